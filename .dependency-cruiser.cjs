@@ -13,7 +13,8 @@ const layers = {
   gates: ['system', 'kube'],
   store: ['system', 'yaml', 'kube'],
   providers: ['system', 'yaml', 'calendar', 'kube'],
-  helm: ['system', 'yaml', 'kube'],
+  // The release reconciler returns the engine's Decision.
+  helm: ['system', 'yaml', 'kube', 'engine/kind'],
   changes: [
     'system',
     'yaml',

@@ -1,5 +1,6 @@
 import type { Impact } from '../calendar/calendar.ts';
 import type { Decision } from '../engine/kind/decision.ts';
+import type { ReleaseClaimant } from '../helm/release/spec/request.ts';
 import type { Connections } from '../kube/connections.ts';
 import type { Rule } from '../model/access/rbac.ts';
 import type { Finding, Reason } from '../model/reporting/reason.ts';
@@ -40,12 +41,13 @@ export interface CallContext {
   readonly signal: AbortSignal;
 }
 
-/** A change that selects a cluster as it is written now, whichever revision the cluster has. */
+/** A change whose present spec selects a cluster, whichever revision the cluster has. */
 export interface Claimant<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly change: ChangeId;
   readonly spec: Spec;
+  /** The change's checkpoint on that cluster. */
   readonly checkpoint?: Checkpoint;
-  /** What its newest revision froze, unless the cluster has that already. */
+  /** Returns the content of the change's newest revision, unless the cluster has that revision already. */
   upcoming(): Promise<Content | undefined>;
 }
 
@@ -81,6 +83,8 @@ export interface DeliveryRequest<Spec = unknown, Content = unknown, Checkpoint =
   readonly lastGood?: number;
   /** The changes of this kind that want the cluster now, oldest first. This one is among them if it does. */
   readonly claimants: readonly Claimant<Spec, Content, Checkpoint>[];
+  /** What the changes of every kind claim of the cluster's Helm releases, oldest first. Empty for a kind without releases. */
+  readonly releaseClaimants: readonly ReleaseClaimant[];
   /** The time at which this request was made. */
   readonly now: number;
   /** The cluster has yet to begin, and the decision only says whether it can: `done` if so, and `stalled` if not. */
@@ -105,7 +109,10 @@ export interface DeliveryRequest<Spec = unknown, Content = unknown, Checkpoint =
 
 /** One cluster for `compare`. Without `wanted`, the revision withdraws the change from that cluster. */
 export interface ComparisonRequest<Spec = unknown, Content = unknown, Checkpoint = unknown>
-  extends Pick<DeliveryRequest<Spec, Content, Checkpoint>, 'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants'> {
+  extends Pick<
+    DeliveryRequest<Spec, Content, Checkpoint>,
+    'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants' | 'releaseClaimants'
+  > {
   /** Without this, the Secrets are read as they are now. */
   readonly secrets?: SecretReader;
   readonly wanted?: Content;

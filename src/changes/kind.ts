@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { KindDefinition } from '../engine/kind/definition.ts';
+import type { ReleaseClaims } from '../helm/release/spec/request.ts';
 import type { Labelled } from '../model/expressions/expression.ts';
 import { InvalidInput } from '../model/reporting/errors.ts';
 import type { Finding } from '../model/reporting/reason.ts';
@@ -9,7 +10,7 @@ import type { InputUse } from '../model/resources/inputs.ts';
 import type { FieldPath } from '../model/resources/resource.ts';
 import type { Artifact } from '../model/resources/rollout.ts';
 import type { SecretKeyRef, SecretReader } from '../model/resources/secret.ts';
-import type { Driver, DriverContext } from './driver.ts';
+import type { Claimant, Driver, DriverContext } from './driver.ts';
 
 export interface LocalDocument {
   readonly value: unknown;
@@ -63,6 +64,11 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
   readonly hasManifests?: boolean;
   /** Returns the kinds of content that the spec delivers, such as Helm, for the dashboard's matrix. */
   contentTypes?(spec: Spec): string[];
+  /**
+   * Set for a kind that delivers Helm releases, and whose resolved content lists them as `releases`. Returns what a
+   * change claims on one cluster against the changes of every such kind, or undefined if it claims nothing there.
+   */
+  releaseClaimsOf?(claimant: Omit<Claimant<Spec>, 'upcoming'>): ReleaseClaims | undefined;
   loadDriver(context: DriverContext): Promise<Driver<Spec>>;
 }
 

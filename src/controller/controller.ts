@@ -113,6 +113,7 @@ export class Controller {
       ...shared,
       checkGate: options.checkGate,
       reread: options.reread,
+      kinds,
       requests: new RequestLoader(store),
       unchangedDeliveries,
       permits: new Permits(options.maxActions, wake),

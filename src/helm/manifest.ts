@@ -3,7 +3,7 @@ import { messageOf } from '../model/reporting/errors.ts';
 import { parseAllYaml, toYaml } from '../yaml/index.ts';
 import type { ReleaseRecord } from './storage/records.ts';
 
-export type RenderedObject = KubeObject<{ ttlSecondsAfterFinished?: number }> & { apiVersion: string; kind: string };
+export type RenderedObject = KubeObject & { apiVersion: string; kind: string };
 
 /** The objects in what helm rendered. Throws if any of it cannot be read, since a part would pass for the whole. */
 export function parseManifest(manifest: string): RenderedObject[] {

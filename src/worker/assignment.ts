@@ -31,14 +31,21 @@ export interface Assignment extends Instructions {
 
 /** A DeliveryRequest in which digests stand for content, and pinned versions for Secrets. */
 export interface RequestData
-  extends Omit<DeliveryRequest, 'content' | 'leaving' | 'applied' | 'secrets' | 'claimants' | 'onWait'> {
+  extends Omit<
+    DeliveryRequest,
+    'content' | 'leaving' | 'applied' | 'secrets' | 'claimants' | 'releaseClaimants' | 'onWait'
+  > {
   readonly digests: { readonly content?: string; readonly leaving?: string; readonly applied?: string };
   /** Without this, Secrets are read as they are now. */
   readonly pins?: SecretVersions;
   readonly claimants: readonly ClaimantData[];
+  readonly releaseClaimants: readonly ReleaseClaimantData[];
 }
 
 export type ClaimantData = Omit<Claimant, 'upcoming'> & { readonly upcomingDigest?: string };
+
+type ReleaseClaimantData = Omit<DeliveryRequest['releaseClaimants'][number], 'upcomingReleases'> &
+  Pick<ClaimantData, 'upcomingDigest'>;
 
 /** `again` means that something was stored or has changed, so the controller must be asked what comes next. */
 export type Continuation = 'again' | 'end';

@@ -16,7 +16,7 @@ export class RequestLoader {
     this.#secrets = secrets;
   }
 
-  async load({ digests, pins, claimants, ...fields }: RequestData): Promise<DeliveryRequest> {
+  async load({ digests, pins, claimants, releaseClaimants, ...fields }: RequestData): Promise<DeliveryRequest> {
     return {
       ...fields,
       secrets: pins ? pinnedReader(this.#secrets, pins) : this.#secrets,
@@ -26,6 +26,10 @@ export class RequestLoader {
       claimants: claimants.map(({ upcomingDigest, ...each }) => ({
         ...each,
         upcoming: () => this.#read(upcomingDigest),
+      })),
+      releaseClaimants: releaseClaimants.map(({ upcomingDigest, ...each }) => ({
+        ...each,
+        upcomingReleases: async () => Object(await this.#read(upcomingDigest)).releases ?? [],
       })),
     };
   }

@@ -1,12 +1,14 @@
 import { wholeFleet } from '../../engine/kind/whole-fleet.ts';
 import { chartArtifacts } from '../../helm/release/spec/artifacts.ts';
 import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
-import { usesOfAddon } from '../../helm/release/spec/inputs.ts';
 import { withNulls } from '../../model/expressions/substitution.ts';
 import { convertedAnnotation } from '../../model/resources/change.ts';
 import type { ChangeKind } from '../kind.ts';
+import { readLocalCharts } from '../local-charts.ts';
+import { addonReleaseClaimsOf } from './decide/release-claims.ts';
 import { contentTypesOf } from './spec/content-types.ts';
-import { resolveAddon } from './spec/local-manifests.ts';
+import { usesOfAddon } from './spec/inputs.ts';
+import { checkDeclaredObjects, readLocalManifests } from './spec/local-manifests.ts';
 import { pinReminders } from './spec/pins.ts';
 import { type AddonSpec, type AuthoredAddonSpec, addonType, authoredAddonSpec } from './spec/schema.ts';
 import type { AddonContent } from './spec/types.ts';
@@ -31,6 +33,16 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
   reminders: pinReminders,
   hasManifests: true,
   contentTypes: contentTypesOf,
-  authored: { spec: authoredAddonSpec, readFiles: resolveAddon },
+  releaseClaimsOf: addonReleaseClaimsOf,
+  authored: {
+    spec: authoredAddonSpec,
+    async readFiles({ helmCharts, manifests, ...rest }, files) {
+      const spec: AddonSpec = rest;
+      if (helmCharts) spec.helmCharts = await readLocalCharts(helmCharts, ['helmCharts'], files);
+      if (manifests) spec.manifests = await readLocalManifests(manifests, files);
+      checkDeclaredObjects(spec, files);
+      return spec;
+    },
+  },
   loadDriver: async (context) => new (await import('./driver/driver.ts')).AddonDriver(context),
 };

@@ -1,10 +1,11 @@
 import { chartArtifacts } from '../../helm/release/spec/artifacts.ts';
 import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
-import { usesOfAddon } from '../../helm/release/spec/inputs.ts';
-import { resolveCharts } from '../addon/spec/local-manifests.ts';
+import { inputUsesOfReleases } from '../../helm/release/spec/inputs.ts';
 import type { ChangeKind } from '../kind.ts';
+import { readLocalCharts } from '../local-charts.ts';
 import { meshReporter } from './decide/fleet/conditions.ts';
 import { layOut } from './decide/fleet/layout.ts';
+import { migrationReleaseClaimsOf } from './decide/release-request.ts';
 import {
   type AuthoredMeshMigrationSpec,
   authoredMeshMigrationSpec,
@@ -21,13 +22,14 @@ export const meshKind: ChangeKind<MeshMigrationSpec, AuthoredMeshMigrationSpec> 
   reporter: meshReporter,
   artifactsOf: ({ releases }: MeshContent) => chartArtifacts(releases),
   inputs: {
-    usesOf: ({ releases }: MeshContent, secrets) => usesOfAddon({ releases }, secrets),
+    usesOf: async ({ releases }: MeshContent) => inputUsesOfReleases(releases),
     onSecretChange: () => 'Staged',
   },
+  releaseClaimsOf: migrationReleaseClaimsOf,
   authored: {
     spec: authoredMeshMigrationSpec,
     async readFiles({ to: { helmCharts, ...to }, ...rest }, files) {
-      const resolved = helmCharts && (await resolveCharts(helmCharts, ['to', 'helmCharts'], files));
+      const resolved = helmCharts && (await readLocalCharts(helmCharts, ['to', 'helmCharts'], files));
       return { ...rest, to: resolved ? { ...to, helmCharts: resolved } : to };
     },
   },

@@ -1,5 +1,6 @@
 // Turns what the engine knows of a cluster into the plain values that a worker is given.
 
+import type { ChangeKind } from '../../changes/kind.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { DeliveryContext } from '../../engine/delivery/context.ts';
@@ -34,6 +35,7 @@ export function instructionsOf(view: ChangeView, context: DeliveryContext, now: 
 /** One Delivery at one moment, in the cache that holds it. */
 export interface CachedDelivery {
   readonly cache: Cache;
+  readonly kinds: readonly ChangeKind[];
   readonly view: ChangeView;
   readonly context: DeliveryContext;
   readonly now: number;
@@ -50,7 +52,10 @@ export function assignmentOf(delivery: CachedDelivery, instructions: Instruction
 }
 
 /** Describes what the driver is to be asked about `target`. Throws if the target's Rollout has been deleted. */
-export function requestDataOf({ cache, view, context, now }: CachedDelivery, target: DeliveryTarget): RequestData {
+export function requestDataOf(
+  { cache, kinds, view, context, now }: CachedDelivery,
+  target: DeliveryTarget,
+): RequestData {
   const { cluster, placement, facts, status, directive } = context;
   const { history, scope } = placement.scopeState;
   const digestOf = (revision: number | undefined) =>
@@ -75,7 +80,7 @@ export function requestDataOf({ cache, view, context, now }: CachedDelivery, tar
     },
     finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
     lastGood: status.lastGood,
-    claimants: claimantsOf(cache, view, cluster.member),
+    ...claimantsOf(view, cluster.member, { cache, kinds }),
     now,
     precheck: directive.do === 'precheck',
     stalls: scope.onFailure === 'Stall',

@@ -1,16 +1,25 @@
+import type { ChangeKind } from '../../changes/kind.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import type { Member } from '../../model/resources/cluster.ts';
 import { isSwitchedOff } from '../../model/resources/switches.ts';
-import type { ClaimantData } from '../../worker/assignment.ts';
+import type { RequestData } from '../../worker/assignment.ts';
 
-/** See `Job.claimants`. Another change that only observes claims nothing. */
-export function claimantsOf(cache: Cache, own: ChangeView, cluster: Member): ClaimantData[] {
+/** Returns the changes that `own` may compete with on a cluster. Another change in Observe mode claims nothing. */
+export function claimantsOf(
+  own: ChangeView,
+  cluster: Member,
+  { cache, kinds }: { cache: Cache; kinds: readonly ChangeKind[] },
+): Pick<RequestData, 'claimants' | 'releaseClaimants'> {
+  const kindOf = ({ change }: ChangeView) => kinds.find(({ type }) => type.kind === change?.kind);
+  const ownKind = kindOf(own);
   const known = cache.clusters.get(cluster.name)?.resource;
-  return cache.viewsByAge().flatMap((view) => {
+  const competing = cache.viewsByAge().flatMap((view) => {
     const { id, change } = view;
-    if (!change || change.kind !== own.change?.kind || change.metadata.deletionTimestamp) return [];
+    const kind = kindOf(view);
+
+    if (!change || !mayCompete(kind, ownKind) || change.metadata.deletionTimestamp) return [];
     if ((view !== own && change.spec.mode === 'Observe') || !selects(change.spec.clusterSelector, cluster)) return [];
     if (!known || isSwitchedOff(known.metadata, view.killSwitch)) return [];
     const delivery = view.deliveries.get(cluster.name)?.status;
@@ -18,6 +27,16 @@ export function claimantsOf(cache: Cache, own: ChangeView, cluster: Member): Cla
     const status = delivery?.identity === known.status?.identity ? delivery : undefined;
     const newest = view.newest()?.spec;
     const upcomingDigest = newest?.revision === status?.applied ? undefined : newest?.content;
-    return [{ change: id, spec: change.spec, checkpoint: status?.checkpoint, upcomingDigest }];
+    return [{ kind, claimant: { change: id, spec: change.spec, checkpoint: status?.checkpoint, upcomingDigest } }];
   });
+  return {
+    claimants: competing.flatMap(({ kind, claimant }) => (kind === ownKind ? claimant : [])),
+    releaseClaimants: competing.flatMap(({ kind, claimant }) => {
+      const claims = kind?.releaseClaimsOf?.(claimant);
+      return claims ? { ...claims, upcomingDigest: claimant.upcomingDigest } : [];
+    }),
+  };
 }
+
+const mayCompete = (one: ChangeKind | undefined, other: ChangeKind | undefined): boolean =>
+  one === other || Boolean(one?.releaseClaimsOf && other?.releaseClaimsOf);

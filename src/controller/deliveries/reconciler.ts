@@ -1,4 +1,5 @@
 import type { Driver } from '../../changes/driver.ts';
+import type { ChangeKind } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { reviewRemoval } from '../../engine/clusters/removals.ts';
 import type { DeliveryContext } from '../../engine/delivery/context.ts';
@@ -15,7 +16,9 @@ import { deliveryKey } from '../runtime/delivery-key.ts';
 import { assignmentOf, instructionsOf } from './assignments.ts';
 import { CachedDeliveryClient, type DeliveryClientOptions } from './client.ts';
 
-export interface DeliveryReconcilerOptions extends DeliveryClientOptions, WorkerOptions {}
+export interface DeliveryReconcilerOptions extends DeliveryClientOptions, WorkerOptions {
+  readonly kinds: readonly ChangeKind[];
+}
 
 /**
  * Does the part of reconciling a Delivery that needs the whole fleet: it creates and deletes the Delivery, admits the
@@ -82,7 +85,7 @@ export class DeliveryReconciler {
     if (!instructions || isUnchanged || this.#worker.isIdle(instructions))
       return this.#client.saveOrEnd(status, context);
     unchangedDeliveries.begin(view, context);
-    return this.#worker.run(assignmentOf({ cache, view, context, now }, instructions));
+    return this.#worker.run(assignmentOf({ cache, kinds: this.#options.kinds, view, context, now }, instructions));
   }
 
   #store(context: DeliveryContext, { status, wakeAt }: StatusUpdate): Promise<Continuation> {

@@ -21,21 +21,21 @@ const scaledObjects = { apiVersion: 'keda.sh/v1alpha1', plural: 'scaledobjects' 
 export async function withAutoscaler<Live extends KubeObject>(
   live: Live,
   { declared, writer }: { declared: Mapping; writer: string },
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<Live> {
   const { replicas } = Object(live.spec);
   if (typeof replicas !== 'number' || replicas === (Object(declared.spec).replicas ?? 1)) return live;
   const owners = ownersBelow(ownersBelow(fieldOwnersOf(live, writer), 'spec'), 'replicas');
-  if (owners.some(({ isWriter }) => !isWriter) || !(await isAutoscaled(live, replicas, reach))) return live;
+  if (owners.some(({ isWriter }) => !isWriter) || !(await isAutoscaled(live, replicas, session))) return live;
   const entry = { manager: autoscalerManager, operation: 'Update', fieldsV1: { 'f:spec': { 'f:replicas': {} } } };
   return { ...live, metadata: { ...live.metadata, managedFields: [...managedFieldsOf(live), entry] } };
 }
 
-async function isAutoscaled({ kind, metadata }: KubeObject, replicas: number, reach: KubeSession): Promise<boolean> {
+async function isAutoscaled({ kind, metadata }: KubeObject, replicas: number, session: KubeSession): Promise<boolean> {
   const { namespace, name } = metadata;
   const targeting = async (resource: typeof scaledObjects): Promise<Autoscaler[]> => {
-    const list = await reach.kube.client
-      .list<Autoscaler>(pathOf(resource, { namespace }), { signal: reach.signal })
+    const list = await session.kube.client
+      .list<Autoscaler>(pathOf(resource, { namespace }), { signal: session.signal })
       .catch((error) => {
         if (!hasStatus(error, 403, 404)) throw error;
       });

@@ -27,20 +27,20 @@ const repeatsKeys = ({ message }: ApiError): boolean => message.includes('duplic
  * list repeats a key, and where a field that the writer does not own, such as a default, makes the change invalid.
  * Otherwise it throws the refusal.
  */
-export async function applyClientSide(apply: RefusedApply, reach: KubeSession): Promise<KubeObject> {
+export async function applyClientSide(apply: RefusedApply, session: KubeSession): Promise<KubeObject> {
   const { path, manager, refusal } = apply;
   if (!(refusal instanceof ApiError) || !(refusal.status === 422 || isUnfitForServerSideApply(refusal.message)))
     throw refusal;
   const declared = { ...apply.declared, metadata: { ...Object(apply.declared.metadata), resourceVersion: undefined } };
-  const attempt = (failure: ApiError) => repeatedOnConflict(() => write({ ...apply, declared }, failure, reach));
+  const attempt = (failure: ApiError) => repeatedOnConflict(() => write({ ...apply, declared }, failure, session));
   await attempt(refusal).catch((error) => {
     // An object that repeats a key was refused before its validation, which only now tells the fields in the way.
     if (repeatsKeys(refusal) && hasStatus(error, 422)) return attempt(error);
     throw hasStatus(error, 400, 422) && !repeatsKeys(refusal) ? refusal : error;
   });
-  const written = await repeatedOnConflict(() => recordAsApplied(path, manager, reach));
+  const written = await repeatedOnConflict(() => recordAsApplied(path, manager, session));
   // Only an apply gives the writer the fields that had the declared value already.
-  return refusal.status === 422 ? reach.kube.client.apply(path, declared, reach.signal, { manager }) : written;
+  return refusal.status === 422 ? session.kube.client.apply(path, declared, session.signal, { manager }) : written;
 }
 
 async function write(apply: RefusedApply, failure: ApiError, { kube: { client }, signal }: KubeSession): Promise<void> {

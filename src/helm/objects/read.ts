@@ -1,10 +1,7 @@
-import { refersTo } from '../../changes/addon/spec/claims.ts';
-import { type Manifest, type ObjectName, objectNameOf } from '../../changes/addon/spec/manifest-source.ts';
-import type { ObservedObject } from '../../changes/addon/spec/types.ts';
 import { ApiError, hasStatus } from '../../kube/client/client.ts';
 import type { KubeSession } from '../../kube/connections.ts';
 import type { ServedKind } from '../../kube/discovery/discovery.ts';
-import { isCustomGroup, type KubeObject, pathOf, writableContentOf } from '../../model/kubernetes/objects.ts';
+import { hasTtl, isCustomGroup, type KubeObject, pathOf, writableContentOf } from '../../model/kubernetes/objects.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { parseManifest } from '../manifest.ts';
@@ -13,7 +10,10 @@ import { withAutoscaler } from './autoscalers.ts';
 import { exclusionsFor } from './decide/exclusions.ts';
 import { compareFields, type FieldComparison, type FieldEdit } from './decide/fields.ts';
 import type { DriftExclusion } from './spec/drift-exclusion.ts';
+import { type Manifest, type ObjectName, objectNameOf } from './spec/manifest.ts';
 import { ownerMarksOf } from './spec/marks.ts';
+import { refersTo } from './spec/names.ts';
+import type { ObservedObject } from './spec/observed.ts';
 
 /** What an object should be, and how that is written and compared. */
 export interface ExpectedObject {
@@ -37,9 +37,9 @@ export async function locateObject(declared: ObjectName, { kube, signal }: KubeS
 
 export async function readObject(
   { object, served }: LocatedObject,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<KubeObject | undefined> {
-  const { kube, signal } = reach;
+  const { kube, signal } = session;
   if (!served) return undefined;
   try {
     return await kube.client.call<KubeObject>('GET', pathOf(served, object), { signal });
@@ -49,11 +49,9 @@ export async function readObject(
     if (messageOf(error).includes(`"${object.name}"`)) return undefined;
   }
   kube.discovery.forget(served.apiVersion, object.kind);
-  const now = await locateObject(object, reach);
+  const now = await locateObject(object, session);
   return now.served && kube.client.find<KubeObject>(pathOf(now.served, object), { signal });
 }
-
-export const hasTtl = ({ spec }: Manifest): boolean => Object(spec).ttlSecondsAfterFinished !== undefined;
 
 export function compareWithExpected(
   object: ObjectName,
@@ -75,7 +73,7 @@ export async function toObservedObject(
   located: LocatedObject,
   live: KubeObject | undefined,
   expected: ExpectedObject | undefined,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<ObservedObject> {
   const { object } = located;
   if (!live) {
@@ -87,17 +85,17 @@ export async function toObservedObject(
   const { uid = '', deletionTimestamp } = live.metadata;
   // Another version of a kind may have other fields.
   const isComparable = expected && !deletionTimestamp && live.apiVersion === object.apiVersion;
-  const edits = isComparable ? await editsOf(located, live, expected, reach) : [];
+  const edits = isComparable ? await editsOf(located, live, expected, session) : [];
   return { object, found: { uid, isTerminating: deletionTimestamp !== undefined, marks: ownerMarksOf(live), edits } };
 }
 
 export async function observeObject(
   declared: ObjectName,
   expected: ExpectedObject | undefined,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<ObservedObject> {
-  const located = await locateObject(declared, reach);
-  return toObservedObject(located, await readObject(located, reach), expected, reach);
+  const located = await locateObject(declared, session);
+  return toObservedObject(located, await readObject(located, session), expected, session);
 }
 
 /** Where the field managers leave doubt, the server is asked what applying would change. That stores nothing. */

@@ -1,7 +1,4 @@
 import pLimit from 'p-limit';
-import { objectClaim } from '../../changes/addon/spec/claims.ts';
-import type { ObjectName } from '../../changes/addon/spec/manifest-source.ts';
-import type { ObservedObject } from '../../changes/addon/spec/types.ts';
 import { hasStatus } from '../../kube/client/client.ts';
 import type { KubeConnection, KubeSession } from '../../kube/connections.ts';
 import type { ServedKind } from '../../kube/discovery/discovery.ts';
@@ -11,6 +8,9 @@ import { parseSelector, selects } from '../../model/expressions/selector.ts';
 import { type KubeObject, objectKey, pathOf } from '../../model/kubernetes/objects.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
 import { type ExpectedObject, type LocatedObject, locateObject, readObject, toObservedObject } from './read.ts';
+import type { ObjectName } from './spec/manifest.ts';
+import { objectClaim } from './spec/names.ts';
+import type { ObservedObject } from './spec/observed.ts';
 
 export interface WatchContext extends KubeSession {
   readonly wake: () => void;
@@ -129,16 +129,16 @@ export class ObjectWatch {
   async #observeObject(
     located: LocatedObject,
     expectation: () => Promise<ExpectedObject | undefined>,
-    reach: KubeSession,
+    session: KubeSession,
   ): Promise<ObservedObject> {
     const { object, served } = located;
     const key = objectClaim(object);
     const known = this.#seen.get(key);
-    const watched = served && reach.kube.watches.get(this.#sourceOf(object, served), object);
+    const watched = served && session.kube.watches.get(this.#sourceOf(object, served), object);
     if (watched && known?.stamp === stampOf(watched)) return known.observed;
-    const live = await readObject(located, reach);
+    const live = await readObject(located, session);
     if (live && known?.stamp === stampOf(live)) return known.observed;
-    const observed = await toObservedObject(located, live, await expectation(), reach);
+    const observed = await toObservedObject(located, live, await expectation(), session);
     if (!live) return observed;
     this.#seen.set(key, { stamp: stampOf(live), observed });
     if (!selects(parseSelector(this.#labelSelector), { name: '', labels: live.metadata.labels ?? {} }))

@@ -1,7 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { objectTitleOf } from '../../changes/addon/spec/claims.ts';
-import type { Manifest, ObjectName } from '../../changes/addon/spec/manifest-source.ts';
-import type { ObservedObject } from '../../changes/addon/spec/types.ts';
 import { ApiError, hasStatus, WebhookFailed } from '../../kube/client/client.ts';
 import { isRefusalWith500 } from '../../kube/client/faults.ts';
 import type { KubeSession } from '../../kube/connections.ts';
@@ -14,7 +11,10 @@ import { applyClientSide } from './client-side.ts';
 import { isHandTool, managedFieldsOf, withFieldsReassigned } from './decide/field-managers.ts';
 import type { FieldComparison } from './decide/fields.ts';
 import { compareWithExpected, type ExpectedObject, locateObject, readObject, withAddress } from './read.ts';
+import type { Manifest, ObjectName } from './spec/manifest.ts';
 import { type MetadataPatch, manifestManager, type OwnerMarks, ownerMarksOf } from './spec/marks.ts';
+import { objectTitleOf } from './spec/names.ts';
+import type { ObservedObject } from './spec/observed.ts';
 
 /** The cluster will not take an object as it is written, so trying again is of no use. */
 export class ObjectRejected extends Error {}
@@ -38,42 +38,42 @@ const servingTimeoutMs = 15_000;
 
 async function locateServed(
   declared: ObjectName,
-  reach: KubeSession,
+  session: KubeSession,
   { atItsVersion = false } = {},
 ): Promise<{ object: ObjectName; served: ServedKind }> {
   const deadline = performance.now() + servingTimeoutMs;
   for (;;) {
-    const { object, served } = await locateObject(declared, reach);
+    const { object, served } = await locateObject(declared, session);
     if (served && (!atItsVersion || served.apiVersion === object.apiVersion)) return { object, served };
     if (performance.now() > deadline)
       throw new ObjectRejected(
         `${objectTitleOf(object)}: the cluster does not serve ${object.apiVersion} ${object.kind}. Add its CRD, or dependsOn the addon that has it`,
       );
-    await sleep(100, undefined, { signal: reach.signal });
+    await sleep(100, undefined, { signal: session.signal });
   }
 }
 
 function isAsSeen(live: KubeObject | undefined, { found }: ObservedObject): boolean {
-  const owner = (marks: OwnerMarks | undefined) => [marks?.addon, marks?.foreign];
+  const owner = (marks: OwnerMarks | undefined) => [marks?.appliedBy, marks?.foreign];
   return live?.metadata.uid === found?.uid && sameJson(owner(live && ownerMarksOf(live)), owner(found?.marks));
 }
 
 /** Runs `write` on the object as it is now, and again if its controller updates it in between. */
 async function onCurrent(
   seen: ObservedObject,
-  reach: KubeSession,
+  session: KubeSession,
   write: (current: { path: string; object: ObjectName; live?: KubeObject }) => Promise<unknown>,
 ): Promise<void> {
-  const located = await locateServed(seen.object, reach);
+  const located = await locateServed(seen.object, session);
   const { object, served } = located;
   for (let tries = 1; ; tries++) {
-    const live = await readObject(located, reach);
+    const live = await readObject(located, session);
     if (!isAsSeen(live, seen)) throw new ObjectChanged();
     try {
       return void (await write({ path: pathOf(served, object), object, live }));
     } catch (error) {
       if (isRejection(error)) throw new ObjectRejected(`${objectTitleOf(object)}: ${error.message}`);
-      if (hasStatus(error, 404)) reach.kube.discovery.forget(served.apiVersion, object.kind);
+      if (hasStatus(error, 404)) session.kube.discovery.forget(served.apiVersion, object.kind);
       if (!hasStatus(error, 409) || tries === 5) throw error;
     }
   }
@@ -84,24 +84,24 @@ export async function applyObject(
   seen: ObservedObject,
   expected: ExpectedObject,
   previous: Manifest | undefined,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<void> {
   const {
     kube: { client },
     signal,
-  } = reach;
-  await locateServed(seen.object, reach, { atItsVersion: true });
-  return onCurrent(seen, reach, async ({ path, object, live }) => {
+  } = session;
+  await locateServed(seen.object, session, { atItsVersion: true });
+  return onCurrent(seen, session, async ({ path, object, live }) => {
     const { manager } = expected;
     const apply = (declared: Mapping) =>
       client
         .apply(path, declared, signal, { manager })
-        .catch((refusal) => applyClientSide({ path, declared, previous, manager, refusal }, reach));
+        .catch((refusal) => applyClientSide({ path, declared, previous, manager, refusal }, session));
     if (!live) {
       const create = () => apply(withAddress(expected.manifest, object));
       return create().catch(async (error) => {
         if (!hasStatus(error, 404) || !object.namespace) throw error;
-        await createNamespace(object.namespace, reach);
+        await createNamespace(object.namespace, session);
         return create();
       });
     }
@@ -109,9 +109,9 @@ export async function applyObject(
       path,
       live,
       { ...compareWithExpected(object, live, expected), ...expected },
-      reach,
+      session,
     );
-    const scaled = await withAutoscaler(current, { declared: expected.manifest, writer: manager }, reach);
+    const scaled = await withAutoscaler(current, { declared: expected.manifest, writer: manager }, session);
     const { toApply } = compareWithExpected(object, scaled, expected, previous);
     // Values that were copied from the object must not be written back over newer ones.
     const precondition = sameJson(toApply, expected.manifest) ? undefined : current.metadata.resourceVersion;
@@ -169,9 +169,9 @@ export function transferObject(
   seen: ObservedObject,
   tags: MetadataPatch,
   manager: string,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<void> {
-  return onCurrent(seen, reach, async ({ path, live }) => {
+  return onCurrent(seen, session, async ({ path, live }) => {
     if (!live) return;
     const kept = managedFieldsOf(live).filter((each) => each.subresource === 'status' || !isFormerWriter(each.manager));
     // An empty list would leave the managers as they are, and none at all would end their tracking.
@@ -188,21 +188,21 @@ export function transferObject(
       body,
       contentType: 'application/merge-patch+json',
       query: { fieldManager: manager },
-      signal: reach.signal,
+      signal: session.signal,
     };
-    await reach.kube.client.call('PATCH', path, options);
+    await session.kube.client.call('PATCH', path, options);
   });
 }
 
 export const deleteObject = (
   seen: ObservedObject,
   propagationPolicy: 'Background' | 'Orphan',
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<void> =>
-  onCurrent(seen, reach, async ({ path, live }) => {
+  onCurrent(seen, session, async ({ path, live }) => {
     const preconditions = { uid: live?.metadata.uid, resourceVersion: live?.metadata.resourceVersion };
-    await reach.kube.client.call('DELETE', path, {
+    await session.kube.client.call('DELETE', path, {
       body: { preconditions, propagationPolicy },
-      signal: reach.signal,
+      signal: session.signal,
     });
   });

@@ -8,17 +8,11 @@ import { toYaml } from '../../yaml/index.ts';
 import { objectsAndHooksOf, parseManifest, type RenderedObject } from '../manifest.ts';
 import type { DeletionRules } from '../relay/deletion-guard.ts';
 import type { RelayInterceptor } from '../relay/relay.ts';
-import type { ReleaseName, ReleaseRecord } from '../storage/records.ts';
+import type { HelmOptions } from '../spec/options.ts';
+import type { ReleaseName } from '../spec/release-name.ts';
+import type { ReleaseRecord } from '../storage/records.ts';
 import { type HelmBinary, HelmError, type HelmWorkspace } from './binary.ts';
-import {
-  applyFlags,
-  type HelmOptions,
-  installFlags,
-  renderFlags,
-  rollbackFlags,
-  uninstallFlags,
-  upgradeFlags,
-} from './flags.ts';
+import { applyFlags, installFlags, renderFlags, rollbackFlags, uninstallFlags, upgradeFlags } from './flags.ts';
 import { runThroughRelay } from './run.ts';
 
 export interface Release extends ReleaseName {

@@ -1,16 +1,4 @@
-export interface HelmOptions {
-  readonly createNamespace?: boolean;
-  readonly skipSchemaValidation?: boolean;
-  readonly disableOpenAPIValidation?: boolean;
-  readonly disableHooks?: boolean;
-  readonly force?: boolean;
-  readonly serverSideApply?: boolean;
-  readonly labels?: Readonly<Record<string, string>>;
-  readonly description?: string;
-  readonly maxHistory?: number;
-  readonly keepHistory?: boolean;
-  readonly deletionPropagation?: string;
-}
+import type { HelmOptions } from '../spec/options.ts';
 
 /** A flag that is false or undefined is left out. A value stays one argument with its flag, whatever it holds. */
 const flags = (given: Record<string, string | number | boolean | undefined>): string[] =>

@@ -1,12 +1,9 @@
 import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
 import { CascadeGuard, whatStays } from '../../kube/deletion/cascade.ts';
 import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import { isDataPath } from '../objects/spec/data.ts';
 import { isRecordPath } from '../storage/records.ts';
 import type { DeletionGuard } from './relay.ts';
-
-/** Paths of the objects that hold data: deleting one cannot be undone by installing it again. */
-export const holdsData =
-  /^\/(api\/v1\/(namespaces\/[^/]+(\/persistentvolumeclaims\/[^/]+)?|persistentvolumes\/[^/]+)|apis\/apiextensions\.k8s\.io\/[^/]+\/customresourcedefinitions\/[^/]+)$/;
 
 export interface DeletionRules {
   readonly deleteData: boolean;
@@ -28,7 +25,7 @@ export function deletionGuard(client: KubeClient, rules: DeletionRules, signal: 
     });
     if (live && (await rules.spares?.(path, live))) return 'Keep';
     if (rules.deleteData) return 'Cascade';
-    if (holdsData.test(path)) return 'Keep';
+    if (isDataPath(path)) return 'Keep';
     const deletion = live && !rules.orphans ? await cascades.prepare(live) : 'Cascade';
     if (live && deletion !== 'Cascade') rules.onKept?.(whatStays(live, deletion));
     return deletion;

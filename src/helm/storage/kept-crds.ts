@@ -2,7 +2,8 @@ import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
 import { type Definition, definitionPath, definitionsIn, isDefinitionKind } from '../../kube/crds/definition.ts';
 import { lossesOf, type Replacement } from '../../kube/crds/losses.ts';
 import { parseManifest, type RenderedObject, rewriteManifest } from '../manifest.ts';
-import { amendRecord, type ReleaseName, type ReleaseVersion, readRecord } from './records.ts';
+import type { ReleaseName } from '../spec/release-name.ts';
+import { amendRecord, type ReleaseVersion, readRecord } from './records.ts';
 
 /**
  * Prepares a rollback to `target`, whose templates may have an older CRD. Where that would drop a field in use or a

@@ -2,7 +2,8 @@ import type { KubeConnection } from '../../kube/connections.ts';
 import { pathOf } from '../../model/kubernetes/objects.ts';
 import { toYaml } from '../../yaml/index.ts';
 import { objectIdentityOf, parseManifest, type RenderedObject } from '../manifest.ts';
-import { amendRecord, type ReleaseName, type ReleaseVersion, readRecord } from './records.ts';
+import type { ReleaseName } from '../spec/release-name.ts';
+import { amendRecord, type ReleaseVersion, readRecord } from './records.ts';
 
 /**
  * Adds to the record of the `latest` version those objects of an `earlier` one that it dropped, but that still

@@ -1,7 +1,8 @@
 // helm can keep a release's records outside the Secrets of its namespace, where it does not look unless it is told to.
 import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
 import { type ApiResource, configMaps, type KubeObject, pathOf, secrets } from '../../model/kubernetes/objects.ts';
-import { decodeRecord, managedByHelm, type ReleaseName } from './records.ts';
+import type { ReleaseName } from '../spec/release-name.ts';
+import { decodeRecord, managedByHelm } from './records.ts';
 
 export interface ReleaseStorage {
   readonly kind: 'Secret' | 'ConfigMap';

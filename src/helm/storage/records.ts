@@ -2,11 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import type { KubeClient } from '../../kube/client/client.ts';
 import type { WatchSource } from '../../kube/watch/informer.ts';
 import { type KubeObject, objectKey, pathOf, secrets } from '../../model/kubernetes/objects.ts';
-
-export interface ReleaseName {
-  readonly name: string;
-  readonly namespace: string;
-}
+import type { ReleaseName } from '../spec/release-name.ts';
 
 /** One version of a release, as the labels of its record describe it. */
 export interface ReleaseVersion {

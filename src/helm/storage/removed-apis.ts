@@ -1,7 +1,8 @@
 import type { KubeClient } from '../../kube/client/client.ts';
 import { Discovery } from '../../kube/discovery/discovery.ts';
 import { objectsAndHooksOf, type RenderedObject, rewriteManifest } from '../manifest.ts';
-import { amendRecord, type ReleaseName, type ReleaseVersion, readRecord } from './records.ts';
+import type { ReleaseName } from '../spec/release-name.ts';
+import { amendRecord, type ReleaseVersion, readRecord } from './records.ts';
 
 const typeOf = ({ apiVersion, kind }: RenderedObject): string => `${apiVersion} ${kind}`;
 

@@ -1,10 +1,10 @@
 import pLimit from 'p-limit';
-import { releaseKey } from '../../changes/addon/spec/claims.ts';
 import type { DriverContext } from '../../changes/driver.ts';
 import { parseManifest } from '../../helm/manifest.ts';
 import { secretTextsIn } from '../../helm/objects/spec/declared.ts';
 import { HelmBinary } from '../../helm/program/binary.ts';
-import { listReleases, type ReleaseName, type ReleaseRecord, readRecord } from '../../helm/storage/records.ts';
+import { type ReleaseName, releaseKey } from '../../helm/spec/release-name.ts';
+import { listReleases, type ReleaseRecord, readRecord } from '../../helm/storage/records.ts';
 import { messageOf, Refused } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import type { Member } from '../../model/resources/cluster.ts';

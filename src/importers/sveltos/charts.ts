@@ -1,4 +1,5 @@
-import type { AuthoredChart, HelmOptions } from '../../helm/release/spec/chart.ts';
+import type { AuthoredChart } from '../../helm/release/spec/chart.ts';
+import type { HelmOptions } from '../../helm/spec/options.ts';
 import { isMapping, type Mapping, mergeMappings } from '../../model/values/merge.ts';
 import type { FieldLocation } from '../report.ts';
 import { parseEmbeddedYaml, type ReferableObjects, secretRefsOf } from './references.ts';

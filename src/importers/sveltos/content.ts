@@ -1,6 +1,7 @@
-import { type AuthoredManifestSource, type Manifest, manifest } from '../../changes/addon/spec/manifest-source.ts';
+import type { AuthoredManifestSource } from '../../changes/addon/spec/manifest-source.ts';
 import type { AuthoredAddonSpec } from '../../changes/addon/spec/schema.ts';
 import type { DriftExclusion } from '../../helm/objects/spec/drift-exclusion.ts';
+import { type Manifest, manifest } from '../../helm/objects/spec/manifest.ts';
 import { formatPath } from '../../model/reporting/wording.ts';
 import { check } from '../../model/validation/schema-errors.ts';
 import type { Amount } from '../../model/values/amount.ts';

@@ -54,6 +54,15 @@ export function failedWebhookIn(message: string): FailedWebhook | undefined {
   return { name: match[1], service: name && namespace ? { name, namespace } : undefined };
 }
 
+/** Whether a message reports the failure of a webhook that `isOwn` does not recognize. */
+export async function blamesForeignWebhook(
+  message: string,
+  isOwn: (webhook: FailedWebhook) => Promise<boolean>,
+): Promise<boolean> {
+  const webhook = failedWebhookIn(message);
+  return webhook !== undefined && !(await isOwn(webhook));
+}
+
 /** Returns whether the message says that server-side apply cannot read the object that was sent, or the stored one. */
 export const isUnfitForServerSideApply = (message: string): boolean =>
   /failed to create (typed (patch|live) object|manager for existing fields)/.test(message);

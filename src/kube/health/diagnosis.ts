@@ -149,3 +149,17 @@ export async function diagnose(
   const hasEvents = ['PersistentVolumeClaim', 'Service', 'Pod'].includes(kind);
   return hasEvents ? diagnoseByEvents(kind, object, verdict, context) : { verdict };
 }
+
+/** Diagnoses a Job or a bare Pod. Unlike a workload's diagnosis, this one does not depend on the time or on nodes. */
+export async function diagnoseJobOrPod(
+  kind: 'Job' | 'Pod',
+  object: KubeObject,
+  verdict: HealthVerdict,
+  session: KubeSession,
+): Promise<ObjectDiagnosis> {
+  if (object.metadata.deletionTimestamp || (verdict.state !== 'Progressing' && verdict.state !== 'Failed'))
+    return { verdict };
+  return kind === 'Job'
+    ? diagnoseJob(object as WorkloadObject, verdict, session)
+    : diagnoseByEvents(kind, object, verdict, session);
+}

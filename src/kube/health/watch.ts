@@ -9,7 +9,8 @@ import {
   progressing,
 } from '../../model/kubernetes/health.ts';
 import { isCustomGroup, type KubeObject, objectKey } from '../../model/kubernetes/objects.ts';
-import { type FailedWebhook, failedWebhookIn } from '../client/faults.ts';
+import type { FailedWebhook } from '../client/faults.ts';
+import { blamesForeignWebhook } from '../client/faults.ts';
 import type { KubeSession } from '../connections.ts';
 import { runOf } from './decide/jobs.ts';
 import {
@@ -78,8 +79,9 @@ async function locateObject(declared: DeclaredObject, { kube, signal }: KubeSess
 /** Pods that someone else's broken webhook keeps from being created say nothing about the revision. */
 async function blamingWebhook(verdict: HealthVerdict, { isOwnWebhook }: HealthQuery): Promise<HealthVerdict> {
   if (verdict.state !== 'Progressing' && verdict.state !== 'Failed') return verdict;
-  const webhook = failedWebhookIn(verdict.message);
-  return webhook && !(await isOwnWebhook(webhook)) ? { ...verdict, state: 'Blocked', by: 'Webhook' } : verdict;
+  return (await blamesForeignWebhook(verdict.message, isOwnWebhook))
+    ? { ...verdict, state: 'Blocked', by: 'Webhook' }
+    : verdict;
 }
 
 /** Judges a set of objects, and keeps watch on them. */

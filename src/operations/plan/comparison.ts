@@ -1,5 +1,6 @@
 import type { Impact } from '../../calendar/calendar.ts';
 import type { Comparison, ComparisonRequest, Driver } from '../../changes/driver.ts';
+import type { ChangeKind } from '../../changes/kind.ts';
 import { type ResolvedRevision, readResolved } from '../../changes/resolved-revision.ts';
 import { claimantsOf } from '../../controller/deliveries/claimants.ts';
 import { renderedFrom } from '../../controller/revisions/inputs/rendered-from.ts';
@@ -20,6 +21,7 @@ import { pinnedReader } from '../../worker/pinned-reader.ts';
 
 export interface CompareOptions {
   readonly cache: Cache;
+  readonly kinds: readonly ChangeKind[];
   readonly driver: Driver;
   readonly content: ContentStore;
   /** Those that the driver may be given. */
@@ -39,7 +41,7 @@ export interface ChangeComparison {
 }
 
 /** A Case whose contents are still digests. */
-type TargetCluster = Omit<ComparisonRequest, 'wanted' | 'applied'> & {
+type TargetCluster = Omit<ComparisonRequest, 'wanted' | 'applied' | 'claimants' | 'releaseClaimants'> & {
   readonly isWanted: boolean;
   readonly applied?: string;
   /** What it will be rendered from, once the edits that are on their way have arrived. */
@@ -57,18 +59,18 @@ const activeEdits = ({ edits }: ScopeState): Rollout[] =>
   edits.flatMap((scopeState) => (scopeState.history.current && activeRollout(scopeState, scopeState.edit)) ?? []);
 
 /** The clusters that the newest revision of a change concerns, unless it has stopped. */
-export function targetClustersOf(cache: Cache, view: ChangeView, now: number): TargetCluster[] {
+export function targetClustersOf(view: ChangeView, now: number): TargetCluster[] {
   return view.scopeStates().flatMap((scopeState) => {
     const newest = activeRollout(scopeState);
     if (!newest) return [];
     const { revision } = newest.spec;
     const names = [...scopeState.targetedClusters(revision)].sort();
     const deliveryContexts = names.flatMap((name) => view.deliveryContext(name, now) ?? []);
-    return deliveryContexts.map((context) => targetClusterOf(cache, view, context, revision));
+    return deliveryContexts.map((context) => targetClusterOf(view, context, revision));
   });
 }
 
-function targetClusterOf(cache: Cache, view: ChangeView, context: DeliveryContext, revision: number): TargetCluster {
+function targetClusterOf(view: ChangeView, context: DeliveryContext, revision: number): TargetCluster {
   const { cluster, placement, facts, status } = context;
   const { history, scope } = placement.scopeState;
   const { wanted, checkpoint } = status;
@@ -79,7 +81,6 @@ function targetClusterOf(cache: Cache, view: ChangeView, context: DeliveryContex
     spec: view.change?.spec,
     cluster: cluster.member,
     checkpoint,
-    claimants: claimantsOf(cache, view, cluster.member).map((each) => ({ ...each, upcoming: async () => undefined })),
     isWanted,
     withheld: scope.withheld !== undefined && !isInstalled,
     finished:
@@ -100,7 +101,7 @@ function targetClusterOf(cache: Cache, view: ChangeView, context: DeliveryContex
 
 /** Compares the clusters that an edit affects, where `inspect` does not: on a revision that is not the newest, or has stopped. */
 export async function compareEdits(view: ChangeView, compareOptions: CompareOptions): Promise<ChangeComparison> {
-  const { cache, content, unreachable, offline, now } = compareOptions;
+  const { content, unreachable, offline, now } = compareOptions;
   const all: RevisionComparison = { differences: [], findings: [] };
   for (const scopeState of view.scopeStates()) {
     const active = activeEdits(scopeState).map(({ spec }) => spec.revision);
@@ -112,9 +113,7 @@ export async function compareEdits(view: ChangeView, compareOptions: CompareOpti
         (name) => !unreachable.has(name),
       );
       if (names.length === 0 || !spec.content) continue;
-      const targets = view
-        .deliveryContexts(names, now)
-        .map((context) => targetClusterOf(cache, view, context, spec.revision));
+      const targets = view.deliveryContexts(names, now).map((context) => targetClusterOf(view, context, spec.revision));
       const found = await compareRevision(
         view,
         await readResolved(content, spec.content),
@@ -139,7 +138,7 @@ export async function compareCluster(
   const rollout = number === undefined ? undefined : context?.placement.scopeState.history.rollout(number);
   if (!context || !rollout) return { differences: [], findings: [] };
   const { content } = rollout.spec;
-  const targets = targetClusterOf(compareOptions.cache, view, context, rollout.spec.revision);
+  const targets = targetClusterOf(view, context, rollout.spec.revision);
   const wanted = content === undefined ? undefined : await readResolved(compareOptions.content, content);
   return withChangeId(
     view,
@@ -154,9 +153,7 @@ export async function compareChange(
   compareOptions: CompareOptions,
 ): Promise<ChangeComparison> {
   const { driver, content, unreachable, offline, now, signal } = compareOptions;
-  const targets = targetClustersOf(compareOptions.cache, view, now).filter(
-    ({ cluster }) => !unreachable.has(cluster.name),
-  );
+  const targets = targetClustersOf(view, now).filter(({ cluster }) => !unreachable.has(cluster.name));
   const { change } = view;
   if (!change || (targets.length === 0 && resolvedDigest !== undefined)) return { differences: [], findings: [] };
   const compare = async (): Promise<RevisionComparison> => {
@@ -191,7 +188,7 @@ async function compareRevision(
   view: ChangeView,
   wanted: Omit<ResolvedRevision, 'fingerprint'> | undefined,
   targets: readonly TargetCluster[],
-  { driver, content, secrets, offline, signal }: CompareOptions,
+  { cache, kinds, driver, content, secrets, offline, signal }: CompareOptions,
 ): Promise<RevisionComparison> {
   const summary = wanted?.summary;
   const spec = view.change?.spec ?? {};
@@ -205,6 +202,7 @@ async function compareRevision(
     contents.set(digest, (await readResolved(content, digest)).content);
   const requests = targets.map(({ isWanted, applied, inputs, ...each }) => ({
     ...each,
+    ...withoutUpcoming(claimantsOf(view, each.cluster, { cache, kinds })),
     ...inputs(secrets),
     wanted: isWanted ? wanted?.content : undefined,
     applied: contents.get(applied),
@@ -223,3 +221,9 @@ function comparisonOfError(error: unknown, offline: boolean): RevisionComparison
       : ({ severity: 'Blocker', code: 'RevisionRefused' } as const);
   return { differences: [], findings: problems.map(({ field, message }) => ({ ...kind, object: field, message })) };
 }
+
+/** A comparison deletes nothing, and so need not know what other changes are about to install. */
+const withoutUpcoming = ({ claimants, releaseClaimants }: ReturnType<typeof claimantsOf>) => ({
+  claimants: claimants.map((each) => ({ ...each, upcoming: async () => undefined })),
+  releaseClaimants: releaseClaimants.map((each) => ({ ...each, upcomingReleases: async () => [] })),
+});

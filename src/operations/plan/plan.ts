@@ -129,7 +129,7 @@ async function compareFleet(
   const compared = new Map<string, ChangeComparison>();
   try {
     const targets = new Set(
-      offline ? [] : cache.views().flatMap((view) => targetClustersOf(cache, view, now).map(({ cluster }) => cluster)),
+      offline ? [] : cache.views().flatMap((view) => targetClustersOf(view, now).map(({ cluster }) => cluster)),
     );
     const check = { cache, kinds, driverFor, content, connections, secrets, signal };
     const unreachable = [...notContacted, ...(await findAwaitingBootstrap([...targets], check))];
@@ -143,6 +143,7 @@ async function compareFleet(
       const digest = view.newest()?.spec.content;
       const compareOptions = {
         cache,
+        kinds,
         driver,
         content,
         secrets: forDrivers?.secrets ?? secrets,

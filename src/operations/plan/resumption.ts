@@ -77,6 +77,7 @@ export async function previewResumption(runtime: Runtime, cluster: string): Prom
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
       const compareOptions: CompareOptions = {
         cache,
+        kinds,
         driver,
         content,
         secrets,

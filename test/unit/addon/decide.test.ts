@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { decide as decideOn } from '../../../src/helm/release/decide/decide.ts';
+import { decideAddon } from '../../../src/changes/addon/decide/decide.ts';
+import { addonReleaseClaimsOf } from '../../../src/changes/addon/decide/release-claims.ts';
 import { baselineRevision } from '../../../src/model/resources/delivery.ts';
 
-const decide = (given, releases, now) => decideOn(given, { releases }, now);
+const decide = (given, releases, now) => decideAddon(given, { releases }, now);
 
 const desired = (digest) => ({
   digest,
@@ -34,7 +35,7 @@ const request = ({ intent = 'Deliver', revision = 2, memory = undefined, spec = 
   target: { intent, revision },
   finished: false,
   change: 'addon/app',
-  claimants: [],
+  releaseClaimants: [],
   checkpoint: memory && { releases: { 'ns/app': memory } },
   ...more,
 });
@@ -188,39 +189,45 @@ test('the second release waits until the first is healthy', () => {
   expect(decide(request({ memory }), [release(upgraded), second], 0).action.release.name).toBe('second');
 });
 
-const claimant = (name, holds) => ({
-  change: `addon/${name}`,
-  spec: { helmCharts: [{ releaseName: 'app', releaseNamespace: 'ns' }] },
-  checkpoint: holds ? { releases: { 'ns/app': memory } } : undefined,
-});
+const claimant = (name, holds) =>
+  addonReleaseClaimsOf({
+    change: `addon/${name}`,
+    spec: { helmCharts: [{ releaseName: 'app', releaseNamespace: 'ns' }] },
+    checkpoint: holds ? { releases: { 'ns/app': memory } } : undefined,
+  });
 const changedByOther = release([...upgraded, 'deployed']);
 const correcting = { memory, finished: true, spec: { drift: 'Correct' } };
 
 test.for([
-  ['the older of two that lack it', 'upgrade', { claimants: [claimant('app'), claimant('other')] }, release([])],
+  ['the older of two that lack it', 'upgrade', { releaseClaimants: [claimant('app'), claimant('other')] }, release([])],
   [
     'the younger of two that lack it',
     'stalled Conflict',
-    { claimants: [claimant('other'), claimant('app')] },
+    { releaseClaimants: [claimant('other'), claimant('app')] },
     release([]),
   ],
   [
     'the older, if the younger has it',
     'stalled Conflict',
-    { claimants: [claimant('app'), claimant('other', true)] },
+    { releaseClaimants: [claimant('app'), claimant('other', true)] },
     changedByOther,
   ],
   [
     'one that has lost it to a successor',
     'done',
-    { ...correcting, claimants: [claimant('other', true)] },
+    { ...correcting, releaseClaimants: [claimant('other', true)] },
     changedByOther,
   ],
-  ['one whose successor has yet to come', 'upgrade', { ...correcting, claimants: [claimant('other')] }, changedByOther],
+  [
+    'one whose successor has yet to come',
+    'upgrade',
+    { ...correcting, releaseClaimants: [claimant('other')] },
+    changedByOther,
+  ],
   [
     'one that is withdrawn for a successor',
     'done',
-    { ...withdraw, claimants: [claimant('other')] },
+    { ...withdraw, releaseClaimants: [claimant('other')] },
     release(upgraded, { want: null }),
   ],
 ])('of claimants to a release, %s decides: %s', ([, expected, given, observed]) => {

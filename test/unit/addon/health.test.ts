@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decide } from '../../../src/helm/release/decide/decide.ts';
+import { decideAddon } from '../../../src/changes/addon/decide/decide.ts';
 import { judgeRemovedJob } from '../../../src/kube/health/removed-jobs.ts';
 import { healthOf } from '../../../src/model/kubernetes/health.ts';
 
@@ -19,8 +19,8 @@ function decideOn(objects, { now = 0, revision = 1, spec = {}, ...more } = {}) {
   const latest = { version: 1, status: 'deployed', marks: [], objects: [], health: healthOf(objects), ...inPlace };
   const release = { name: 'app', namespace: 'ns', history: [latest], latest, desired };
   const target = { intent: 'Deliver', revision, attempt: 0 };
-  const request = { change: 'addon/app', claimants: [], spec: { timeout: '1m', ...spec }, target, now, ...more };
-  return decide(request, { releases: [release] }, now);
+  const request = { change: 'addon/app', releaseClaimants: [], spec: { timeout: '1m', ...spec }, target, now, ...more };
+  return decideAddon(request, { releases: [release] }, now);
 }
 
 /** The outcome of each look, 40 seconds apart, at an object that has got this far. */

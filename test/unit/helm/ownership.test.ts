@@ -5,9 +5,10 @@ test.each([
   ['addon/app', 'ReleaseInTheWay'],
   ['addon/other', 'Conflict'],
 ])('an object of a release that %s has dropped is a %s for addon/app', (owner, reason) => {
-  const spec = { helmCharts: [{ releaseName: 'app', releaseNamespace: 'new' }] };
-  const claimants = [{ change: owner, spec, checkpoint: { releases: { 'old/app': { writes: [] } } } }];
+  const claimants = [{ change: owner, releases: [{ name: 'app', namespace: 'new' }], heldReleases: ['old/app'] }];
   const object = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', name: 'app' };
   const found = { marks: { release: { namespace: 'old', name: 'app' } } };
-  expect(refusalOfObstacles({ change: 'addon/app', spec, claimants }, [{ object, found }])).toMatchObject({ reason });
+  expect(refusalOfObstacles({ change: 'addon/app', settings: {}, claimants }, [{ object, found }])).toMatchObject({
+    reason,
+  });
 });

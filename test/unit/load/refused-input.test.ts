@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { resolveManifests } from '../../../src/changes/addon/decide/desired.ts';
+import { resolveManifests } from '../../../src/changes/addon/driver/resolve.ts';
 import { SecretManifests } from '../../../src/changes/addon/driver/secret-manifests.ts';
 import { desiredReleaseFor } from '../../../src/helm/release/render/desired.ts';
 import { resolveReleases } from '../../../src/helm/release/render/resolve.ts';
@@ -135,9 +135,9 @@ describe('what SOPS has encrypted is refused by name', () => {
       context: { content: { get: async () => encodeBundle(bundle), put: async () => 'digest' } },
     };
     await expect(
-      resolveReleases({ helmCharts: [{ ...chart, values: { password: ciphertext } }] }, tools),
+      resolveReleases([{ ...chart, values: { password: ciphertext } }], 'spec.helmCharts', tools),
     ).rejects.toThrow('values.password is encrypted with SOPS');
-    await expect(resolveReleases({ helmCharts: [{ content: 'digest' }] }, tools)).rejects.toThrow(
+    await expect(resolveReleases([{ content: 'digest' }], 'spec.helmCharts', tools)).rejects.toThrow(
       'values.yaml of a-1.0.0 is encrypted with SOPS',
     );
     await expect(resolveManifests({ manifests: [{ inline: secret }] })).rejects.toThrow(

@@ -1,34 +1,14 @@
 import { withMarks } from '../../../helm/objects/spec/declared.ts';
-import { addonLabel, digestAnnotation } from '../../../helm/objects/spec/marks.ts';
-import { addonName } from '../../../helm/release/decide/ownership.ts';
+import { type Manifest, manifest, objectNameOf } from '../../../helm/objects/spec/manifest.ts';
+import { appliedByLabel, appliedByValueOf, digestAnnotation } from '../../../helm/objects/spec/marks.ts';
+import { objectClaim, objectTitleOf } from '../../../helm/objects/spec/names.ts';
+import type { DesiredObject } from '../../../helm/objects/spec/observed.ts';
 import type { Labelled } from '../../../model/expressions/expression.ts';
 import { hasPlaceholders, mapStrings, substitute } from '../../../model/expressions/substitution.ts';
-import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import { formatPath } from '../../../model/reporting/wording.ts';
-import { refuseEncrypted } from '../../../model/secrets/sops.ts';
 import { check } from '../../../model/validation/schema-errors.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
-import type { ContentStore } from '../../../store/contract.ts';
-import { objectClaim, objectTitleOf } from '../spec/claims.ts';
-import { type Manifest, manifest, objectNameOf } from '../spec/manifest-source.ts';
-import type { AddonSpec } from '../spec/schema.ts';
-import type { AddonContent, DesiredObject } from '../spec/types.ts';
-import { rankOf } from './order.ts';
-
-/** The revision keeps a copy of its own, since Git may prune the content that it supplied. */
-export async function resolveManifests({ manifests = [] }: AddonSpec, content: ContentStore): Promise<Manifest[]> {
-  const objects: Manifest[] = [];
-  for (const [index, { inline, stored }] of manifests.entries()) {
-    try {
-      refuseEncrypted('inline', inline);
-      if (inline) objects.push(inline);
-      else if (stored) objects.push(...manifest.array().parse(JSON.parse(String(await content.get(stored.content)))));
-    } catch (error) {
-      throw new InvalidInput([{ field: `spec.manifests[${index}]`, message: messageOf(error) }]);
-    }
-  }
-  return objects.sort((a, b) => rankOf(a) - rankOf(b));
-}
+import type { AddonContent } from '../spec/types.ts';
 
 /** CRDs can be megabytes, and are looked at for every cluster. */
 const fixed = new WeakSet<Manifest>();
@@ -74,7 +54,10 @@ export function desiredObjects(
     const known = byAddon.get(change);
     if (known) return known;
     const digest = digestOfJson(object);
-    const tags = { labels: { [addonLabel]: addonName(change) }, annotations: { [digestAnnotation]: digest } };
+    const tags = {
+      labels: { [appliedByLabel]: appliedByValueOf(change) },
+      annotations: { [digestAnnotation]: digest },
+    };
     const desired = { manifest: withMarks(object, tags), digest };
     shared.set(object, byAddon.set(change, desired));
     return desired;

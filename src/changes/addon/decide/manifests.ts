@@ -1,160 +1,128 @@
-import { describeDrift, needOfUnrepaired, toRepair } from '../../../helm/release/decide/drift.ts';
-import {
-  addonName,
-  isObjectWantedByOthers,
-  ownershipOfObject,
-  refusalToAdopt,
-} from '../../../helm/release/decide/ownership.ts';
+// The steps that apply and prune an addon's manifests.
+
+import { describeDrift } from '../../../helm/objects/decide/drift.ts';
+import { objectNameOf } from '../../../helm/objects/spec/manifest.ts';
+import { listObjects, objectTitleOf } from '../../../helm/objects/spec/names.ts';
+import type { ObservedObject, WantedObject } from '../../../helm/objects/spec/observed.ts';
+import type { ObjectSteps } from '../../../helm/release/decide/decide.ts';
+import { objectsToRepair, stateWithoutRepair } from '../../../helm/release/decide/drift.ts';
+import { displayedHealthOf } from '../../../helm/release/decide/evidence.ts';
+import { markReruns } from '../../../helm/release/decide/job-runs.ts';
+import type { ObservedState, ReleaseGoal } from '../../../helm/release/decide/state.ts';
+import type { StepAction } from '../../../helm/release/spec/actions.ts';
+import { isRollback } from '../../../helm/release/spec/request.ts';
 import type { Reason } from '../../../model/reporting/reason.ts';
-import { listNames } from '../../../model/reporting/wording.ts';
-import { isRollback } from '../plan-rollback.ts';
-import { objectClaim, objectTitleOf, releaseKey } from '../spec/claims.ts';
-import { objectNameOf } from '../spec/manifest-source.ts';
-import type {
-  AddonAction,
-  AddonRequest,
-  AppliedObject,
-  Need,
-  ObservedManifests,
-  ObservedObject,
-  ReleaseOwner,
-} from '../spec/types.ts';
-import { holdsData, isDefinition, isFoundation } from './order.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import type { Unit } from '../../../model/resources/delivery.ts';
+import type { AddonOwner, AddonReleaseRequest, AppliedObject, ObservedManifests } from '../spec/types.ts';
+import { isCrd, isPrerequisite } from './order.ts';
+import { claimOfWanted, hasAddonLabel, inventoryOf, isPruned, ownershipOfManifests } from './ownership.ts';
 
-type Wanted = ObservedManifests['wanted'][number];
-
-export const titlesOf = (objects: readonly ObservedObject[]): string =>
-  listNames(
-    objects.map(({ object }) => objectTitleOf(object)),
-    objects.length,
-    3,
-  );
-
-const isOwn = ({ change }: ReleaseOwner, { found }: ObservedObject): boolean =>
-  found?.marks.addon === addonName(change);
-
-const appliedBy = ({ checkpoint }: ReleaseOwner): Map<string, AppliedObject> =>
-  new Map(checkpoint?.objects?.map((each) => [objectClaim(each), each]));
-
-const claimOf = ({ desired }: Wanted): string => objectClaim(objectNameOf(desired.manifest));
-
-/** Which of the wanted objects the addon may write to, and why not the others. */
-export function rightsTo(stake: ReleaseOwner, wanted: readonly Wanted[], most?: number) {
-  const applied = appliedBy(stake);
-  const own: Wanted[] = [];
-  let refusal: Reason | undefined;
-  /** A release of the same addon has the object, and may yet give it up. */
-  let laterRefusal: Reason | undefined;
-  for (const each of wanted) {
-    const right = ownershipOfObject(stake, each);
-    const release = each.found?.marks.release;
-    if (right.is === 'Own') own.push(each);
-    if (right.is !== 'Denied') continue;
-    if (release && stake.checkpoint?.releases[releaseKey(release)]) laterRefusal ??= right.why;
-    else refusal ??= right.why;
-  }
-  // Namespaces are made on the side, by helm and by Sluice, so one that exists is no sign of another's work.
-  const isFree = ({ object, found }: Wanted): boolean => object.kind === 'Namespace' && !found?.marks.foreign;
-  refusal ??= refusalToAdopt(
-    stake,
-    own.filter((each) => !applied.has(claimOf(each)) && !isFree(each)),
-    most,
-  );
-  return { own, refusal, laterRefusal };
-}
-
-/** Those that were not applied as they are now desired. One that has run and removed itself is not run again. */
-export function staleOf(stake: ReleaseOwner, objects: readonly Wanted[]): Wanted[] {
-  const applied = appliedBy(stake);
+/** Returns the objects that were not applied as they are now desired. A Job that has run and been removed by its TTL is not stale. */
+export function staleObjects(owner: AddonOwner, objects: readonly WantedObject[]): WantedObject[] {
+  const inventory = inventoryOf(owner);
   return objects.filter((each) => {
     const { found, desired } = each;
     return found
-      ? !isOwn(stake, each) || found.marks.digest !== desired.digest
-      : applied.get(claimOf(each))?.ran !== desired.digest;
+      ? !hasAddonLabel(owner, each) || found.marks.digest !== desired.digest
+      : inventory.get(claimOfWanted(each))?.ran !== desired.digest;
   });
 }
 
-/** What becomes of an object that the addon no longer has. Only one that still bears its label is ever deleted. */
-export function fateOfObject(stake: ReleaseOwner, observed: ObservedObject, isWithdrawal: boolean): 'Delete' | 'Leave' {
-  const { onWithdraw, deleteData } = stake.spec;
-  const { object, found } = observed;
-  if (!isOwn(stake, observed) || isObjectWantedByOthers(stake, object) || (holdsData(object) && !deleteData))
-    return 'Leave';
-  if (found?.marks.isAdopted) return onWithdraw === 'Uninstall' ? 'Delete' : 'Leave';
-  return isWithdrawal && onWithdraw === 'Leave' ? 'Leave' : 'Delete';
+interface ManifestPlan {
+  readonly steps: ObjectSteps;
+  /** Returns the inventory that must be stored before `action` is taken. */
+  inventoryAfter(action: StepAction | undefined): AppliedObject[];
 }
 
-/** The steps of an addon's manifests, which `decide` places around its releases. */
-export interface ObjectPlan {
-  readonly beforeReleases: readonly Need[];
-  readonly afterReleases: readonly Need[];
-  /** After the releases that are no longer wanted have gone. */
-  readonly last: readonly Need[];
-  /** No longer the addon's, and still there. */
-  readonly left: readonly ObservedObject[];
-  /** What is to be remembered as applied, once `action` is about to be taken. */
-  inventory(action: AddonAction | undefined): AppliedObject[];
-}
-
-/** `isSettled` says that this target was reached with these inputs, so that whatever differs is drift. */
-export function planObjects(
-  request: AddonRequest,
-  { wanted, unwanted, health }: ObservedManifests,
-  isSettled: boolean,
-): ObjectPlan {
-  const { own: all, refusal, laterRefusal } = rightsTo(request, wanted);
+/** Prerequisites, such as CRDs and namespaces, are applied before the releases and pruned after them. */
+export function planManifests(
+  request: AddonReleaseRequest,
+  manifests: ObservedManifests,
+  goal: ReleaseGoal,
+): ManifestPlan {
+  const { unwanted, health } = manifests;
+  const wanted = markReruns(request, goal, manifests.wanted);
+  const { own: allOwn, refusal, laterRefusal } = ownershipOfManifests(request, wanted);
   // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
-  const own = all.filter(({ object, found }) => !(isRollback(request) && found && isDefinition(object)));
-  const due = new Set([...(isSettled ? [] : staleOf(request, own)), ...toRepair(request, own)]);
-  // An object that another addon had is its own again when that addon lets go.
-  for (const each of own) if (each.found?.marks.addon && !isOwn(request, each)) due.add(each);
-  const writable = own.filter((each) => due.has(each) && !each.found?.isTerminating);
-  const doomed = unwanted.filter(
-    (each) => each.found && fateOfObject(request, each, request.target.intent === 'Withdraw') === 'Delete',
+  const own = allOwn.filter(({ object, found }) => !(isRollback(request) && found && isCrd(object)));
+  const toApply = objectsToApply(request, own, goal);
+  const toPrune = unwanted.filter(
+    (each) => each.found && isPruned(request, each, request.target.intent === 'Withdraw'),
   );
-  const foundations = <Seen extends ObservedObject>(objects: Seen[], is: boolean) =>
-    objects.filter(({ object }) => isFoundation(object) === is);
-  const consent = (why: Reason | undefined): Need[] => (why ? [{ need: 'consent', why }] : []);
-  const applied = appliedBy(request);
+  const isEarly = ({ object }: ObservedObject): boolean => isPrerequisite(object);
+  const isLate = (each: ObservedObject): boolean => !isEarly(each);
+  const leftRunning = unwanted.filter((each) => hasAddonLabel(request, each) && !toPrune.includes(each));
   return {
-    beforeReleases: [...consent(refusal), applying(foundations(writable, true), isSettled)],
-    afterReleases: [applying(foundations(writable, false), isSettled), pruning(foundations(doomed, false))],
-    last: [
-      ...consent(laterRefusal),
-      pruning(foundations(doomed, true)),
-      own.length > 0 ? needOfUnrepaired(request, own, health) : { need: 'nothing' },
-    ],
-    left: unwanted.filter((each) => isOwn(request, each) && !doomed.includes(each)),
-    inventory(action) {
+    steps: {
+      goal,
+      title: 'The set of manifests',
+      beforeReleases: [refusalState(refusal), applyState(toApply.filter(isEarly), goal)],
+      afterReleases: [applyState(toApply.filter(isLate), goal), pruneState(toPrune.filter(isLate))],
+      afterUninstalls: [
+        refusalState(laterRefusal),
+        pruneState(toPrune.filter(isEarly)),
+        own.length > 0 ? stateWithoutRepair(request, own, health) : { state: 'Ignored' },
+      ],
+      health: health.objects ?? [],
+      leftRunning: leftRunning.map(({ object }) => objectTitleOf(object)),
+      units: wanted.length > 0 ? [unitOf(manifests)] : [],
+    },
+    inventoryAfter(action) {
+      const inventory = inventoryOf(request);
       const intended = new Set(action?.verb === 'apply' ? action.objects : []);
       const kept = wanted.filter(
-        (each) => applied.has(claimOf(each)) || intended.has(each) || (!refusal && isOwn(request, each)),
+        (each) =>
+          inventory.has(claimOfWanted(each)) || intended.has(each) || (!refusal && hasAddonLabel(request, each)),
       );
       return [
-        ...kept.map((each) => ({ ...applied.get(claimOf(each)), ...objectNameOf(each.desired.manifest) })),
-        ...doomed.toReversed().map(({ object }) => object),
+        ...kept.map((each) => ({ ...inventory.get(claimOfWanted(each)), ...objectNameOf(each.desired.manifest) })),
+        ...toPrune.toReversed().map(({ object }) => object),
       ];
     },
   };
 }
 
-function applying(objects: readonly Wanted[], isSettled: boolean): Need {
-  if (objects.length === 0) return { need: 'nothing' };
-  const description = `${isSettled ? 'Repairing' : 'Applying'} ${titlesOf(objects)}`;
+function objectsToApply(
+  request: AddonReleaseRequest,
+  own: readonly WantedObject[],
+  { isSettled }: ReleaseGoal,
+): WantedObject[] {
+  const due = new Set([...(isSettled ? [] : staleObjects(request, own)), ...objectsToRepair(request, own)]);
+  // An object that another addon has given up still has that addon's label.
+  const isHandedOver = (each: WantedObject): boolean =>
+    Boolean(each.found?.marks.appliedBy) && !hasAddonLabel(request, each);
+  return own.filter((each) => (due.has(each) || isHandedOver(each)) && !each.found?.isTerminating);
+}
+
+const refusalState = (why: Reason | undefined): ObservedState =>
+  why ? { state: 'Unmanaged', why } : { state: 'Ignored' };
+
+function applyState(objects: readonly WantedObject[], { isSettled }: ReleaseGoal): ObservedState {
+  if (objects.length === 0) return { state: 'Ignored' };
   return {
-    need: 'action',
+    state: 'OutOfSync',
     action: { verb: 'apply', objects },
-    description,
+    description: `${isSettled ? 'Repairing' : 'Applying'} ${listObjects(objects)}`,
     drift: isSettled ? describeDrift(objects) : undefined,
   };
 }
 
-/** A custom resource must be gone before the controller that finalizes it is uninstalled. */
-function pruning(doomed: readonly ObservedObject[]): Need {
-  const objects = doomed.filter(({ found }) => !found?.isTerminating);
+/** Deletions are waited for, since a custom resource must be gone before the controller that finalizes it is uninstalled. */
+function pruneState(toPrune: readonly ObservedObject[]): ObservedState {
+  const objects = toPrune.filter(({ found }) => !found?.isTerminating);
   if (objects.length > 0)
-    return { need: 'action', action: { verb: 'prune', objects }, description: `Deleting ${titlesOf(objects)}` };
-  return doomed.length > 0
-    ? { need: 'patience', message: `Waiting for ${titlesOf(doomed)} to be gone.` }
-    : { need: 'nothing' };
+    return { state: 'OutOfSync', action: { verb: 'prune', objects }, description: `Deleting ${listObjects(objects)}` };
+  return toPrune.length > 0
+    ? { state: 'Terminating', message: `Waiting for ${listObjects(toPrune)} to be gone.` }
+    : { state: 'Ignored' };
+}
+
+function unitOf({ wanted, health }: ObservedManifests): Unit {
+  const present = wanted.filter(({ found }) => found).length;
+  return {
+    name: 'manifests',
+    state: present > 0 ? displayedHealthOf(health) : 'Absent',
+    version: present > 0 ? counted(present, 'object') : undefined,
+  };
 }

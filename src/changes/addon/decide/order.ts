@@ -1,10 +1,11 @@
-import { qualifiedKind } from '../spec/claims.ts';
-import type { ObjectName } from '../spec/manifest-source.ts';
+// The order in which an addon's manifests are applied.
+import type { ObjectName } from '../../../helm/objects/spec/manifest.ts';
+import { qualifiedKind } from '../../../helm/objects/spec/names.ts';
 
-type Kind = Pick<ObjectName, 'apiVersion' | 'kind'>;
+type ObjectKind = Pick<ObjectName, 'apiVersion' | 'kind'>;
 
-/** What other objects and pods need in order to start, the most basic first. These go before an addon's charts. */
-const foundations = [
+/** The kinds that other objects and pods need in order to start, the most basic first. They go before an addon's charts. */
+const prerequisites = [
   /^CustomResourceDefinition\.apiextensions\.k8s\.io$/,
   /^Namespace$/,
   /^(ResourceQuota|LimitRange|ServiceAccount|PersistentVolume|\w+Class\.(scheduling|storage|node|networking)\.k8s\.io)$/,
@@ -13,20 +14,18 @@ const foundations = [
   /^(ConfigMap|Secret|PersistentVolumeClaim)$/,
 ];
 
-/** A webhook whose pods have yet to start would refuse whatever came after it. */
+/** These kinds go last: a webhook or an APIService whose pods have yet to start would refuse whatever came after it. */
 const interceptors = /\.admissionregistration\.k8s\.io$|^APIService\./;
 
-export function rankOf(object: Kind): number {
+function rankOf(object: ObjectKind): number {
   const kind = qualifiedKind(object);
-  const rank = foundations.findIndex((pattern) => pattern.test(kind));
-  return rank >= 0 ? rank : foundations.length + Number(interceptors.test(kind));
+  const rank = prerequisites.findIndex((pattern) => pattern.test(kind));
+  return rank >= 0 ? rank : prerequisites.length + Number(interceptors.test(kind));
 }
 
-export const isFoundation = (object: Kind): boolean => rankOf(object) < foundations.length;
+export const byApplyOrder = (a: ObjectKind, b: ObjectKind): number => rankOf(a) - rankOf(b);
 
-export const isDefinition = (object: Kind): boolean =>
+export const isPrerequisite = (object: ObjectKind): boolean => rankOf(object) < prerequisites.length;
+
+export const isCrd = (object: ObjectKind): boolean =>
   qualifiedKind(object) === 'CustomResourceDefinition.apiextensions.k8s.io';
-
-/** Deleting one cannot be undone by applying it again. */
-export const holdsData = (object: Kind): boolean =>
-  /^(Namespace|PersistentVolume(Claim)?|CustomResourceDefinition\.apiextensions\.k8s\.io)$/.test(qualifiedKind(object));

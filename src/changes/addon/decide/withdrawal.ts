@@ -1,10 +1,8 @@
+import { wasAdopted } from '../../../helm/release/spec/checkpoint.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import type { ChangeSpec } from '../../../model/resources/change.ts';
 import type { AddonSpec } from '../spec/schema.ts';
-import type { AddonCheckpoint, ManagedRelease } from '../spec/types.ts';
-
-export const wasAdopted = ({ baseline, hasAdoptedObjects = false }: ManagedRelease): boolean =>
-  baseline !== undefined || hasAdoptedObjects;
+import type { AddonCheckpoint } from '../spec/types.ts';
 
 /** Sentences for whoever expects a withdrawal to stop the addon, where it would not. */
 export function describeLeftRunning(spec: ChangeSpec, checkpoint: unknown): string[] {
@@ -12,6 +10,6 @@ export function describeLeftRunning(spec: ChangeSpec, checkpoint: unknown): stri
   const remedy = 'To stop it now, uninstall it with helm. A switch does that for an addon with onWithdraw: Uninstall.';
   if (onWithdraw) return onWithdraw === 'Leave' ? [`It KEEPS RUNNING, as its onWithdraw is Leave. ${remedy}`] : [];
   const { releases = {} } = (checkpoint ?? {}) as Partial<AddonCheckpoint>;
-  const adopted = Object.entries(releases).flatMap(([name, memory]) => (wasAdopted(memory) ? name : []));
+  const adopted = Object.entries(releases).flatMap(([name, managed]) => (wasAdopted(managed) ? name : []));
   return adopted.length > 0 ? [`What was adopted KEEPS RUNNING: ${listNames(adopted, adopted.length)}. ${remedy}`] : [];
 }

@@ -1,107 +1,118 @@
-import { hasTtl, locateObject, readObject } from '../../../helm/objects/read.ts';
-import { addonLabel, adoptedAnnotation, manifestManager, noReleaseMarks } from '../../../helm/objects/spec/marks.ts';
+// Applies and prunes an addon's manifests.
+
+import { locateObject, readObject } from '../../../helm/objects/read.ts';
+import { secretTextsIn } from '../../../helm/objects/spec/declared.ts';
+import { type Manifest, objectNameOf } from '../../../helm/objects/spec/manifest.ts';
+import {
+  adoptedAnnotation,
+  appliedByLabel,
+  appliedByValueOf,
+  manifestManager,
+  noReleaseMarks,
+} from '../../../helm/objects/spec/marks.ts';
+import { objectClaim, refersTo } from '../../../helm/objects/spec/names.ts';
+import type { ObservedObject, WantedObject } from '../../../helm/objects/spec/observed.ts';
 import { applyObject, deleteObject, transferObject } from '../../../helm/objects/write.ts';
+import type { ActionAttempt } from '../../../helm/release/act/attempt.ts';
 import { successorsOf } from '../../../helm/release/act/successors.ts';
 import { migrateFor } from '../../../helm/release/data-loss/crds.ts';
-import { addonName } from '../../../helm/release/decide/ownership.ts';
+import type { ActionServices } from '../../../helm/release/services.ts';
+import type { ObjectAction } from '../../../helm/release/spec/actions.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
+import { hasTtl } from '../../../model/kubernetes/objects.ts';
 import { desiredObjects } from '../decide/desired.ts';
-import { objectClaim, refersTo } from '../spec/claims.ts';
-import { type Manifest, objectNameOf } from '../spec/manifest-source.ts';
-import type {
-  ActionTools,
-  AddonRequest,
-  AppliedObject,
-  ManifestAction,
-  ObservedManifests,
-  ObservedObject,
-} from '../spec/types.ts';
-import { expectationOf } from './observer.ts';
+import { claimOfWanted } from '../decide/ownership.ts';
+import type { AddonCheckpoint, AddonContent, AddonOwner, AddonReleaseRequest, AppliedObject } from '../spec/types.ts';
+import { expectedManifestOf } from './observer.ts';
 
-/** Gives what is to be remembered as applied from now on. */
-export function actOnManifests(
-  request: AddonRequest,
-  action: ManifestAction,
-  tools: ActionTools,
-): Promise<AppliedObject[]> {
-  return action.verb === 'apply' ? apply(request, action.objects, tools) : prune(request, action.objects, tools);
+/** `replaced` is the content that the cluster is leaving. */
+export function manifestAttemptOf(
+  request: AddonReleaseRequest,
+  action: ObjectAction,
+  replaced: AddonContent | undefined,
+): ActionAttempt<AddonCheckpoint> {
+  return {
+    request,
+    action,
+    secrets: action.verb === 'apply' ? action.objects.flatMap(({ desired }) => secretTextsIn(desired.manifest)) : [],
+    run: async (services) => ({
+      objects:
+        action.verb === 'apply'
+          ? await apply(request, { objects: action.objects, previous: manifestsByClaim(replaced, request) }, services)
+          : await prune(request, action.objects, services),
+    }),
+  };
 }
 
-/** What the revision being left declared. A cluster may have been relabelled so that it no longer renders. */
-function previousObjects(request: AddonRequest): Map<string, Manifest> {
+/** Returns no manifests if the cluster has been relabelled so that the content no longer renders. */
+function manifestsByClaim(content: AddonContent | undefined, owner: AddonOwner): Map<string, Manifest> {
   try {
     return new Map(
-      desiredObjects(request.leaving ?? request.applied, request).map(({ manifest }) => [
-        objectClaim(objectNameOf(manifest)),
-        manifest,
-      ]),
+      desiredObjects(content, owner).map(({ manifest }) => [objectClaim(objectNameOf(manifest)), manifest]),
     );
   } catch {
     return new Map();
   }
 }
 
+/** Returns the new inventory. */
 async function apply(
-  request: AddonRequest,
-  objects: ObservedManifests['wanted'],
-  reach: KubeSession,
+  owner: AddonOwner,
+  { objects, previous }: { objects: readonly WantedObject[]; previous: ReadonlyMap<string, Manifest> },
+  session: KubeSession,
 ): Promise<AppliedObject[]> {
-  const previous = previousObjects(request);
   const ran = new Map<string, string>();
   for (const each of objects) {
     const { manifest, digest } = each.desired;
-    const claim = objectClaim(objectNameOf(manifest));
-    await migrateFor([manifest], reach);
-    await applyObject(
-      await adopted(request, each, previous.has(claim), reach),
-      expectationOf(each.desired, request),
-      previous.get(claim),
-      reach,
-    );
+    const claim = claimOfWanted(each);
+    await migrateFor([manifest], session);
+    // An object that the addon had before, and that has lost its label, was replaced by hand and is not adopted.
+    const observed = previous.has(claim) ? each : await adoptIfUnlabelled(owner, each, session);
+    await applyObject(observed, expectedManifestOf(each.desired, owner), previous.get(claim), session);
     if (hasTtl(manifest)) ran.set(claim, digest);
   }
-  return (request.checkpoint?.objects ?? []).map((each) => ({ ...each, ran: ran.get(objectClaim(each)) ?? each.ran }));
+  return (owner.checkpoint?.objects ?? []).map((each) => ({ ...each, ran: ran.get(objectClaim(each)) ?? each.ran }));
 }
 
-/** An object that the addon had before, and that has lost its label, was replaced by hand and is not adopted. */
-async function adopted(
-  { change }: AddonRequest,
-  seen: ObservedObject,
-  wasOwn: boolean,
-  reach: KubeSession,
+async function adoptIfUnlabelled(
+  { change }: AddonOwner,
+  observed: ObservedObject,
+  session: KubeSession,
 ): Promise<ObservedObject> {
-  const { found } = seen;
-  if (!found || found.marks.addon !== undefined || wasOwn) return seen;
-  const addon = addonName(change);
-  const tags = {
-    labels: { [addonLabel]: addon },
+  const { found } = observed;
+  if (!found || found.marks.appliedBy !== undefined) return observed;
+  const appliedBy = appliedByValueOf(change);
+  const marks = {
+    labels: { [appliedByLabel]: appliedBy },
     annotations: { ...noReleaseMarks.annotations, [adoptedAnnotation]: 'true' },
   };
-  await transferObject(seen, tags, manifestManager, reach);
-  return { ...seen, found: { ...found, marks: { ...found.marks, addon } } };
+  await transferObject(observed, marks, manifestManager, session);
+  return { ...observed, found: { ...found, marks: { ...found.marks, appliedBy } } };
 }
 
-async function prepareToDelete(seen: ObservedObject, cascades: CascadeGuard | undefined, tools: ActionTools) {
-  const live = cascades && (await readObject(await locateObject(seen.object, tools), tools));
-  if (!cascades || !live || live.metadata.uid !== seen.found?.uid) return 'Cascade';
+/** Returns how the object can be deleted without taking data with it. */
+async function prepareToDelete(observed: ObservedObject, cascades: CascadeGuard | undefined, services: ActionServices) {
+  const live = cascades && (await readObject(await locateObject(observed.object, services), services));
+  if (!cascades || !live || live.metadata.uid !== observed.found?.uid) return 'Cascade';
   const deletion = await cascades.prepare(live);
-  if (deletion !== 'Cascade') tools.onKept(whatStays(live, deletion));
+  if (deletion !== 'Cascade') services.onKept(whatStays(live, deletion));
   return deletion;
 }
 
+/** Returns the new inventory, without the objects that stay in the cluster. */
 async function prune(
-  request: AddonRequest,
+  request: AddonReleaseRequest,
   objects: readonly ObservedObject[],
-  tools: ActionTools,
+  services: ActionServices,
 ): Promise<AppliedObject[]> {
-  const hasSuccessor = successorsOf(request, tools);
+  const hasSuccessor = successorsOf(request, services);
   const spared: ObservedObject[] = [];
-  const cascades = request.spec.deleteData ? undefined : new CascadeGuard(tools.kube.client, tools.signal);
+  const cascades = request.settings.deleteData ? undefined : new CascadeGuard(services.kube.client, services.signal);
   for (const each of objects) {
-    const deletion = (await hasSuccessor(each.object)) ? 'Keep' : await prepareToDelete(each, cascades, tools);
+    const deletion = (await hasSuccessor(each.object)) ? 'Keep' : await prepareToDelete(each, cascades, services);
     if (deletion === 'Keep') spared.push(each);
-    else await deleteObject(each, deletion === 'Orphan' ? 'Orphan' : 'Background', tools);
+    else await deleteObject(each, deletion === 'Orphan' ? 'Orphan' : 'Background', services);
   }
   return (request.checkpoint?.objects ?? []).filter((each) => !spared.some(({ object }) => refersTo(each, object)));
 }

@@ -1,103 +1,118 @@
 import pLimit from 'p-limit';
 import type { RenderedObject } from '../../../helm/manifest.ts';
 import { locateObject, observeObject, readObject } from '../../../helm/objects/read.ts';
+import { type Manifest, type ObjectName, objectNameOf } from '../../../helm/objects/spec/manifest.ts';
 import { digestAnnotation, ownerMarksOf, sourceAnnotation } from '../../../helm/objects/spec/marks.ts';
+import { listObjects, objectClaim } from '../../../helm/objects/spec/names.ts';
+import type { DesiredObject, ObservedObject } from '../../../helm/objects/spec/observed.ts';
 import { onCluster, ownersOfData } from '../../../helm/release/compare/data-loss.ts';
 import { diffObjects } from '../../../helm/release/compare/diff.ts';
 import { driftWarnings, refusalFindings } from '../../../helm/release/compare/findings.ts';
+import type { ObjectsChange, ReleaseComparison } from '../../../helm/release/compare/request.ts';
 import { manifestFindings } from '../../../helm/release/data-loss/action-findings.ts';
+import type { ClusterServices } from '../../../helm/release/services.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { digestOf } from '../../../model/values/digest.ts';
 import { isMapping } from '../../../model/values/merge.ts';
 import { desiredObjects } from '../decide/desired.ts';
-import { fateOfObject, rightsTo, staleOf, titlesOf } from '../decide/manifests.ts';
-import { objectClaim } from '../spec/claims.ts';
-import { type Manifest, type ObjectName, objectNameOf } from '../spec/manifest-source.ts';
-import type { AddonCase, AddonTools, DesiredObject, ObservedObject } from '../spec/types.ts';
-import { expectationOf, sortOut, subjectsOf } from './observer.ts';
+import { staleObjects } from '../decide/manifests.ts';
+import { isPruned, ownershipOfManifests } from '../decide/ownership.ts';
+import { addonOwnerOf } from '../decide/release-request.ts';
+import type { AddonComparisonRequest, AddonOwner } from '../spec/types.ts';
+import { expectedManifestOf, objectsToObserve, splitByWanted } from './observer.ts';
 
-/** How an addon's manifests would change on one cluster. */
-export interface ManifestChange {
-  readonly summary: string;
-  readonly creates: boolean;
-  /** Equal for clusters that would change alike, apart from their names. */
-  readonly likeness: string;
-  diff(): Promise<string>;
+/** Describes one cluster of a plan to the release reconciler, which calls back to have the manifests compared. */
+export function addonComparisonOf(request: AddonComparisonRequest): ReleaseComparison {
+  const { wanted, applied, secrets, finished } = request;
+  const owner = addonOwnerOf(request, { wanted, isWithdrawal: wanted === undefined });
+  return {
+    ...owner,
+    secrets,
+    finished,
+    wanted: wanted?.releases ?? [],
+    applied: applied?.releases ?? [],
+    compareObjects: (services) => compareManifests(owner, request, services),
+  };
 }
 
 const byClaim = (objects: readonly DesiredObject[]) =>
   new Map(objects.map((each) => [objectClaim(objectNameOf(each.manifest)), each]));
 
 /** Without `reach`, the cluster is taken to have what Sluice last gave it. */
-export async function compareManifests(
-  subject: AddonCase,
-  reach: (AddonTools & KubeSession) | undefined,
-): Promise<{ change?: ManifestChange; findings: Finding[] }> {
-  const desired = desiredObjects(subject.wanted, subject);
-  const applied = byClaim(desiredObjects(subject.applied, subject));
+async function compareManifests(
+  owner: AddonOwner,
+  request: AddonComparisonRequest,
+  session: ClusterServices | undefined,
+): Promise<{ change?: ObjectsChange; findings: Finding[] }> {
+  const desired = desiredObjects(request.wanted, owner);
+  const applied = byClaim(desiredObjects(request.applied, owner));
   const observe = async (object: ObjectName, index: number): Promise<ObservedObject> => {
-    if (reach) return observeObject(object, desired[index] && expectationOf(desired[index], subject), reach);
+    if (session) return observeObject(object, desired[index] && expectedManifestOf(desired[index], owner), session);
     const had = applied.get(objectClaim(object))?.manifest;
     return { object, found: had && { uid: '', isTerminating: false, marks: ownerMarksOf(had), edits: [] } };
   };
-  const { wanted, unwanted } = await sortOut(
+  const { wanted, unwanted } = await splitByWanted(
     desired,
-    await pLimit(8).map(subjectsOf(desired, subject.checkpoint), observe),
-    reach,
+    await pLimit(8).map(objectsToObserve(desired, owner.checkpoint), observe),
+    session,
   );
-  const { own } = rightsTo(subject, wanted);
+  const { own } = ownershipOfManifests(owner, wanted);
   // What is missing from a cluster that has the revision has drifted, and is no change.
-  const stale = staleOf(subject, own).filter(({ found }) => !subject.finished || found?.marks.digest);
+  const stale = staleObjects(owner, own).filter(({ found }) => !request.finished || found?.marks.digest);
   const findings = [
-    ...refusalFindings(subject, (stake) => rightsTo(stake, wanted, Infinity).refusal),
-    ...(reach ? onCluster(subject, await manifestFindings(subject, stale, reach)) : []),
+    ...refusalFindings(owner, (each) => ownershipOfManifests(each, wanted, Infinity).refusal),
+    ...(session ? onCluster(owner, await manifestFindings(owner, stale, session)) : []),
     ...driftWarnings(
-      subject,
+      owner,
       own.filter((each) => !stale.includes(each)),
     ),
   ];
   const dropped = unwanted.filter(({ found }) => found);
-  const deletable = dropped.filter((each) => fateOfObject(subject, each, subject.wanted === undefined) === 'Delete');
+  const deletable = dropped.filter((each) => isPruned(owner, each, request.wanted === undefined));
   const owners =
-    reach &&
+    session &&
     (await ownersOfData(
-      subject,
+      owner,
       deletable.map(({ object }) => object),
-      reach,
+      session,
     ));
-  const doomed = deletable.filter(({ object }) => !owners?.has(object));
+  const toPrune = deletable.filter(({ object }) => !owners?.has(object));
   const groups = Object.entries({
     create: stale.filter(({ found }) => !found),
-    adopt: stale.filter(({ found }) => found && !found.marks.addon),
-    update: stale.filter(({ found }) => found?.marks.addon),
-    DELETE: doomed,
-    leave: dropped.filter((each) => !doomed.includes(each)),
+    adopt: stale.filter(({ found }) => found && !found.marks.appliedBy),
+    update: stale.filter(({ found }) => found?.marks.appliedBy),
+    DELETE: toPrune,
+    leave: dropped.filter((each) => !toPrune.includes(each)),
   }).filter(([, objects]) => objects.length > 0);
   if (groups.length === 0) return { findings };
 
-  const summary = `Manifests: ${groups.map(([verb, objects]) => `${verb} ${titlesOf(objects)}`).join('; ')}`;
-  const after = stale.map(({ desired }) => shown(desired.manifest));
+  const summary = `Manifests: ${groups.map(([verb, objects]) => `${verb} ${listObjects(objects)}`).join('; ')}`;
+  const after = stale.map(({ desired }) => forDisplay(desired.manifest));
   const earlier = (object: ObjectName) => applied.get(objectClaim(object))?.manifest;
   const replaced = [
     ...stale.filter(({ found }) => found).map(({ desired }) => desired.manifest),
-    ...doomed.flatMap(({ object }) => earlier(object) ?? []),
+    ...toPrune.flatMap(({ object }) => earlier(object) ?? []),
   ];
   const diff = async (): Promise<string> => {
     const before = replaced.map(
-      async (manifest) => earlier(objectNameOf(manifest)) ?? (reach ? asLive(manifest, reach) : manifest),
+      async (manifest) => earlier(objectNameOf(manifest)) ?? (session ? liveFieldsOf(manifest, session) : manifest),
     );
-    return diffObjects((await Promise.all(before)).map(shown), after, { texts: [], places: new Set() });
+    return diffObjects((await Promise.all(before)).map(forDisplay), after, { texts: [], places: new Set() });
   };
-  const likeness = JSON.stringify([summary, after, replaced.map((each) => shown(earlier(objectNameOf(each)) ?? each))]);
+  const groupKey = JSON.stringify([
+    summary,
+    after,
+    replaced.map((each) => forDisplay(earlier(objectNameOf(each)) ?? each)),
+  ]);
   const creates = groups.every(([verb]) => verb === 'create');
   return {
     findings,
-    change: { summary, creates, likeness: digestOf(likeness.replaceAll(subject.cluster.name, '\0')), diff },
+    change: { summary, creates, groupKey: digestOf(groupKey.replaceAll(owner.cluster.name, '\0')), diff },
   };
 }
 
-function shown(manifest: Manifest): RenderedObject {
+function forDisplay(manifest: Manifest): RenderedObject {
   const { apiVersion, kind, metadata } = manifest;
   const source = metadata.annotations?.[sourceAnnotation];
   if (source) {
@@ -110,12 +125,12 @@ function shown(manifest: Manifest): RenderedObject {
 }
 
 /** An object that is about to be adopted, in the fields that the manifest declares. */
-async function asLive(manifest: Manifest, reach: KubeSession): Promise<Manifest> {
+async function liveFieldsOf(manifest: Manifest, session: KubeSession): Promise<Manifest> {
   const within = (declared: unknown, live: unknown): unknown => {
     if (Array.isArray(declared) && Array.isArray(live)) return live.map((item, index) => within(declared[index], item));
     if (!isMapping(declared) || !isMapping(live)) return live;
     return Object.fromEntries(Object.keys(declared).map((key) => [key, within(declared[key], live[key])]));
   };
-  const live = await readObject(await locateObject(objectNameOf(manifest), reach), reach);
+  const live = await readObject(await locateObject(objectNameOf(manifest), session), session);
   return live ? (within(manifest, live) as Manifest) : manifest;
 }

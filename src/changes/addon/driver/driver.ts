@@ -1,101 +1,100 @@
-import { HelmBinary } from '../../../helm/program/binary.ts';
-import { HelmClient } from '../../../helm/program/client.ts';
-import { actOnAddon } from '../../../helm/release/act/attempt.ts';
-import { compareAddon } from '../../../helm/release/compare/compare.ts';
-import { actionFindings } from '../../../helm/release/data-loss/action-findings.ts';
-import { decide } from '../../../helm/release/decide/decide.ts';
-import { AddonObserver } from '../../../helm/release/observe/observer.ts';
-import { AddonPermissions, type AddonUsage } from '../../../helm/release/permissions/permissions.ts';
-import { preflightAddon } from '../../../helm/release/render/preflight.ts';
-import { RiskyObjectRenderer } from '../../../helm/release/render/risky-objects.ts';
-import { messageOf } from '../../../model/reporting/errors.ts';
+import { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
+import type { StepAction } from '../../../helm/release/spec/actions.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
-import type { Driver, DriverContext } from '../../driver.ts';
+import type { Driver, DriverContext, PermissionsRequest } from '../../driver.ts';
 import { Observers } from '../../observers.ts';
+import { decideAddon } from '../decide/decide.ts';
+import { manifestsFor } from '../decide/desired.ts';
+import { manifestsDoNotRender, preflightManifests } from '../decide/preflight.ts';
+import { addonReleaseRequestOf } from '../decide/release-request.ts';
 import type { AddonSpec } from '../spec/schema.ts';
 import type {
-  AddonAction,
-  AddonCase,
   AddonCheckpoint,
+  AddonComparisonRequest,
   AddonContent,
   AddonObservation,
   AddonRequest,
-  AddonTools,
 } from '../spec/types.ts';
-import { freezeAddon } from './resolve.ts';
-import { SealedHelmClient, withStandIns } from './sealed.ts';
+import { manifestAttemptOf } from './act.ts';
+import { addonComparisonOf } from './compare.ts';
+import { ManifestObserver } from './observer.ts';
+import { resolveAddonContent } from './resolve.ts';
+import { withStandIns } from './sealed.ts';
 import { SecretManifests } from './secret-manifests.ts';
 
-/** Delivers Helm charts as ordinary Helm releases, and manifests by server-side apply. */
-export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObservation, AddonAction, AddonCheckpoint> {
-  /** A mesh migration runs helm through it too. */
-  readonly releases: HelmClient;
+/** Delivers an addon's charts through the release reconciler, and its manifests by server-side apply. */
+export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObservation, StepAction, AddonCheckpoint> {
+  readonly decide = decideAddon;
   readonly #context: DriverContext;
-  readonly #binary: HelmBinary;
-  readonly #permissions: AddonPermissions;
-  readonly #riskyObjects: RiskyObjectRenderer;
+  readonly #reconciler: ReleaseReconciler;
   readonly #secretManifests: SecretManifests;
-  readonly #observers = new Observers((id) => new AddonObserver(id, this.#context));
+  readonly #observers = new Observers((id) => new ManifestObserver(id));
 
   constructor(context: DriverContext) {
     this.#context = context;
-    this.#binary = new HelmBinary(context.scratch, context.env);
-    this.releases = new (context.sealed ? SealedHelmClient : HelmClient)(this.#binary);
-    this.#permissions = new AddonPermissions(context, this.releases);
-    this.#riskyObjects = new RiskyObjectRenderer(context.content, this.releases);
+    this.#reconciler = new ReleaseReconciler(context);
     this.#secretManifests = new SecretManifests(context.sealed ? undefined : context.secrets);
   }
 
   resolve(spec: AddonSpec, signal: AbortSignal) {
-    return freezeAddon(spec, { context: this.#context, binary: this.#binary, signal });
+    return resolveAddonContent(spec, { reconciler: this.#reconciler, context: this.#context, signal });
   }
 
   preflight(content: AddonContent, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]> {
     return this.#secretManifests.into(content).then(
-      (whole) => preflightAddon(whole, clusters, this.#tools(signal)),
-      (error) => [{ severity: 'Blocker', code: 'RenderFailed', object: 'spec.manifests', message: messageOf(error) }],
+      async (whole) => [
+        ...preflightManifests(whole, clusters),
+        ...(await this.#reconciler.preflight(whole.releases, { clusters, field: 'spec.helmCharts' }, signal)),
+      ],
+      (error) => [manifestsDoNotRender(error)],
     );
   }
 
-  async compare(cases: readonly AddonCase[], signal: AbortSignal) {
-    const whole = await Promise.all(cases.map((each) => this.#secretManifests.intoCase(each)));
-    // A diff against what is live would show any release or object that the spec cared to name.
-    const context = this.#context.sealed ? { ...this.#context, offline: true } : this.#context;
-    return compareAddon(context.sealed ? withStandIns(whole) : whole, { ...this.#tools(signal), context });
-  }
-
-  async permissions(usage: AddonUsage, signal: AbortSignal) {
-    return this.#permissions.of(
-      { ...usage, content: await this.#secretManifests.into(usage.content, usage.secrets) },
+  async compare(requests: readonly AddonComparisonRequest[], signal: AbortSignal) {
+    const whole = await Promise.all(requests.map((each) => this.#secretManifests.intoComparison(each)));
+    return this.#reconciler.compare(
+      (this.#context.sealed ? withStandIns(whole) : whole).map(addonComparisonOf),
       signal,
     );
   }
 
-  async observe(request: AddonRequest, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
-    const whole = await this.#secretManifests.intoJob(request);
-    const seen = { ...(await this.#observers.of(request.id).observe(whole, wake, signal)), claimants: whole.claimants };
-    // What an action would lose takes many reads to find out, so that is done only for the one that comes next.
-    const next = this.decide(request, seen, request.now);
-    if (next.outcome !== 'act') return seen;
+  async permissions(request: PermissionsRequest<AddonSpec, AddonContent, AddonCheckpoint>, signal: AbortSignal) {
+    const { cluster, secrets, checkpoint, spec } = request;
+    const content = await this.#secretManifests.into(request.content, secrets);
+    const ownedObjects = { wanted: () => manifestsFor(content, cluster), inventory: checkpoint?.objects ?? [] };
+    return this.#reconciler.permissions(
+      { cluster, releases: content.releases, secrets, checkpoint, ownedObjects, deleteData: spec.deleteData },
+      signal,
+    );
+  }
+
+  async observe(delivery: AddonRequest, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
+    const whole = await this.#secretManifests.intoRequest(delivery);
+    const request = addonReleaseRequestOf(whole);
     const kube = await this.#context.connections.of(request.cluster);
-    return { ...seen, findings: await actionFindings(whole, next.action, { ...this.#tools(signal), kube }) };
+    const observation = {
+      ...(await this.#reconciler.observe(request, wake, signal)),
+      manifests: await this.#observers.of(request.id).observe(request, whole.content, { kube, wake, signal }),
+      releaseClaimants: whole.releaseClaimants,
+    };
+    const next = decideAddon(delivery, observation, request.now);
+    if (next.outcome !== 'act') return observation;
+    return { ...observation, findings: await this.#reconciler.findDataLoss(request, next.action, signal) };
   }
 
-  decide(request: AddonRequest, observation: AddonObservation, now: number) {
-    return decide({ ...request, claimants: observation.claimants ?? request.claimants }, observation, now);
-  }
-
-  async act(request: AddonRequest, action: AddonAction, signal: AbortSignal) {
-    const whole = await this.#secretManifests.intoJob(request);
-    return actOnAddon(whole, action, this.#tools(signal)).finally(() => this.#observers.of(request.id).invalidate());
+  async act(delivery: AddonRequest, action: StepAction, signal: AbortSignal): Promise<AddonCheckpoint | undefined> {
+    const whole = await this.#secretManifests.intoRequest(delivery);
+    const request = addonReleaseRequestOf(whole);
+    const acting =
+      action.verb === 'apply' || action.verb === 'prune'
+        ? this.#reconciler.attempt(manifestAttemptOf(request, action, whole.leaving ?? whole.applied), signal)
+        : this.#reconciler.act(request, action, signal);
+    return acting.finally(() => this.#observers.of(request.id).invalidate());
   }
 
   forget(requestId: string): void {
     this.#observers.forget(requestId);
-  }
-
-  #tools(signal: AbortSignal): AddonTools {
-    return { context: this.#context, releases: this.releases, riskyObjects: this.#riskyObjects, signal };
+    this.#reconciler.forget(requestId);
   }
 }

@@ -1,50 +1,50 @@
-import { confirmReleaseMark, type ExpectedObject, hasTtl } from '../../../helm/objects/read.ts';
+import { confirmReleaseMark, type ExpectedObject } from '../../../helm/objects/read.ts';
 import { secretTextsIn } from '../../../helm/objects/spec/declared.ts';
-import { addonLabel, manifestManager } from '../../../helm/objects/spec/marks.ts';
+import { type ObjectName, objectNameOf } from '../../../helm/objects/spec/manifest.ts';
+import { appliedByLabel, manifestManager } from '../../../helm/objects/spec/marks.ts';
+import { objectClaim, objectTitleOf, refersTo } from '../../../helm/objects/spec/names.ts';
+import type { DesiredObject, ObservedObject, WantedObject } from '../../../helm/objects/spec/observed.ts';
 import { ObjectWatch, type WatchContext } from '../../../helm/objects/watch.ts';
+import { redactSecretTexts } from '../../../helm/redact.ts';
 import { healthCriteriaOf } from '../../../helm/release/observe/health-query.ts';
-import { redactSecretTexts } from '../../../helm/release/render/desired.ts';
+import type { ReleaseOwner } from '../../../helm/release/spec/request.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { HealthWatch } from '../../../kube/health/watch.ts';
 import { type Health, hasMessages, healthForDisplay, progressing } from '../../../model/kubernetes/health.ts';
+import { hasTtl } from '../../../model/kubernetes/objects.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
+import type { Observer } from '../../observers.ts';
 import { desiredObjects } from '../decide/desired.ts';
-import { rankOf } from '../decide/order.ts';
-import { objectClaim, objectTitleOf, refersTo } from '../spec/claims.ts';
-import { type ObjectName, objectNameOf } from '../spec/manifest-source.ts';
-import type {
-  AddonCheckpoint,
-  AddonRequest,
-  DesiredObject,
-  ObservedManifests,
-  ObservedObject,
-  ReleaseOwner,
-} from '../spec/types.ts';
+import { byApplyOrder } from '../decide/order.ts';
+import type { AddonCheckpoint, AddonContent, AddonReleaseRequest, ObservedManifests } from '../spec/types.ts';
 
-export const expectationOf = ({ manifest }: DesiredObject, { spec }: ReleaseOwner): ExpectedObject => ({
+export const expectedManifestOf = ({ manifest }: DesiredObject, { settings }: ReleaseOwner): ExpectedObject => ({
   manifest,
   manager: manifestManager,
-  exclusions: spec.driftExclusions ?? [],
+  exclusions: settings.driftExclusions ?? [],
 });
 
 /** The desired objects, and then those that were applied and are no longer desired, in the order of their removal. */
-export function subjectsOf(desired: readonly DesiredObject[], checkpoint: AddonCheckpoint | undefined): ObjectName[] {
+export function objectsToObserve(
+  desired: readonly DesiredObject[],
+  checkpoint: AddonCheckpoint | undefined,
+): ObjectName[] {
   const wanted = desired.map(({ manifest }) => objectNameOf(manifest));
   const claims = new Set(wanted.map(objectClaim));
   const others = (checkpoint?.objects ?? []).filter((each) => !claims.has(objectClaim(each)));
-  return [...wanted, ...others.reverse().sort((a, b) => rankOf(b) - rankOf(a))];
+  return [...wanted, ...others.reverse().sort((a, b) => byApplyOrder(b, a))];
 }
 
-/** Takes apart the sightings of `subjectsOf`. */
-export async function sortOut(
+/** Takes apart the sightings of `objectsToObserve`. */
+export async function splitByWanted(
   desired: readonly DesiredObject[],
   observedObjects: readonly ObservedObject[],
-  reach: KubeSession | undefined,
+  session: KubeSession | undefined,
 ) {
-  const wanted: ObservedManifests['wanted'][number][] = [];
+  const wanted: WantedObject[] = [];
   for (const [index, each] of desired.entries()) {
     const observed = observedObjects[index];
-    if (observed) wanted.push({ ...(reach ? await confirmReleaseMark(observed, reach) : observed), desired: each });
+    if (observed) wanted.push({ ...(session ? await confirmReleaseMark(observed, session) : observed), desired: each });
   }
   // A manifest may give a namespace to a kind that has none, so two names can turn out to be one object.
   const unwanted = observedObjects
@@ -60,27 +60,31 @@ function withoutSecrets(health: Health, desired: readonly DesiredObject[]): Heal
 }
 
 /** Watches the objects of one addon's manifests on one cluster. */
-export class ManifestWatch {
+export class ManifestObserver implements Observer {
   readonly #objects: ObjectWatch;
   readonly #health: HealthWatch;
   #writes = 0;
 
   constructor(id: string) {
-    this.#objects = new ObjectWatch(`${id} manifests`, addonLabel);
-    this.#health = new HealthWatch(`${id} manifests`, addonLabel);
+    this.#objects = new ObjectWatch(`${id} manifests`, appliedByLabel);
+    this.#health = new HealthWatch(`${id} manifests`, appliedByLabel);
   }
 
-  async observe(request: AddonRequest, watching: WatchContext): Promise<ObservedManifests | undefined> {
-    const desired = desiredObjects(request.content, request);
-    const objects = subjectsOf(desired, request.checkpoint);
+  async observe(
+    request: AddonReleaseRequest,
+    content: AddonContent | undefined,
+    context: WatchContext,
+  ): Promise<ObservedManifests | undefined> {
+    const desired = desiredObjects(content, request);
+    const objects = objectsToObserve(desired, request.checkpoint);
     if (objects.length === 0) return void this.stop();
     const digest = digestOfJson(desired.map((each) => each.digest));
-    const version = digestOfJson([digest, request.spec.driftExclusions]);
-    const expectations = async () => desired.map((each) => expectationOf(each, request));
-    const { wanted, unwanted } = await sortOut(
+    const version = digestOfJson([digest, request.settings.driftExclusions]);
+    const expectations = async () => desired.map((each) => expectedManifestOf(each, request));
+    const { wanted, unwanted } = await splitByWanted(
       desired,
-      await this.#objects.observe({ ...watching, objects, version, expectations }),
-      watching,
+      await this.#objects.observe({ ...context, objects, version, expectations }),
+      context,
     );
     const judged = wanted.map(({ object, desired: { manifest } }) => ({
       namespace: '',
@@ -88,19 +92,19 @@ export class ManifestWatch {
       transient: hasTtl(manifest),
     }));
     const health = await this.#health.judge({
-      ...watching,
-      ...healthCriteriaOf(request, watching),
+      ...context,
+      ...healthCriteriaOf(request, context),
       objects: judged,
       version: `${digest} ${this.#writes}`,
       isOwn: true,
     });
-    const leaving = wanted.find(({ found, desired }) => found?.isTerminating && !hasTtl(desired.manifest));
+    const terminating = wanted.find(({ found, desired }) => found?.isTerminating && !hasTtl(desired.manifest));
     return {
       digest,
       wanted,
       unwanted,
-      health: leaving
-        ? progressing(`${objectTitleOf(leaving.object)} is being deleted`)
+      health: terminating
+        ? progressing(`${objectTitleOf(terminating.object)} is being deleted`)
         : withoutSecrets(health, desired),
     };
   }

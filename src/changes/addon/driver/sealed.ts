@@ -1,28 +1,10 @@
-import { lookupsOf } from '../../../helm/chart.ts';
-import { parseManifest } from '../../../helm/manifest.ts';
-import { HelmError } from '../../../helm/program/binary.ts';
-import { capabilityFlags, HelmClient, type RenderInput } from '../../../helm/program/client.ts';
-import type { KubeClient } from '../../../kube/client/client.ts';
-import { readCatalog } from '../../../kube/discovery/catalog.ts';
-import { Withheld } from '../../../model/reporting/errors.ts';
-import { withheld } from '../../../model/resources/secret.ts';
-import type { Scalar } from '../../../model/secrets/secret-values.ts';
-import { replaceInManifest, replaceSecretValues } from '../../../model/secrets/withholding.ts';
-import type { AddonCase, AddonContent } from '../spec/types.ts';
-
-/** Numbers the secrets as they come, so that a diff shows whether one changes, and nothing of what it is. */
-function standIns(): (secret: Scalar) => Scalar {
-  const numbers = new Map<Scalar, number>();
-  return (secret) => {
-    const number = numbers.get(secret) ?? numbers.size + 1;
-    numbers.set(secret, number);
-    return typeof secret === 'number' ? number : `${withheld}${number}`;
-  };
-}
+import { createStandIns } from '../../../helm/program/sealed-client.ts';
+import { replaceInManifest } from '../../../model/secrets/withholding.ts';
+import type { AddonComparisonRequest, AddonContent } from '../spec/types.ts';
 
 /** Returns the cases with stand-ins for the values in their manifests that may be secret. */
-export function withStandIns(cases: readonly AddonCase[]): AddonCase[] {
-  const standIn = standIns();
+export function withStandIns(cases: readonly AddonComparisonRequest[]): AddonComparisonRequest[] {
+  const standIn = createStandIns();
   // Clusters share their revision's content, and so they do its replacement.
   const replaced = new Map<AddonContent, AddonContent>();
   const replace = (content: AddonContent | undefined): AddonContent | undefined => {
@@ -35,31 +17,4 @@ export function withStandIns(cases: readonly AddonCase[]): AddonCase[] {
     return replaced.get(content);
   };
   return cases.map((each) => ({ ...each, applied: replace(each.applied), wanted: replace(each.wanted) }));
-}
-
-/** Renders charts that anyone may have written, and gives them nothing to read. */
-export class SealedHelmClient extends HelmClient {
-  readonly #standIn = standIns();
-
-  /** A schema's `$ref` would have helm read any file or URL. */
-  override template(rendering: RenderInput, signal: AbortSignal, flags?: readonly string[]): Promise<string> {
-    const values = replaceSecretValues(rendering.values, this.#standIn);
-    return super.template(
-      { ...rendering, values, options: { ...rendering.options, skipSchemaValidation: true } },
-      signal,
-      flags,
-    );
-  }
-
-  /** With the cluster's version and APIs, but without `lookup`, which would read its Secrets. */
-  override async dryRun(rendering: RenderInput, client: KubeClient, signal: AbortSignal) {
-    try {
-      return parseManifest(await this.template(rendering, signal, capabilityFlags(await readCatalog(client, signal))));
-    } catch (error) {
-      const lacksSecrets = JSON.stringify(replaceSecretValues(rendering.values, () => withheld)).includes(withheld);
-      if (!(error instanceof HelmError) || !(lacksSecrets || (await lookupsOf(rendering.chart)).length > 0))
-        throw error;
-      throw new Withheld(`release ${rendering.name} does not render without its secrets and lookups: ${error.message}`);
-    }
-  }
 }

@@ -1,18 +1,16 @@
+import { type Manifest, manifest, objectNameOf } from '../../../helm/objects/spec/manifest.ts';
 import { sourceAnnotation } from '../../../helm/objects/spec/marks.ts';
+import type { ReleaseClaimant } from '../../../helm/release/spec/request.ts';
 import { mapStrings } from '../../../model/expressions/substitution.ts';
 import type { SecretKeyRef, SecretReader, StoredSecret } from '../../../model/resources/secret.ts';
 import { joinInlineSecrets } from '../../../model/secrets/inline-secret.ts';
 import { refuseEncrypted } from '../../../model/secrets/sops.ts';
 import { readYaml, YamlError } from '../../../yaml/index.ts';
 import { roundedIntegers } from '../../../yaml/rounded-integers.ts';
-import type { DriverContext } from '../../driver.ts';
-import { rankOf } from '../decide/order.ts';
-import { type Manifest, manifest } from '../spec/manifest-source.ts';
-import type { AddonSpec } from '../spec/schema.ts';
-import type { AddonCase, AddonContent, AddonRequest, ReleaseOwner } from '../spec/types.ts';
-
-export const secretSourcesOf = ({ manifests = [] }: AddonSpec): SecretKeyRef[] =>
-  manifests.flatMap(({ secretRef }) => secretRef ?? []);
+import { byApplyOrder } from '../decide/order.ts';
+import { declaredNamesOf } from '../decide/release-claims.ts';
+import { secretSourcesOf } from '../spec/inputs.ts';
+import type { AddonComparisonRequest, AddonContent, AddonRequest } from '../spec/types.ts';
 
 function documentsIn(subject: string, text: string): unknown[] {
   return [...readYaml(text, { uniqueKeys: true })].flatMap((document) => {
@@ -26,7 +24,7 @@ function documentsIn(subject: string, text: string): unknown[] {
   });
 }
 
-function parseManifest({ name, key }: SecretKeyRef, secret: StoredSecret | undefined): Manifest[] {
+function manifestsInSecret({ name, key }: SecretKeyRef, secret: StoredSecret | undefined): Manifest[] {
   const text = secret?.data[key];
   if (!secret || text === undefined) throw new Error(`there is no key "${key}" in Secret ${name}`);
   const documents = documentsIn(`key "${key}" of Secret ${name}`, text);
@@ -44,7 +42,7 @@ function parseManifest({ name, key }: SecretKeyRef, secret: StoredSecret | undef
 /** The data of inline Secrets never changes, so it is read once for all clusters. */
 const joined = new WeakMap<AddonContent, Promise<AddonContent>>();
 
-function withInlineSecrets(content: AddonContent, secrets: DriverContext['secrets']): Promise<AddonContent> {
+function withInlineSecrets(content: AddonContent, secrets: SecretReader): Promise<AddonContent> {
   const { manifests } = content;
   if (!manifests) return Promise.resolve(content);
   const joining =
@@ -65,55 +63,64 @@ const versionsInMemory = 4;
 
 /** A revision only names the Secrets that hold manifests. This fills in their objects, in memory alone. */
 export class SecretManifests {
-  readonly #secrets: DriverContext['secrets'] | undefined;
+  readonly #secrets: SecretReader | undefined;
   readonly #filled = new WeakMap<object, { versions: string; whole: unknown }[]>();
 
   /** Without `secrets`, it fills in nothing. */
-  constructor(secrets: DriverContext['secrets'] | undefined) {
+  constructor(secrets: SecretReader | undefined) {
     this.#secrets = secrets;
   }
 
   /** `pinned` gives the versions to fill in. Default the present ones. */
-  async into(frozen: AddonContent, pinned?: SecretReader): Promise<AddonContent> {
-    const content = this.#secrets ? await withInlineSecrets(frozen, this.#secrets) : frozen;
+  async into(resolved: AddonContent, pinned?: SecretReader): Promise<AddonContent> {
+    const content = this.#secrets ? await withInlineSecrets(resolved, this.#secrets) : resolved;
     return this.#fill(content, content.secretManifests ?? [], pinned, (objects) => ({
       ...content,
-      manifests: [...(content.manifests ?? []), ...objects].sort((a, b) => rankOf(a) - rankOf(b)),
+      manifests: [...(content.manifests ?? []), ...objects].sort(byApplyOrder),
     }));
   }
 
-  async intoJob(request: AddonRequest): Promise<AddonRequest> {
+  async intoRequest(request: AddonRequest): Promise<AddonRequest> {
     return {
       ...request,
       content: request.content && (await this.into(request.content, request.secrets)),
-      leaving: await this.#ifStill(request.leaving, request.secrets),
-      applied: await this.#ifStill(request.applied, request.secrets),
-      claimants: await this.#intoClaims(request),
+      leaving: await this.#intoIfPossible(request.leaving, request.secrets),
+      applied: await this.#intoIfPossible(request.applied, request.secrets),
+      releaseClaimants: await this.#intoClaimants(request),
     };
   }
 
-  async intoCase(subject: AddonCase): Promise<AddonCase> {
+  async intoComparison(request: AddonComparisonRequest): Promise<AddonComparisonRequest> {
     return {
-      ...subject,
-      wanted: await this.#ifStill(subject.wanted, subject.secrets),
-      applied: await this.#ifStill(subject.applied, subject.secrets),
-      claimants: await this.#intoClaims(subject),
+      ...request,
+      wanted: await this.#intoIfPossible(request.wanted, request.secrets),
+      applied: await this.#intoIfPossible(request.applied, request.secrets),
+      releaseClaimants: await this.#intoClaimants(request),
     };
   }
 
   /** The Secret of a past revision may be gone. Its objects are then known by the checkpoint. */
-  async #ifStill(content: AddonContent | undefined, pinned?: SecretReader): Promise<AddonContent | undefined> {
+  async #intoIfPossible(content: AddonContent | undefined, pinned?: SecretReader): Promise<AddonContent | undefined> {
     return content && this.into(content, pinned).catch(() => content);
   }
 
-  /** One addon's missing Secret must not hold up another. */
-  #intoClaims({ claimants }: ReleaseOwner): Promise<ReleaseOwner['claimants']> {
-    const withObjects = (spec: AddonSpec): Promise<AddonSpec> =>
-      this.#fill(spec, secretSourcesOf(spec), undefined, (objects) => ({
-        ...spec,
-        manifests: [...(spec.manifests ?? []), ...objects.map((inline) => ({ inline }))],
-      })).catch(() => spec);
-    return Promise.all(claimants.map(async (each) => ({ ...each, spec: await withObjects(each.spec) })));
+  /** Adds to the claims of each addon the objects in its Secrets. One addon's missing Secret must not hold up another. */
+  #intoClaimants({
+    claimants,
+    releaseClaimants,
+  }: Pick<AddonRequest, 'claimants' | 'releaseClaimants'>): Promise<ReleaseClaimant[]> {
+    const specs = new Map(claimants.map(({ change, spec }) => [change, spec]));
+    const withObjects = async (claimant: ReleaseClaimant): Promise<ReleaseClaimant> => {
+      const spec = specs.get(claimant.change);
+      if (!spec || !claimant.objects) return claimant;
+      const names = declaredNamesOf(spec);
+      const declared = await this.#fill(names, secretSourcesOf(spec), undefined, (objects) => [
+        ...names,
+        ...objects.map(objectNameOf),
+      ]).catch(() => names);
+      return { ...claimant, objects: { ...claimant.objects, declared } };
+    };
+    return Promise.all(releaseClaimants.map(withObjects));
   }
 
   async #fill<Whole extends object>(
@@ -129,7 +136,7 @@ export class SecretManifests {
     const recent = this.#filled.get(partial) ?? [];
     const known = recent.find((each) => each.versions === versions);
     if (known) return known.whole as Whole;
-    const whole = fill(refs.flatMap((ref, index) => parseManifest(ref, secrets[index])));
+    const whole = fill(refs.flatMap((ref, index) => manifestsInSecret(ref, secrets[index])));
     this.#filled.set(partial, [{ versions, whole }, ...recent].slice(0, versionsInMemory));
     return whole;
   }

@@ -137,7 +137,7 @@ async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport
       if (!context || !target || !shown) continue;
       try {
         const request = (await requests.load(
-          requestDataOf({ cache, view, context, now: clock.now() }, target),
+          requestDataOf({ cache, kinds: runtime.kinds, view, context, now: clock.now() }, target),
         )) as AddonRequest;
         shown.resources = await readAddonResources(request, { kube: await connections.of(request.cluster), signal });
       } catch (error) {

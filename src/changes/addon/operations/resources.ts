@@ -1,20 +1,24 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { type ExpectedObject, hasTtl, locateObject, readObject, toObservedObject } from '../../../helm/objects/read.ts';
+import { describeEdits, hasDrifted } from '../../../helm/objects/decide/drift.ts';
+import { type ExpectedObject, locateObject, readObject, toObservedObject } from '../../../helm/objects/read.ts';
 import { secretTextsIn } from '../../../helm/objects/spec/declared.ts';
-import { describeEdits, hasDrifted } from '../../../helm/release/decide/drift.ts';
+import { objectNameOf } from '../../../helm/objects/spec/manifest.ts';
+import { redactSecretTexts } from '../../../helm/redact.ts';
+import { expectedObjectsIn } from '../../../helm/release/observe/expected.ts';
 import { healthCriteriaOf } from '../../../helm/release/observe/health-query.ts';
-import { expectationsOf } from '../../../helm/release/observe/watch.ts';
-import { desiredReleaseFor, redactSecretTexts } from '../../../helm/release/render/desired.ts';
+import { desiredReleaseFor } from '../../../helm/release/render/desired.ts';
+import type { ReleaseRequest } from '../../../helm/release/spec/request.ts';
+import { releaseKey } from '../../../helm/spec/release-name.ts';
 import { readHistory, readRecord } from '../../../helm/storage/records.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { HealthWatch } from '../../../kube/health/watch.ts';
 import { healthForDisplay } from '../../../model/kubernetes/health.ts';
+import { hasTtl } from '../../../model/kubernetes/objects.ts';
 import { desiredObjects } from '../decide/desired.ts';
-import { expectationOf } from '../driver/observer.ts';
+import { addonReleaseRequestOf } from '../decide/release-request.ts';
+import { expectedManifestOf } from '../driver/observer.ts';
 import { SecretManifests } from '../driver/secret-manifests.ts';
-import { releaseKey } from '../spec/claims.ts';
-import { objectNameOf } from '../spec/manifest-source.ts';
 import type { AddonRequest } from '../spec/types.ts';
 
 export const resourceReport = z.object({
@@ -30,50 +34,51 @@ export const resourceReport = z.object({
 export type ResourceReport = z.infer<typeof resourceReport>;
 
 /** Reads each object of an addon from its cluster, once. They are not stored, since a large fleet has millions. */
-export async function readAddonResources(request: AddonRequest, reach: KubeSession): Promise<ResourceReport[]> {
+export async function readAddonResources(delivery: AddonRequest, session: KubeSession): Promise<ResourceReport[]> {
+  const request = addonReleaseRequestOf(delivery);
   const { secrets } = request;
   const {
     kube: { client },
     signal,
-  } = reach;
+  } = session;
   const limit = pLimit(8);
   const reports: ResourceReport[] = [];
-  for (const release of request.content?.releases ?? []) {
+  for (const release of request.releases) {
     const latest = (await readHistory(client, release, signal)).findLast(({ status }) => status !== 'uninstalled');
-    const expectations = expectationsOf(
+    const expectations = expectedObjectsIn(
       latest && (await readRecord(client, release, latest, signal)),
       release,
       request,
     );
     const hidden = (await desiredReleaseFor(release, request.cluster, secrets)).secrets;
-    const own = await limit.map(expectations, (each) => reportOn(each, request, hidden, reach));
+    const own = await limit.map(expectations, (each) => reportOn(each, request, hidden, session));
     reports.push(...own.map((each) => ({ ...each, release: releaseKey(release) })));
   }
   const desired = desiredObjects(
-    request.content && (await new SecretManifests(secrets).into(request.content)),
+    delivery.content && (await new SecretManifests(secrets).into(delivery.content)),
     request,
   );
   const hidden = desired.flatMap(({ manifest }) => secretTextsIn(manifest));
   return [
     ...reports,
-    ...(await limit.map(desired, (each) => reportOn(expectationOf(each, request), request, hidden, reach))),
+    ...(await limit.map(desired, (each) => reportOn(expectedManifestOf(each, request), request, hidden, session))),
   ];
 }
 
 async function reportOn(
   expected: ExpectedObject,
-  request: AddonRequest,
+  request: ReleaseRequest,
   hidden: readonly string[],
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<ResourceReport> {
-  const located = await locateObject(objectNameOf(expected.manifest), reach);
+  const located = await locateObject(objectNameOf(expected.manifest), session);
   const { object } = located;
-  const live = await readObject(located, reach);
-  const observed = await toObservedObject(located, live, expected, reach);
+  const live = await readObject(located, session);
+  const observed = await toObservedObject(located, live, expected, session);
   const drift = request.finished && hasDrifted(observed) ? describeEdits(observed) : undefined;
   const transient = hasTtl(expected.manifest);
   if (!live && !transient) return { ...object, health: 'Missing', drift };
-  const query = { ...reach, ...healthCriteriaOf(request, reach), version: '', isOwn: false };
+  const query = { ...session, ...healthCriteriaOf(request, session), version: '', isOwn: false };
   const health = await new HealthWatch('', '').judge({ ...query, objects: [{ namespace: '', ...object, transient }] });
   const verdict = healthForDisplay(health, (message) => redactSecretTexts(message, hidden)).objects?.[0]?.verdict;
   return { ...object, health: verdict?.state ?? 'NotJudged', message: verdict?.message, drift };

@@ -1,33 +1,21 @@
-import { currentGroupOf } from '../../../model/kubernetes/objects.ts';
+// What an addon's spec claims. Two addons with the same claim cannot share a cluster.
+
+import { type ObjectName, objectNameOf } from '../../../helm/objects/spec/manifest.ts';
+import { objectClaim } from '../../../helm/objects/spec/names.ts';
+import { type HelmChartSpec, releaseNameOf } from '../../../helm/release/spec/chart.ts';
+import { type ReleaseName, releaseKey } from '../../../helm/spec/release-name.ts';
 import type { Claim, FieldPath } from '../../../model/resources/resource.ts';
-import { type ObjectName, objectNameOf } from './manifest-source.ts';
-import type { AddonSpec } from './schema.ts';
+import type { ManifestSource } from './manifest-source.ts';
 
-export const releaseKey = ({ namespace, name }: { namespace: string; name: string }): string => `${namespace}/${name}`;
-
-export const releaseClaim = (release: { namespace: string; name: string }): string => `release ${releaseKey(release)}`;
-
-export const objectTitleOf = ({ kind, namespace, name }: ObjectName): string =>
-  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
-
-/** As kubectl takes it: `Deployment.apps`. */
-export const qualifiedKind = ({ apiVersion, kind }: Pick<ObjectName, 'apiVersion' | 'kind'>): string =>
-  apiVersion.includes('/') ? `${kind}.${currentGroupOf(apiVersion, kind)}` : kind;
-
-/** The same for every version of a kind, and whether or not the default namespace is spelt out. */
-export function objectClaim({ apiVersion, kind, namespace, name }: ObjectName): string {
-  return objectTitleOf({
-    apiVersion,
-    kind: qualifiedKind({ apiVersion, kind }),
-    namespace: namespace === 'default' ? undefined : namespace,
-    name,
-  });
+interface ClaimingFields {
+  readonly helmCharts?: readonly HelmChartSpec[];
+  readonly manifests?: readonly ManifestSource[];
 }
 
-/** The objects of an addon's manifests, with their placeholders. */
-export function declaredObjects({
-  manifests = [],
-}: Pick<AddonSpec, 'manifests'>): { object: ObjectName; path: FieldPath }[] {
+export const releaseClaim = (release: ReleaseName): string => `release ${releaseKey(release)}`;
+
+/** Returns the objects of an addon's manifests, whose names may have placeholders. Objects in Secrets are not among them. */
+export function declaredObjects({ manifests = [] }: ClaimingFields): { object: ObjectName; path: FieldPath }[] {
   return manifests.flatMap(({ inline, stored }, index) =>
     (inline ? [objectNameOf(inline)] : (stored?.objects ?? [])).map((object) => ({
       object,
@@ -36,17 +24,11 @@ export function declaredObjects({
   );
 }
 
-export const addonClaimsOf = (spec: AddonSpec): Claim[] => [
-  ...(spec.helmCharts ?? []).map(({ releaseName: name, releaseNamespace: namespace, chartVersion }, index) => ({
-    version: chartVersion,
-    what: releaseClaim({ namespace, name }),
+export const addonClaimsOf = (spec: ClaimingFields): Claim[] => [
+  ...(spec.helmCharts ?? []).map((chart, index) => ({
+    version: chart.chartVersion,
+    what: releaseClaim(releaseNameOf(chart)),
     path: ['helmCharts', index, 'releaseName'],
   })),
   ...declaredObjects(spec).map(({ object, path }) => ({ what: objectClaim(object), path })),
 ];
-
-/** Whether a manifest that says `declared` is about `located`, which has a namespace only if its kind does. */
-export const refersTo = (declared: ObjectName, located: ObjectName): boolean =>
-  declared.name === located.name &&
-  qualifiedKind(declared) === qualifiedKind(located) &&
-  (located.namespace === undefined || located.namespace === (declared.namespace ?? 'default'));

@@ -32,7 +32,7 @@ export const addonReasons = [
       ],
       [['NotJudged'], 'The cluster is done, but Sluice could not [judge](health.md) some of its objects or pods.'],
       [['AwaitingDeletion'], 'A deleted object is not gone yet.', 'Its finalizers'],
-      [['Conflict'], 'Another addon or release has what it [claims](adoption.md#claims).', 'Editing either'],
+      [['Conflict'], 'Another change or release has what it [claims](adoption.md#claims).', 'Editing either'],
       [
         ['ReleaseInTheWay'],
         'A release that the addon has dropped has an object of its successor.',

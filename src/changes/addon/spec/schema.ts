@@ -1,6 +1,13 @@
 import { z } from 'zod';
 import { driftExclusion } from '../../../helm/objects/spec/drift-exclusion.ts';
-import { type AuthoredChart, authoredChart, type HelmChartSpec, helmChart } from '../../../helm/release/spec/chart.ts';
+import {
+  type AuthoredChart,
+  authoredChart,
+  chartListOf,
+  chartReferences,
+  helmChart,
+} from '../../../helm/release/spec/chart.ts';
+import { releaseBlockers } from '../../../helm/release/spec/request.ts';
 import {
   acknowledgeField,
   type ChangeStatus,
@@ -16,27 +23,10 @@ import { uniqueBy } from '../../../model/validation/unique.ts';
 import { addonClaimsOf } from './claims.ts';
 import { authoredManifestSource, manifestSource } from './manifest-source.ts';
 
-/** The Blockers that an addon can go on after. With any other, its delivery would fail anyway. */
-export const releaseBlockers = z.enum([
-  'AccountNamespace',
-  'CrdDropsFields',
-  'CrdDropsVersion',
-  'ManagedElsewhere',
-  'NotProven',
-  'ObjectExists',
-  'RecordElsewhere',
-  'ScaleDownDeletesClaims',
-  'ValuesDropped',
-]);
-
 function specWith<Chart extends AuthoredChart, Source>(chart: z.ZodType<Chart>, source: z.ZodType<Source>) {
   return changeSpec
     .extend({
-      helmCharts: z
-        .array(chart)
-        .superRefine(uniqueBy<Chart>('releaseName', (each) => `${each.releaseNamespace}/${each.releaseName}`))
-        .optional()
-        .describe('Installed in order, each once the one before is healthy.'),
+      helmCharts: chartListOf(chart).optional().describe('Installed in order, each once the one before is healthy.'),
       manifests: z.array(source).optional().describe('Applied server side.'),
       drift: z.enum(['Report', 'Correct']).optional().describe('Default Report.'),
       driftExclusions: z.array(driftExclusion).optional().describe('Fields that others may change.'),
@@ -70,21 +60,6 @@ export type AddonSpec = z.infer<typeof addonSpec>;
 
 export const authoredAddonSpec = specWith(authoredChart, authoredManifestSource);
 export type AuthoredAddonSpec = z.infer<typeof authoredAddonSpec>;
-
-function secretsOf({ credentials, valuesFrom, overrides = [] }: HelmChartSpec, index: number): Reference[] {
-  const inSources = (sources: HelmChartSpec['valuesFrom'], ...place: PropertyKey[]): Reference[] =>
-    (sources ?? []).flatMap(({ secretRef }, at) =>
-      secretReference(secretRef, ['helmCharts', index, ...place, 'valuesFrom', at, 'secretRef']),
-    );
-  return [
-    ...secretReference(credentials?.secretRef, ['helmCharts', index, 'credentials', 'secretRef']),
-    ...inSources(valuesFrom),
-    ...overrides.flatMap((override, at) => inSources(override.valuesFrom, 'overrides', at)),
-  ];
-}
-
-export const chartReferences = ({ helmCharts = [] }: { helmCharts?: readonly HelmChartSpec[] }): Reference[] =>
-  helmCharts.flatMap(secretsOf);
 
 /** Such a Secret is usually kept apart from the Addon's files. Without it no revision can be made. */
 const secretManifestsOf = ({ manifests = [] }: AddonSpec): Reference[] =>

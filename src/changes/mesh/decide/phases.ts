@@ -1,10 +1,10 @@
 // What each pass, and a rollback, does on one cluster.
 
 import { alwaysOpen } from '../../../calendar/calendar.ts';
+import { releaseKey } from '../../../helm/spec/release-name.ts';
 import { acknowledged, because, type Reason } from '../../../model/reporting/reason.ts';
 import { counted } from '../../../model/reporting/wording.ts';
 import { splitBusinessDuration } from '../../../model/values/duration.ts';
-import { releaseKey } from '../../addon/spec/claims.ts';
 import { meshDefaults } from '../spec/schema.ts';
 import { defaultName } from './istio/injection.ts';
 import { allReferences, proxyReference, revisionInUseReason, runsOn, workloadReferences } from './istio/references.ts';

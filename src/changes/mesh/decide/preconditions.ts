@@ -1,8 +1,8 @@
 // What must hold before a cluster begins, and before each wave.
 
+import { releaseKey } from '../../../helm/spec/release-name.ts';
 import { acknowledged, because, type Reason } from '../../../model/reporting/reason.ts';
 import { counted } from '../../../model/reporting/wording.ts';
-import { releaseKey } from '../../addon/spec/claims.ts';
 import type { Mesh } from '../spec/objects.ts';
 import { isManual, manualLabel } from '../spec/order.ts';
 import type { MeshCheckpoint, MeshContent } from '../spec/types.ts';

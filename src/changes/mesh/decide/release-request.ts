@@ -1,56 +1,85 @@
-// The new control plane's charts are delivered by the addon driver, as an addon that only the migration knows of.
+// Describes the new control plane's releases to the release reconciler.
+
+import type { ReleaseComparison } from '../../../helm/release/compare/request.ts';
+import { releaseNameOf } from '../../../helm/release/spec/chart.ts';
+import type { ReleaseClaims, ReleaseOwner, ReleaseRequest } from '../../../helm/release/spec/request.ts';
+import { type ReleaseName, releaseKey } from '../../../helm/spec/release-name.ts';
+import { timeoutOf } from '../../../model/resources/change.ts';
 import { baselineRevision } from '../../../model/resources/delivery.ts';
-import { type AddonSpec, releaseBlockers } from '../../addon/spec/schema.ts';
-import type { AddonCase, AddonContent, AddonRequest } from '../../addon/spec/types.ts';
+import type { Claimant } from '../../driver.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';
-import type { MeshComparisonRequest, MeshContent, MeshRequest } from '../spec/types.ts';
+import type { MeshCheckpoint, MeshComparisonRequest, MeshContent, MeshRequest } from '../spec/types.ts';
 import { isRollingBack } from './step.ts';
 
-/** On the way forward nothing is uninstalled, since proxies may be using it. */
-export const asAddon = (
-  { clusterSelector, timeout, to, acknowledge }: MeshMigrationSpec,
-  rollsBack = false,
-): AddonSpec => ({
-  clusterSelector,
-  timeout,
-  helmCharts: to.helmCharts,
-  acknowledge: acknowledge && releaseBlockers.options.filter((code) => acknowledge.includes(code)),
-  onWithdraw: rollsBack ? undefined : 'Leave',
-});
+/**
+ * A migration claims a release only while it holds it: from its first write on the cluster until it is finalized or
+ * rolled back there. A migration stays in the store afterwards, and selects clusters where it never starts, so a wider
+ * claim would keep addons from the release for good. The old release is never claimed: an addon may have installed it.
+ */
+export function migrationReleaseClaimsOf({
+  change,
+  spec,
+  checkpoint,
+}: Omit<Claimant<MeshMigrationSpec, MeshContent, MeshCheckpoint>, 'upcoming'>): ReleaseClaims | undefined {
+  const heldReleases = Object.keys(checkpoint?.releases?.releases ?? {});
+  const releases = namedReleases(spec).filter((release) => heldReleases.includes(releaseKey(release)));
+  return heldReleases.length > 0 ? { change, releases, heldReleases } : undefined;
+}
 
-const releasesOf = (content: MeshContent | undefined): AddonContent | undefined =>
-  content && { releases: content.releases };
+const namedReleases = ({ to }: MeshMigrationSpec): ReleaseName[] => (to.helmCharts ?? []).map(releaseNameOf);
 
-export const releasesJobId = (requestId: string): string => `${requestId} releases`;
-
-/** Undefined if there is no release to look after. */
-export function addonJobOf(request: MeshRequest): AddonRequest | undefined {
-  const { id, change, cluster, secrets, edit, now, onTrial, held, checkpoint } = request;
-  const rollsBack = isRollingBack(request);
-  const content = rollsBack ? undefined : releasesOf(request.content);
-  if (request.precheck || !(content?.releases.length || checkpoint?.releases)) return undefined;
-  // After the first pass the releases count as delivered, unless an edit of a Secret or label has just upgraded one.
-  const isBeingWritten = checkpoint?.releases?.effort?.step !== undefined;
-  const target = rollsBack
-    ? ({ revision: baselineRevision, pass: 0, intent: 'Restore', attempt: request.target.attempt } as const)
-    : { ...request.target, pass: 0 };
+function migrationOwnerOf(
+  { change, cluster, spec, checkpoint, claimants, releaseClaimants }: MeshRequest | MeshComparisonRequest,
+  { rollsBack }: { rollsBack: boolean },
+): ReleaseOwner {
+  // Other changes do not see a claim to a release that the migration has yet to hold, so that claim comes after theirs.
+  const pending = { change, releases: namedReleases(spec), heldReleases: [], upcomingReleases: async () => [] };
+  const selectsCluster = claimants.some((each) => each.change === change);
   return {
-    ...{ change, cluster, secrets, edit, now, onTrial, held, target, content },
-    id: releasesJobId(id),
-    onWait: request.onWait,
-    spec: asAddon(request.spec, rollsBack),
-    phase: 'deliver',
-    finished: !rollsBack && (request.finished || (request.target.pass > 0 && !isBeingWritten)),
-    claimants: [],
+    change,
+    cluster,
+    settings: {
+      timeoutMs: timeoutOf({ spec }),
+      acknowledge: spec.acknowledge,
+      helmCharts: spec.to.helmCharts,
+      // On the way forward nothing is uninstalled, since proxies may be using it.
+      onWithdraw: rollsBack ? undefined : 'Leave',
+    },
+    claimants: selectsCluster ? [...releaseClaimants, pending] : releaseClaimants,
     checkpoint: checkpoint?.releases,
   };
 }
 
-export const addonCaseOf = ({ spec, checkpoint, wanted, applied, ...rest }: MeshComparisonRequest): AddonCase => ({
-  ...rest,
-  spec: asAddon(spec, !wanted),
-  checkpoint: checkpoint?.releases,
-  claimants: [],
-  wanted: releasesOf(wanted),
-  applied: checkpoint?.releases && releasesOf(applied),
-});
+/** The reconciler's watches need another name than the migration's own. */
+export const releaseRequestId = (requestId: string): string => `${requestId} releases`;
+
+/** Returns undefined if there is no release to manage. */
+export function meshReleaseRequestOf(request: MeshRequest): ReleaseRequest | undefined {
+  const { secrets, edit, now, onTrial, onWait, checkpoint } = request;
+  const rollsBack = isRollingBack(request);
+  const releases = rollsBack ? [] : (request.content?.releases ?? []);
+  if (request.precheck || !(releases.length > 0 || checkpoint?.releases)) return undefined;
+  // After the first phase the releases count as delivered, unless an edit of a Secret or label has just upgraded one.
+  const isBeingWritten = checkpoint?.releases?.effort?.step !== undefined;
+  return {
+    ...migrationOwnerOf(request, { rollsBack }),
+    ...{ releases, secrets, edit, now, onTrial, onWait },
+    id: releaseRequestId(request.id),
+    // The releases have one target through all three phases, and a rollback returns them to what was there before.
+    target: rollsBack
+      ? { revision: baselineRevision, pass: 0, intent: 'Restore', attempt: request.target.attempt }
+      : { ...request.target, pass: 0 },
+    finished: !rollsBack && (request.finished || (request.target.pass > 0 && !isBeingWritten)),
+  };
+}
+
+export function meshReleaseComparisonOf(request: MeshComparisonRequest): ReleaseComparison {
+  const { wanted, applied, checkpoint, secrets, finished } = request;
+  return {
+    ...migrationOwnerOf(request, { rollsBack: !wanted }),
+    secrets,
+    finished,
+    wanted: wanted?.releases ?? [],
+    applied: (checkpoint?.releases && applied?.releases) ?? [],
+  };
+}

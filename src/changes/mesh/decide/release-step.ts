@@ -1,10 +1,17 @@
+import { installationOf } from './preconditions.ts';
 import type { MigrationContext, MigrationStep } from './step.ts';
 
 /** How long after helm has failed it is tried again, where a failure only stalls. */
 const helmRetryMs = 60_000;
 
 /** The addon driver's decision on the new control plane's charts, as a step. Undefined once it has nothing to do. */
-export function releaseStep({ releases: decision, checkpoint, now }: MigrationContext): MigrationStep | undefined {
+export function releaseStep({
+  releases: decision,
+  checkpoint,
+  mesh,
+  route,
+  now,
+}: MigrationContext): MigrationStep | undefined {
   if (!decision) return undefined;
   const update = { releases: decision.checkpoint, helmFailedAt: undefined };
   const { disruption, wakeAt } = decision;
@@ -24,14 +31,17 @@ export function releaseStep({ releases: decision, checkpoint, now }: MigrationCo
     case 'wait':
       return { do: 'wait', why: decision.why, update, wakeAt, disruption };
     case 'stalled':
+      // A cluster that an addon gave the new control plane, and that never had the old one, has nothing to migrate.
+      if (decision.why.reason === 'Conflict' && !checkpoint.route && !installationOf(mesh, route.from))
+        return undefined;
       // A fault of the API server, or of someone else's webhook, must not turn into a failure at the timeout.
-      if (decision.checkpoint?.effort?.holdup) return { do: 'wait', why: decision.why, update, wakeAt, disruption };
+      if (decision.checkpoint.effort?.holdup) return { do: 'wait', why: decision.why, update, wakeAt, disruption };
       return { do: 'trouble', is: 'Definite', why: decision.why, update, wakeAt };
     case 'done':
       return decision.unhealthy && { do: 'trouble', is: 'Passing', why: decision.unhealthy, update };
     case 'failed': {
       const trouble = { do: 'trouble', is: 'Overdue', why: decision.why } as const;
-      if (decision.why.reason !== 'HelmFailed' || !decision.checkpoint) return { ...trouble, update };
+      if (decision.why.reason !== 'HelmFailed') return { ...trouble, update };
       const helmFailedAt = checkpoint.helmFailedAt ?? now;
       return now < helmFailedAt + helmRetryMs
         ? { ...trouble, update: { ...update, helmFailedAt }, wakeAt: helmFailedAt + helmRetryMs }

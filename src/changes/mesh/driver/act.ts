@@ -2,7 +2,7 @@ import type { KubeSession } from '../../../kube/connections.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
 import { allReferences, revisionInUseReason } from '../decide/istio/references.ts';
 import { meshStateOf } from '../decide/istio/switches.ts';
-import { addonJobOf } from '../decide/release-request.ts';
+import { meshReleaseRequestOf } from '../decide/release-request.ts';
 import { reversedRoute } from '../decide/step.ts';
 import { markWaveSent } from '../decide/waves/advance.ts';
 import type { MeshAction, MeshCheckpoint, MeshRequest, MeshServices, MigrationRoute } from '../spec/types.ts';
@@ -13,35 +13,33 @@ import { createDefaultTag, outlivesRelease, repoint } from './tags.ts';
 export async function actOnMesh(
   request: MeshRequest,
   action: MeshAction,
-  { context, addon, signal }: MeshServices,
+  { context, reconciler, signal }: MeshServices,
 ): Promise<MeshCheckpoint | undefined> {
-  const reach = { kube: await context.connections.of(request.cluster), signal };
+  const session = { kube: await context.connections.of(request.cluster), signal };
   const { checkpoint = {} } = request;
   const { route } = checkpoint;
   switch (action.verb) {
     case 'resume':
       return undefined;
     case 'unstick':
-      return void (await deletePods(action.pods, reach));
+      return void (await deletePods(action.pods, session));
     case 'wave':
-      await sendWave(action, reach);
+      await sendWave(action, session);
       return markWaveSent(checkpoint);
     case 'defaults':
-      if (action.createsTag) await createDefaultTag(action.route, reach);
-      for (const each of action.switches) await repoint(each, reach);
+      if (action.createsTag) await createDefaultTag(action.route, session);
+      for (const each of action.switches) await repoint(each, session);
       return undefined;
     case 'helm': {
-      if (route && action.action.verb === 'uninstall') await requireUnused(reversedRoute(route), reach);
-      const addonJob = addonJobOf(request);
-      const releases = addonJob && (await addon.act(addonJob, action.action, signal));
+      if (route && action.action.verb === 'uninstall') await requireUnused(reversedRoute(route), session);
+      const releaseRequest = meshReleaseRequestOf(request);
+      const releases = releaseRequest && (await reconciler.act(releaseRequest, action.action, signal));
       return releases && { ...checkpoint, releases };
     }
     case 'uninstall': {
-      await requireUnused(action.route, reach);
-      const timeoutMs = timeoutOf(request);
-      const spares = async (path: string) => outlivesRelease(path);
-      const operation = { client: reach.kube.client, timeoutMs, deleteData: false, spares, serverSide: true, signal };
-      return void (await addon.releases.uninstall(action.release, operation));
+      await requireUnused(action.route, session);
+      const options = { cluster: request.cluster, timeoutMs: timeoutOf(request), keeps: outlivesRelease };
+      return void (await reconciler.uninstallUnmanaged(action.release, options, signal));
     }
   }
 }

@@ -11,7 +11,7 @@ import { checkFleet, checkMesh, kindsToRead, type Scale, scaleOf } from '../deci
 import { checkOptionsOf } from '../decide/check/options.ts';
 import { noMeshReason, wrongReleaseReason } from '../decide/preconditions.ts';
 import { previewMigration } from '../decide/preview.ts';
-import { addonCaseOf } from '../decide/release-request.ts';
+import { meshReleaseComparisonOf } from '../decide/release-request.ts';
 import { orders, writtenOrder } from '../spec/order.ts';
 import { type MeshMigrationSpec, meshDefaults, meshMigrationType } from '../spec/schema.ts';
 import type { MeshComparisonRequest, MeshServices } from '../spec/types.ts';
@@ -38,8 +38,8 @@ export async function compareMigration(
     .map((each) => (sealed ? withStoredRules(each, sealed.stored) : each));
   const previews = await pLimit(mostClustersAtOnce).map(open, (each) => previewCluster(each, services));
   const going = previews.filter(({ subject, summary }) => summary && !subject.withheld);
-  const charts = await services.addon.compare(
-    going.map(({ subject }) => addonCaseOf(subject)),
+  const charts = await services.reconciler.compare(
+    going.map(({ subject }) => meshReleaseComparisonOf(subject)),
     services.signal,
   );
   const moves = [...groupBy(going, ({ summary }) => summary ?? '')].flatMap(([summary, alike]) =>

@@ -1,9 +1,9 @@
+import { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
-import { AddonDriver } from '../../addon/driver/driver.ts';
 import type { Driver, DriverContext, PermissionsRequest } from '../../driver.ts';
 import { Observers } from '../../observers.ts';
 import { decideMigration, migrationRouteOf } from '../decide/decide.ts';
-import { releasesJobId } from '../decide/release-request.ts';
+import { releaseRequestId } from '../decide/release-request.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';
 import type {
   MeshAction,
@@ -21,19 +21,19 @@ import { MeshObserver } from './observer.ts';
 import { migrationRules } from './permissions.ts';
 import { preflightMigration, resolveMigration } from './resolve.ts';
 
-type Seen = MeshObservation | undefined;
+type MaybeObserved = MeshObservation | undefined;
 
 /** Moves a cluster's proxies from one revision of Istio to another. */
-export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, MeshAction, MeshCheckpoint> {
+export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, MaybeObserved, MeshAction, MeshCheckpoint> {
   readonly decide = decideMigration;
   readonly #context: DriverContext;
-  readonly #addon: AddonDriver;
+  readonly #reconciler: ReleaseReconciler;
   readonly #scales = new FleetScales();
   readonly #observers = new Observers((id) => new MeshObserver(id, this.#scales));
 
   constructor(context: DriverContext) {
     this.#context = context;
-    this.#addon = new AddonDriver(context);
+    this.#reconciler = new ReleaseReconciler(context);
   }
 
   resolve(spec: MeshMigrationSpec, signal: AbortSignal) {
@@ -52,7 +52,7 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
     return migrationRules(usage, this.#services(signal));
   }
 
-  async observe(request: MeshRequest, wake: () => void, signal: AbortSignal): Promise<Seen> {
+  async observe(request: MeshRequest, wake: () => void, signal: AbortSignal): Promise<MaybeObserved> {
     const route = migrationRouteOf(request);
     if (!route) return void this.forget(request.id);
     return this.#observers.of(request.id).observe(request, route, { ...this.#services(signal), wake });
@@ -64,10 +64,10 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
 
   forget(requestId: string): void {
     this.#observers.forget(requestId);
-    this.#addon.forget(releasesJobId(requestId));
+    this.#reconciler.forget(releaseRequestId(requestId));
   }
 
   #services(signal: AbortSignal): MeshServices {
-    return { context: this.#context, addon: this.#addon, signal };
+    return { context: this.#context, reconciler: this.#reconciler, signal };
   }
 }

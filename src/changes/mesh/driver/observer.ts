@@ -16,7 +16,7 @@ import { checkMesh, kindsToRead, type MeshFinding } from '../decide/check/check.
 import { checkOptionsOf } from '../decide/check/options.ts';
 import { decideMigration } from '../decide/decide.ts';
 import { type MeshWorkload, workloadsOf } from '../decide/istio/workloads.ts';
-import { addonJobOf, releasesJobId } from '../decide/release-request.ts';
+import { meshReleaseRequestOf, releaseRequestId } from '../decide/release-request.ts';
 import { isRollingBack } from '../decide/step.ts';
 import type { Mesh } from '../spec/objects.ts';
 import { restartsOf } from '../spec/schema.ts';
@@ -55,11 +55,11 @@ export class MeshObserver implements Observer {
   async observe(
     request: MeshRequest,
     route: MigrationRoute,
-    { context, addon, wake, signal }: MeshServices & { wake(): void },
+    { context, reconciler, wake, signal }: MeshServices & { wake(): void },
   ): Promise<MeshObservation> {
-    const addonJob = addonJobOf(request);
-    if (!addonJob) addon.forget(releasesJobId(request.id));
-    const releases = addonJob && addon.decide(addonJob, await addon.observe(addonJob, wake, signal), request.now);
+    const releaseRequest = meshReleaseRequestOf(request);
+    if (!releaseRequest) reconciler.forget(releaseRequestId(request.id));
+    const releases = releaseRequest && (await reconciler.decide(releaseRequest, wake, signal));
     const kube = await context.connections.of(request.cluster);
     const observation = { ...(await this.#observeMesh(request, route, { kube, wake, signal })), releases };
     // A fit cluster is not watched while it waits, but still counts toward its fleet's limits.

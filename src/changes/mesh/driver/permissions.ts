@@ -1,9 +1,7 @@
 import { allow, type Rule } from '../../../model/access/rbac.ts';
-import { releaseKey } from '../../addon/spec/claims.ts';
 import type { PermissionsRequest } from '../../driver.ts';
 import { kindsToRead } from '../decide/check/check.ts';
 import { checkOptionsOf } from '../decide/check/options.ts';
-import { asAddon } from '../decide/release-request.ts';
 import { type CheckedKind, partKinds } from '../spec/rules/kinds.ts';
 import { type MeshMigrationSpec, restartsOf } from '../spec/schema.ts';
 import type { MeshCheckpoint, MeshContent, MeshServices } from '../spec/types.ts';
@@ -29,13 +27,9 @@ function ownRules(spec: MeshMigrationSpec, content: MeshContent): Rule[] {
 
 export async function migrationRules(
   { spec, cluster, content, checkpoint }: PermissionsRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>,
-  { addon, signal }: MeshServices,
+  { reconciler, signal }: MeshServices,
 ): Promise<Rule[]> {
-  // To the addon driver, the old release is one that it once had and may have to uninstall.
-  const old = content.oldRelease && {
-    [releaseKey(content.oldRelease)]: { writes: [] },
-  };
-  const releases = { ...old, ...checkpoint?.releases?.releases };
-  const usage = { spec: asAddon(spec), cluster, content: { releases: content.releases }, checkpoint: { releases } };
-  return [...ownRules(spec, content), ...(await addon.permissions(usage, signal))];
+  const { releases, oldRelease } = content;
+  const ofReleases = { cluster, releases, checkpoint: checkpoint?.releases, uninstalls: oldRelease && [oldRelease] };
+  return [...ownRules(spec, content), ...(await reconciler.permissions(ofReleases, signal))];
 }

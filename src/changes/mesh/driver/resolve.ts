@@ -1,39 +1,34 @@
 import { chartMetadata } from '../../../helm/chart.ts';
-import { InvalidInput } from '../../../model/reporting/errors.ts';
+import { chartLabelOf } from '../../../helm/release/spec/resolved.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import type { Resolved } from '../../driver.ts';
 import { isIstiod, istiodChartFindings } from '../decide/check/charts.ts';
-import { asAddon } from '../decide/release-request.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';
 import type { MeshContent, MeshServices } from '../spec/types.ts';
 
-const underTo = (field: string | undefined) => field?.replace(/^spec\.helmCharts/, 'spec.to.helmCharts');
+const chartsField = 'spec.to.helmCharts';
 
 export async function resolveMigration(
-  spec: MeshMigrationSpec,
-  { context, addon, signal }: MeshServices,
+  { from, to }: MeshMigrationSpec,
+  { context, reconciler, signal }: MeshServices,
 ): Promise<Resolved<MeshContent>> {
-  const { from, to } = spec;
-  const { content, summary } = await addon.resolve(asAddon(spec), signal).catch((error) => {
-    if (!(error instanceof InvalidInput)) throw error;
-    throw new InvalidInput(error.problems.map((each) => ({ ...each, field: underTo(each.field) })));
-  });
-  const chart = content.releases.find(isIstiod)?.chart;
-  const version = chart && chartMetadata(decodeBundle(await context.content.get(chart.content))).appVersion;
+  const releases = await reconciler.resolve(to.helmCharts ?? [], chartsField, signal);
+  const istiod = releases.find(isIstiod)?.chart;
+  const version = istiod && chartMetadata(decodeBundle(await context.content.get(istiod.content))).appVersion;
   return {
-    content: { ...content, from: from.revision, to: to.revision, oldRelease: from.release, version },
-    summary: [`${from.revision} to ${to.revision}`, summary].filter(Boolean).join(', '),
+    content: { releases, from: from.revision, to: to.revision, oldRelease: from.release, version },
+    summary: [`${from.revision} to ${to.revision}`, ...releases.map(({ chart }) => chartLabelOf(chart))].join(', '),
   };
 }
 
-/** An incompatible cluster stops only its own fleet, so `compare` reports it and vetting holds the fleet. */
+/** Checks only the charts. An incompatible cluster stops only its own fleet, so `compare` and the precheck report that. */
 export async function preflightMigration(
   content: MeshContent,
   clusters: readonly Member[],
-  { addon, signal }: MeshServices,
+  { reconciler, signal }: MeshServices,
 ): Promise<Finding[]> {
-  const findings = await addon.preflight({ releases: content.releases }, clusters, signal);
-  return [...istiodChartFindings(content), ...findings.map((each) => ({ ...each, object: underTo(each.object) }))];
+  const findings = await reconciler.preflight(content.releases, { clusters, field: chartsField }, signal);
+  return [...istiodChartFindings(content), ...findings];
 }

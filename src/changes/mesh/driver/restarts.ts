@@ -55,7 +55,7 @@ async function waitUntilInjecting(
   workload: MeshWorkload,
   own: LabelValues | undefined,
   goal: string,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<void> {
   const all = Object.entries({ ...workload.template.metadata?.labels, ...own });
   const chosen = all.flatMap(([key, value]) =>
@@ -63,17 +63,17 @@ async function waitUntilInjecting(
   );
   const probe = { namespace: workload.namespace, labels: Object.fromEntries(chosen) };
   for (let tries = 0; tries < admissionLag.tries; tries++) {
-    const { revision } = await dryRunPod(reach.kube.client, probe, reach.signal);
+    const { revision } = await dryRunPod(session.kube.client, probe, session.signal);
     if (revision === undefined || revision === goal) return;
-    await sleep(admissionLag.pauseMs, undefined, { signal: reach.signal });
+    await sleep(admissionLag.pauseMs, undefined, { signal: session.signal });
   }
 }
 
 export async function sendWave(
   { goal, stamp, switches, restarts }: MeshAction & { verb: 'wave' },
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<void> {
-  const endpoints = listEndpointsOf(await readCatalog(reach.kube.client, reach.signal), []);
+  const endpoints = listEndpointsOf(await readCatalog(session.kube.client, session.signal), []);
   const own = new Map(switches.map((each) => [switchKeyOf(each), each.after]));
   const restarted = new Set(restarts.map(({ object }) => object));
   const limit = pLimit(writesAtOnce);
@@ -81,13 +81,15 @@ export async function sendWave(
     switches.filter((each) => !restarted.has(switchKeyOf(each))),
     (each) =>
       each.kind === 'Tag' || each.kind === 'Validator'
-        ? repoint(each, reach)
-        : patch(each, { labels: each.after }, endpoints, reach),
+        ? repoint(each, session)
+        : patch(each, { labels: each.after }, endpoints, session),
   );
   const onePerNamespace = new Map(restarts.map((each) => [each.namespace, each]));
-  await limit.map([...onePerNamespace.values()], (each) => waitUntilInjecting(each, own.get(each.object), goal, reach));
+  await limit.map([...onePerNamespace.values()], (each) =>
+    waitUntilInjecting(each, own.get(each.object), goal, session),
+  );
   await limit.map(restarts, (each) =>
-    patch(each, { labels: own.get(each.object), annotations: { [restartAnnotation]: stamp } }, endpoints, reach),
+    patch(each, { labels: own.get(each.object), annotations: { [restartAnnotation]: stamp } }, endpoints, session),
   );
 }
 

@@ -60,44 +60,44 @@ async function repointService(
   tag: string,
   revision: string,
   { service }: ClientConfig,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<void> {
   if (!service) return;
   const find = (name: string) =>
-    reach.kube.client.find<MeshService>(pathOf(services, { namespace: service.namespace, name }), {
-      signal: reach.signal,
+    session.kube.client.find<MeshService>(pathOf(services, { namespace: service.namespace, name }), {
+      signal: session.signal,
     });
   const [own, target] = await Promise.all([find(`istiod-revision-tag-${tag}`), find(service.name)]);
   if (own && target)
     await replace(
       services,
       labelled({ ...own, spec: { ...own.spec, selector: target.spec.selector } }, revision),
-      reach,
+      session,
     );
 }
 
-export async function repoint(subject: LabelSwitch, reach: KubeSession): Promise<void> {
+export async function repoint(subject: LabelSwitch, session: KubeSession): Promise<void> {
   const kind = subject.kind === 'Tag' ? injectors : validators;
   const revision = subject.after[revisionLabel] ?? defaultName;
-  const found = await reach.kube.client.find<IstioWebhookConfiguration>(pathOf(kind, subject), {
-    signal: reach.signal,
+  const found = await session.kube.client.find<IstioWebhookConfiguration>(pathOf(kind, subject), {
+    signal: session.signal,
   });
   if (!found || found.metadata.uid !== subject.uid || revisionLabelOf(found) === revision) return;
-  const { clientConfig } = await injectorOf(revision, reach);
+  const { clientConfig } = await injectorOf(revision, session);
   const tag = tagOf(found);
-  if (tag) await repointService(tag, revision, clientConfig, reach);
+  if (tag) await repointService(tag, revision, clientConfig, session);
   const webhooks = found.webhooks?.map((each) => ({
     ...each,
     clientConfig: tag ? clientConfig : validating(clientConfig, each.clientConfig),
   }));
-  await replace(kind, labelled({ ...found, webhooks }, revision), reach);
+  await replace(kind, labelled({ ...found, webhooks }, revision), session);
 }
 
 /** The tag takes the selectors of the install without a revision, which is then made to match nothing. */
-export async function createDefaultTag({ from, to }: MigrationRoute, reach: KubeSession): Promise<void> {
+export async function createDefaultTag({ from, to }: MigrationRoute, session: KubeSession): Promise<void> {
   const [{ configuration: old }, { clientConfig }] = await Promise.all([
-    injectorOf(from, reach),
-    injectorOf(to, reach),
+    injectorOf(from, session),
+    injectorOf(to, session),
   ]);
   const { webhooks = [] } = old;
   if (webhooks.some(({ namespaceSelector }) => sameJson(namespaceSelector, never))) return;
@@ -112,13 +112,13 @@ export async function createDefaultTag({ from, to }: MigrationRoute, reach: Kube
     webhooks: webhooks.map((each) => ({ ...each, clientConfig })),
   };
   await waitUntilWatched(
-    reach.kube,
+    session.kube,
     pathOf(injectors),
-    await reach.kube.client.apply(pathOf(injectors, metadata), tag, reach.signal),
+    await session.kube.client.apply(pathOf(injectors, metadata), tag, session.signal),
   );
   const silent = webhooks.map((each) => ({ ...each, namespaceSelector: never, objectSelector: never }));
   const deactivated = { ...old, webhooks: silent };
-  await replace(injectors, deactivated, reach);
+  await replace(injectors, deactivated, session);
 }
 
 const never = { matchLabels: deactivation };

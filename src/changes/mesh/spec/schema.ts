@@ -1,5 +1,12 @@
 import { z } from 'zod';
-import { type AuthoredChart, authoredChart, helmChart } from '../../../helm/release/spec/chart.ts';
+import {
+  type AuthoredChart,
+  authoredChart,
+  chartListOf,
+  chartReferences,
+  helmChart,
+} from '../../../helm/release/spec/chart.ts';
+import { releaseBlockers } from '../../../helm/release/spec/request.ts';
 import { suggest } from '../../../model/reporting/wording.ts';
 import {
   type ChangeStatus,
@@ -13,7 +20,6 @@ import { dnsLabel, type ResourceType, referenceTo, resourceName } from '../../..
 import { uniqueBy } from '../../../model/validation/unique.ts';
 import { positiveAmount } from '../../../model/values/amount.ts';
 import { businessDuration, duration } from '../../../model/values/duration.ts';
-import { releaseBlockers as addonBlockers, chartReferences } from '../../addon/spec/schema.ts';
 import { compatibility, ruleSets, rules } from './rules/schema.ts';
 
 export const meshDefaults = {
@@ -57,9 +63,7 @@ function specWith<Chart extends AuthoredChart>(chart: z.ZodType<Chart>) {
     }),
     to: z.strictObject({
       revision,
-      helmCharts: z
-        .array(chart)
-        .superRefine(uniqueBy<Chart>('releaseName', (each) => `${each.releaseNamespace}/${each.releaseName}`))
+      helmCharts: chartListOf(chart)
         .optional()
         .describe('Leave it out where the revision is installed by other means.'),
     }),
@@ -94,7 +98,7 @@ function specWith<Chart extends AuthoredChart>(chart: z.ZodType<Chart>) {
       complain(['from', 'release'], 'is also in to.helmCharts; the new control plane needs a release of its own');
     if (promoteThrough && !sequence) complain(['promoteThrough'], 'needs a sequence');
     const ruleNames = [...Object.values(ruleSets).flat(), ...rules].map(({ name }) => name);
-    const blockers = [...new Set(['ChartMovesPods', ...addonBlockers.options, ...ruleNames])];
+    const blockers = [...new Set(['ChartMovesPods', ...releaseBlockers.options, ...ruleNames])];
     for (const [index, code] of acknowledge.entries()) {
       if (!blockers.includes(code))
         complain(['acknowledge', index], `is no Blocker that can be acknowledged; ${suggest(code, blockers)}`);

@@ -1,8 +1,10 @@
-import type { Decision } from '../../../engine/kind/decision.ts';
+import type { ReleaseDecision } from '../../../helm/release/decide/decide.ts';
+import type { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
+import type { ReconcilerAction } from '../../../helm/release/spec/actions.ts';
+import type { ReleaseCheckpoint } from '../../../helm/release/spec/checkpoint.ts';
+import type { ResolvedRelease } from '../../../helm/release/spec/resolved.ts';
 import type { Health } from '../../../model/kubernetes/health.ts';
 import type { Reason } from '../../../model/reporting/reason.ts';
-import type { AddonDriver } from '../../addon/driver/driver.ts';
-import type { AddonAction, AddonCheckpoint, AddonContent } from '../../addon/spec/types.ts';
 import type { CallContext, ComparisonRequest, DeliveryRequest } from '../../driver.ts';
 import type { MeshFinding } from '../decide/check/check.ts';
 import type { MeshWorkload } from '../decide/istio/workloads.ts';
@@ -15,7 +17,9 @@ export interface MigrationRoute {
   readonly to: string;
 }
 
-export interface MeshContent extends MigrationRoute, AddonContent {
+export interface MeshContent extends MigrationRoute {
+  /** The releases of the new control plane. */
+  readonly releases: readonly ResolvedRelease[];
   readonly oldRelease?: MeshMigrationSpec['from']['release'];
   /** The version of Istio that the charts install. */
   readonly version?: string;
@@ -76,7 +80,7 @@ export interface WaveRun {
 export interface MeshCheckpoint {
   /** Set from the first write until the cluster is finalized or rolled back. */
   readonly route?: MigrationRoute;
-  readonly releases?: AddonCheckpoint;
+  readonly releases?: ReleaseCheckpoint;
   /** What was there. Each is stored before it is made. */
   readonly switches?: readonly SwitchRecord[];
   readonly run?: WaveRun;
@@ -100,12 +104,12 @@ export interface MeshObservation {
   /** Why a dry-run pod did not get a proxy of the revision that the cluster is heading for. */
   readonly injectionProblem?: string;
   /** What the addon driver makes of the new control plane's charts. */
-  readonly releases?: Decision<AddonAction, AddonCheckpoint>;
+  readonly releases?: ReleaseDecision;
   readonly hasOldRelease?: boolean;
 }
 
 export type MeshAction =
-  | { verb: 'helm'; action: AddonAction }
+  | { verb: 'helm'; action: ReconcilerAction }
   | { verb: 'wave'; goal: string; stamp: string; switches: readonly LabelSwitch[]; restarts: readonly MeshWorkload[] }
   /** Writes nothing. It takes the cluster's turn to disrupt again, which a stall had given up. */
   | { verb: 'resume' }
@@ -114,8 +118,7 @@ export type MeshAction =
   | { verb: 'uninstall'; route: MigrationRoute; release: NonNullable<MeshContent['oldRelease']> };
 
 export interface MeshServices extends CallContext {
-  /** For the new control plane's charts. */
-  readonly addon: AddonDriver;
+  readonly reconciler: ReleaseReconciler;
 }
 
 export type MeshRequest = DeliveryRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>;

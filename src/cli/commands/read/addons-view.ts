@@ -1,5 +1,5 @@
 import type { AddonOnCluster, AddonReport, AddonsReport } from '../../../changes/addon/operations/report.ts';
-import { objectTitleOf } from '../../../changes/addon/spec/claims.ts';
+import { objectTitleOf } from '../../../helm/objects/spec/names.ts';
 import { listNames, shortTime } from '../../../model/reporting/wording.ts';
 import { formatDuration } from '../../../model/values/duration.ts';
 import { type Paint, plain, table } from '../../output.ts';

@@ -1,7 +1,7 @@
-import type { ObjectName } from '../../../changes/addon/spec/manifest-source.ts';
 import { parseSelector, selects } from '../../../model/expressions/selector.ts';
 import { groupOf, type KubeObject } from '../../../model/kubernetes/objects.ts';
 import type { DriftExclusion } from '../spec/drift-exclusion.ts';
+import type { ObjectName } from '../spec/manifest.ts';
 
 /** Only `.*` is special. The parts are found in turn, so no pattern can take long. */
 function matches(pattern: string | undefined, text: string): boolean {

@@ -1,7 +1,7 @@
-import { objectTitleOf, qualifiedKind } from '../../../changes/addon/spec/claims.ts';
-import type { ObservedObject } from '../../../changes/addon/spec/types.ts';
 import { because, type Reason } from '../../../model/reporting/reason.ts';
 import type { ForeignOwner } from '../spec/marks.ts';
+import { objectTitleOf, qualifiedKind } from '../spec/names.ts';
+import type { ObservedObject } from '../spec/observed.ts';
 
 const shellWord = (text: string): string => (/^[-\w./:=]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
 

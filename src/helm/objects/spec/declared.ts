@@ -1,7 +1,7 @@
-import type { Manifest } from '../../../changes/addon/spec/manifest-source.ts';
 import { isMapping, textsIn } from '../../../model/values/merge.ts';
 import type { RenderedObject } from '../../manifest.ts';
-import type { ReleaseName } from '../../storage/records.ts';
+import type { ReleaseName } from '../../spec/release-name.ts';
+import type { Manifest } from './manifest.ts';
 import { isFluxLabel, type MetadataPatch, releaseMarks, sourceAnnotation } from './marks.ts';
 
 /** The server stores `stringData` under `data`, where nobody would own it, and so it could be neither compared nor removed. */

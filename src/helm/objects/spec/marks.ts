@@ -1,8 +1,9 @@
 import type { KubeObject } from '../../../model/kubernetes/objects.ts';
-import type { ReleaseName } from '../../storage/records.ts';
+import type { ChangeId } from '../../../model/resources/change.ts';
+import type { ReleaseName } from '../../spec/release-name.ts';
 
 /** An addon's name has at most 53 characters, and so is a label value as it is. */
-export const addonLabel = 'sluice.dev/addon';
+export const appliedByLabel = 'sluice.dev/addon';
 export const digestAnnotation = 'sluice.dev/digest';
 /** On an object that was there before Sluice. It stays when the object passes from one addon to another. */
 export const adoptedAnnotation = 'sluice.dev/adopted';
@@ -45,7 +46,8 @@ export interface ForeignOwner {
 
 /** Whose an object says it is. */
 export interface OwnerMarks {
-  readonly addon?: string;
+  /** The value of `appliedByLabel`. */
+  readonly appliedBy?: string;
   readonly digest?: string;
   readonly release?: ReleaseName;
   readonly isAdopted: boolean;
@@ -54,12 +56,12 @@ export interface OwnerMarks {
 
 export function ownerMarksOf({ metadata }: KubeObject): OwnerMarks {
   const { labels = {}, annotations = {} } = metadata;
-  const addon = labels[addonLabel];
+  const appliedBy = labels[appliedByLabel];
   const [name, namespace] = [annotations[releaseName], annotations[releaseNamespace]];
   return {
-    addon,
+    appliedBy,
     digest: annotations[digestAnnotation],
-    release: addon === undefined && name && namespace ? { name, namespace } : undefined,
+    release: appliedBy === undefined && name && namespace ? { name, namespace } : undefined,
     isAdopted: annotations[adoptedAnnotation] === 'true',
     foreign: byFlux(metadata) ?? byArgo(metadata) ?? bySveltos(metadata),
   };
@@ -112,3 +114,6 @@ function bySveltos({ labels = {}, annotations = {} }: Metadata): ForeignOwner | 
 
 /** On an object that came out of a Secret. The version in it keeps the object's digest from telling its contents. */
 export const sourceAnnotation = 'sluice.dev/from-secret';
+
+/** Returns the value of `appliedByLabel` for a change: its name without the kind. */
+export const appliedByValueOf = (change: ChangeId): string => change.slice(change.indexOf('/') + 1);

@@ -1,108 +1,118 @@
 import pLimit from 'p-limit';
-import { compareManifests } from '../../../changes/addon/driver/compare.ts';
-import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type { AddonCase, AddonTools } from '../../../changes/addon/spec/types.ts';
-import type { Comparison } from '../../../changes/driver.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { canonicalJson, digestOf, sameJson } from '../../../model/values/digest.ts';
+import { releaseKey } from '../../spec/release-name.ts';
 import { ownershipOfRelease } from '../decide/ownership.ts';
+import type { ReleaseServices } from '../services.ts';
+import { chartLabelOf } from '../spec/resolved.ts';
 import { chartDataFindings, releaseDataFindings } from './data-loss.ts';
 import { type RenderedDiff, renderDiff } from './detail.ts';
 import { driftWarning, obstacleFindings, wantedReleaseFindings } from './findings.ts';
+import type { ReleaseComparison, ReleaseDifferences } from './request.ts';
 import { changesNothing, type ReleaseTransition, transitionsOf } from './transitions.ts';
 
 /** Each diff of a release costs several runs of helm. Further groups are only named. */
 const mostDiffs = 25;
 
 /** A release or the manifests of an addon, on a cluster where they would change. */
-interface Part {
-  readonly subject: AddonCase;
-  readonly likeness: string;
+interface ChangedPart {
+  readonly comparison: ReleaseComparison;
+  readonly groupKey: string;
   readonly summary: string;
   readonly creates: boolean;
   detail(): Promise<RenderedDiff>;
   /** What the detail of an alike part means for this one. */
-  check?(detail: RenderedDiff, sample: Part): Promise<Finding[]>;
+  check?(detail: RenderedDiff, sample: ChangedPart): Promise<Finding[]>;
   readonly transition?: ReleaseTransition;
 }
 
 /** Groups the clusters that would change alike, apart from their names, and renders the change for one of each group. */
-export async function compareAddon(cases: readonly AddonCase[], tools: AddonTools): Promise<Comparison> {
+export async function compareReleases(
+  comparisons: readonly ReleaseComparison[],
+  services: ReleaseServices,
+): Promise<ReleaseDifferences> {
   const findings: Finding[] = [];
-  const orWarn = <Item>({ cluster }: AddonCase, reading: Promise<Item[]>): Promise<Item[]> =>
+  const orWarn = <Item>({ cluster }: ReleaseComparison, reading: Promise<Item[]>): Promise<Item[]> =>
     reading.catch((error) => {
-      tools.signal.throwIfAborted();
+      services.signal.throwIfAborted();
       findings.push({ severity: 'Warning', code: 'NotCompared', cluster: cluster.name, message: messageOf(error) });
       return [];
     });
-  const byName = cases.toSorted((a, b) => a.cluster.name.localeCompare(b.cluster.name));
-  const parts = await pLimit(32).map(byName, (each) => orWarn(each, partsOf(each, findings, tools)));
-  const groups = new Map<string, { sample: Part; alike: Part[] }>();
+  const byName = comparisons.toSorted((a, b) => a.cluster.name.localeCompare(b.cluster.name));
+  const parts = await pLimit(32).map(byName, (each) => orWarn(each, partsOf(each, findings, services)));
+  const groups = new Map<string, { sample: ChangedPart; alike: ChangedPart[] }>();
   for (const part of parts.flat()) {
-    const group = groups.get(part.likeness) ?? { sample: part, alike: [] };
+    const group = groups.get(part.groupKey) ?? { sample: part, alike: [] };
     group.alike.push(part);
-    groups.set(part.likeness, group);
+    groups.set(part.groupKey, group);
   }
-  const differences: Comparison['differences'] = [];
+  const differences: ReleaseDifferences['differences'] = [];
   for (const { sample, alike } of groups.values()) {
     const detail: RenderedDiff =
       differences.length < mostDiffs ? await sample.detail() : { isSkipped: true, findings: [] };
-    const clusters = alike.map(({ subject }) => subject.cluster.name).sort();
+    const clusters = alike.map(({ comparison }) => comparison.cluster.name).sort();
     differences.push({ clusters, summary: sample.summary, diff: detail.diff, creates: sample.creates });
     findings.push(...detail.findings.filter((each) => !findings.some((known) => sameJson(known, each))));
-    const checked = await pLimit(32).map(alike, ({ subject, check }) =>
-      check ? orWarn(subject, check(detail, sample)) : [],
+    const checked = await pLimit(32).map(alike, ({ comparison, check }) =>
+      check ? orWarn(comparison, check(detail, sample)) : [],
     );
     findings.push(...checked.flat());
   }
   return { differences, findings };
 }
 
-async function partsOf(subject: AddonCase, findings: Finding[], tools: AddonTools): Promise<Part[]> {
-  const { context, signal } = tools;
-  const reach = context.offline ? undefined : { kube: await context.connections.of(subject.cluster), signal };
-  const parts: Part[] = [];
-  for (const transition of await transitionsOf(subject, tools)) {
-    const stays = await changesNothing(transition, tools);
-    if (reach && transition.wanted)
-      findings.push(...(await wantedReleaseFindings(subject, transition, { stays }, reach)));
-    if (stays || (transition.wanted && ownershipOfRelease(subject, transition).is !== 'Own')) continue;
-    if (transition.cause !== 'Drift') parts.push(partOf(subject, transition, reach, tools));
+async function partsOf(
+  comparison: ReleaseComparison,
+  findings: Finding[],
+  services: ReleaseServices,
+): Promise<ChangedPart[]> {
+  const { context, signal } = services;
+  const session = context.offline ? undefined : { kube: await context.connections.of(comparison.cluster), signal };
+  const parts: ChangedPart[] = [];
+  for (const transition of await transitionsOf(comparison, services)) {
+    const stays = await changesNothing(transition, services);
+    if (session && transition.wanted)
+      findings.push(...(await wantedReleaseFindings(comparison, transition, { stays }, session)));
+    if (stays || (transition.wanted && ownershipOfRelease(comparison, transition).is !== 'Own')) continue;
+    if (transition.cause !== 'Drift') parts.push(partOf(comparison, transition, session, services));
     else
-      findings.push(driftWarning(subject, `Release ${releaseKey(transition)} was changed or removed outside Sluice`));
+      findings.push(
+        driftWarning(comparison, `Release ${releaseKey(transition)} was changed or removed outside Sluice`),
+      );
   }
-  const { change, ...manifests } = await compareManifests(subject, reach && { ...tools, ...reach });
-  findings.push(...manifests.findings);
+  const objects = await comparison.compareObjects?.(session && { ...services, ...session });
+  const change = objects?.change;
+  findings.push(...(objects?.findings ?? []));
   return change
-    ? [...parts, { ...change, subject, detail: async () => ({ diff: await change.diff(), findings: [] }) }]
+    ? [...parts, { ...change, comparison, detail: async () => ({ diff: await change.diff(), findings: [] }) }]
     : parts;
 }
 
 function partOf(
-  subject: AddonCase,
+  comparison: ReleaseComparison,
   transition: ReleaseTransition,
-  reach: KubeSession | undefined,
-  tools: AddonTools,
-): Part {
-  const before = labelBefore(transition, tools);
+  session: KubeSession | undefined,
+  services: ReleaseServices,
+): ChangedPart {
+  const before = labelBefore(transition, services);
   return {
-    subject,
+    comparison,
     transition,
-    likeness: likenessOf(transition, tools),
+    groupKey: groupKeyOf(transition, services),
     summary: summaryOf(transition, before),
     creates: before === undefined,
-    detail: async () => (transition.fate === 'Leave' ? { findings: [] } : renderDiff(transition, tools)),
+    detail: async () => (transition.fate === 'Leave' ? { findings: [] } : renderDiff(transition, services)),
     async check(detail, sample) {
-      if (!reach) return [];
+      if (!session) return [];
       return [
-        ...(await obstacleFindings(subject, transition, detail.added ?? [], reach)),
-        ...(await releaseDataFindings(subject, transition, { ...tools, ...reach })),
+        ...(await obstacleFindings(comparison, transition, detail.added ?? [], session)),
+        ...(await releaseDataFindings(comparison, transition, { ...services, ...session })),
         ...(await chartDataFindings(
-          subject,
+          comparison,
           { ...detail, of: sample.transition ?? transition },
-          { ...tools, ...reach },
+          { ...services, ...session },
         )),
       ];
     },
@@ -110,17 +120,17 @@ function partOf(
 }
 
 const labelOf = (chart: { name: string; version: string } | undefined): string | undefined =>
-  chart && `${chart.name}-${chart.version}`;
+  chart && chartLabelOf(chart);
 
-const labelBefore = ({ live, applied }: ReleaseTransition, { context }: AddonTools): string | undefined =>
+const labelBefore = ({ live, applied }: ReleaseTransition, { context }: ReleaseServices): string | undefined =>
   labelOf(context.offline ? applied?.chart : live?.chart.metadata);
 
-function likenessOf(transition: ReleaseTransition, tools: AddonTools): string {
+function groupKeyOf(transition: ReleaseTransition, services: ReleaseServices): string {
   const { cluster, wanted, applied, live } = transition;
   const values = canonicalJson([wanted?.values, live?.config ?? applied?.values]).replaceAll(cluster.name, '\0');
   return [
     releaseKey(transition),
-    labelBefore(transition, tools),
+    labelBefore(transition, services),
     wanted?.chart.content,
     transition.fate,
     digestOf(values),

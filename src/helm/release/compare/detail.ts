@@ -1,13 +1,16 @@
-import { objectClaim, releaseKey } from '../../../changes/addon/spec/claims.ts';
-import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import type { AddonTools, DesiredRelease } from '../../../changes/addon/spec/types.ts';
 import type { Code } from '../../../model/reporting/codes.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { sameJson } from '../../../model/values/digest.ts';
 import { isHook, parseManifest, type RenderedObject } from '../../manifest.ts';
+import { objectNameOf } from '../../objects/spec/manifest.ts';
+import { objectClaim } from '../../objects/spec/names.ts';
 import { HelmError } from '../../program/binary.ts';
-import { redactSecretTexts, renderInputOf } from '../render/desired.ts';
+import { redactSecretTexts } from '../../redact.ts';
+import { releaseKey } from '../../spec/release-name.ts';
+import { renderInputOf } from '../render/desired.ts';
+import type { ReleaseServices } from '../services.ts';
+import type { DesiredRelease } from '../spec/resolved.ts';
 import { diffObjects, placesThatDiffer, secretsAt, withOtherSecrets } from './diff.ts';
 import type { ReleaseTransition } from './transitions.ts';
 
@@ -23,21 +26,21 @@ export interface RenderedDiff {
 }
 
 /** Renders a transition, for its diff and for what a rollback of it could not undo. */
-export async function renderDiff(transition: ReleaseTransition, tools: AddonTools): Promise<RenderedDiff> {
+export async function renderDiff(transition: ReleaseTransition, services: ReleaseServices): Promise<RenderedDiff> {
   const { wanted, applied, live } = transition;
   const secrets = [wanted, applied].flatMap((each) =>
     each ? [...each.secrets, ...withOtherSecrets(each).secrets, ...secretsAt(each, live?.config)] : [],
   );
   try {
-    const after = await render(transition, wanted, tools);
-    const rendered = tools.context.offline
-      ? await render(transition, applied, tools)
+    const after = await render(transition, wanted, services);
+    const rendered = services.context.offline
+      ? await render(transition, applied, services)
       : parseManifest(live?.manifest ?? '');
     const before = rendered.filter((each) => !isHook(each));
     const diff = diffObjects(
       before,
       after.filter((each) => !isHook(each)),
-      { texts: secrets, places: await secretPlaces(transition, tools) },
+      { texts: secrets, places: await secretPlaces(transition, services) },
     );
     const had = new Set(before.map((each) => objectClaim(objectNameOf(each))));
     const added = after.filter((each) => !had.has(objectClaim(objectNameOf(each))));
@@ -52,13 +55,13 @@ export async function renderDiff(transition: ReleaseTransition, tools: AddonTool
 }
 
 /** Rendering once more with other secrets shows each place that they reach, however a template has transformed them. */
-async function secretPlaces(transition: ReleaseTransition, tools: AddonTools): Promise<Set<string>> {
+async function secretPlaces(transition: ReleaseTransition, services: ReleaseServices): Promise<Set<string>> {
   const places = new Set<string>();
   for (const desired of [transition.wanted, transition.applied]) {
     if (!desired?.secrets.length) continue;
     const [real, other] = [
-      await render(transition, desired, tools),
-      await render(transition, withOtherSecrets(desired), tools),
+      await render(transition, desired, services),
+      await render(transition, withOtherSecrets(desired), services),
     ];
     for (const place of placesThatDiffer(real, other)) places.add(place);
   }
@@ -68,7 +71,7 @@ async function secretPlaces(transition: ReleaseTransition, tools: AddonTools): P
 async function render(
   transition: ReleaseTransition,
   desired: DesiredRelease | undefined,
-  { context, releases, signal }: AddonTools,
+  { context, helm, signal }: ReleaseServices,
 ): Promise<RenderedObject[]> {
   if (!desired) return [];
   const { cluster, live } = transition;
@@ -79,9 +82,7 @@ async function render(
     ...(version ? [`--kube-version=${version.gitVersion}`] : []),
     ...(live ? ['--is-upgrade'] : []),
   ];
-  return parseManifest(
-    await releases.template(await renderInputOf(transition, desired, context.content), signal, flags),
-  );
+  return parseManifest(await helm.template(await renderInputOf(transition, desired, context.content), signal, flags));
 }
 
 /** What going back to the revision before would not undo. */

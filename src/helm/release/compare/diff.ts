@@ -1,11 +1,11 @@
 import { structuredPatch } from 'diff';
-import type { DesiredRelease } from '../../../changes/addon/spec/types.ts';
 import { objectKey } from '../../../model/kubernetes/objects.ts';
 import { canonicalJson } from '../../../model/values/digest.ts';
 import { isMapping } from '../../../model/values/merge.ts';
 import { toYaml } from '../../../yaml/index.ts';
 import type { RenderedObject } from '../../manifest.ts';
-import { redactSecretTexts } from '../render/desired.ts';
+import { redactSecretTexts } from '../../redact.ts';
+import type { DesiredRelease } from '../spec/resolved.ts';
 
 /** What `other` has in the places where `desired` has secrets: as a rule, the same secrets before they were rotated. */
 export function secretsAt({ values, secrets }: DesiredRelease, other: unknown): string[] {

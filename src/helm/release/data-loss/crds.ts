@@ -1,8 +1,5 @@
 // The CRDs under a chart's crds/. helm never updates them, so Sluice applies them, and records which release did.
 
-import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import type { ReleaseOwner } from '../../../changes/addon/spec/types.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { awaitEstablished } from '../../../kube/crds/apply.ts';
 import { type Definition, definitionPath, definitionsIn } from '../../../kube/crds/definition.ts';
@@ -13,9 +10,13 @@ import { mergeMappings, nestedAt } from '../../../model/values/merge.ts';
 import { parseManifest, type RenderedObject } from '../../manifest.ts';
 import { compareFields } from '../../objects/decide/fields.ts';
 import { confirmReleaseMark, toObservedObject } from '../../objects/read.ts';
+import { objectNameOf } from '../../objects/spec/manifest.ts';
 import { definedByAnnotation, definitionDigestAnnotation, type ForeignOwner } from '../../objects/spec/marks.ts';
-import { listReleases, type ReleaseName, readHistory, readRecord } from '../../storage/records.ts';
-import { addonName, claimsObject } from '../decide/ownership.ts';
+import type { ReleaseName } from '../../spec/release-name.ts';
+import { parseReleaseKey, releaseKey } from '../../spec/release-name.ts';
+import { listReleases, readHistory, readRecord } from '../../storage/records.ts';
+import { applierOf } from '../decide/ownership.ts';
+import type { ReleaseOwner } from '../spec/request.ts';
 
 export interface DefinitionOwners {
   /** Those that are absent, are the release's own, or have no owner. */
@@ -25,31 +26,31 @@ export interface DefinitionOwners {
 }
 
 export async function sortByOwner(
-  stake: ReleaseOwner,
+  owner: ReleaseOwner,
   release: ReleaseName,
   definitions: readonly RenderedObject[],
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<DefinitionOwners> {
   const writable: RenderedObject[] = [];
   const left = new Map<string, string[]>();
   let installers: Promise<Installer[]> | undefined;
   const installerOf = async (name: string): Promise<string | undefined> => {
-    installers ??= readInstallers(reach);
+    installers ??= readInstallers(session);
     const keys = (await installers)
       .filter(({ files }) => files.some((text) => defines(text, name)))
       .map(({ key }) => key);
     return keys.includes(releaseKey(release)) ? undefined : keys[0];
   };
   for (const definition of definitions) {
-    const owner = await otherOwnerOf({ stake, release, installerOf }, definition, reach);
-    if (owner) left.set(owner, [...(left.get(owner) ?? []), definition.metadata.name]);
+    const other = await otherOwnerOf({ owner, release, installerOf }, definition, session);
+    if (other) left.set(other, [...(left.get(other) ?? []), definition.metadata.name]);
     else writable.push(definition);
   }
   return { writable, left };
 }
 
 interface Applicant {
-  readonly stake: ReleaseOwner;
+  readonly owner: ReleaseOwner;
   readonly release: ReleaseName;
   /** Another release that has a CRD in its crds/, unless this one has it there too. */
   installerOf(name: string): Promise<string | undefined>;
@@ -57,25 +58,23 @@ interface Applicant {
 
 /** A CRD outlives its owner and keeps the marks, so a release or an addon counts only while it is there. */
 async function otherOwnerOf(
-  { stake, release, installerOf }: Applicant,
+  { owner, release, installerOf }: Applicant,
   definition: RenderedObject,
-  reach: KubeSession,
+  session: KubeSession,
 ) {
-  const { kube, signal } = reach;
+  const { kube, signal } = session;
   const object = objectNameOf(definition);
   const live = await kube.client.find<KubeObject>(definitionPath(definition), { signal });
-  const { found } = await confirmReleaseMark(await toObservedObject({ object }, live, undefined, reach), reach);
+  const { found } = await confirmReleaseMark(await toObservedObject({ object }, live, undefined, session), session);
   if (!live || !found) return undefined;
-  const { addon, foreign, release: templatedBy } = found.marks;
-  const claimant = stake.claimants.find(
-    (each) => addonName(each.change) === addon && claimsObject(each, object, stake),
-  );
+  const { foreign, release: templatedBy } = found.marks;
+  const claimant = applierOf(owner, { object, found });
   if (claimant) return `the manifests of ${claimant.change}`;
   if (templatedBy)
     return releaseKey(templatedBy) === releaseKey(release) ? undefined : `release ${releaseKey(templatedBy)}`;
   const definedBy = live.metadata.annotations?.[definedByAnnotation];
   if (definedBy === releaseKey(release)) return undefined;
-  if (definedBy && (await isInstalled(definedBy, reach))) return `release ${definedBy}`;
+  if (definedBy && (await isInstalled(definedBy, session))) return `release ${definedBy}`;
   if (foreign && !isPredecessor(foreign, release))
     return `the ${foreign.tool} ${foreign.kind} ${foreign.name}, by the marks ${[...foreign.labels, ...foreign.annotations].join(', ')}`;
   const installer = await installerOf(object.name);
@@ -104,8 +103,7 @@ const defines = (text: string, name: string): boolean =>
   text.includes(name) && parseManifest(text).some(({ metadata }) => metadata.name === name);
 
 async function isInstalled(key: string, { kube, signal }: KubeSession): Promise<boolean> {
-  const [namespace = '', name = ''] = key.split('/');
-  const latest = (await readHistory(kube.client, { namespace, name }, signal)).at(-1);
+  const latest = (await readHistory(kube.client, parseReleaseKey(key), signal)).at(-1);
   return latest !== undefined && latest.status !== 'uninstalled';
 }
 
@@ -116,11 +114,15 @@ function isPredecessor({ kind, name: key }: ForeignOwner, { name, namespace }: R
 }
 
 /** Call it only once `objectFindings` has found no Blocker in them that is not acknowledged. */
-export async function writeDefinitions(release: ReleaseName, writable: readonly RenderedObject[], reach: KubeSession) {
-  await migrateFor(writable, reach);
+export async function writeDefinitions(
+  release: ReleaseName,
+  writable: readonly RenderedObject[],
+  session: KubeSession,
+) {
+  await migrateFor(writable, session);
   const applied: Definition[] = [];
-  for (const definition of writable) applied.push(await writeDefinition(release, definition, reach));
-  await awaitEstablished(reach.kube.client, applied, reach.signal);
+  for (const definition of writable) applied.push(await writeDefinition(release, definition, session));
+  await awaitEstablished(session.kube.client, applied, session.signal);
 }
 
 /** A CRD that is as it was last applied is not written again, so an interrupted attempt keeps its progress. */

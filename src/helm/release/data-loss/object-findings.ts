@@ -1,5 +1,3 @@
-import type { ReleaseOwner } from '../../../changes/addon/spec/types.ts';
-import type { CallContext } from '../../../changes/driver.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { type Definition, definitionPath, definitionsIn } from '../../../kube/crds/definition.ts';
 import { lossesOf, migrationTarget, type RewriteOf } from '../../../kube/crds/losses.ts';
@@ -13,20 +11,22 @@ import { type KubeObject, objectKey, pathOf } from '../../../model/kubernetes/ob
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { counted, listNames } from '../../../model/reporting/wording.ts';
 import { readCredential } from '../../../model/resources/registration.ts';
+import type { ReleaseServices } from '../services.ts';
+import type { ReleaseOwner } from '../spec/request.ts';
 
 const some = (names: readonly string[], most?: number): string => listNames(names, names.length, most);
 
 /** The data that writing these objects would lose. An object without a namespace goes to `namespace`. */
 export async function objectFindings(
-  { spec }: ReleaseOwner,
+  { settings }: ReleaseOwner,
   { objects, namespace, rewriteOf }: { objects: readonly KubeObject[]; namespace: string; rewriteOf?: RewriteOf },
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const definition of definitionsIn(objects))
-    findings.push(...(await definitionFindings(definition, rewriteOf, reach)));
-  for (const set of spec.deleteData ? [] : objects.filter(isStatefulSet))
-    findings.push(...(await scalingFindings(set, set.metadata.namespace || namespace, reach)));
+    findings.push(...(await definitionFindings(definition, rewriteOf, session)));
+  for (const set of settings.deleteData ? [] : objects.filter(isStatefulSet))
+    findings.push(...(await scalingFindings(set, set.metadata.namespace || namespace, session)));
   return findings;
 }
 
@@ -34,7 +34,7 @@ export async function objectFindings(
 export async function namespaceFindings(
   { cluster }: ReleaseOwner,
   names: readonly string[],
-  { context }: CallContext,
+  { context }: ReleaseServices,
 ): Promise<Finding[]> {
   const account = (await readCredential(context.secrets, cluster.connection))?.registration.account;
   if (!account || !names.includes(account)) return [];

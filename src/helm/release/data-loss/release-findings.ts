@@ -1,55 +1,52 @@
-import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type {
-  AddonCase,
-  AddonRequest,
-  AddonTools,
-  DesiredRelease,
-  ReleaseOwner,
-} from '../../../changes/addon/spec/types.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { defaultValues } from '../../chart.ts';
 import { ownerMarksOf } from '../../objects/spec/marks.ts';
+import type { ReleaseName } from '../../spec/release-name.ts';
+import { releaseKey } from '../../spec/release-name.ts';
 import {
   commandToMove,
   findObjectsOf,
   findStorageElsewhere,
   type ReleaseStorage,
 } from '../../storage/other-drivers.ts';
-import { type ReleaseName, type ReleaseVersion, readHistory, readRecord } from '../../storage/records.ts';
+import { type ReleaseVersion, readHistory, readRecord } from '../../storage/records.ts';
 import { droppedKeys } from '../decide/dropped-values.ts';
-import { isAsFound } from '../decide/release-state.ts';
+import { isAsFound } from '../decide/versions.ts';
 import type { RiskyObjects } from '../render/risky-objects.ts';
+import type { ClusterServices } from '../services.ts';
+import type { ReleaseOwner } from '../spec/request.ts';
+import type { DesiredRelease } from '../spec/resolved.ts';
 import { sortByOwner } from './crds.ts';
 import { namespaceFindings, objectFindings } from './object-findings.ts';
 import { rewritesBy } from './rewrites.ts';
 
 /** What installing or upgrading a release would take from one that is there already. */
 export async function adoptionFindings(
-  stake: ReleaseOwner,
+  owner: ReleaseOwner,
   release: ReleaseName & { history?: readonly ReleaseVersion[] },
   desired: DesiredRelease,
-  tools: AddonTools & KubeSession,
+  services: ClusterServices,
 ): Promise<Finding[]> {
-  const history = release.history ?? (await readHistory(tools.kube.client, release, tools.signal));
+  const history = release.history ?? (await readHistory(services.kube.client, release, services.signal));
   const latest = history.at(-1);
   if (!latest || latest.status === 'uninstalled')
     return [
-      ...(await namespaceFindings(stake, [release.namespace], tools)),
-      ...(await installedElsewhere(stake, release, tools)),
+      ...(await namespaceFindings(owner, [release.namespace], services)),
+      ...(await installedElsewhere(owner, release, services)),
     ];
   const live = history.findLast(({ status }) => status === 'deployed') ?? latest;
-  const memory = stake.checkpoint?.releases[releaseKey(release)];
-  return isAsFound(memory, live.version) ? droppedValues(release, live, desired, tools) : [];
+  const memory = owner.checkpoint?.releases[releaseKey(release)];
+  return isAsFound(memory, live.version) ? droppedValues(release, live, desired, services) : [];
 }
 
 async function droppedValues(
   release: ReleaseName,
   live: ReleaseVersion,
   { chart, values }: DesiredRelease,
-  { kube, context, signal }: AddonTools & KubeSession,
+  { kube, context, signal }: ClusterServices,
 ): Promise<Finding[]> {
   const record = await readRecord(kube.client, release, live, signal);
   const defaults = defaultValues(decodeBundle(await context.content.get(chart.content)));
@@ -65,7 +62,7 @@ const describe = ({ kind, namespace }: ReleaseStorage): string => `${kind}s of t
 const recordElsewhere = (message: string): Finding[] => [{ severity: 'Blocker', code: 'RecordElsewhere', message }];
 
 async function installedElsewhere(
-  stake: ReleaseOwner,
+  owner: ReleaseOwner,
   release: ReleaseName,
   { kube, signal }: KubeSession,
 ): Promise<Finding[]> {
@@ -77,7 +74,7 @@ async function installedElsewhere(
     );
   }
   // Sluice knows the objects of a release that it wrote, also after someone has deleted the records.
-  if (stake.checkpoint?.releases[releaseKey(release)]) return [];
+  if (owner.checkpoint?.releases[releaseKey(release)]) return [];
   // Sluice's own uninstall leaves adopted objects, with their marks.
   const objects = (await findObjectsOf(kube.client, release, signal)).filter((each) => !ownerMarksOf(each).isAdopted);
   if (objects.length === 0) return [];
@@ -92,11 +89,11 @@ async function installedElsewhere(
 
 /** A release with records in two places has another owner, whose objects an uninstall would delete. */
 export async function uninstallFindings(
-  { spec }: ReleaseOwner,
+  { settings }: ReleaseOwner,
   release: ReleaseName,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<Finding[]> {
-  const storage = !spec.onWithdraw && (await findStorageElsewhere(reach.kube.client, release, reach.signal));
+  const storage = !settings.onWithdraw && (await findStorageElsewhere(session.kube.client, release, session.signal));
   if (!storage) return [];
   return recordElsewhere(
     `Release ${releaseKey(release)} also has records in ${describe(storage)}, so another tool has installed it too. Say what is to become of it with onWithdraw, or delete those records if they are out of use.`,
@@ -105,17 +102,17 @@ export async function uninstallFindings(
 
 /** The data that writing a chart's CRDs and StatefulSets would lose, and the CRDs that are not the release's to write. */
 export async function chartFindings(
-  stake: AddonRequest | AddonCase,
+  owner: ReleaseOwner,
   release: ReleaseName,
   { definitions, templated }: RiskyObjects,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<Finding[]> {
-  const { writable, left } = await sortByOwner(stake, release, definitions, reach);
+  const { writable, left } = await sortByOwner(owner, release, definitions, session);
   const warnings = [...left].map(([owner, names]): Finding => {
     const message = `Release ${releaseKey(release)} does not apply ${listNames(names, names.length)} from its crds/. The owner is ${owner}.`;
     return { severity: 'Warning', code: 'CrdOwnedElsewhere', message };
   });
-  const rewriteOf = rewritesBy(stake, { ...release, templated }, reach);
+  const rewriteOf = rewritesBy(owner, { ...release, templated }, session);
   const write = { objects: [...writable, ...templated], namespace: release.namespace, rewriteOf };
-  return [...(await objectFindings(stake, write, reach)), ...warnings];
+  return [...(await objectFindings(owner, write, session)), ...warnings];
 }

@@ -1,23 +1,23 @@
 // A new version of an addon may take a field out of a CRD and out of its own objects at once. That loses nothing.
 
-import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
-import { objectClaim } from '../../../changes/addon/spec/claims.ts';
-import { type Manifest, objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import type { AddonCase, AddonContent, AddonRequest } from '../../../changes/addon/spec/types.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import type { RewriteOf } from '../../../kube/crds/losses.ts';
 import { parseManifest, type RenderedObject } from '../../manifest.ts';
-import { type ReleaseName, readDeployed } from '../../storage/records.ts';
+import { type Manifest, objectNameOf } from '../../objects/spec/manifest.ts';
+import { objectClaim } from '../../objects/spec/names.ts';
+import type { ReleaseName } from '../../spec/release-name.ts';
+import { readDeployed } from '../../storage/records.ts';
+import type { ReleaseOwner } from '../spec/request.ts';
 
 /** Finds an object among those that an addon's manifests, and one of its releases, declare both now and next. */
 export function rewritesBy(
-  subject: AddonRequest | AddonCase,
+  { ownedObjects }: ReleaseOwner,
   release: (ReleaseName & { templated: readonly RenderedObject[] }) | undefined,
   { kube, signal }: KubeSession,
 ): RewriteOf {
-  const manifestsOf = (content: AddonContent | undefined): Manifest[] => {
+  const manifestsOf = (which: 'previous' | 'wanted'): Manifest[] => {
     try {
-      return manifestsFor(content, subject.cluster);
+      return ownedObjects?.[which]() ?? [];
     } catch {
       // A cluster may have been relabelled so that an earlier revision no longer renders.
       return [];
@@ -25,10 +25,10 @@ export function rewritesBy(
   };
   const read = async () => {
     const record = release && (await readDeployed(kube.client, release, signal));
-    const next = 'target' in subject ? subject.content : subject.wanted;
+
     return {
-      before: indexed(manifestsOf(subject.applied), parseManifest(record?.manifest ?? ''), release?.namespace),
-      after: indexed(manifestsOf(next), release?.templated ?? [], release?.namespace),
+      before: indexed(manifestsOf('previous'), parseManifest(record?.manifest ?? ''), release?.namespace),
+      after: indexed(manifestsOf('wanted'), release?.templated ?? [], release?.namespace),
     };
   };
   let reading: ReturnType<typeof read> | undefined;

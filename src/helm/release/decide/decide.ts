@@ -1,186 +1,228 @@
-import { type ObjectPlan, planObjects } from '../../../changes/addon/decide/manifests.ts';
-import { objectTitleOf, releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type {
-  AddonAction,
-  AddonCheckpoint,
-  AddonObservation,
-  AddonRequest,
-  ManagedRelease,
-  Need,
-  ObservedManifests,
-  ObservedRelease,
-} from '../../../changes/addon/spec/types.ts';
+// Decides the next action for the releases of one change on one cluster. They are a list of steps, and the first step
+// that is not complete decides.
+
 import type { Decision, Outcome } from '../../../engine/kind/decision.ts';
 import type { ObjectHealth } from '../../../model/kubernetes/health.ts';
-import { because, type Reason } from '../../../model/reporting/reason.ts';
-import { counted, listNames } from '../../../model/reporting/wording.ts';
+import { because } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
 import type { Unit } from '../../../model/resources/delivery.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
-import { judge, type Moment, type Verdict } from './attempts.ts';
-import { drifted } from './drift.ts';
-import { healthOfObjects, type Proof, proofOf, runsAfter, stateBefore, stateToShow, withReruns } from './evidence.ts';
-import { needOf, type Occasion, type ReleaseNeed } from './release-state.ts';
+import { releaseKey } from '../../spec/release-name.ts';
+import type { ReconcilerAction, StepAction } from '../spec/actions.ts';
+import type { ManagedRelease, ReleaseCheckpoint } from '../spec/checkpoint.ts';
+import type { ObservedRelease, ReleaseObservation } from '../spec/observation.ts';
+import type { ReleaseRequest } from '../spec/request.ts';
+import { decideOnAction } from './attempts.ts';
+import { decideOnRepair, driftedReason } from './drift.ts';
+import { displayedHealthOf, evidenceOf, type HealthEvidence, healthBeforeGoal } from './evidence.ts';
+import { decideOnHealth } from './health.ts';
+import { jobRunsAfter, markReruns } from './job-runs.ts';
+import { type ReleaseState, releaseStateOf } from './release-state.ts';
+import type { ObservedState, ReleaseGoal, ReleaseStepContext, ReleaseStepResult } from './state.ts';
+import { waitForDeletion, waitForLock } from './waits.ts';
 
-/** An observation that finds nothing new is worth a write to the store only so often. */
-const observationGrainMs = 60 * 60_000;
+/** An observation that finds nothing new is worth a write to the store only this often. */
+const observedAtGrainMs = 60 * 60_000;
 
-type Step = { need: Need; release?: undefined } | { need: ReleaseNeed; release: ObservedRelease };
-
-/** The foundations among the manifests, the releases, the other manifests, and then what is to be removed. */
-function stepsOf(releases: readonly ObservedRelease[], objects: ObjectPlan | undefined, occasion: Occasion): Step[] {
-  const ofObjects = (needs: readonly Need[] = []): Step[] => needs.map((need) => ({ need }));
-  const ofReleases = (areWanted: boolean): Step[] =>
-    releases
-      .filter(({ desired }) => (desired !== undefined) === areWanted)
-      .map((release) => ({
-        release,
-        need: needOf(release, occasion.request.checkpoint?.releases[releaseKey(release)], occasion),
-      }));
-  return [
-    ...ofObjects(objects?.beforeReleases),
-    ...ofReleases(true),
-    ...ofObjects(objects?.afterReleases),
-    ...ofReleases(false),
-    ...ofObjects(objects?.last),
-  ];
+/** The steps that a change adds for its `OwnedObjects`. They share the attempts, timeouts and health of the releases. */
+export interface ObjectSteps {
+  /** Must come from `releaseGoalOf`, with the digest of the objects. */
+  readonly goal: ReleaseGoal;
+  /** Names the objects at the start of a message. */
+  readonly title: string;
+  readonly beforeReleases: readonly ObservedState[];
+  readonly afterReleases: readonly ObservedState[];
+  /** These steps come after the releases that are no longer wanted have gone. */
+  readonly afterUninstalls: readonly ObservedState[];
+  readonly health: readonly ObjectHealth[];
+  /** The titles of the objects that the change has given up, and that stay in the cluster. */
+  readonly leftRunning: readonly string[];
+  readonly units: readonly Unit[];
 }
 
-/** The first step that is not yet as it should be decides. */
-function firstVerdict(steps: readonly Step[], moment: Omit<Moment, 'title'>) {
-  const memories = new Map(Object.entries(moment.request.checkpoint?.releases ?? {}));
-  for (const step of steps) {
-    const { need, release } = step;
-    const verdict = judge(need, {
-      ...moment,
-      title: release ? `Release ${releaseKey(release)}` : 'The set of manifests',
-    });
-    if (step.release && !letsGo(step)) remember(memories, releaseKey(step.release), step.need, verdict);
-    if (verdict) return { verdict, memories };
-  }
-  // Only now, or the last decision could not say what is left running.
-  for (const key of leftRunning(steps)) memories.delete(key);
-  return { memories };
-}
+export type ReleaseDecision<Action = ReconcilerAction> = Decision<Action, ReleaseCheckpoint> & {
+  checkpoint: ReleaseCheckpoint;
+};
 
-/** Stands for the target and all that it is rendered from. */
-function keyOf({ target, edit }: AddonRequest, { releases, manifests }: AddonObservation): string {
+type ReconcileStep = { title: string } & (
+  | { state: ObservedState; release?: undefined }
+  | { state: ReleaseState; release: ObservedRelease }
+);
+
+export function releaseGoalOf(
+  { target, edit, checkpoint }: ReleaseRequest,
+  { releases }: ReleaseObservation,
+  objectsDigest?: string,
+): ReleaseGoal {
   const digests = releases.flatMap(({ desired }) => desired?.digest ?? []);
-  return digestOfJson([{ ...target, edit }, manifests?.wanted.length ? [...digests, manifests.digest] : digests]);
+  const key = digestOfJson([{ ...target, edit }, objectsDigest ? [...digests, objectsDigest] : digests]);
+  return { key, isSettled: checkpoint?.settled?.key === key };
 }
 
-export function decide(
-  request: AddonRequest,
-  observation: AddonObservation,
+/** The decision's checkpoint must be stored before its action is taken. */
+export function decideReleases(request: ReleaseRequest, observation: ReleaseObservation, now: number): ReleaseDecision;
+export function decideReleases(
+  request: ReleaseRequest,
+  observation: ReleaseObservation,
   now: number,
-): Decision<AddonAction, AddonCheckpoint> {
+  objects: ObjectSteps | undefined,
+): ReleaseDecision<StepAction>;
+export function decideReleases(
+  request: ReleaseRequest,
+  observation: ReleaseObservation,
+  now: number,
+  objects?: ObjectSteps,
+): ReleaseDecision<StepAction> {
   const { checkpoint, target } = request;
-  const key = keyOf(request, observation);
-  const { releases, manifests, obstacles = [], findings = [] } = withReruns(request, key, observation);
-  const judged = healthOfObjects(observation);
-  const effort = checkpoint?.effort?.key === key ? checkpoint.effort : { key, tries: 0 };
-  const isSettled = checkpoint?.settled?.key === key;
-  const objects = manifests && planObjects(request, manifests, isSettled);
-  const steps = stepsOf(releases, objects, { request, isSettled, now });
-  const { verdict, memories } = firstVerdict(steps, { request, effort, obstacles, findings, now });
-  const outcome = verdict?.outcome ?? doneWith(steps, remarkOn(steps, objects, effort.kept), proofOf(request, judged));
-  const action = outcome.outcome === 'act' ? outcome.action : undefined;
-  const units = [
-    ...releases.filter(({ desired, latest }) => desired ?? latest).map(unitOf),
-    ...manifestUnits(manifests),
-  ];
-  const applied = objects?.inventory(action);
+  const { obstacles = [], findings = [] } = observation;
+  const goal = objects?.goal ?? releaseGoalOf(request, observation);
+  const { key } = goal;
+  const releases = observation.releases.map((release) => withReruns(request, goal, release));
+  const health = [...releases.flatMap(healthOfWanted), ...(objects?.health ?? [])];
+  const progress = checkpoint?.effort?.key === key ? checkpoint.effort : { key, tries: 0 };
+
+  const steps = stepsOf(releases, objects, { ...goal, request, now });
+  const { result, managed } = firstIncompleteStep(steps, { request, progress, obstacles, findings, now });
+  const leftRunning = [...releasesLeftRunning(steps), ...(objects?.leftRunning ?? []), ...(progress.kept ?? [])];
+  const outcome = result?.outcome ?? doneOutcome(steps, leftRunning, evidenceOf(request, health));
+  const units = [...releases.filter(({ desired, latest }) => desired ?? latest).map(unitOf), ...(objects?.units ?? [])];
   return {
     ...outcome,
-    safePoint: action?.verb !== 'unlock',
-    wakeAt: nextLook(outcome, verdict?.wakeAt, judged),
+    safePoint: !(outcome.outcome === 'act' && outcome.action.verb === 'unlock'),
+    wakeAt: nextWakeAt(outcome, result?.wakeAt, health),
     disruption: 'Workloads',
-    hasBaseline: [...memories.values()].some(({ baseline }) => baseline !== undefined),
+    hasBaseline: [...managed.values()].some(({ baseline }) => baseline !== undefined),
     units,
     checkpoint: {
-      releases: Object.fromEntries(memories),
-      objects: applied?.length ? applied : undefined,
-      effort: verdict?.effort,
-      settled: verdict ? checkpoint?.settled : { key, attempt: target.attempt },
-      before: stateBefore(request, key, judged),
-      runs: runsAfter(request, key, judged, outcome),
-      repairs: verdict?.repairs ?? checkpoint?.repairs,
-      observed: observedAs(digestOfJson([key, units, outcome.outcome, !verdict]).slice(-12), checkpoint?.observed, now),
+      releases: Object.fromEntries(managed),
+      effort: result?.progress,
+      settled: result ? checkpoint?.settled : { key, attempt: target.attempt },
+      before: healthBeforeGoal(request, key, health),
+      runs: jobRunsAfter(request, key, health, outcome),
+      repairs: result?.repairs ?? checkpoint?.repairs,
+      observed: observedAs(digestOfJson([key, units, outcome.outcome, !result]).slice(-12), checkpoint?.observed, now),
     },
   };
 }
 
-/** The memory that comes with an action is the intent to take it. */
-function remember(
-  memories: Map<string, ManagedRelease>,
-  key: string,
-  { need, memory }: ReleaseNeed,
-  verdict: Verdict | undefined,
-): void {
-  const action = verdict?.outcome.outcome === 'act' ? verdict.outcome.action : undefined;
-  const adopts =
-    action?.verb === 'upgrade' &&
-    (action.installsOver || action.takes?.some(({ found }) => !found?.marks.addon || found.marks.isAdopted));
-  if (!memory) memories.delete(key);
-  else if (need !== 'action' || action) memories.set(key, adopts ? { ...memory, hasAdoptedObjects: true } : memory);
+const withReruns = (
+  request: ReleaseRequest,
+  goal: ReleaseGoal,
+  { latest, ...release }: ObservedRelease,
+): ObservedRelease => ({
+  ...release,
+  latest: latest && { ...latest, objects: markReruns(request, goal, latest.objects) },
+});
+
+const healthOfWanted = ({ desired, latest }: ObservedRelease): readonly ObjectHealth[] =>
+  (desired && latest?.health.objects) ?? [];
+
+function stepsOf(
+  releases: readonly ObservedRelease[],
+  objects: ObjectSteps | undefined,
+  context: ReleaseGoal & { request: ReleaseRequest; now: number },
+): ReconcileStep[] {
+  const objectSteps = (states: readonly ObservedState[] = []): ReconcileStep[] =>
+    states.map((state) => ({ state, title: objects?.title ?? '' }));
+  const releaseStep = (release: ObservedRelease): ReconcileStep => ({
+    release,
+    title: `Release ${releaseKey(release)}`,
+    state: releaseStateOf(release, context.request.checkpoint?.releases[releaseKey(release)], context),
+  });
+  return [
+    ...objectSteps(objects?.beforeReleases),
+    ...releases.filter(({ desired }) => desired).map(releaseStep),
+    ...objectSteps(objects?.afterReleases),
+    ...releases.filter(({ desired }) => !desired).map(releaseStep),
+    ...objectSteps(objects?.afterUninstalls),
+  ];
 }
 
-const observedAs = (what: string, known: AddonCheckpoint['observed'], now: number): AddonCheckpoint['observed'] =>
-  known?.what === what && now - known.at < observationGrainMs ? known : { what, at: now };
+/** Returns undefined if the step is complete. */
+function decideOnStep(state: ObservedState, context: ReleaseStepContext): ReleaseStepResult | undefined {
+  const { progress } = context;
+  switch (state.state) {
+    case 'OutOfSync':
+      return state.drift ? decideOnRepair(state, context) : decideOnAction(state, context);
+    case 'InSync':
+      return decideOnHealth(state.health, context);
+    case 'Locked':
+      return waitForLock(state, context);
+    case 'Terminating':
+      return waitForDeletion(state, context);
+    case 'Drifted':
+      return { outcome: { outcome: 'done', unhealthy: driftedReason(state.drift) }, progress };
+    case 'Unmanaged':
+      return { outcome: { outcome: 'stalled', why: state.why }, progress };
+    case 'Ignored':
+      return undefined;
+  }
+}
 
-const letsGo = (step: Step): boolean =>
+/** Returns the result of the first step that is not complete, and what is to be recorded of the releases up to there. */
+function firstIncompleteStep(steps: readonly ReconcileStep[], context: Omit<ReleaseStepContext, 'title'>) {
+  const managed = new Map(Object.entries(context.request.checkpoint?.releases ?? {}));
+  for (const step of steps) {
+    const result = decideOnStep(step.state, { ...context, title: step.title });
+    if (step.release && !isLeftRunning(step)) record(managed, releaseKey(step.release), step.state, result);
+    if (result) return { result, managed };
+  }
+  // These are forgotten only now, or the last decision could not say what is left running.
+  for (const key of releasesLeftRunning(steps)) managed.delete(key);
+  return { managed };
+}
+
+/** The record that comes with an action is the intent to take that action, so it is stored only if the action is taken. */
+function record(
+  all: Map<string, ManagedRelease>,
+  key: string,
+  { state, managed }: ReleaseState,
+  result: ReleaseStepResult | undefined,
+): void {
+  const action = result?.outcome.outcome === 'act' ? result.outcome.action : undefined;
+  const adopts =
+    action?.verb === 'upgrade' &&
+    (action.installsOver || action.takes?.some(({ found }) => !found?.marks.appliedBy || found.marks.isAdopted));
+  if (!managed) all.delete(key);
+  else if (state !== 'OutOfSync' || action) all.set(key, adopts ? { ...managed, hasAdoptedObjects: true } : managed);
+}
+
+const isLeftRunning = (step: ReconcileStep): boolean =>
   step.release !== undefined &&
   step.release.latest?.status === 'deployed' &&
   !step.release.desired &&
-  !step.need.memory;
+  !step.state.managed;
 
-const leftRunning = (steps: readonly Step[]): string[] =>
-  steps.filter(letsGo).flatMap(({ release }) => (release ? releaseKey(release) : []));
+const releasesLeftRunning = (steps: readonly ReconcileStep[]): string[] =>
+  steps.filter(isLeftRunning).flatMap(({ release }) => (release ? releaseKey(release) : []));
 
-/** When to look again although no watch has fired. */
-function nextLook(outcome: Outcome<AddonAction>, asked: number | undefined, judged: readonly ObjectHealth[]) {
+const observedAs = (what: string, known: ReleaseCheckpoint['observed'], now: number): ReleaseCheckpoint['observed'] =>
+  known?.what === what && now - known.at < observedAtGrainMs ? known : { what, at: now };
+
+/** Returns when to decide again although no watch has fired. */
+function nextWakeAt(outcome: Outcome<StepAction>, asked: number | undefined, health: readonly ObjectHealth[]) {
   const isAboutHealth =
     outcome.outcome === 'done' || ['AwaitingHealth', 'BlockedByNode', 'WebhookFailing'].includes(outcome.why.reason);
-  const rechecks = isAboutHealth ? judged.flatMap(({ recheckAt }) => recheckAt ?? []) : [];
+  const rechecks = isAboutHealth ? health.flatMap(({ recheckAt }) => recheckAt ?? []) : [];
   if (rechecks.length === 0) return asked;
   const deadline = outcome.outcome === 'wait' && outcome.why.until ? Date.parse(outcome.why.until) : Infinity;
   return Math.min(asked ?? deadline, ...rechecks);
 }
 
-function doneWith(
-  steps: readonly Step[],
-  leftovers: Reason | undefined,
-  { unproven, remark }: Proof,
-): Outcome<AddonAction> {
-  const drifts = steps.flatMap(({ need }) => (need.need === 'health' && need.drift) || []);
-  return drifts.length > 0
-    ? { outcome: 'done', drifted: true, unproven, remark: drifted(drifts.join('; ')) }
-    : { outcome: 'done', unproven, remark: unproven ? remark : (leftovers ?? remark) };
-}
-
-function remarkOn(
-  steps: readonly Step[],
-  objects: ObjectPlan | undefined,
-  kept: readonly string[] = [],
-): Reason | undefined {
-  const left = [...leftRunning(steps), ...(objects?.left ?? []).map(({ object }) => objectTitleOf(object)), ...kept];
-  const message = `Left running: ${listNames(left, left.length)}. Another addon has it, it holds or owns data, or onWithdraw is Leave, as by default for what was adopted.`;
-  return left.length > 0 ? because('LeftInPlace', message) : undefined;
+function doneOutcome(
+  steps: readonly ReconcileStep[],
+  leftRunning: readonly string[],
+  { unproven, remark }: HealthEvidence,
+): Outcome<never> {
+  const drifts = steps.flatMap(({ state }) => (state.state === 'InSync' && state.drift) || []);
+  if (drifts.length > 0) return { outcome: 'done', drifted: true, unproven, remark: driftedReason(drifts.join('; ')) };
+  if (unproven || leftRunning.length === 0) return { outcome: 'done', unproven, remark };
+  const message = `Left running: ${listNames(leftRunning, leftRunning.length)}. Another addon has it, it holds or owns data, or onWithdraw is Leave, as by default for what was adopted.`;
+  return { outcome: 'done', remark: because('LeftInPlace', message) };
 }
 
 function unitOf(release: ObservedRelease): Unit {
   const { latest } = release;
-  const state = latest?.status === 'deployed' ? stateToShow(latest.health) : (latest?.status ?? 'Absent');
+  const state = latest?.status === 'deployed' ? displayedHealthOf(latest.health) : (latest?.status ?? 'Absent');
   return { name: releaseKey(release), state, version: latest?.chart };
-}
-
-function manifestUnits(manifests: ObservedManifests | undefined): Unit[] {
-  const present = manifests?.wanted.filter(({ found }) => found).length ?? 0;
-  if (!manifests?.wanted.length) return [];
-  return [
-    {
-      name: 'manifests',
-      state: present > 0 ? stateToShow(manifests.health) : 'Absent',
-      version: present > 0 ? counted(present, 'object') : undefined,
-    },
-  ];
 }

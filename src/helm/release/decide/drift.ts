@@ -1,50 +1,57 @@
-import { objectTitleOf } from '../../../changes/addon/spec/claims.ts';
-import type { AddonRequest, Need, ObservedObject } from '../../../changes/addon/spec/types.ts';
+// Whether drift is repaired or only reported.
+
 import type { Health } from '../../../model/kubernetes/health.ts';
-import { because } from '../../../model/reporting/reason.ts';
+import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { digestOf } from '../../../model/values/digest.ts';
+import { formatDuration } from '../../../model/values/duration.ts';
+import { describeDrift, hasDrifted } from '../../objects/decide/drift.ts';
+import type { ObservedObject } from '../../objects/spec/observed.ts';
+import type { ReleaseRequest } from '../spec/request.ts';
+import { decideOnAction } from './attempts.ts';
+import type { ObservedState, ReleaseStepContext, ReleaseStepResult, StateOf } from './state.ts';
 
-export const hasDrifted = ({ found, mayBeAbsent }: ObservedObject): boolean =>
-  found ? found.edits.length > 0 : !mayBeAbsent;
+/** The same drift that comes back this often is another controller's doing, and repairing it would be a flip-flop. */
+const flipFlop = { repairs: 5, withinMs: 10 * 60_000 };
 
-function firstFew(texts: readonly string[], most: number, separator: string): string {
-  return (
-    texts.slice(0, most).join(separator) + (texts.length > most ? `${separator}and ${texts.length - most} more` : '')
-  );
-}
+export const driftedReason = (drift: string): Reason =>
+  because('Drifted', `${drift}. To deliver it again, retry that cluster.`);
 
-export function describeEdits({ found }: ObservedObject): string {
-  if (!found) return 'deleted';
-  const editors = [...new Set(found.edits.flatMap(({ by }) => by || []))];
-  return `edited${editors.length > 0 ? ` by ${editors.join(' and ')}` : ''} at ${firstFew(
-    found.edits.map(({ path }) => path),
-    3,
-    ', ',
-  )}`;
-}
-
-export const describeDrift = (drifted: readonly ObservedObject[]): string =>
-  firstFew(
-    drifted.map((each) => `${objectTitleOf(each.object)} was ${describeEdits(each)}`),
-    3,
-    '; ',
-  );
-
-export const drifted = (drift: string) => because('Drifted', `${drift}. To deliver it again, retry that cluster.`);
-
-export const isRetry = ({ finished, target, checkpoint }: AddonRequest): boolean =>
+/** Whether someone has asked for a retry since the goal was last reached. */
+export const isRetry = ({ finished, target, checkpoint }: ReleaseRequest): boolean =>
   !finished && target.attempt > (checkpoint?.settled?.attempt ?? 0);
 
-/** Whether all drift is to be undone: by the addon's setting, or because someone has asked for a retry. */
-export const corrects = (request: AddonRequest): boolean => request.spec.drift === 'Correct' || isRetry(request);
+export const correctsDrift = (request: ReleaseRequest): boolean =>
+  request.settings.drift === 'Correct' || isRetry(request);
 
-export const toRepair = <Seen extends ObservedObject>(request: AddonRequest, objects: readonly Seen[]): Seen[] =>
-  objects.filter((each) => each.runsAgain || (corrects(request) && hasDrifted(each)));
+export const objectsToRepair = <Observed extends ObservedObject>(
+  request: ReleaseRequest,
+  objects: readonly Observed[],
+): Observed[] => objects.filter((each) => each.runsAgain || (correctsDrift(request) && hasDrifted(each)));
 
-/** Drift that stays is only reported. Where health has suffered since, it is named as the likely cause. */
-export function needOfUnrepaired({ finished }: AddonRequest, objects: readonly ObservedObject[], health: Health): Need {
-  const left = objects.filter(hasDrifted);
-  const drift = left.length > 0 ? describeDrift(left) : undefined;
+/** Returns the state of objects that are not to be repaired. If they are no longer healthy, their drift is named as the cause. */
+export function stateWithoutRepair(
+  { finished }: ReleaseRequest,
+  objects: readonly ObservedObject[],
+  health: Health,
+): ObservedState {
+  const drifted = objects.filter(hasDrifted);
+  const drift = drifted.length > 0 ? describeDrift(drifted) : undefined;
   return drift && finished && health.message
-    ? { need: 'attention', drift: `${drift}. ${health.message}` }
-    : { need: 'health', health, drift };
+    ? { state: 'Drifted', drift: `${drift}. ${health.message}` }
+    : { state: 'InSync', health, drift };
+}
+
+/** Decides on an action that only undoes drift. Repairs have a limit of their own, and do not count as attempts. */
+export function decideOnRepair(state: StateOf<'OutOfSync'>, context: ReleaseStepContext): ReleaseStepResult {
+  const { request, progress, now } = context;
+  const of = digestOf(`${request.target.attempt} ${state.drift}`).slice(-12);
+  const recent = (request.checkpoint?.repairs ?? []).filter(({ at }) => now - at < flipFlop.withinMs);
+  if (recent.filter((each) => each.of === of).length >= flipFlop.repairs) {
+    const message = `${state.drift}, again after ${flipFlop.repairs} repairs within ${formatDuration(flipFlop.withinMs)}, so Sluice holds off. Stop what changes it and retry that cluster, or list it in driftExclusions.`;
+    return { outcome: { outcome: 'done', unhealthy: because('Drifted', message) }, progress };
+  }
+  const result = decideOnAction(state, { ...context, progress: { ...progress, tries: 0 } });
+  return result.outcome.outcome === 'act'
+    ? { ...result, repairs: [...recent, { of, at: now }].slice(-4 * flipFlop.repairs) }
+    : result;
 }

@@ -1,53 +1,44 @@
-import { ManifestWatch } from '../../../changes/addon/driver/observer.ts';
-import type { AddonObservation, AddonRequest, ObservedObject } from '../../../changes/addon/spec/types.ts';
-import type { DriverContext } from '../../../changes/driver.ts';
-import type { Observer } from '../../../changes/observers.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { confirmReleaseMark } from '../../objects/read.ts';
-import { addonLabel } from '../../objects/spec/marks.ts';
+import { appliedByLabel } from '../../objects/spec/marks.ts';
+import type { ObservedObject } from '../../objects/spec/observed.ts';
 import { ObjectWatch, type WatchContext } from '../../objects/watch.ts';
+import type { ReconcilerContext } from '../context.ts';
+import type { ReleaseObservation } from '../spec/observation.ts';
+import type { ReleaseRequest } from '../spec/request.ts';
 import { ReleaseWatch } from './watch.ts';
 
-/** Watches one addon on one cluster. It starts no helm process, and has no timer. */
-export class AddonObserver implements Observer {
-  readonly #context: DriverContext;
+/** Watches the releases of one request, and the objects in their way. It starts no helm process, and has no timer. */
+export class ReleaseObserver {
   readonly #releases: ReleaseWatch;
-  readonly #manifests: ManifestWatch;
   readonly #obstacles: ObjectWatch;
 
-  constructor(id: string, context: DriverContext) {
-    this.#context = context;
+  constructor(id: string, context: ReconcilerContext) {
     this.#releases = new ReleaseWatch(id, context);
-    this.#manifests = new ManifestWatch(id);
-    this.#obstacles = new ObjectWatch(`${id} obstacles`, addonLabel);
+    this.#obstacles = new ObjectWatch(`${id} obstacles`, appliedByLabel);
   }
 
-  async observe(request: AddonRequest, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
-    const watching = { kube: await this.#context.connections.of(request.cluster), wake, signal };
+  async observe(request: ReleaseRequest, context: WatchContext): Promise<ReleaseObservation> {
     return {
-      releases: await this.#releases.observe(request, watching),
-      manifests: await this.#manifests.observe(request, watching),
-      obstacles: await this.#observeObstacles(request, watching),
+      releases: await this.#releases.observe(request, context),
+      obstacles: await this.#observeObstacles(request, context),
     };
   }
 
-  /** After a write, which the watches may not show yet. */
+  /** Call after a write, which the watches may not show yet. */
   invalidate(): void {
-    for (const watch of [this.#releases, this.#manifests, this.#obstacles]) watch.invalidate();
+    this.#releases.invalidate();
+    this.#obstacles.invalidate();
   }
 
   stop(): void {
-    for (const watch of [this.#releases, this.#manifests, this.#obstacles]) watch.stop();
+    this.#releases.stop();
+    this.#obstacles.stop();
   }
 
-  async #observeObstacles({ checkpoint }: AddonRequest, watching: WatchContext): Promise<ObservedObject[]> {
+  async #observeObstacles({ checkpoint }: ReleaseRequest, context: WatchContext): Promise<ObservedObject[]> {
     const objects = checkpoint?.effort?.obstacles ?? [];
-    const seen = await this.#obstacles.observe({
-      ...watching,
-      objects,
-      version: digestOfJson(objects),
-      expectations: async () => [],
-    });
-    return Promise.all(seen.map((each) => confirmReleaseMark(each, watching)));
+    const query = { ...context, objects, version: digestOfJson(objects), expectations: async () => [] };
+    return Promise.all((await this.#obstacles.observe(query)).map((each) => confirmReleaseMark(each, context)));
   }
 }

@@ -1,64 +1,44 @@
-import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type {
-  AddonRequest,
-  DesiredRelease,
-  LatestVersion,
-  ObservedRelease,
-} from '../../../changes/addon/spec/types.ts';
-import type { DriverContext } from '../../../changes/driver.ts';
 import type { KubeConnection } from '../../../kube/connections.ts';
 import { type DeclaredObject, HealthWatch } from '../../../kube/health/watch.ts';
 import type { WatchInterest } from '../../../kube/watch/watches.ts';
 import { hasMessages, healthForDisplay, progressing } from '../../../model/kubernetes/health.ts';
+import { hasTtl } from '../../../model/kubernetes/objects.ts';
 import { digestOfJson, sameJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { isMadeFrom } from '../../chart.ts';
 import { parseManifest, type RenderedObject } from '../../manifest.ts';
-import type { ExpectedObject } from '../../objects/read.ts';
-import { declaredByRelease } from '../../objects/spec/declared.ts';
+import { objectNameOf } from '../../objects/spec/manifest.ts';
 import { ObjectWatch, type WatchContext } from '../../objects/watch.ts';
+import { redactSecretTexts } from '../../redact.ts';
+import type { ReleaseName } from '../../spec/release-name.ts';
+import { parseReleaseKey, releaseKey } from '../../spec/release-name.ts';
 import { hasTestsToPass } from '../../storage/hooks.ts';
 import {
   isFromInstall,
   isRecordOf,
   managedByHelm,
-  type ReleaseName,
-  type ReleaseRecord,
   type ReleaseVersion,
   readHistory,
   readRecord,
   recordSource,
 } from '../../storage/records.ts';
-import { rollbackMark, writeLabel } from '../decide/release-state.ts';
-import { desiredReleaseFor, redactSecretTexts, secretsToHide } from '../render/desired.ts';
+import type { ReconcilerContext } from '../context.ts';
+import { rollbackMark, writeLabel } from '../decide/versions.ts';
+import { desiredReleaseFor, secretsToHide } from '../render/desired.ts';
+import type { LatestVersion, ObservedRelease } from '../spec/observation.ts';
+import type { ReleaseRequest } from '../spec/request.ts';
+import { chartLabelOf, type DesiredRelease } from '../spec/resolved.ts';
+import { expectedObjectsIn, expectedObjectsOf } from './expected.ts';
 import { healthCriteriaOf } from './health-query.ts';
 
-type Subject = ReleaseName & { desired?: DesiredRelease };
+type WatchedRelease = ReleaseName & { desired?: DesiredRelease };
 
-interface Look extends WatchContext {
-  readonly request: AddonRequest;
+interface RequestContext extends WatchContext {
+  readonly request: ReleaseRequest;
 }
 
-/** What the objects of a release should be. They are repaired under helm's own name, so that its next upgrade can drop their fields. */
-const expectationsFor = (
-  objects: readonly RenderedObject[],
-  release: ReleaseName,
-  { spec }: Pick<AddonRequest, 'spec'>,
-): ExpectedObject[] =>
-  objects.map((object) => ({
-    manifest: declaredByRelease(object, release),
-    manager: 'helm',
-    exclusions: spec.driftExclusions ?? [],
-  }));
-
-export const expectationsOf = (
-  record: ReleaseRecord | undefined,
-  release: ReleaseName,
-  request: Pick<AddonRequest, 'spec'>,
-): ExpectedObject[] => expectationsFor(parseManifest(record?.manifest ?? ''), release, request);
-
 /** What is kept of a release record, which is large and holds secrets. */
-interface Digest extends Omit<LatestVersion, keyof ReleaseVersion | 'health' | 'objects'> {
+interface RecordSummary extends Omit<LatestVersion, keyof ReleaseVersion | 'health' | 'objects'> {
   readonly of: string;
   readonly objects: readonly DeclaredObject[];
 }
@@ -66,25 +46,25 @@ interface Digest extends Omit<LatestVersion, keyof ReleaseVersion | 'health' | '
 /** Watches the releases of one addon on one cluster. It starts no helm process. */
 export class ReleaseWatch {
   readonly #id: string;
-  readonly #context: DriverContext;
-  readonly #digests = new Map<string, Digest>();
+  readonly #context: ReconcilerContext;
+  readonly #summaries = new Map<string, RecordSummary>();
   readonly #watches = new Map<string, { health: HealthWatch; objects: ObjectWatch }>();
   #writes = 0;
   #kube: KubeConnection | undefined;
 
-  constructor(id: string, context: DriverContext) {
+  constructor(id: string, context: ReconcilerContext) {
     this.#id = id;
     this.#context = context;
   }
 
-  async observe(request: AddonRequest, watching: WatchContext): Promise<ObservedRelease[]> {
-    const { kube, wake } = watching;
+  async observe(request: ReleaseRequest, watchContext: WatchContext): Promise<ObservedRelease[]> {
+    const { kube, wake } = watchContext;
     this.#kube = kube;
-    const subjects = await this.#subjectsOf(request);
+    const releases = await this.#releasesOf(request);
     // The watch is in place before anything is read, so that no change falls between the two.
-    await kube.watches.follow(this.#id, subjects.map(interestIn), wake);
-    this.#keepOnly(subjects.map(releaseKey));
-    return Promise.all(subjects.map((subject) => this.#observeRelease(subject, { ...watching, request })));
+    await kube.watches.follow(this.#id, releases.map(interestIn), wake);
+    this.#keepOnly(releases.map(releaseKey));
+    return Promise.all(releases.map((release) => this.#observeRelease(release, { ...watchContext, request })));
   }
 
   /** After a write, which the watches may not show yet. */
@@ -104,33 +84,33 @@ export class ReleaseWatch {
       health.stop();
       objects.stop();
       this.#watches.delete(key);
-      this.#digests.delete(key);
+      this.#summaries.delete(key);
     }
   }
 
-  async #subjectsOf(request: AddonRequest): Promise<Subject[]> {
-    const { content, cluster, checkpoint } = request;
+  async #releasesOf(request: ReleaseRequest): Promise<WatchedRelease[]> {
+    const { cluster, checkpoint } = request;
     const wanted = await Promise.all(
-      (content?.releases ?? []).map(async (release) => {
+      request.releases.map(async (release) => {
         const desired = await desiredReleaseFor(release, cluster, request.secrets);
         return { name: release.name, namespace: release.namespace, desired };
       }),
     );
     const others = Object.keys(checkpoint?.releases ?? {})
       .filter((key) => !wanted.some((release) => releaseKey(release) === key))
-      .map((key) => ({ namespace: key.slice(0, key.indexOf('/')), name: key.slice(key.indexOf('/') + 1) }));
+      .map(parseReleaseKey);
     return [...wanted, ...inRemovalOrder(others, request)];
   }
 
-  async #observeRelease(subject: Subject, observe: Look): Promise<ObservedRelease> {
-    const { request, kube, signal } = observe;
-    const key = releaseKey(subject);
-    const history = await readHistory(kube.client, subject, signal);
+  async #observeRelease(release: WatchedRelease, context: RequestContext): Promise<ObservedRelease> {
+    const { request, kube, signal } = context;
+    const key = releaseKey(release);
+    const history = await readHistory(kube.client, release, signal);
     const newest = history.at(-1);
-    if (!newest) return { ...subject, history };
-    const { digest, justRead } = await this.#digestOf(subject, newest, observe);
-    if (!digest) return this.#observeRelease(subject, observe);
-    const { of, objects, ...facts } = digest;
+    if (!newest) return { ...release, history };
+    const { summary, justRead } = await this.#summaryOf(release, newest, context);
+    if (!summary) return this.#observeRelease(release, context);
+    const { of, objects, ...facts } = summary;
     const follower = `${this.#id}/${key}`;
     const watches = this.#watches.get(key) ?? {
       health: new HealthWatch(follower, managedByHelm),
@@ -138,49 +118,49 @@ export class ReleaseWatch {
     };
     this.#watches.set(key, watches);
     const observedObjects = await watches.objects.observe({
-      ...observe,
-      objects: subject.desired && ['deployed', 'failed', 'uninstalling'].includes(newest.status) ? objects : [],
-      version: digestOfJson([of, request.spec.driftExclusions]),
+      ...context,
+      objects: release.desired && ['deployed', 'failed', 'uninstalling'].includes(newest.status) ? objects : [],
+      version: digestOfJson([of, request.settings.driftExclusions]),
       expectations: async () =>
         justRead
-          ? expectationsFor(justRead, subject, request)
-          : expectationsOf(await readRecord(kube.client, subject, newest, signal), subject, request),
+          ? expectedObjectsOf(justRead, release, request)
+          : expectedObjectsIn(await readRecord(kube.client, release, newest, signal), release, request),
     });
     const health =
       newest.status === 'deployed'
         ? await watches.health.judge({
-            ...observe,
-            ...healthCriteriaOf(request, observe),
+            ...context,
+            ...healthCriteriaOf(request, context),
             objects,
             version: `${of} ${this.#writes}`,
             isOwn: writeLabel in newest.labels,
           })
         : progressing(`Release ${key} is ${newest.status}`);
-    const secrets = hasMessages(health) ? await secretsToHide(request, subject) : [];
+    const secrets = hasMessages(health) ? await secretsToHide(request, release) : [];
     const shown = healthForDisplay(health, (message) => redactSecretTexts(message, secrets));
-    return { ...subject, history, latest: { ...newest, ...facts, health: shown, objects: observedObjects } };
+    return { ...release, history, latest: { ...newest, ...facts, health: shown, objects: observedObjects } };
   }
 
-  /** Without a digest if the record has gone. If it had to be read, its whole objects come along for this look. */
-  async #digestOf(
-    subject: Subject,
+  /** Without a summary if the record has gone. If it had to be read, its whole objects come along for this look. */
+  async #summaryOf(
+    release: WatchedRelease,
     newest: ReleaseVersion,
-    { kube, signal }: Look,
-  ): Promise<{ digest?: Digest; justRead?: RenderedObject[] }> {
-    const { desired } = subject;
+    { kube, signal }: RequestContext,
+  ): Promise<{ summary?: RecordSummary; justRead?: RenderedObject[] }> {
+    const { desired } = release;
     const of = [newest.uid, newest.resourceVersion, desired?.digest].join();
-    const known = this.#digests.get(releaseKey(subject));
-    if (known?.of === of) return { digest: known };
-    const record = await readRecord(kube.client, subject, newest, signal);
+    const known = this.#summaries.get(releaseKey(release));
+    if (known?.of === of) return { summary: known };
+    const record = await readRecord(kube.client, release, newest, signal);
     if (!record) return {};
     const justRead = parseManifest(record.manifest ?? '');
-    const { name, version } = record.chart.metadata;
+    const { version } = record.chart.metadata;
     const rolledBackTo = /^Rollback to (\d+)/.exec(record.info.description ?? '')?.[1];
     const hasDesiredValues = desired !== undefined && sameJson(record.config ?? {}, desired.values);
     const mayMatch = hasDesiredValues && desired.chart.version === version;
-    const digest: Digest = {
+    const summary: RecordSummary = {
       of,
-      chart: `${name}-${version}`,
+      chart: chartLabelOf(record.chart.metadata),
       marks: [newest.uid, newest.labels[writeLabel] ?? '', rolledBackTo ? rollbackMark(Number(rolledBackTo)) : ''],
       serverSide: record.apply_method === 'ssa',
       isFromInstall: isFromInstall(record),
@@ -189,16 +169,14 @@ export class ReleaseWatch {
       hasDesiredValues,
       hasDesiredChart:
         mayMatch && isMadeFrom(record, decodeBundle(await this.#context.content.get(desired.chart.content))),
-      objects: justRead.map(({ apiVersion, kind, metadata, spec }) => ({
-        apiVersion,
-        kind,
-        namespace: metadata.namespace || subject.namespace,
-        name: metadata.name,
-        transient: spec?.ttlSecondsAfterFinished !== undefined,
+      objects: justRead.map((object) => ({
+        namespace: release.namespace,
+        ...objectNameOf(object),
+        transient: hasTtl(object),
       })),
     };
-    this.#digests.set(releaseKey(subject), digest);
-    return { digest, justRead };
+    this.#summaries.set(releaseKey(release), summary);
+    return { summary, justRead };
   }
 }
 
@@ -209,7 +187,7 @@ const interestIn = ({ name, namespace }: ReleaseName): WatchInterest => ({
 });
 
 /** The reverse of the order in which they were installed. */
-function inRemovalOrder(releases: ReleaseName[], { leaving }: AddonRequest): ReleaseName[] {
-  const order = leaving?.releases.map(releaseKey) ?? [];
+function inRemovalOrder(releases: ReleaseName[], { leaving }: ReleaseRequest): ReleaseName[] {
+  const order = leaving?.map(releaseKey) ?? [];
   return releases.toSorted((a, b) => order.indexOf(releaseKey(b)) - order.indexOf(releaseKey(a)));
 }

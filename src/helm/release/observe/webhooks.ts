@@ -1,8 +1,11 @@
 import { unlessForbidden } from '../../../kube/client/client.ts';
 import type { FailedWebhook } from '../../../kube/client/faults.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
-import { objectKey, pathOf } from '../../../model/kubernetes/objects.ts';
+import { type KubeObject, objectKey, pathOf } from '../../../model/kubernetes/objects.ts';
 import type { RenderedObject } from '../../manifest.ts';
+import { ownerMarksOf } from '../../objects/spec/marks.ts';
+import { releaseKey } from '../../spec/release-name.ts';
+import type { ReleaseOwner } from '../spec/request.ts';
 
 export type LiveWebhookConfiguration = RenderedObject & {
   webhooks?: { name: string; clientConfig: Pick<FailedWebhook, 'service'> }[];
@@ -28,4 +31,34 @@ export async function configurationsWith(
       found.push({ path: pathOf(resource, { name: item.metadata.name }), live: { ...item, apiVersion, kind } });
   }
   return found;
+}
+
+/**
+ * The objects that say whose a webhook is: the Service behind it, or else the configurations that have it. Some programs
+ * register their webhooks themselves, so the Service comes first. What the credential may not read is not the addon's.
+ */
+async function objectsBehind(webhook: FailedWebhook, session: KubeSession): Promise<KubeObject[]> {
+  const { service } = webhook;
+  const { kube, signal } = session;
+  const path = service && pathOf({ apiVersion: 'v1', plural: 'services' }, service);
+  const backend = path && (await unlessForbidden(kube.client.find<KubeObject>(path, { signal })));
+  // A configuration of the addon's may point to another's Service, as Istio's base chart does to istiod.
+  const marks = backend ? ownerMarksOf(backend) : undefined;
+  if (backend && (marks?.release || marks?.appliedBy)) return [backend];
+  return (await configurationsWith(webhook, session)).map(({ live }) => live);
+}
+
+function belongsTo({ checkpoint, ownedObjects }: ReleaseOwner, object: KubeObject): boolean {
+  const { appliedBy, release } = ownerMarksOf(object);
+  if (release) return releaseKey(release) in (checkpoint?.releases ?? {});
+  return appliedBy !== undefined && appliedBy === ownedObjects?.label;
+}
+
+/** Whether a webhook belongs to one of the owner's releases, or to the objects that it applies. */
+export async function isOwnWebhook(
+  owner: ReleaseOwner,
+  webhook: FailedWebhook,
+  session: KubeSession,
+): Promise<boolean> {
+  return (await objectsBehind(webhook, session)).some((part) => belongsTo(owner, part));
 }

@@ -1,5 +1,6 @@
 import { allow, type Rule } from '../../../model/access/rbac.ts';
 import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
+import { dataResources } from '../../objects/spec/data.ts';
 import type { RbacFootprint } from './footprint.ts';
 
 const definitions = 'customresourcedefinitions.apiextensions.k8s.io';
@@ -14,8 +15,7 @@ export function rulesToKeepData(footprints: readonly RbacFootprint[]): Rule[] {
   if (footprints.some(({ deletesClaims }) => deletesClaims))
     rules.push(allow(['list', 'patch'], 'persistentvolumeclaims'));
   if (footprints.some(({ kinds }) => kinds.some(({ apiVersion }) => isCustomGroup(apiVersion)))) {
-    const holders = ['persistentvolumeclaims', 'persistentvolumes', 'namespaces', definitions];
-    rules.push(...holders.map((resource) => allow(['list'], resource)), allow(['get'], 'statefulsets.apps'));
+    rules.push(...dataResources.map((resource) => allow(['list'], resource)), allow(['get'], 'statefulsets.apps'));
   }
   return rules.map((rule) => ({ ...rule, isOptional: true }));
 }

@@ -4,6 +4,7 @@ import { type Catalog, kindKey, resourceNameOf } from '../../../kube/discovery/c
 import { allow, type Rule, rbacGroup, readVerbs } from '../../../model/access/rbac.ts';
 import { pathOf } from '../../../model/kubernetes/objects.ts';
 import type { RenderedObject } from '../../manifest.ts';
+import { dataResources } from '../../objects/spec/data.ts';
 
 interface RoleName {
   readonly plural: 'roles' | 'clusterroles';
@@ -64,14 +65,7 @@ export function footprintOf(
   };
 }
 
-const holdsData = [
-  'namespaces',
-  'persistentvolumeclaims',
-  'persistentvolumes',
-  'customresourcedefinitions.apiextensions.k8s.io',
-];
-
-interface Target {
+interface RulesContext {
   readonly client: KubeClient;
   readonly catalog: Catalog;
   readonly deleteData: boolean;
@@ -82,8 +76,8 @@ interface Target {
  * What it takes to write, watch and remove such objects. Kubernetes lets one create or bind a role only by holding
  * its rules, or with `escalate` or `bind`. Those two would let Sluice widen its own role, so it holds the rules.
  */
-export async function rulesFor(footprints: readonly RbacFootprint[], target: Target): Promise<Rule[]> {
-  const resources = new Map([...target.catalog.resources, ...footprints.flatMap(({ defines }) => defines)]);
+export async function rulesToManage(footprints: readonly RbacFootprint[], context: RulesContext): Promise<Rule[]> {
+  const resources = new Map([...context.catalog.resources, ...footprints.flatMap(({ defines }) => defines)]);
   const written = new Set(
     footprints
       .flatMap(({ kinds }) => kinds)
@@ -95,17 +89,17 @@ export async function rulesFor(footprints: readonly RbacFootprint[], target: Tar
     .filter((bound) => !roles.some((role) => pathTo(role) === pathTo(bound)));
   return [
     ...[...written].map((resource) => {
-      const removal = target.deleteData || !holdsData.includes(resource) ? ['delete'] : [];
+      const removal = context.deleteData || !dataResources.includes(resource) ? ['delete'] : [];
       return allow([...readVerbs, 'create', 'update', 'patch', ...removal], resource);
     }),
     ...roles.flatMap(({ rules }) => rules),
-    ...(await Promise.all(foreign.map((role) => rulesToBind(role, target)))).flat(),
+    ...(await Promise.all(foreign.map((role) => rulesToBind(role, context)))).flat(),
   ];
 }
 
 const pathTo = (role: RoleName): string => pathOf({ apiVersion: `${rbacGroup}/v1`, plural: role.plural }, role);
 
-async function rulesToBind(role: RoleName, { client, signal }: Target): Promise<Rule[]> {
+async function rulesToBind(role: RoleName, { client, signal }: RulesContext): Promise<Rule[]> {
   const found = await unlessForbidden(client.find<RbacObject>(pathTo(role), { signal }));
   return [allow(['get'], `${role.plural}.${rbacGroup}`, [role.name]), ...(found?.rules ?? [])];
 }

@@ -1,26 +1,41 @@
-import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
-import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type { AddonSpec } from '../../../changes/addon/spec/schema.ts';
-import type { AddonCheckpoint, AddonContent, ResolvedRelease } from '../../../changes/addon/spec/types.ts';
-import type { DriverContext, PermissionsRequest } from '../../../changes/driver.ts';
 import { hasStatus, type KubeClient } from '../../../kube/client/client.ts';
 import { type Catalog, readCatalog, resourceNameOf } from '../../../kube/discovery/catalog.ts';
 import { allow, type Rule, readVerbs } from '../../../model/access/rbac.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
+import type { Member } from '../../../model/resources/cluster.ts';
+import type { SecretReader } from '../../../model/resources/secret.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { type Bundle, decodeBundle } from '../../../system/bundle.ts';
 import { lookupsOf, withoutTemplates } from '../../chart.ts';
 import { objectsAndHooksOf, parseManifest, type RenderedObject } from '../../manifest.ts';
 import { HelmError } from '../../program/binary.ts';
 import { capabilityFlags, type HelmClient } from '../../program/client.ts';
-import { type ReleaseName, readHistory, readRecord } from '../../storage/records.ts';
-import { desiredReleaseFor, redactSecretTexts } from '../render/desired.ts';
+import { redactSecretTexts } from '../../redact.ts';
+import type { ReleaseName } from '../../spec/release-name.ts';
+import { isSameRelease, parseReleaseKey, releaseKey } from '../../spec/release-name.ts';
+import { readHistory, readRecord } from '../../storage/records.ts';
+import type { ReconcilerContext } from '../context.ts';
+import { desiredReleaseFor } from '../render/desired.ts';
+import type { ReleaseCheckpoint } from '../spec/checkpoint.ts';
+import type { OwnedObjects } from '../spec/request.ts';
+import type { ResolvedRelease } from '../spec/resolved.ts';
 import { rulesToKeepData } from './data-rules.ts';
-import { footprintOf, type RbacFootprint, rulesFor } from './footprint.ts';
+import { footprintOf, type RbacFootprint, rulesToManage } from './footprint.ts';
 
-export type AddonUsage = PermissionsRequest<AddonSpec, AddonContent, AddonCheckpoint>;
+/** What a change delivers to one cluster, and what it may have to take back there. */
+export interface ReleasePermissionsRequest {
+  readonly cluster: Member;
+  readonly releases: readonly ResolvedRelease[];
+  /** The default is the Secrets as they are now. */
+  readonly secrets?: SecretReader;
+  readonly checkpoint?: ReleaseCheckpoint;
+  /** Releases that may be uninstalled, beside those in the checkpoint. */
+  readonly uninstalls?: readonly ReleaseName[];
+  readonly ownedObjects?: Pick<OwnedObjects, 'wanted' | 'inventory'>;
+  readonly deleteData?: boolean;
+}
 
-interface Look extends AddonUsage {
+interface ClusterRequest extends ReleasePermissionsRequest {
   readonly client: KubeClient;
   readonly catalog: Catalog;
   readonly signal: AbortSignal;
@@ -59,73 +74,69 @@ const forNamespace = (name: string): Rule[] => [
   allow(['get', 'patch'], 'namespaces', [name]),
 ];
 
-const rememberedRenderings = 500;
+const maxCachedRenderings = 500;
 
 /** Works out the RBAC rules that an addon needs. Alike clusters share one run of helm. */
-export class AddonPermissions {
-  readonly #context: DriverContext;
-  readonly #releases: HelmClient;
-  readonly #rendered = new Map<string, Promise<Rendered>>();
+export class ReleasePermissions {
+  readonly #context: ReconcilerContext;
+  readonly #helm: HelmClient;
+  readonly #rendered = new Map<string, Promise<RenderedFootprint>>();
 
-  constructor(context: DriverContext, releases: HelmClient) {
+  constructor(context: ReconcilerContext, helm: HelmClient) {
     this.#context = context;
-    this.#releases = releases;
+    this.#helm = helm;
   }
 
-  async of(usage: AddonUsage, signal: AbortSignal): Promise<Rule[]> {
-    const { client } = await this.#context.connections.of(usage.cluster);
-    const observe = { ...usage, client, catalog: await readCatalog(client, signal), signal };
+  async rulesFor(request: ReleasePermissionsRequest, signal: AbortSignal): Promise<Rule[]> {
+    const { client } = await this.#context.connections.of(request.cluster);
+    const onCluster = { ...request, client, catalog: await readCatalog(client, signal), signal };
     const rules = [...forHealth];
     const footprints: RbacFootprint[] = [];
-    for (const release of usage.content.releases) {
-      const { footprint, lookups } = await this.#render(release, observe);
-      footprints.push(footprint, ...(await installed(release, observe)));
+    for (const release of request.releases) {
+      const { footprint, lookups } = await this.#render(release, onCluster);
+      footprints.push(footprint, ...(await installedFootprints(release, onCluster)));
       rules.push(forRecords, ...forNamespace(release.namespace));
       for (const { apiVersion, kind } of lookups)
-        rules.push(allow(['get', 'list'], resourceNameOf(observe.catalog, apiVersion, kind)));
+        rules.push(allow(['get', 'list'], resourceNameOf(onCluster.catalog, apiVersion, kind)));
     }
-    // Those that the addon had before may have to be uninstalled.
-    const wanted = usage.content.releases.map(releaseKey);
-    for (const key of Object.keys(usage.checkpoint?.releases ?? {}).filter((each) => !wanted.includes(each))) {
-      const [namespace = '', name = ''] = key.split('/');
-      footprints.push(...(await installed({ namespace, name }, observe)));
+    const held = Object.keys(request.checkpoint?.releases ?? {}).map(parseReleaseKey);
+    for (const release of [...(request.uninstalls ?? []), ...held]) {
+      if (request.releases.some((wanted) => isSameRelease(wanted, release))) continue;
+      footprints.push(...(await installedFootprints(release, onCluster)));
       rules.push(forRecords);
     }
-    const manifests = manifestsFor(usage.content, usage.cluster);
+    const manifests = request.ownedObjects?.wanted() ?? [];
     // Those that were applied before may have to be pruned.
-    const applied = (usage.checkpoint?.objects ?? []).map(({ apiVersion, kind }) => ({ apiVersion, kind }));
+    const applied = (request.ownedObjects?.inventory ?? []).map(({ apiVersion, kind }) => ({ apiVersion, kind }));
     const ofManifests = footprintOf(manifests as RenderedObject[], 'default');
     footprints.push({ ...ofManifests, kinds: [...ofManifests.kinds, ...applied] });
     if (manifests.some(({ metadata }) => metadata.namespace)) rules.push(allow(['create'], 'namespaces'));
     rules.push(...rulesToKeepData(footprints));
     const optional = [...forDiagnosis, ...forKindsIn(footprints)];
     rules.push(...optional.map((rule) => ({ ...rule, isOptional: true })));
-    return [...rules, ...(await rulesFor(footprints, { ...observe, deleteData: usage.spec.deleteData ?? false }))];
+    return [...rules, ...(await rulesToManage(footprints, { ...onCluster, deleteData: request.deleteData ?? false }))];
   }
 
-  async #render(release: ResolvedRelease, observe: Look): Promise<Rendered> {
-    const { cluster, client, catalog, signal, secrets: reader = this.#context.secrets } = observe;
+  async #render(release: ResolvedRelease, onCluster: ClusterRequest): Promise<RenderedFootprint> {
+    const { cluster, client, catalog, signal, secrets: reader = this.#context.secrets } = onCluster;
     const { name, namespace } = release;
     const { chart, values, options, runsTests, digest, secrets } = await desiredReleaseFor(release, cluster, reader);
-    const render = async (): Promise<Rendered> => {
+    const render = async (): Promise<RenderedFootprint> => {
       const files = decodeBundle(await this.#context.content.get(chart.content));
       const flags = ['--include-crds', ...capabilityFlags(catalog)];
       // helm renders tests only together with the other hooks.
       const disableHooks = options?.disableHooks && !runsTests;
-      const rendering = { name, namespace, chart: files, values, options: { ...options, disableHooks } };
+      const input = { name, namespace, chart: files, values, options: { ...options, disableHooks } };
       const offline = async (chart: Bundle) =>
-        parseManifest(await this.#releases.template({ ...rendering, chart }, signal, flags));
+        parseManifest(await this.#helm.template({ ...input, chart }, signal, flags));
       const objects = await offline(files).catch(async (error) => {
         if (!(error instanceof HelmError)) throw error;
-        return [
-          ...(await offline(await withoutTemplates(files))),
-          ...(await this.#releases.dryRun(rendering, client, signal)),
-        ];
+        return [...(await offline(await withoutTemplates(files))), ...(await this.#helm.dryRun(input, client, signal))];
       });
       return { footprint: footprintOf(objects, namespace, { runsTests }), lookups: await lookupsOf(files) };
     };
     const key = digestOfJson([name, namespace, digest, runsTests, catalog.version, catalog.apis]);
-    if (this.#rendered.size > rememberedRenderings) this.#rendered.clear();
+    if (this.#rendered.size > maxCachedRenderings) this.#rendered.clear();
     const rendering = this.#rendered.get(key) ?? render();
     this.#rendered.set(key, rendering);
     return rendering.catch((error) => {
@@ -138,13 +149,16 @@ export class AddonPermissions {
   }
 }
 
-interface Rendered {
+interface RenderedFootprint {
   readonly footprint: RbacFootprint;
   readonly lookups: readonly Pick<RenderedObject, 'apiVersion' | 'kind'>[];
 }
 
 /** What an upgrade may have to delete, and a rollback to bring back: the deployed, the newest and an adopted version. */
-async function installed(release: ReleaseName, { client, checkpoint, signal }: Look): Promise<RbacFootprint[]> {
+async function installedFootprints(
+  release: ReleaseName,
+  { client, checkpoint, signal }: ClusterRequest,
+): Promise<RbacFootprint[]> {
   // A credential that may not read records is told so by the rule for them.
   const history = await readHistory(client, release, signal).catch((error) => {
     if (hasStatus(error, 403)) return [];

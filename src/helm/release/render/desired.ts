@@ -1,22 +1,20 @@
-import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type {
-  AddonRequest,
-  DesiredRelease,
-  ResolvedChart,
-  ResolvedRelease,
-} from '../../../changes/addon/spec/types.ts';
-import type { DriverContext } from '../../../changes/driver.ts';
 import type { Labelled } from '../../../model/expressions/expression.ts';
 import { selectsOrThrow } from '../../../model/expressions/selector.ts';
 import { substitute } from '../../../model/expressions/substitution.ts';
+import type { SecretReader } from '../../../model/resources/secret.ts';
 import { isSopsText, refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { isMapping, mergeMappings, nestedAt, textsIn } from '../../../model/values/merge.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { readYaml, YamlError } from '../../../yaml/index.ts';
 import type { RenderInput } from '../../program/client.ts';
-import type { ReleaseName } from '../../storage/records.ts';
-import type { HelmOptions, HelmValues, ValuesSource } from '../spec/chart.ts';
+import type { HelmOptions } from '../../spec/options.ts';
+import type { ReleaseName } from '../../spec/release-name.ts';
+import { releaseKey } from '../../spec/release-name.ts';
+import type { ChartStore } from '../context.ts';
+import type { HelmValues, ValuesSource } from '../spec/chart.ts';
+import type { ReleaseRequest } from '../spec/request.ts';
+import type { DesiredRelease, ResolvedChart, ResolvedRelease } from '../spec/resolved.ts';
 
 export const overridesFor = ({ overrides }: ResolvedRelease, cluster: Labelled): ResolvedRelease['overrides'] =>
   overrides.filter(({ selector }) => selectsOrThrow(selector, cluster));
@@ -28,7 +26,7 @@ export const plainValues = (release: ResolvedRelease, cluster: Labelled): HelmVa
 export async function desiredReleaseFor(
   release: ResolvedRelease,
   cluster: Labelled,
-  secrets: DriverContext['secrets'],
+  secrets: SecretReader,
 ): Promise<DesiredRelease> {
   const chart = chartFor(release, cluster);
   const plain = plainValues(release, cluster);
@@ -66,7 +64,7 @@ export const sourcesFor = (release: ResolvedRelease, cluster: Labelled): ValuesS
 export const renderInputOf = async (
   { name, namespace }: ReleaseName,
   { chart, values, options }: DesiredRelease,
-  content: DriverContext['content'],
+  content: ChartStore,
 ): Promise<RenderInput> => ({
   name,
   namespace,
@@ -82,7 +80,7 @@ const chartFor = (release: ResolvedRelease, cluster: Labelled): ResolvedChart =>
 async function layerOf(
   { secretRef, targetPath, values: written = {} }: ValuesSource,
   cluster: Labelled,
-  secrets: DriverContext['secrets'],
+  secrets: SecretReader,
 ) {
   if (!secretRef) {
     const values = substitute(written, cluster);
@@ -113,10 +111,10 @@ function valuesIn(subject: string, text: string): HelmValues {
 
 /** The texts that a message about a release must hide: its secrets, and those from before or after an edit. */
 export async function secretsToHide(
-  request: AddonRequest,
+  request: ReleaseRequest,
   release: ReleaseName & { desired?: DesiredRelease },
 ): Promise<string[]> {
-  const releases = [request.content, request.leaving].flatMap((content) => content?.releases ?? []);
+  const releases = [...request.releases, ...(request.leaving ?? [])];
   const sources = releases
     .filter((each) => releaseKey(each) === releaseKey(release))
     .flatMap((each) => sourcesFor(each, request.cluster));
@@ -132,26 +130,4 @@ export async function secretsToHide(
 /** Text that is not YAML never reached a cluster. */
 function textsInYaml(text: string): string[] {
   return [...readYaml(text)].flatMap((document) => (document instanceof YamlError ? [] : textsIn(document.value)));
-}
-
-/** Shorter texts are as likely to be part of an ordinary word. */
-const shortestSecret = 4;
-
-/** Go's JSON also escapes the characters that mean something in HTML. */
-const asGoJson = (json: string): string =>
-  json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
-
-/** How a value may be quoted in an error: as it is, escaped, on one line, word by word, or encoded for a Secret. */
-function formsOf(secret: string): string[] {
-  const json = JSON.stringify(secret).slice(1, -1);
-  const words = secret.trim().split(/\s+/);
-  return [secret, json, asGoJson(json), words.join(' '), ...words, Buffer.from(secret).toString('base64')];
-}
-
-export function redactSecretTexts(message: string, secrets: readonly string[]): string {
-  return secrets
-    .flatMap(formsOf)
-    .filter((form) => form.length >= shortestSecret)
-    .sort((a, b) => b.length - a.length)
-    .reduce((text, form) => text.replaceAll(form, '[secret]'), message);
 }

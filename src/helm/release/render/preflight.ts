@@ -1,40 +1,34 @@
-import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
-import type { AddonContent, AddonTools, ResolvedRelease } from '../../../changes/addon/spec/types.ts';
 import { substitute } from '../../../model/expressions/substitution.ts';
 import { messageOf, Refused, Withheld } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
 import { HelmError } from '../../program/binary.ts';
-import {
-  desiredReleaseFor,
-  overridesFor,
-  plainValues,
-  redactSecretTexts,
-  renderInputOf,
-  sourcesFor,
-} from './desired.ts';
+import { redactSecretTexts } from '../../redact.ts';
+import type { ReleaseServices } from '../services.ts';
+import type { ResolvedRelease } from '../spec/resolved.ts';
+import { desiredReleaseFor, overridesFor, plainValues, renderInputOf, sourcesFor } from './desired.ts';
 
 /** Fills in the values and manifests for every cluster, and renders the chart once for each set of overrides that occurs. */
-export async function preflightAddon(
-  content: AddonContent,
-  clusters: readonly Member[],
-  tools: AddonTools,
+export async function preflightReleases(
+  releases: readonly ResolvedRelease[],
+  { clusters, field }: { clusters: readonly Member[]; field: string },
+  services: ReleaseServices,
 ): Promise<Finding[]> {
-  const findings = manifestProblems(content, clusters);
-  for (const [index, release] of content.releases.entries()) {
+  const findings: Finding[] = [];
+  for (const [index, release] of releases.entries()) {
     const rendered = new Set<string>();
     for (const cluster of clusters) {
       const variant = overridesFor(release, cluster)
         .map((override) => release.overrides.indexOf(override))
         .join();
-      const message = await problemOn(cluster, release, rendered.has(variant) ? undefined : tools);
+      const message = await problemOn(cluster, release, rendered.has(variant) ? undefined : services);
       rendered.add(variant);
       if (!message) continue;
       findings.push({
         severity: 'Blocker',
         code: 'RenderFailed',
         cluster: cluster.name,
-        object: `spec.helmCharts[${index}]`,
+        object: `${field}[${index}]`,
         message,
       });
       break;
@@ -48,36 +42,17 @@ function fillIn(release: ResolvedRelease, cluster: Member): void {
   substitute(sourcesFor(release, cluster), cluster);
 }
 
-function manifestProblems(content: AddonContent, clusters: readonly Member[]): Finding[] {
-  for (const cluster of content.manifests ? clusters : []) {
-    try {
-      manifestsFor(content, cluster);
-    } catch (error) {
-      return [
-        {
-          severity: 'Blocker',
-          code: 'RenderFailed',
-          cluster: cluster.name,
-          object: 'spec.manifests',
-          message: messageOf(error),
-        },
-      ];
-    }
-  }
-  return [];
-}
-
 async function problemOn(
   cluster: Member,
   release: ResolvedRelease,
-  tools: AddonTools | undefined,
+  services: ReleaseServices | undefined,
 ): Promise<string | undefined> {
   try {
-    if (tools) await render(cluster, release, tools);
+    if (services) await render(cluster, release, services);
     else fillIn(release, cluster);
     return undefined;
   } catch (error) {
-    if (error instanceof Refused || tools?.signal.aborted) throw error;
+    if (error instanceof Refused || services?.signal.aborted) throw error;
     return messageOf(error);
   }
 }
@@ -85,20 +60,20 @@ async function problemOn(
 async function render(
   cluster: Member,
   release: ResolvedRelease,
-  { context, releases, signal }: AddonTools,
+  { context, helm, signal }: ReleaseServices,
 ): Promise<void> {
   const desired = await desiredReleaseFor(release, cluster, context.secrets);
   const { chart, secrets } = desired;
   const rendering = await renderInputOf(release, desired, context.content);
   try {
-    await releases.template(rendering, signal);
+    await helm.template(rendering, signal);
   } catch (offline) {
     if (!(offline instanceof HelmError)) throw offline;
     // A sound chart can fail without a cluster, if it asks for a version, an API or an object. The cluster decides.
     try {
       await context.connections.probe(cluster, signal);
       const { client } = await context.connections.of(cluster);
-      await releases.dryRun(rendering, client, signal);
+      await helm.dryRun(rendering, client, signal);
     } catch (online) {
       if (online instanceof Withheld) throw online;
       const { message } = online instanceof HelmError ? online : offline;

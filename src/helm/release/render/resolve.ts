@@ -1,50 +1,56 @@
-import { type AddonSpec, addonType } from '../../../changes/addon/spec/schema.ts';
-import type { ResolvedChart, ResolvedRelease } from '../../../changes/addon/spec/types.ts';
-import type { CallContext } from '../../../changes/driver.ts';
+import { withNulls } from '../../../model/expressions/substitution.ts';
 import { InvalidInput, messageOf, type Problem, Refused, Withheld } from '../../../model/reporting/errors.ts';
-import { isA, type Stored } from '../../../model/resources/resource.ts';
+import type { Stored } from '../../../model/resources/resource.ts';
 import { refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
 import { digestOf, sameJson } from '../../../model/values/digest.ts';
 import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../../system/bundle.ts';
 import { chartMetadata, encryptedFileOf, hasDefinitions, overflowsRecord } from '../../chart.ts';
 import type { HelmBinary } from '../../program/binary.ts';
 import { pullChart } from '../../program/pull.ts';
+import { redactSecretTexts } from '../../redact.ts';
+import type { ReconcilerContext } from '../context.ts';
 import type { HelmChartSpec } from '../spec/chart.ts';
-import { redactSecretTexts } from './desired.ts';
+import type { ResolvedChart, ResolvedOverride, ResolvedRelease } from '../spec/resolved.ts';
 
-export interface FreezeTools extends CallContext {
+interface ResolveServices {
+  readonly context: ReconcilerContext;
   readonly binary: HelmBinary;
+  readonly signal: AbortSignal;
 }
 
 /** Fetches every chart once and keeps it, so that no later step depends on a repository or a folder. */
-export async function resolveReleases({ helmCharts = [] }: AddonSpec, tools: FreezeTools): Promise<ResolvedRelease[]> {
+export async function resolveReleases(
+  helmCharts: readonly HelmChartSpec[],
+  field: string,
+  services: ResolveServices,
+): Promise<ResolvedRelease[]> {
   const releases: ResolvedRelease[] = [];
   const problems: Problem[] = [];
-  for (const [index, chart] of helmCharts.entries()) {
+  for (const [index, chart] of withNulls(helmCharts).entries()) {
     try {
-      releases.push(await resolveRelease(chart, tools));
+      releases.push(await resolveRelease(chart, services));
     } catch (error) {
-      if (error instanceof Refused || tools.signal.aborted) throw error;
-      problems.push({ field: `spec.helmCharts[${index}]`, message: messageOf(error) });
+      if (error instanceof Refused || services.signal.aborted) throw error;
+      problems.push({ field: `${field}[${index}]`, message: messageOf(error) });
     }
   }
   if (problems.length > 0) throw new InvalidInput(problems);
   return releases;
 }
 
-async function resolveRelease(spec: HelmChartSpec, tools: FreezeTools): Promise<ResolvedRelease> {
+async function resolveRelease(spec: HelmChartSpec, services: ResolveServices): Promise<ResolvedRelease> {
   refuseEncrypted('', spec);
   const fetched = new Map<string | undefined, ResolvedChart>();
   const chartAt = async (version: string | undefined): Promise<ResolvedChart> => {
-    const chart = fetched.get(version) ?? (await resolveChartVersion({ ...spec, chartVersion: version }, tools));
+    const chart = fetched.get(version) ?? (await resolveChartVersion({ ...spec, chartVersion: version }, services));
     fetched.set(version, chart);
     return chart;
   };
   const chart = await chartAt(spec.chartVersion);
-  const overrides: ResolvedRelease['overrides'][number][] = [];
+  const overrides: ResolvedOverride[] = [];
   for (const { selector, values, valuesFrom, chartVersion, content } of spec.overrides ?? []) {
     const own = content
-      ? resolveChartVersion({ ...spec, content }, tools)
+      ? resolveChartVersion({ ...spec, content }, services)
       : chartVersion
         ? chartAt(chartVersion)
         : undefined;
@@ -54,14 +60,14 @@ async function resolveRelease(spec: HelmChartSpec, tools: FreezeTools): Promise<
   return { name, namespace, chart, values, overrides, valuesFrom, options };
 }
 
-async function resolveChartVersion(spec: HelmChartSpec, tools: FreezeTools): Promise<ResolvedChart> {
-  const { content } = tools.context;
+async function resolveChartVersion(spec: HelmChartSpec, services: ResolveServices): Promise<ResolvedChart> {
+  const { content } = services.context;
   if (spec.content) {
     // The revision keeps a copy of its own, since Git may prune the one that it supplied.
     const bytes = await content.get(spec.content);
     return describe(decodeBundle(bytes), await content.put(bytes));
   }
-  const { archive, bundle } = await download(spec, tools);
+  const { archive, bundle } = await download(spec, services);
   return { ...(await describe(bundle, await content.put(encodeBundle(bundle)))), archive: digestOf(archive) };
 }
 
@@ -84,7 +90,7 @@ function requireStoredSource(chart: HelmChartSpec, stored: readonly Stored[]): v
     plainHTTP,
     credentials,
   ];
-  const known = stored.flatMap((each) => (isA(addonType, each) ? (each.spec.helmCharts ?? []) : []));
+  const known = stored.flatMap(({ spec }): HelmChartSpec[] => Object(spec).helmCharts ?? []);
   if (!chart.chartName?.includes('..') && known.some((each) => sameJson(sourceOf(each), sourceOf(chart)))) return;
   throw new Withheld(
     `${chart.chartName} is not fetched, since no stored addon reaches ${chart.repositoryURL} in this way`,
@@ -93,7 +99,7 @@ function requireStoredSource(chart: HelmChartSpec, stored: readonly Stored[]): v
 
 async function download(
   spec: HelmChartSpec,
-  { context, binary, signal }: FreezeTools,
+  { context, binary, signal }: ResolveServices,
 ): Promise<{ archive: Buffer; bundle: Bundle }> {
   const { repositoryURL = '', chartName = '', chartVersion = '', plainHTTP, credentials } = spec;
   if (context.offline) throw new Error(`${chartName} ${chartVersion} is not fetched offline, so there is no diff`);

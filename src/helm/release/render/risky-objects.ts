@@ -1,5 +1,3 @@
-import type { DesiredRelease } from '../../../changes/addon/spec/types.ts';
-import type { DriverContext } from '../../../changes/driver.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
@@ -11,7 +9,9 @@ import { mentions, withoutTemplates } from '../../chart.ts';
 import { parseManifest, type RenderedObject } from '../../manifest.ts';
 import { HelmError } from '../../program/binary.ts';
 import { capabilityFlags, type HelmClient, type RenderInput } from '../../program/client.ts';
-import type { ReleaseName } from '../../storage/records.ts';
+import type { ReleaseName } from '../../spec/release-name.ts';
+import type { ChartStore } from '../context.ts';
+import type { DesiredRelease } from '../spec/resolved.ts';
 import { renderInputOf } from './desired.ts';
 
 /** The objects of a chart that can lose data by being written. */
@@ -30,31 +30,31 @@ const mostRemembered = 16;
 
 /** Renders the risky objects of charts. Alike clusters, and the check and the action on one, share a run of helm. */
 export class RiskyObjectRenderer {
-  readonly #content: DriverContext['content'];
-  readonly #releases: HelmClient;
+  readonly #content: ChartStore;
+  readonly #helm: HelmClient;
   /** Whether a chart's files have a telltale, by its digest. */
   readonly #telling = new Map<string, boolean>();
   readonly #rendered = new Map<string, Promise<RenderedObject[]>>();
 
-  constructor(content: DriverContext['content'], releases: HelmClient) {
+  constructor(content: ChartStore, helm: HelmClient) {
     this.#content = content;
-    this.#releases = releases;
+    this.#helm = helm;
   }
 
   /** Throws HelmError if crds/ cannot be rendered. */
   async of(
     release: ReleaseName & { isUpgrade: boolean },
     desired: DesiredRelease,
-    reach: KubeSession,
+    session: KubeSession,
   ): Promise<RiskyObjects> {
-    const { kube, signal } = reach;
+    const { kube, signal } = session;
     const isTelling = await this.#isTelling(desired.chart.content);
     if (!isTelling && !telltales.test(JSON.stringify(desired.values))) return { definitions: [], templated: [] };
     const rendering = await renderInputOf(release, desired, this.#content);
     const catalog = await readCatalog(kube.client, signal);
     const render = (flags: string[], chart: () => Promise<RenderInput['chart']>): Promise<RenderedObject[]> =>
       this.#once(digestOfJson([release.namespace, release.name, desired.digest, flags]), async () =>
-        risky(parseManifest(await this.#releases.template({ ...rendering, chart: await chart() }, signal, flags))),
+        risky(parseManifest(await this.#helm.template({ ...rendering, chart: await chart() }, signal, flags))),
       );
     const definitions =
       desired.chart.hasDefinitions && !desired.options?.skipCRDs
@@ -62,7 +62,7 @@ export class RiskyObjectRenderer {
         : [];
     const flags = ['--skip-tests', ...(release.isUpgrade ? ['--is-upgrade'] : []), ...capabilityFlags(catalog)];
     const templated = await render(flags, async () => rendering.chart)
-      .catch(onHelmError(async () => risky(await this.#releases.dryRun(rendering, kube.client, signal))))
+      .catch(onHelmError(async () => risky(await this.#helm.dryRun(rendering, kube.client, signal))))
       // A chart that renders neither without the cluster nor with it fails its upgrade, which reports why.
       .catch(onHelmError(async () => []));
     return { definitions: definitions.filter(isDefinitionKind), templated };

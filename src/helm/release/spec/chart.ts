@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { selector } from '../../../model/expressions/selector.ts';
 import { hasSoundPlaceholders, withNulls } from '../../../model/expressions/substitution.ts';
 import { contentDigest } from '../../../model/resources/content.ts';
-import { dnsLabel, resourceName } from '../../../model/resources/resource.ts';
-import { secretKey, secretKeyRef } from '../../../model/resources/secret.ts';
-import { exactlyOneOf } from '../../../model/validation/unique.ts';
-import { labels } from '../../../model/values/labels.ts';
+import { dnsLabel, type Reference, resourceName } from '../../../model/resources/resource.ts';
+import { secretKey, secretKeyRef, secretReference } from '../../../model/resources/secret.ts';
+import { exactlyOneOf, uniqueBy } from '../../../model/validation/unique.ts';
+import { helmOptions } from '../../spec/options.ts';
+import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
 
 export type HelmValues = Record<string, unknown>;
 
@@ -53,40 +54,6 @@ const authoredSource = sourceFields
   .superRefine(exactlyOneOf('secretRef', 'configMapRef', 'env', 'values'))
   .superRefine(placesOnlyText);
 export type AuthoredSource = z.infer<typeof authoredSource>;
-
-/** helm keeps these labels of a release record for itself. */
-const isReserved = (key: string): boolean =>
-  /^(name|owner|status|version|createdAt|modifiedAt|sluice\.dev\/.*)$/.test(key);
-
-const flag = (description: string) => z.boolean().optional().describe(description);
-
-const helmOptions = z.strictObject({
-  createNamespace: flag('Default true.'),
-  skipCRDs: flag('Do not apply crds/.'),
-  skipSchemaValidation: flag('Do not check the values against values.schema.json. Needs Helm 3.16.'),
-  disableOpenAPIValidation: flag("Do not check the rendered objects against the cluster's schemas."),
-  disableHooks: flag('Run no hooks, on any operation.'),
-  test: flag("Run the chart's Helm tests once the release is healthy. A failed test fails the revision."),
-  force: flag('Replace objects on an upgrade instead of patching them.'),
-  serverSideApply: flag(
-    'Helm 4 only. false applies client side, as Helm 3 does. Default as the release was last applied.',
-  ),
-  labels: labels
-    .refine(
-      (given) => !Object.keys(given).some(isReserved),
-      'cannot set name, owner, status, version, createdAt, modifiedAt or sluice.dev/…',
-    )
-    .optional()
-    .describe('For the release record.'),
-  description: z.string().max(512).optional().describe('Shown by helm history.'),
-  maxHistory: z.int().min(0).optional().describe('How many versions helm keeps; 0 is all. Default 10.'),
-  keepHistory: flag('Keep the release records after an uninstall.'),
-  deletionPropagation: z
-    .enum(['background', 'foreground', 'orphan'])
-    .optional()
-    .describe('For an uninstall. Default background.'),
-});
-export type HelmOptions = z.infer<typeof helmOptions>;
 
 const storedChart = contentDigest.optional().describe('A stored chart. The loader sets it from path.');
 
@@ -161,3 +128,31 @@ export const authoredChart = authoredChartFields.superRefine(hasOneSource);
 
 /** How a repository is reached does not change what is delivered. */
 export const chartPayloadOf = ({ credentials: _, plainHTTP: __, ...chart }: HelmChartSpec) => withNulls(chart);
+
+/** Returns the release that an entry of `helmCharts` names. */
+export const releaseNameOf = ({
+  releaseName,
+  releaseNamespace,
+}: Pick<HelmChartSpec, 'releaseName' | 'releaseNamespace'>): ReleaseName => ({
+  name: releaseName,
+  namespace: releaseNamespace,
+});
+
+/** The schema of a `helmCharts` field, in which no release may be named twice. */
+export const chartListOf = <Chart extends AuthoredChart>(chart: z.ZodType<Chart>) =>
+  z.array(chart).superRefine(uniqueBy<Chart>('releaseName', (each) => releaseKey(releaseNameOf(each))));
+
+function secretsOf({ credentials, valuesFrom, overrides = [] }: HelmChartSpec, index: number): Reference[] {
+  const inSources = (sources: HelmChartSpec['valuesFrom'], ...place: PropertyKey[]): Reference[] =>
+    (sources ?? []).flatMap(({ secretRef }, at) =>
+      secretReference(secretRef, ['helmCharts', index, ...place, 'valuesFrom', at, 'secretRef']),
+    );
+  return [
+    ...secretReference(credentials?.secretRef, ['helmCharts', index, 'credentials', 'secretRef']),
+    ...inSources(valuesFrom),
+    ...overrides.flatMap((override, at) => inSources(override.valuesFrom, 'overrides', at)),
+  ];
+}
+
+export const chartReferences = ({ helmCharts = [] }: { helmCharts?: readonly HelmChartSpec[] }): Reference[] =>
+  helmCharts.flatMap(secretsOf);

@@ -1,7 +1,8 @@
 // These functions pick how an object is judged, and judge it by its own status alone.
+
 import type { Labelled } from '../../../model/expressions/expression.ts';
 import { type HealthVerdict, notJudged, progressing } from '../../../model/kubernetes/health.ts';
-import { groupOf, isCustomGroup, type KubeObject } from '../../../model/kubernetes/objects.ts';
+import { groupOf, hasTtl, isCustomGroup, type KubeObject } from '../../../model/kubernetes/objects.ts';
 import type { HealthRule } from '../../../model/resources/health-rule.ts';
 import type { ServedKind } from '../../discovery/discovery.ts';
 import {
@@ -86,8 +87,7 @@ export function judgeObject(
   criteria: HealthCriteria,
 ): HealthVerdict {
   // A Job that its TTL is removing still says how it ended.
-  if (object.metadata.deletionTimestamp && Object(object.spec).ttlSecondsAfterFinished === undefined)
-    return progressing('it is being deleted');
+  if (object.metadata.deletionTimestamp && !hasTtl(object)) return progressing('it is being deleted');
   const custom = object as CustomResource;
   const rule = healthRuleFor(kind, criteria.rules);
   if (rule) return lagsBehind(custom, served) ? notYetObserved : judgeByRule(rule, object, criteria.cluster);

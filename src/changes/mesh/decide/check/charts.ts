@@ -1,5 +1,5 @@
+import type { ResolvedRelease } from '../../../../helm/release/spec/resolved.ts';
 import type { Finding } from '../../../../model/reporting/reason.ts';
-import type { ResolvedRelease } from '../../../addon/spec/types.ts';
 import type { MeshContent } from '../../spec/types.ts';
 
 export const isIstiod = ({ chart }: ResolvedRelease): boolean => chart.name === 'istiod';

@@ -1,29 +1,21 @@
-import { isRollback } from '../../../../changes/addon/plan-rollback.ts';
-import { refersTo, releaseKey } from '../../../../changes/addon/spec/claims.ts';
-import { type ObjectName, objectNameOf } from '../../../../changes/addon/spec/manifest-source.ts';
-import type {
-  ActionTools,
-  AddonRequest,
-  AddonTools,
-  ObservedObject,
-  ObservedRelease,
-  ReleaseAction,
-} from '../../../../changes/addon/spec/types.ts';
 import type { KubeSession } from '../../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../../kube/crds/definition.ts';
 import { readCatalog } from '../../../../kube/discovery/catalog.ts';
-import { timeoutOf } from '../../../../model/resources/change.ts';
 import { parseManifest, type RenderedObject } from '../../../manifest.ts';
 import { toObservedObject } from '../../../objects/read.ts';
+import { type ObjectName, objectNameOf } from '../../../objects/spec/manifest.ts';
 import {
-  addonLabel,
   adoptedAnnotation,
+  appliedByLabel,
+  appliedByValueOf,
   digestAnnotation,
   manifestManager,
   noReleaseMarks,
   ownerMarksOf,
   releaseMarks,
 } from '../../../objects/spec/marks.ts';
+import { refersTo } from '../../../objects/spec/names.ts';
+import type { ObservedObject } from '../../../objects/spec/observed.ts';
 import { applyObject, transferObject } from '../../../objects/write.ts';
 import { HelmError } from '../../../program/binary.ts';
 import {
@@ -32,17 +24,22 @@ import {
   isUnreadableRecordError,
   type RenderInput,
 } from '../../../program/client.ts';
+import type { ReleaseName } from '../../../spec/release-name.ts';
+import { releaseKey } from '../../../spec/release-name.ts';
 import { hasRun } from '../../../storage/hooks.ts';
 import { keepCrdVersions } from '../../../storage/kept-crds.ts';
 import { recordLeftovers } from '../../../storage/leftovers.ts';
-import { type ReleaseName, type ReleaseVersion, readHistory, readRecord, unlock } from '../../../storage/records.ts';
+import { type ReleaseVersion, readHistory, readRecord, unlock } from '../../../storage/records.ts';
 import { repairRemovedApis } from '../../../storage/removed-apis.ts';
 import { migrateFor, sortByOwner, writeDefinitions } from '../../data-loss/crds.ts';
-import { addonName } from '../../decide/ownership.ts';
-import { isReleaseInstalled, isUninstalled, wasNeverDeployed, writeLabel } from '../../decide/release-state.ts';
+import { isReleaseInstalled, isUninstalled, wasNeverDeployed, writeLabel } from '../../decide/versions.ts';
+import { expectedObjectsIn } from '../../observe/expected.ts';
 import { obstaclesTo } from '../../observe/obstacles.ts';
-import { expectationsOf } from '../../observe/watch.ts';
 import { renderInputOf } from '../../render/desired.ts';
+import type { ActionServices, ClusterServices } from '../../services.ts';
+import type { ReleaseAction } from '../../spec/actions.ts';
+import type { ObservedRelease } from '../../spec/observation.ts';
+import { isRollback, type ReleaseRequest } from '../../spec/request.ts';
 import { successorsOf } from '../successors.ts';
 import { clearHooks, type OperationContext, prepareToInstallAgain } from './cleanup.ts';
 import { runAndExplainHooks } from './hook-failure.ts';
@@ -59,18 +56,22 @@ export class OwnershipConflict extends Error {
   }
 }
 
-export async function actOnRelease(request: AddonRequest, action: ReleaseAction, tools: ActionTools): Promise<void> {
-  const { releases, kube, signal } = tools;
+export async function actOnRelease(
+  request: ReleaseRequest,
+  action: ReleaseAction,
+  services: ActionServices,
+): Promise<void> {
+  const { helm, kube, signal } = services;
   const { client } = kube;
   const { release } = action;
   const { latest } = release;
   const operation: HelmOperation = {
     client,
-    timeoutMs: timeoutOf(request),
-    deleteData: request.spec.deleteData ?? false,
-    spares: sparing(request, release, tools),
-    onKept: tools.onKept,
-    intercept: helmWrites(request, release, tools),
+    timeoutMs: request.settings.timeoutMs,
+    deleteData: request.settings.deleteData ?? false,
+    spares: sparing(request, release, services),
+    onKept: services.onKept,
+    intercept: helmWrites(request, release, services),
     serverSide: latest?.serverSide ?? true,
     signal,
   };
@@ -79,24 +80,24 @@ export async function actOnRelease(request: AddonRequest, action: ReleaseAction,
     case 'unlock':
       return unlock(client, { ...release, ...action.pending }, action.status, signal);
     case 'rollback':
-      return rollback(action, site, tools);
+      return rollback(action, site, services);
     case 'uninstall':
-      return uninstall(action, site, tools);
+      return uninstall(action, site, services);
     case 'upgrade':
-      return upgrade(request, action, site, tools);
+      return upgrade(request, action, site, services);
     case 'test':
       await prepareRecord(latest, 'test', site);
-      return runAndExplainHooks(site, (watched) => releases.test(release, watched));
+      return runAndExplainHooks(site, (watched) => helm.test(release, watched));
     case 'repair':
       if (latest) await repairRemovedApis(client, release, latest, signal);
-      for (const expected of expectationsOf(
+      for (const expected of expectedObjectsIn(
         latest && (await readRecord(client, release, latest, signal)),
         release,
         request,
       )) {
         const { apiVersion } = expected.manifest;
         const seen = action.objects.find(({ object }) => refersTo(objectNameOf(expected.manifest), object));
-        if (seen) await applyObject({ ...seen, object: { ...seen.object, apiVersion } }, expected, undefined, tools);
+        if (seen) await applyObject({ ...seen, object: { ...seen.object, apiVersion } }, expected, undefined, services);
       }
   }
 }
@@ -121,14 +122,14 @@ async function prepareRecord(
 async function rollback(
   { release, to, options }: ReleaseAction & { verb: 'rollback' },
   site: OperationContext,
-  { releases, kube, signal }: AddonTools & KubeSession,
+  { helm, kube, signal }: ClusterServices,
 ): Promise<void> {
   const listed = release.history.find(({ version }) => version === to);
   const target = await prepareRecord(listed, options?.disableHooks ? undefined : 'rollback', site);
   if (target) await keepCrdVersions(kube.client, release, target, signal);
   const latest = release.latest?.version === to ? undefined : await prepareRecord(release.latest, undefined, site);
   if (latest) await recordLeftovers(kube, release, { earlier: to, latest }, signal);
-  await runAndExplainHooks(site, (watched) => releases.rollback({ ...release, options }, to, watched)).catch(
+  await runAndExplainHooks(site, (watched) => helm.rollback({ ...release, options }, to, watched)).catch(
     async (error) => {
       throw await withRecordedCause(error, site);
     },
@@ -151,7 +152,7 @@ async function withRecordedCause(
 async function uninstall(
   { release, options }: ReleaseAction & { verb: 'uninstall' },
   site: OperationContext,
-  { releases, kube, signal }: AddonTools & KubeSession,
+  { helm, kube, signal }: ClusterServices,
 ): Promise<void> {
   // A retry after a failed post-delete hook finds nothing left to uninstall.
   if (isUninstalled(release)) return;
@@ -159,30 +160,30 @@ async function uninstall(
   const deployed = release.history.slice(0, -1).findLast(({ status }) => status === 'deployed');
   const earlier = (await prepareRecord(deployed, undefined, site))?.version;
   if (latest && earlier) await recordLeftovers(kube, release, { earlier, latest }, signal);
-  await runAndExplainHooks(site, (watched) => releases.uninstall({ ...release, options }, watched));
+  await runAndExplainHooks(site, (watched) => helm.uninstall({ ...release, options }, watched));
 }
 
 async function upgrade(
-  request: AddonRequest,
+  request: ReleaseRequest,
   action: ReleaseAction & { verb: 'upgrade' },
   site: OperationContext,
-  tools: AddonTools & KubeSession,
+  services: ClusterServices,
 ): Promise<void> {
   const { release, desired, mark, takes = [] } = action;
-  const rendering = await renderInputOf(release, desired, tools.context.content);
-  const { definitions, templated } = await tools.riskyObjects.of(
+  const rendering = await renderInputOf(release, desired, services.context.content);
+  const { definitions, templated } = await services.riskyObjects.of(
     { ...release, isUpgrade: isReleaseInstalled(release) },
     desired,
-    tools,
+    services,
   );
-  for (const each of takes) await take(each, release, tools);
+  for (const each of takes) await take(each, release, services);
   // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
   if (!isRollback(request))
-    await writeDefinitions(release, (await sortByOwner(request, release, definitions, tools)).writable, tools);
-  await migrateFor(await ownOf(release, templated.filter(isDefinitionKind), tools), tools);
-  await writeVersion(release, { rendering, labels: { [writeLabel]: mark } }, site, tools).catch(async (error) => {
+    await writeDefinitions(release, (await sortByOwner(request, release, definitions, services)).writable, services);
+  await migrateFor(await ownOf(release, templated.filter(isDefinitionKind), services), services);
+  await writeVersion(release, { rendering, labels: { [writeLabel]: mark } }, site, services).catch(async (error) => {
     const obstacles =
-      error instanceof HelmError && error.isOwnershipConflict ? await findObstacles(rendering, tools) : [];
+      error instanceof HelmError && error.isOwnershipConflict ? await findObstacles(rendering, services) : [];
     throw obstacles.length > 0 ? new OwnershipConflict(obstacles) : error;
   });
 }
@@ -191,7 +192,7 @@ async function writeVersion(
   release: ObservedRelease,
   { rendering, labels }: { rendering: RenderInput; labels: Record<string, string> },
   site: OperationContext,
-  { releases, kube, signal }: AddonTools & KubeSession,
+  { helm, kube, signal }: ClusterServices,
 ): Promise<void> {
   const { latest, history } = release;
   // After a rollback, the version whose hook failed is no longer the latest.
@@ -199,12 +200,12 @@ async function writeVersion(
   const remains = failed && (await readRecord(kube.client, release, failed, signal));
   if (!rendering.options?.disableHooks) await clearHooks(remains?.hooks?.filter(hasRun) ?? [], site);
   if (wasNeverDeployed(release)) {
-    const next = await releases.dryRunInstall(rendering, site.operation);
+    const next = await helm.dryRunInstall(rendering, site.operation);
     const serverSide = site.operation.serverSide && rendering.options?.serverSideApply !== false;
     await prepareToInstallAgain({ failed: parseManifest(remains?.manifest ?? ''), next, serverSide }, site);
-    return runAndExplainHooks(site, (watched) => releases.installAgain(rendering, labels, watched));
+    return runAndExplainHooks(site, (watched) => helm.installAgain(rendering, labels, watched));
   }
-  const run = () => runAndExplainHooks(site, (watched) => releases.upgrade(rendering, labels, watched));
+  const run = () => runAndExplainHooks(site, (watched) => helm.upgrade(rendering, labels, watched));
   // helm refuses a record with a removed API before it writes anything, so other upgrades are spared the check.
   await run().catch(async (error) => {
     if (!isUnreadableRecordError(error)) throw error;
@@ -217,47 +218,51 @@ async function writeVersion(
 async function ownOf(
   release: ReleaseName,
   objects: readonly RenderedObject[],
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<RenderedObject[]> {
-  const obstacles = await obstaclesTo(release, objects, reach);
+  const obstacles = await obstaclesTo(release, objects, session);
   return objects.filter((each) => !obstacles.some(({ object }) => refersTo(objectNameOf(each), object)));
 }
 
 /** helm names only the first. Asking for all of them beforehand would cost every upgrade another run of helm. */
-async function findObstacles(rendering: RenderInput, tools: AddonTools & KubeSession): Promise<ObjectName[]> {
-  const { kube, releases, signal } = tools;
-  const rendered = await releases.template(rendering, signal, capabilityFlags(await readCatalog(kube.client, signal)));
-  return (await obstaclesTo(rendering, parseManifest(rendered), tools)).map(({ object }) => object);
+async function findObstacles(rendering: RenderInput, services: ClusterServices): Promise<ObjectName[]> {
+  const { kube, helm, signal } = services;
+  const rendered = await helm.template(rendering, signal, capabilityFlags(await readCatalog(kube.client, signal)));
+  return (await obstaclesTo(rendering, parseManifest(rendered), services)).map(({ object }) => object);
 }
 
-function take(seen: ObservedObject, release: ReleaseName, reach: KubeSession): Promise<void> {
+function take(seen: ObservedObject, release: ReleaseName, session: KubeSession): Promise<void> {
   const { labels, annotations } = releaseMarks(release);
-  const adopted = seen.found?.marks.addon === undefined ? { [adoptedAnnotation]: 'true' } : undefined;
+  const adopted = seen.found?.marks.appliedBy === undefined ? { [adoptedAnnotation]: 'true' } : undefined;
   const tags = {
-    labels: { ...labels, [addonLabel]: null },
+    labels: { ...labels, [appliedByLabel]: null },
     annotations: { ...annotations, [digestAnnotation]: null, ...adopted },
   };
-  return transferObject(seen, tags, 'helm', reach);
+  return transferObject(seen, tags, 'helm', session);
 }
 
 /**
  * helm deletes whatever its record lists. That must not take an object that has become another's, that was adopted,
  * or that another addon waits for. The last gets the addon's label in place of helm's marks, which leaves it free.
  */
-function sparing(
-  request: AddonRequest,
-  release: ReleaseName,
-  tools: AddonTools & KubeSession,
-): HelmOperation['spares'] {
-  const hasSuccessor = successorsOf(request, tools);
+function sparing(request: ReleaseRequest, release: ReleaseName, services: ClusterServices): HelmOperation['spares'] {
+  const hasSuccessor = successorsOf(request, services);
   return async (_, live) => {
     const marks = ownerMarksOf(live);
-    if (!marks.release) return marks.addon !== undefined;
+    if (!marks.release) return marks.appliedBy !== undefined;
     if (releaseKey(marks.release) !== releaseKey(release)) return true;
     const object = objectNameOf(live as RenderedObject);
-    if (!(await hasSuccessor(object))) return marks.isAdopted && request.spec.onWithdraw !== 'Uninstall';
-    const tags = { ...noReleaseMarks, labels: { ...noReleaseMarks.labels, [addonLabel]: addonName(request.change) } };
-    await transferObject(await toObservedObject({ object }, live, undefined, tools), tags, manifestManager, tools);
+    if (!(await hasSuccessor(object))) return marks.isAdopted && request.settings.onWithdraw !== 'Uninstall';
+    const tags = {
+      ...noReleaseMarks,
+      labels: { ...noReleaseMarks.labels, [appliedByLabel]: appliedByValueOf(request.change) },
+    };
+    await transferObject(
+      await toObservedObject({ object }, live, undefined, services),
+      tags,
+      manifestManager,
+      services,
+    );
     return true;
   };
 }

@@ -8,8 +8,9 @@ import { isMapping } from '../../../../model/values/merge.ts';
 import { objectIdentityOf, parseManifest, type RenderedObject } from '../../../manifest.ts';
 import type { HelmOperation } from '../../../program/client.ts';
 import { deletionGuard } from '../../../relay/deletion-guard.ts';
+import type { ReleaseName } from '../../../spec/release-name.ts';
 import { blocksNextRun } from '../../../storage/hooks.ts';
-import type { HelmHook, ReleaseName } from '../../../storage/records.ts';
+import type { HelmHook } from '../../../storage/records.ts';
 
 export interface OperationContext {
   readonly kube: KubeConnection;

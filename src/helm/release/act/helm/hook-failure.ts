@@ -2,7 +2,7 @@ import type { ApiRequest } from '../../../../kube/client/repeated-writes.ts';
 import type { KubeSession } from '../../../../kube/connections.ts';
 import { judgeJob } from '../../../../kube/health/decide/jobs.ts';
 import { judgePod, type PodWithStatus } from '../../../../kube/health/decide/pods.ts';
-import { diagnose } from '../../../../kube/health/diagnosis.ts';
+import { diagnoseJobOrPod } from '../../../../kube/health/diagnosis.ts';
 import type { KubeObject } from '../../../../model/kubernetes/objects.ts';
 import { isHook, parseManifest, type RenderedObject } from '../../../manifest.ts';
 import { HelmError } from '../../../program/binary.ts';
@@ -13,12 +13,11 @@ import { readHistory, readRecord } from '../../../storage/records.ts';
 import { findLive, type OperationContext } from './cleanup.ts';
 
 /** What keeps a hook's Job or Pod from succeeding. helm's own error stands if that cannot be read. */
-async function troubleOf(live: KubeObject, reach: KubeSession): Promise<string | undefined> {
+async function troubleOf(live: KubeObject, session: KubeSession): Promise<string | undefined> {
   const { kind = '' } = live;
   if (kind !== 'Job' && kind !== 'Pod') return undefined;
   const verdict = kind === 'Job' ? judgeJob(live as Parameters<typeof judgeJob>[0]) : judgePod(live as PodWithStatus);
-  const context = { ...reach, startedAt: 0, troubledBefore: [], settled: false, timeoutMs: 0, now: 0 };
-  const diagnosis = await diagnose(kind, live, verdict, context).catch(() => ({ verdict }));
+  const diagnosis = await diagnoseJobOrPod(kind, live, verdict, session).catch(() => ({ verdict }));
   return diagnosis.verdict.message;
 }
 
@@ -31,14 +30,14 @@ export async function runAndExplainHooks(
   run: (operation: HelmOperation) => Promise<void>,
 ): Promise<void> {
   const { kube, operation } = site;
-  const reach = { kube, signal: operation.signal };
+  const session = { kube, signal: operation.signal };
   // helm stamps its hooks with this machine's own clock.
   const since = Date.now();
   // With the policy hook-failed, the evidence is gone by the time helm ends.
   const whenDeleted = new Map<string, string | undefined>();
   const spares: HelmOperation['spares'] = async (path, live) => {
     if (isHook(live as RenderedObject))
-      whenDeleted.set(`${live.kind} ${live.metadata.name}`, await troubleOf(live, reach));
+      whenDeleted.set(`${live.kind} ${live.metadata.name}`, await troubleOf(live, session));
     return (await operation.spares?.(path, live)) ?? false;
   };
   // An uninstall deletes the record, and with it the note of which post-delete hook ran last.
@@ -93,8 +92,8 @@ async function describe(
   const title = `${object.kind} ${object.metadata.name}`;
   const found = await findLive(object, site).catch(() => undefined);
   const isDeleted = !found || found.live.metadata.deletionTimestamp;
-  const reach = { kube: site.kube, signal: site.operation.signal };
-  const trouble = isDeleted ? whenDeleted.get(title) : await troubleOf(found.live, reach);
+  const session = { kube: site.kube, signal: site.operation.signal };
+  const trouble = isDeleted ? whenDeleted.get(title) : await troubleOf(found.live, session);
   const subject = `The ${noun} ${title} did not succeed`;
   return trouble ? `${subject}: ${trouble.replace(/\.$/, '')}` : subject;
 }

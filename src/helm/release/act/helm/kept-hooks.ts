@@ -1,8 +1,8 @@
 import { failureReply } from '../../../../kube/client/faults.ts';
 import { withoutQuery } from '../../../../kube/client/repeated-writes.ts';
 import { isHook, type RenderedObject } from '../../../manifest.ts';
+import { isDataPath } from '../../../objects/spec/data.ts';
 import type { HelmOperation } from '../../../program/client.ts';
-import { holdsData } from '../../../relay/deletion-guard.ts';
 import type { RelayInterceptor } from '../../../relay/relay.ts';
 
 /**
@@ -13,7 +13,7 @@ import type { RelayInterceptor } from '../../../relay/relay.ts';
 export function withDataHooksKept(operation: HelmOperation): HelmOperation {
   const awaitedToGo = new Set<string>();
   const spares: HelmOperation['spares'] = async (path, live) => {
-    if (!operation.deleteData && holdsData.test(path) && isHook(live as RenderedObject)) awaitedToGo.add(path);
+    if (!operation.deleteData && isDataPath(path) && isHook(live as RenderedObject)) awaitedToGo.add(path);
     return (await operation.spares?.(path, live)) ?? false;
   };
   const intercept: RelayInterceptor = async (request, upstream) => {
@@ -24,7 +24,7 @@ export function withDataHooksKept(operation: HelmOperation): HelmOperation {
     if (request.method !== 'POST' || reply.status !== 409 || !request.body?.includes('helm.sh/hook')) return reply;
     const object: RenderedObject = JSON.parse(request.body.toString());
     const existing = `${path}/${object.metadata.name}`;
-    if (!holdsData.test(existing) || !isHook(object)) return reply;
+    if (!isDataPath(existing) || !isHook(object)) return reply;
     return upstream.send({ method: 'GET', path: existing, headers: { accept: 'application/json' } });
   };
   return { ...operation, spares, intercept };

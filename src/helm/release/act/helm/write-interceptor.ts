@@ -1,8 +1,5 @@
 // What becomes of helm's writes to the objects of a release on their way through the relay.
 
-import { objectClaim } from '../../../../changes/addon/spec/claims.ts';
-import { objectNameOf } from '../../../../changes/addon/spec/manifest-source.ts';
-import type { AddonRequest, ObservedRelease } from '../../../../changes/addon/spec/types.ts';
 import { ApiError, hasStatus } from '../../../../kube/client/client.ts';
 import {
   apiStatusOf,
@@ -21,8 +18,12 @@ import { withAutoscaler } from '../../../objects/autoscalers.ts';
 import { applyClientSide } from '../../../objects/client-side.ts';
 import { exclusionsFor } from '../../../objects/decide/exclusions.ts';
 import { compareFields } from '../../../objects/decide/fields.ts';
+import { objectNameOf } from '../../../objects/spec/manifest.ts';
+import { objectClaim } from '../../../objects/spec/names.ts';
 import type { RelayInterceptor, Upstream } from '../../../relay/relay.ts';
 import { readRecord } from '../../../storage/records.ts';
+import type { ObservedRelease } from '../../spec/observation.ts';
+import type { ReleaseRequest } from '../../spec/request.ts';
 
 const serverSideApply = 'application/apply-patch+yaml';
 
@@ -42,13 +43,13 @@ const mostConflicts = 8;
  * Keeps one run of helm from writing over the fields that a controller owns or `driftExclusions` lists, unless the
  * revision changes them. An object that server-side apply refuses is applied client side.
  */
-export function helmWrites(request: AddonRequest, release: ObservedRelease, reach: KubeSession): RelayInterceptor {
-  const writes = new HelmWrites(request, release, reach);
+export function helmWrites(request: ReleaseRequest, release: ObservedRelease, session: KubeSession): RelayInterceptor {
+  const writes = new HelmWrites(request, release, session);
   return (request, upstream) => writes.pass(request, upstream);
 }
 
 class HelmWrites {
-  readonly #request: AddonRequest;
+  readonly #request: ReleaseRequest;
   readonly #release: ObservedRelease;
   readonly #kube: KubeConnection;
   readonly #signal: AbortSignal;
@@ -56,7 +57,7 @@ class HelmWrites {
   /** helm reads each object just before it updates it, so the relay need not read it again. */
   #lastRead: { path: string; reply: Reply } | undefined;
 
-  constructor(request: AddonRequest, release: ObservedRelease, { kube, signal }: KubeSession) {
+  constructor(request: ReleaseRequest, release: ObservedRelease, { kube, signal }: KubeSession) {
     this.#request = request;
     this.#release = release;
     this.#kube = kube;
@@ -125,12 +126,12 @@ class HelmWrites {
     { live, previous, replaces }: { live: RenderedObject; previous: RenderedObject; replaces: boolean },
   ): Promise<Mapping> {
     const isExcluded = exclusionsFor(
-      this.#request.spec.driftExclusions ?? [],
+      this.#request.settings.driftExclusions ?? [],
       objectNameOf(live),
       previous.metadata.labels,
     );
-    const reach = { kube: this.#kube, signal: this.#signal };
-    const scaled = await withAutoscaler(live, { declared: sent, writer: 'helm' }, reach);
+    const session = { kube: this.#kube, signal: this.#signal };
+    const scaled = await withAutoscaler(live, { declared: sent, writer: 'helm' }, session);
     return compareFields(sent, scaled, { manager: 'helm', isExcluded, replaces }, { ...previous }).toApply;
   }
 

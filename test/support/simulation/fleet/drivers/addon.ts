@@ -1,7 +1,9 @@
-// The addon's real `decide`, over a helm that writes a pending version and then its outcome, as the real one does.
+// The addon's real decisions, over a helm that writes a pending version and then its outcome, as the real one does.
+
 import { isDeepStrictEqual } from 'node:util';
-import { decide } from '../../../../../src/helm/release/decide/decide.ts';
-import { rollbackMark } from '../../../../../src/helm/release/decide/release-state.ts';
+import { decideAddon } from '../../../../../src/changes/addon/decide/decide.ts';
+import { addonReleaseRequestOf } from '../../../../../src/changes/addon/decide/release-request.ts';
+import { rollbackMark } from '../../../../../src/helm/release/decide/versions.ts';
 import { desiredReleaseFor } from '../../../../../src/helm/release/render/desired.ts';
 import { deployed, startUpMs } from '../cluster.ts';
 
@@ -37,9 +39,9 @@ function observeRelease(state, release) {
   return { ...release, history, latest: newest && { ...newest, ...facts } };
 }
 
-export async function observeReleases({ content, cluster, secrets, checkpoint }, state) {
+export async function observeReleases({ releases, cluster, secrets, checkpoint }, state) {
   const wanted = await Promise.all(
-    (content?.releases ?? []).map(async (each) => ({
+    releases.map(async (each) => ({
       name: each.name,
       namespace: each.namespace,
       desired: await desiredReleaseFor(each, cluster, secrets),
@@ -116,11 +118,11 @@ export async function runHelm(hands, { verb, release: { name }, desired, mark, t
 }
 
 export const addonDriver = (link) => ({
-  decide,
+  decide: decideAddon,
   resolve: async ({ helmCharts }) => ({
     content: { releases: resolveCharts(helmCharts) },
     summary: helmCharts[0].chartVersion,
   }),
-  observe: async (request, wake) => observeReleases(request, await link.read(request, wake)),
+  observe: async (request, wake) => observeReleases(addonReleaseRequestOf(request), await link.read(request, wake)),
   act: async (request, action) => runHelm(await link.open(request), action),
 });

@@ -2,9 +2,9 @@ import { checkMesh } from '../../../../../src/changes/mesh/decide/check/check.ts
 import { checkOptionsOf } from '../../../../../src/changes/mesh/decide/check/options.ts';
 import { decideMigration, migrationRouteOf } from '../../../../../src/changes/mesh/decide/decide.ts';
 import { workloadsOf } from '../../../../../src/changes/mesh/decide/istio/workloads.ts';
-import { addonJobOf } from '../../../../../src/changes/mesh/decide/release-request.ts';
+import { meshReleaseRequestOf } from '../../../../../src/changes/mesh/decide/release-request.ts';
 import { markWaveSent } from '../../../../../src/changes/mesh/decide/waves/advance.ts';
-import { decide as decideAddon } from '../../../../../src/helm/release/decide/decide.ts';
+import { decideReleases } from '../../../../../src/helm/release/decide/decide.ts';
 import { deployed, startUpMs } from '../cluster.ts';
 import { meshOf, readyPods } from '../objects.ts';
 import { observeReleases, resolveCharts, runHelm, uninstall } from './addon.ts';
@@ -50,7 +50,7 @@ export const meshDriver = (link) => ({
     if (!route) return void link.forget(request.id);
     const state = await link.read(request, wake);
     const mesh = meshOf(state);
-    const addonJob = addonJobOf(request);
+    const releaseRequest = meshReleaseRequestOf(request);
     const goal = request.target.intent === 'Deliver' ? route.to : route.from;
     return {
       mesh,
@@ -63,7 +63,8 @@ export const meshDriver = (link) => ({
           ? undefined
           : `Revision ${goal} injects nothing.`,
       hasOldRelease: deployed(state, 'istiod-old') !== undefined,
-      releases: addonJob && decideAddon(addonJob, await observeReleases(addonJob, state), request.now),
+      releases:
+        releaseRequest && decideReleases(releaseRequest, await observeReleases(releaseRequest, state), request.now),
     };
   },
   async act(request, action) {

@@ -1,0 +1,28 @@
+import { objectTitleOf } from '../spec/names.ts';
+import type { ObservedObject } from '../spec/observed.ts';
+
+export const hasDrifted = ({ found, mayBeAbsent }: ObservedObject): boolean =>
+  found ? found.edits.length > 0 : !mayBeAbsent;
+
+function firstFew(texts: readonly string[], most: number, separator: string): string {
+  return (
+    texts.slice(0, most).join(separator) + (texts.length > most ? `${separator}and ${texts.length - most} more` : '')
+  );
+}
+
+export function describeEdits({ found }: ObservedObject): string {
+  if (!found) return 'deleted';
+  const editors = [...new Set(found.edits.flatMap(({ by }) => by || []))];
+  return `edited${editors.length > 0 ? ` by ${editors.join(' and ')}` : ''} at ${firstFew(
+    found.edits.map(({ path }) => path),
+    3,
+    ', ',
+  )}`;
+}
+
+export const describeDrift = (drifted: readonly ObservedObject[]): string =>
+  firstFew(
+    drifted.map((each) => `${objectTitleOf(each.object)} was ${describeEdits(each)}`),
+    3,
+    '; ',
+  );

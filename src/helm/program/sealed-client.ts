@@ -1,0 +1,47 @@
+import type { KubeClient } from '../../kube/client/client.ts';
+import { readCatalog } from '../../kube/discovery/catalog.ts';
+import { Withheld } from '../../model/reporting/errors.ts';
+import { withheld } from '../../model/resources/secret.ts';
+import type { Scalar } from '../../model/secrets/secret-values.ts';
+import { replaceSecretValues } from '../../model/secrets/withholding.ts';
+import { lookupsOf } from '../chart.ts';
+import { parseManifest } from '../manifest.ts';
+import { HelmError } from './binary.ts';
+import { capabilityFlags, HelmClient, type RenderInput } from './client.ts';
+
+/** Returns a function that numbers secrets as they come, so that a diff shows whether one changes, and nothing of what it is. */
+export function createStandIns(): (secret: Scalar) => Scalar {
+  const numbers = new Map<Scalar, number>();
+  return (secret) => {
+    const number = numbers.get(secret) ?? numbers.size + 1;
+    numbers.set(secret, number);
+    return typeof secret === 'number' ? number : `${withheld}${number}`;
+  };
+}
+
+/** Renders charts that anyone may have written, and gives them nothing to read. */
+export class SealedHelmClient extends HelmClient {
+  readonly #standIn = createStandIns();
+
+  /** A schema's `$ref` would have helm read any file or URL. */
+  override template(rendering: RenderInput, signal: AbortSignal, flags?: readonly string[]): Promise<string> {
+    const values = replaceSecretValues(rendering.values, this.#standIn);
+    return super.template(
+      { ...rendering, values, options: { ...rendering.options, skipSchemaValidation: true } },
+      signal,
+      flags,
+    );
+  }
+
+  /** With the cluster's version and APIs, but without `lookup`, which would read its Secrets. */
+  override async dryRun(rendering: RenderInput, client: KubeClient, signal: AbortSignal) {
+    try {
+      return parseManifest(await this.template(rendering, signal, capabilityFlags(await readCatalog(client, signal))));
+    } catch (error) {
+      const lacksSecrets = JSON.stringify(replaceSecretValues(rendering.values, () => withheld)).includes(withheld);
+      if (!(error instanceof HelmError) || !(lacksSecrets || (await lookupsOf(rendering.chart)).length > 0))
+        throw error;
+      throw new Withheld(`release ${rendering.name} does not render without its secrets and lookups: ${error.message}`);
+    }
+  }
+}

@@ -1,0 +1,30 @@
+import type { Connections } from '../../kube/connections.ts';
+import type { Stored } from '../../model/resources/resource.ts';
+import type { SecretReader, StoredSecret } from '../../model/resources/secret.ts';
+
+/** Keeps charts under their digests. */
+export interface ChartStore {
+  put(bytes: Uint8Array): Promise<string>;
+  get(digest: string): Promise<Buffer>;
+}
+
+/** What the reconciler needs from the process that it runs in. */
+export interface ReconcilerContext {
+  readonly content: ChartStore;
+  readonly secrets: SecretReader;
+  readonly connections: Connections;
+  /** A private folder for the files that helm reads. */
+  readonly scratch: string;
+  readonly env: NodeJS.ProcessEnv;
+  /** Nothing may be contacted. */
+  readonly offline?: boolean;
+  /**
+   * Set for a plan by someone who may only read. `secrets` then gives stand-ins, a chart is fetched only from a
+   * repository that a stored resource names, and the contents of a cluster's objects are not shown.
+   */
+  readonly sealed?: {
+    readonly stored: readonly Stored[];
+    /** Gives the real logins of those repositories. */
+    readonly secrets: { get(name: string): Promise<StoredSecret | undefined> };
+  };
+}

@@ -1,0 +1,148 @@
+import type { Rule } from '../../model/access/rbac.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { Member } from '../../model/resources/cluster.ts';
+import { HelmBinary } from '../program/binary.ts';
+import { HelmClient } from '../program/client.ts';
+import { SealedHelmClient } from '../program/sealed-client.ts';
+import type { ReleaseName } from '../spec/release-name.ts';
+import { type ActionAttempt, attemptAction } from './act/attempt.ts';
+import { actOnRelease } from './act/helm/actions.ts';
+import { deleteStuckPods } from './act/stuck-pods.ts';
+import { compareReleases } from './compare/compare.ts';
+import type { ReleaseComparison, ReleaseDifferences } from './compare/request.ts';
+import type { ReconcilerContext } from './context.ts';
+import { actionFindings } from './data-loss/action-findings.ts';
+import { decideReleases, type ReleaseDecision } from './decide/decide.ts';
+import { ReleaseObserver } from './observe/observer.ts';
+import { ReleasePermissions, type ReleasePermissionsRequest } from './permissions/permissions.ts';
+import { secretsToHide } from './render/desired.ts';
+import { preflightReleases } from './render/preflight.ts';
+import { resolveReleases } from './render/resolve.ts';
+import { RiskyObjectRenderer } from './render/risky-objects.ts';
+import type { ActionServices, ClusterServices, ReleaseServices } from './services.ts';
+import type { ReconcilerAction, StepAction } from './spec/actions.ts';
+import type { HelmChartSpec } from './spec/chart.ts';
+import type { ReleaseCheckpoint } from './spec/checkpoint.ts';
+import type { ReleaseObservation } from './spec/observation.ts';
+import type { ReleaseRequest } from './spec/request.ts';
+import type { ResolvedRelease } from './spec/resolved.ts';
+
+/**
+ * Keeps a list of Helm releases on a cluster as a change wants them. It knows no kind of change: a driver describes its
+ * change in a `ReleaseRequest`, stores the checkpoint of each decision, and then passes the decision's action to `act`.
+ *
+ * A change that has only releases calls `decide`. A change that also applies objects of its own calls `observe`,
+ * `decideReleases` with its own steps, and `findDataLoss`, and runs its own actions through `attempt`.
+ */
+export class ReleaseReconciler {
+  readonly #context: ReconcilerContext;
+  readonly #binary: HelmBinary;
+  readonly #helm: HelmClient;
+  readonly #permissions: ReleasePermissions;
+  readonly #riskyObjects: RiskyObjectRenderer;
+  readonly #observers = new Map<string, ReleaseObserver>();
+
+  constructor(context: ReconcilerContext) {
+    this.#context = context;
+    this.#binary = new HelmBinary(context.scratch, context.env);
+    this.#helm = new (context.sealed ? SealedHelmClient : HelmClient)(this.#binary);
+    this.#permissions = new ReleasePermissions(context, this.#helm);
+    this.#riskyObjects = new RiskyObjectRenderer(context.content, this.#helm);
+  }
+
+  /** Fetches and stores the charts. Throws InvalidInput, whose problems name `field`: the path of the list in the change. */
+  resolve(charts: readonly HelmChartSpec[], field: string, signal: AbortSignal): Promise<ResolvedRelease[]> {
+    return resolveReleases(charts, field, { context: this.#context, binary: this.#binary, signal });
+  }
+
+  /** Returns a Blocker for each release that does not render for one of the clusters. */
+  preflight(
+    releases: readonly ResolvedRelease[],
+    where: { clusters: readonly Member[]; field: string },
+    signal: AbortSignal,
+  ): Promise<Finding[]> {
+    return preflightReleases(releases, where, this.#services(signal));
+  }
+
+  /** Returns what would change on each group of alike clusters. It only reads, and shows no secret. */
+  compare(comparisons: readonly ReleaseComparison[], signal: AbortSignal): Promise<ReleaseDifferences> {
+    // A diff against what is live would show any release or object that a viewer's spec cared to name.
+    const context = this.#context.sealed ? { ...this.#context, offline: true } : this.#context;
+    return compareReleases(comparisons, { ...this.#services(signal), context });
+  }
+
+  permissions(request: ReleasePermissionsRequest, signal: AbortSignal): Promise<Rule[]> {
+    return this.#permissions.rulesFor(request, signal);
+  }
+
+  /** Reads the releases and their objects. Until `forget`, it calls `wake` whenever they may have changed. */
+  async observe(request: ReleaseRequest, wake: () => void, signal: AbortSignal): Promise<ReleaseObservation> {
+    const observer = this.#observers.get(request.id) ?? new ReleaseObserver(request.id, this.#context);
+    this.#observers.set(request.id, observer);
+    return observer.observe(request, { kube: await this.#context.connections.of(request.cluster), wake, signal });
+  }
+
+  /**
+   * Returns the data that an action would lose. That takes many reads, so call it only for the action that comes next,
+   * and then decide again with the result as the observation's `findings`.
+   */
+  async findDataLoss(request: ReleaseRequest, action: StepAction, signal: AbortSignal): Promise<Finding[]> {
+    return actionFindings(request, action, await this.#clusterServices(request.cluster, signal));
+  }
+
+  /** Observes the releases, and returns a decision whose action has been checked for loss of data. */
+  async decide(request: ReleaseRequest, wake: () => void, signal: AbortSignal): Promise<ReleaseDecision> {
+    const observation = await this.observe(request, wake, signal);
+    const decision = decideReleases(request, observation, request.now);
+    if (decision.outcome !== 'act') return decision;
+    const findings = await this.findDataLoss(request, decision.action, signal);
+    return decideReleases(request, { ...observation, findings }, request.now);
+  }
+
+  /** The request must have the checkpoint of the decision. Returns a newer checkpoint if there is something to record. */
+  async act(
+    request: ReleaseRequest,
+    action: ReconcilerAction,
+    signal: AbortSignal,
+  ): Promise<ReleaseCheckpoint | undefined> {
+    const secrets = action.release ? await secretsToHide(request, action.release) : [];
+    const run = async (services: ActionServices) =>
+      void (await (action.release ? actOnRelease(request, action, services) : deleteStuckPods(action.pods, services)));
+    return this.attempt({ request, action, secrets, run }, signal);
+  }
+
+  /** Runs a change's own action with the retries and the error handling that `act` has. */
+  async attempt<Checkpoint extends ReleaseCheckpoint>(
+    attempt: ActionAttempt<Checkpoint>,
+    signal: AbortSignal,
+  ): Promise<Checkpoint | undefined> {
+    const { id, cluster } = attempt.request;
+    const services = await this.#clusterServices(cluster, signal);
+    return attemptAction(attempt, services).finally(() => this.#observers.get(id)?.invalidate());
+  }
+
+  /** Uninstalls a release that no request manages. Objects that hold data stay, and so do those whose API path `keeps` accepts. */
+  async uninstallUnmanaged(
+    release: ReleaseName,
+    { cluster, timeoutMs, keeps }: { cluster: Member; timeoutMs: number; keeps(path: string): boolean },
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { client } = await this.#context.connections.of(cluster);
+    const spares = async (path: string) => keeps(path);
+    await this.#helm.uninstall(release, { client, timeoutMs, deleteData: false, spares, serverSide: true, signal });
+  }
+
+  /** Stops watching for a request. */
+  forget(requestId: string): void {
+    this.#observers.get(requestId)?.stop();
+    this.#observers.delete(requestId);
+  }
+
+  #services(signal: AbortSignal): ReleaseServices {
+    return { context: this.#context, helm: this.#helm, riskyObjects: this.#riskyObjects, signal };
+  }
+
+  async #clusterServices(cluster: Member, signal: AbortSignal): Promise<ClusterServices> {
+    return { ...this.#services(signal), kube: await this.#context.connections.of(cluster) };
+  }
+}

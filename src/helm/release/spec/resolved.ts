@@ -1,0 +1,49 @@
+// The releases of a revision, as they are stored, and as they are rendered for one cluster.
+import type { Selector } from '../../../model/expressions/selector.ts';
+import type { HelmOptions } from '../../spec/options.ts';
+import type { ReleaseName } from '../../spec/release-name.ts';
+import type { HelmValues, ValuesSource } from './chart.ts';
+
+export interface ResolvedChart {
+  readonly name: string;
+  readonly version: string;
+  /** The digest of the chart's files in the content store. */
+  readonly content: string;
+  /** The digest of the archive as its repository served it. */
+  readonly archive?: string;
+  /** The chart, or one of its dependencies, has files under crds/. */
+  readonly hasDefinitions: boolean;
+}
+
+export interface ResolvedOverride {
+  readonly selector: Selector;
+  readonly values?: HelmValues;
+  readonly valuesFrom?: readonly ValuesSource[];
+  readonly chart?: ResolvedChart;
+}
+
+/** An entry of `helmCharts` whose charts have been fetched. It is stored as part of a revision. */
+export interface ResolvedRelease extends ReleaseName {
+  readonly chart: ResolvedChart;
+  readonly values?: HelmValues;
+  readonly overrides: readonly ResolvedOverride[];
+  readonly valuesFrom: readonly ValuesSource[];
+  readonly options?: HelmOptions;
+}
+
+/** A release as one cluster should have it. It holds secrets, and is never stored. */
+export interface DesiredRelease {
+  readonly chart: ResolvedChart;
+  readonly values: HelmValues;
+  /** The options lack `test`, which changes nothing in the release. */
+  readonly options?: HelmOptions;
+  readonly runsTests?: boolean;
+  /** Identifies the chart, the values and the options, and reveals none of the secrets among the values. */
+  readonly digest: string;
+  /** The texts that must not appear in a message. */
+  readonly secrets: readonly string[];
+}
+
+/** Returns a chart's name and version as `helm list` shows them. */
+export const chartLabelOf = ({ name, version }: Pick<ResolvedChart, 'name' | 'version'>): string =>
+  `${name}-${version}`;
