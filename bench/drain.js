@@ -1,6 +1,6 @@
 // `sluice drain` against `kubectl drain` on one real control plane: 10 nodes, 200 pods, 20 budgets of
 // maxUnavailable 1.
-import { readEvents } from '../test/support/watch-events.js';
+import { readEvents } from '../test/support/sandbox/watch-events.js';
 import { atLeast, report, seconds, times } from './support/measure.js';
 import { listOf } from './support/resources.js';
 import { withSandbox } from './support/sandbox.js';

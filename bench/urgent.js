@@ -9,7 +9,7 @@ import { apply } from '../src/operations/apply/apply.ts';
 import { sendControl } from '../src/operations/controls/send.ts';
 import { SqliteStore } from '../src/store/sqlite/store.ts';
 import { systemClock } from '../src/system/clock.ts';
-import { bundleOf } from '../test/support/bundles.ts';
+import { bundleOf } from '../test/support/inputs/bundles.ts';
 import { atMost, inFolder, seconds, timed, times } from './support/measure.js';
 import { addonOf, clustersOf } from './support/resources.js';
 

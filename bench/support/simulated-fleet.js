@@ -5,7 +5,7 @@ import { healthy, progressing } from '../../src/model/kubernetes/health.ts';
 import { apply } from '../../src/operations/apply/apply.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { keepHeapTight } from '../../src/system/heap.ts';
-import { bundleOf } from '../../test/support/bundles.ts';
+import { bundleOf } from '../../test/support/inputs/bundles.ts';
 import { VirtualClock } from '../../test/support/simulation/clock.ts';
 import { addonNames, addonOf, clustersOf, resource, stage } from './resources.js';
 

@@ -1,4 +1,4 @@
-// YAML as helm and kubectl read it. test/unit/system/yaml-differential.test.ts holds it to both programs.
+// YAML as helm and kubectl read it. test/integration/yaml/differential.test.ts holds it to both programs.
 import { YamlError } from './errors.ts';
 import { type ReadOptions, readYaml, type YamlDocument } from './read.ts';
 

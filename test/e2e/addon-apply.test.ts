@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { addonWorkspace, helmVersions, workload } from '../support/addon.ts';
-import { kubectl } from '../support/fleet.ts';
+import { addonWorkspace, helmVersions, workload } from '../support/addon/addon.ts';
+import { kubectl } from '../support/sandbox/fleet.ts';
 
 function web({ namespace }, container = {}, spec = {}, name = 'web') {
   const object = workload('Deployment', name, 'good', spec);

@@ -1,11 +1,11 @@
 import { test } from 'vitest';
-import { sandbox } from '../support/fleet.ts';
 import {
   failedInstallIsInstalledAgain,
   failedUninstallIsTakenBack,
   removedApiIsRepaired,
   testsArePartOfHealth,
-} from '../support/lifecycle.ts';
+} from '../support/addon/lifecycle.ts';
+import { sandbox } from '../support/sandbox/fleet.ts';
 
 test('a failed first install is installed again, with its hooks and over its objects', () =>
   failedInstallIsInstalledAgain(sandbox.helm3));

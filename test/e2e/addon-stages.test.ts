@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { addonWorkspace, helmVersions } from '../support/addon.ts';
-import { cluster } from '../support/fleet.ts';
+import { addonWorkspace, helmVersions } from '../support/addon/addon.ts';
+import { cluster } from '../support/sandbox/fleet.ts';
 
 const clusters = ['dev-1', 'int-1', 'ope-1'];
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { addonWorkspace, definition, helmVersions, secret } from '../support/addon.ts';
+import { addonWorkspace, definition, helmVersions, secret } from '../support/addon/addon.ts';
 
 const fromSecret = (key, targetPath) => ({ secretRef: { name: 'private', key }, targetPath });
 

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addonWorkspace } from '../support/addon.ts';
-import { expectText, seriousFindings, visit } from '../support/browser.ts';
-import { startReplica } from '../support/replica.ts';
+import { addonWorkspace } from '../support/addon/addon.ts';
+import { startReplica } from '../support/cli/replica.ts';
+import { expectText, seriousFindings, visit } from '../support/dashboard/browser.ts';
 
 const clusters = ['dev-1', 'int-1', 'ope-1'];
 const markup = '<img src=x onerror="document.title=1"><b>bold</b>';

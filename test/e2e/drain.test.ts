@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { evict } from '../../src/nodes/drain/evict.ts';
-import { fleetWorkspace, sandbox, uniqueName } from '../support/fleet.ts';
-import { nodePool } from '../support/node-pool.ts';
-import { pod } from '../support/objects.ts';
+import { nodePool } from '../support/nodes/node-pool.ts';
+import { pod } from '../support/nodes/objects.ts';
+import { fleetWorkspace, sandbox, uniqueName } from '../support/sandbox/fleet.ts';
 
 const context = 'ope-1';
 

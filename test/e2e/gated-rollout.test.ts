@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { addonWorkspace } from '../support/addon.ts';
-import { cluster } from '../support/fleet.ts';
-import { startPrometheus } from '../support/prometheus.ts';
-import { resource } from '../support/workspace.ts';
+import { addonWorkspace } from '../support/addon/addon.ts';
+import { resource } from '../support/cli/workspace.ts';
+import { cluster } from '../support/sandbox/fleet.ts';
+import { startPrometheus } from '../support/servers/prometheus.ts';
 
 test('a metric that goes bad during a soak halts the rollout and rolls it back', async () => {
   const prometheus = await startPrometheus();

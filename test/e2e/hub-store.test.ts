@@ -14,9 +14,9 @@ import { AlreadyDriven, MissingContent } from '../../src/store/contract.ts';
 import { formatVersion } from '../../src/store/format.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { splitContent } from '../../src/system/parts.ts';
-import { hubNamespace, severable, startHub } from '../support/hub.ts';
-import { storeContract, watching } from '../support/store-contract.ts';
-import { resource } from '../support/workspace.ts';
+import { resource } from '../support/cli/workspace.ts';
+import { hubNamespace, severable, startHub } from '../support/sandbox/hub.ts';
+import { storeContract, watching } from '../support/store/store-contract.ts';
 
 let hub;
 beforeAll(async () => {

@@ -8,15 +8,15 @@ import { digestOf } from '../../src/model/values/digest.ts';
 import { kubeconfigOf } from '../../src/sandbox/files.ts';
 import { formatVersion } from '../../src/store/format.ts';
 import { packageRoot } from '../../src/system/package.ts';
-import { addonWorkspace, secret } from '../support/addon.ts';
-import { callerAt } from '../support/api.ts';
-import { cluster, fleetWorkspace, helm, kubectlJson, sandbox } from '../support/fleet.ts';
-import { hubNamespace, severable, startHub } from '../support/hub.ts';
-import { processesNaming } from '../support/processes.ts';
-import { receiver } from '../support/receiver.ts';
-import { everythingInDump } from '../support/released-state.ts';
-import { startReplica } from '../support/replica.ts';
-import { resource } from '../support/workspace.ts';
+import { addonWorkspace, secret } from '../support/addon/addon.ts';
+import { processesNaming } from '../support/cli/processes.ts';
+import { startReplica } from '../support/cli/replica.ts';
+import { resource } from '../support/cli/workspace.ts';
+import { cluster, fleetWorkspace, helm, kubectlJson, sandbox } from '../support/sandbox/fleet.ts';
+import { hubNamespace, severable, startHub } from '../support/sandbox/hub.ts';
+import { receiver } from '../support/servers/receiver.ts';
+import { callerAt } from '../support/servers/sluice-api.ts';
+import { everythingInDump } from '../support/store/released-state.ts';
 
 let hub;
 beforeAll(async () => {

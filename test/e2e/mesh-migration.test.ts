@@ -7,8 +7,8 @@ import { drive } from '../../src/operations/run/drive.ts';
 import { statusOf } from '../../src/sandbox/pod-status.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { systemClock } from '../../src/system/clock.ts';
-import { sandbox } from '../support/fleet.ts';
-import { apiGateway, app, injectedGateway, meshedCluster, migrationWorkspace, rev } from '../support/mesh-migration.ts';
+import { apiGateway, app, injectedGateway, meshedCluster, migrationWorkspace, rev } from '../support/mesh/migration.ts';
+import { sandbox } from '../support/sandbox/fleet.ts';
 
 /** Drives in this process, so as to keep every condition that a reader could have seen at any write. */
 async function driveAndListen(root) {

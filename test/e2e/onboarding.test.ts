@@ -5,6 +5,8 @@ import { changeKinds } from '../../src/changes/index.ts';
 import { register } from '../../src/operations/clusters/register.ts';
 import { run } from '../../src/operations/run/run.ts';
 import { systemClock } from '../../src/system/clock.ts';
+import { addonWorkspace, failingJob, secret, workload } from '../support/addon/addon.ts';
+import { resource } from '../support/cli/workspace.ts';
 import {
   accountIn,
   adminKubeconfig,
@@ -15,10 +17,8 @@ import {
   storedKubeconfig,
   withoutKubeconfig,
   withStore,
-} from '../support/accounts.ts';
-import { addonWorkspace, failingJob, secret, workload } from '../support/addon.ts';
-import { cluster, fleetWorkspace, kubectl, kubectlJson, sandbox, uniqueName } from '../support/fleet.ts';
-import { resource } from '../support/workspace.ts';
+} from '../support/sandbox/accounts.ts';
+import { cluster, fleetWorkspace, kubectl, kubectlJson, sandbox, uniqueName } from '../support/sandbox/fleet.ts';
 
 const context = 'int-1';
 const wholeAccount = ['ClusterRole', 'ClusterRoleBinding', 'Namespace', 'ServiceAccount'];

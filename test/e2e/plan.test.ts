@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addonWorkspace, definition, secret, workload } from '../support/addon.ts';
-import { cluster } from '../support/fleet.ts';
-import { resource } from '../support/workspace.ts';
+import { addonWorkspace, definition, secret, workload } from '../support/addon/addon.ts';
+import { resource } from '../support/cli/workspace.ts';
+import { cluster } from '../support/sandbox/fleet.ts';
 
 const changedLines = (diff) =>
   diff

@@ -8,9 +8,9 @@ import { maintenancePolicyType } from '../../src/model/resources/maintenance-pol
 import { pauseType } from '../../src/model/resources/pause.ts';
 import { createConnections } from '../../src/providers/connections.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
-import { cluster, fleetWorkspace, kubectl, kubectlJson, sandbox, uniqueName } from '../support/fleet.ts';
-import { installProjectionCrds } from '../support/projection-crds.ts';
-import { resource } from '../support/workspace.ts';
+import { resource } from '../support/cli/workspace.ts';
+import { cluster, fleetWorkspace, kubectl, kubectlJson, sandbox, uniqueName } from '../support/sandbox/fleet.ts';
+import { installProjectionCrds } from '../support/sandbox/projection-crds.ts';
 
 /** NodePools have no namespace, so all tests that touch them are in this file. */
 const context = 'ope-2';

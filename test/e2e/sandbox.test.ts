@@ -4,8 +4,8 @@ import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { sandboxPaths } from '../../src/sandbox/files.ts';
 import { sandboxDown } from '../../src/sandbox/sandbox.ts';
-import { listeningAddresses, processesNaming } from '../support/processes.ts';
-import { workspace } from '../support/workspace.ts';
+import { listeningAddresses, processesNaming } from '../support/cli/processes.ts';
+import { workspace } from '../support/cli/workspace.ts';
 
 const up = 'sandbox up --clusters 1';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { differential } from '../support/differential.ts';
+import { differential } from '../support/addon/differential.ts';
 
 test('the model agrees with kube-scheduler and the taint-eviction controller on 25 generated cases', async () => {
   const compare = await differential();

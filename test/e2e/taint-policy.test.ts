@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { policyWorkspace, toleratesTeam } from '../support/taint-policy.ts';
+import { policyWorkspace, toleratesTeam } from '../support/nodes/taint-policy.ts';
 
 const context = 'ope-2';
 

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { sequence } from '../support/fleet.ts';
-import { startReplica } from '../support/replica.ts';
-import { autoscaled, blueGreen, leftovers, shapeOf, startUpgradeFleet } from '../support/upgrade.ts';
+import { startReplica } from '../support/cli/replica.ts';
+import { autoscaled, blueGreen, leftovers, shapeOf, startUpgradeFleet } from '../support/nodes/upgrade.ts';
+import { sequence } from '../support/sandbox/fleet.ts';
 
 const names = ['dev-1', 'int-1', 'ope-1'];
 let fleet;

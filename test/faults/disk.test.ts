@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFailed, test } from 'vitest';
+import { startReplica } from '../support/cli/replica.ts';
+import { resource, workspace } from '../support/cli/workspace.ts';
 import { campaign, kinds, midway, startFleet } from '../support/faults/campaign.ts';
 import { smallDisk } from '../support/faults/disk.ts';
 import { transferObject } from '../support/faults/tap.ts';
 import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
-import { cluster, sequence } from '../support/fleet.ts';
-import { startReplica } from '../support/replica.ts';
-import { resource, workspace } from '../support/workspace.ts';
+import { cluster, sequence } from '../support/sandbox/fleet.ts';
 
 const noRoom = /state\.db.*disk is full/;
 

@@ -4,10 +4,10 @@ import { Kubeconfig } from '../../src/kube/auth/kubeconfig.ts';
 import { kubeconfigOf } from '../../src/sandbox/files.ts';
 import { formatVersion } from '../../src/store/format.ts';
 import { packageRoot } from '../../src/system/package.ts';
-import { untilEstablished } from '../support/established.ts';
 import { campaign, startFleet } from '../support/faults/campaign.ts';
 import { record, reenact } from '../support/faults/in-flight.ts';
 import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
+import { untilEstablished } from '../support/sandbox/established.ts';
 
 const start = () => startFleet({ clusters: 2, version: '1.34.3' });
 

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { deliveryType } from '../../src/model/resources/delivery.ts';
-import { withStore } from '../support/accounts.ts';
 import { campaign, kinds, startFleet } from '../support/faults/campaign.ts';
 import { transferObject } from '../support/faults/tap.ts';
 import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
+import { withStore } from '../support/sandbox/accounts.ts';
 
 const seed = Number(process.env.SLUICE_SEED ?? 1);
 

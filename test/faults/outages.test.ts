@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFailed, test } from 'vitest';
+import { startReplica } from '../support/cli/replica.ts';
 import { campaign, kinds, midway, startFleet } from '../support/faults/campaign.ts';
 import { goesAway, hangs, refusesCredentials } from '../support/faults/outages.ts';
 import { transferObject } from '../support/faults/tap.ts';
 import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
-import { startReplica } from '../support/replica.ts';
 
 /** Every time limit is this short, and every outage outlasts it. */
 const limitSeconds = 30;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { addonWorkspace, helmVersions, workload } from '../support/addon.ts';
+import { addonWorkspace, helmVersions, workload } from '../support/addon/addon.ts';
 import { frontsOf, writeFaults } from '../support/faults/front.ts';
 import { transferObject } from '../support/faults/tap.ts';
 

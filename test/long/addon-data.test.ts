@@ -1,7 +1,6 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { accountIn, withoutKubeconfig } from '../support/accounts.ts';
-import { addonWorkspace, definition } from '../support/addon.ts';
+import { addonWorkspace, definition } from '../support/addon/addon.ts';
 import {
   claimOwnedBy,
   claimsIn,
@@ -15,10 +14,11 @@ import {
   statefulSet,
   strings,
   withVersions,
-} from '../support/data.ts';
-import { kubectl, sandbox } from '../support/fleet.ts';
-import { pruningCases } from '../support/pruning-cases.ts';
-import { keepDriving } from '../support/replica.ts';
+} from '../support/addon/data.ts';
+import { pruningCases } from '../support/addon/pruning-cases.ts';
+import { keepDriving } from '../support/cli/replica.ts';
+import { accountIn, withoutKubeconfig } from '../support/sandbox/accounts.ts';
+import { kubectl, sandbox } from '../support/sandbox/fleet.ts';
 
 /** Every field below a value, with `[*]` for the items of a list. */
 const pathsIn = (value, path) =>

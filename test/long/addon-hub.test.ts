@@ -1,10 +1,10 @@
 import { delimiter } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { addonWorkspace, definition } from '../support/addon.ts';
-import { cluster, sandbox } from '../support/fleet.ts';
-import { startHub } from '../support/hub.ts';
-import { keepDriving } from '../support/replica.ts';
-import { resource } from '../support/workspace.ts';
+import { addonWorkspace, definition } from '../support/addon/addon.ts';
+import { keepDriving } from '../support/cli/replica.ts';
+import { resource } from '../support/cli/workspace.ts';
+import { cluster, sandbox } from '../support/sandbox/fleet.ts';
+import { startHub } from '../support/sandbox/hub.ts';
 
 const context = 'dev-1';
 

@@ -1,9 +1,9 @@
 import { chmodSync, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addonWorkspace, helmVersions } from '../support/addon.ts';
-import { sandbox } from '../support/fleet.ts';
-import { processesNaming } from '../support/processes.ts';
+import { addonWorkspace, helmVersions } from '../support/addon/addon.ts';
+import { processesNaming } from '../support/cli/processes.ts';
+import { sandbox } from '../support/sandbox/fleet.ts';
 
 const context = 'int-1';
 const untilHeld = (app) => expect.poll(() => app.exists(context, 'job/hold'), { interval: 500 }).toBe(true);

@@ -1,9 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { toYaml } from '../../src/yaml/index.ts';
-import { addonWorkspace, helmVersions, workload } from '../support/addon.ts';
-import { context, create, establish } from '../support/data.ts';
-import { sandbox } from '../support/fleet.ts';
+import { addonWorkspace, helmVersions, workload } from '../support/addon/addon.ts';
+import { context, create, establish } from '../support/addon/data.ts';
 import {
   failedInstallIsInstalledAgain,
   failedUninstallIsTakenBack,
@@ -16,7 +15,8 @@ import {
   testPod,
   testsArePartOfHealth,
   uidOf,
-} from '../support/lifecycle.ts';
+} from '../support/addon/lifecycle.ts';
+import { sandbox } from '../support/sandbox/fleet.ts';
 
 describe('under the Helm that the e2e tests do not use', () => {
   test('a failed first install is installed again', () => failedInstallIsInstalledAgain(sandbox.helm4));

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { addonWorkspace, definition, helmVersions, workload } from '../support/addon.ts';
-import { kubectl } from '../support/fleet.ts';
-import { keepDriving } from '../support/replica.ts';
+import { addonWorkspace, definition, helmVersions, workload } from '../support/addon/addon.ts';
+import { keepDriving } from '../support/cli/replica.ts';
+import { kubectl } from '../support/sandbox/fleet.ts';
 
 const context = 'dev-1';
 const inNamespace = ({ namespace }, object) => ({ inline: { ...object, metadata: { ...object.metadata, namespace } } });

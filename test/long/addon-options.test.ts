@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { addonWorkspace, definition, helmVersions } from '../support/addon.ts';
-import { kubectl } from '../support/fleet.ts';
+import { addonWorkspace, definition, helmVersions } from '../support/addon/addon.ts';
+import { kubectl } from '../support/sandbox/fleet.ts';
 
 const context = 'dev-1';
 

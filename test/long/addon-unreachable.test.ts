@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseYaml } from '../../src/yaml/index.ts';
-import { addonWorkspace, workload } from '../support/addon.ts';
-import { sandbox } from '../support/fleet.ts';
-import { door } from '../support/loopback.ts';
-import { keepDriving } from '../support/replica.ts';
+import { addonWorkspace, workload } from '../support/addon/addon.ts';
+import { keepDriving } from '../support/cli/replica.ts';
+import { sandbox } from '../support/sandbox/fleet.ts';
+import { door } from '../support/servers/tcp.ts';
 
 /** Puts a door before each of these clusters. */
 async function behindDoors(app, names) {

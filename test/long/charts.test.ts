@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { packageRoot } from '../../src/system/package.ts';
-import { addonWorkspace, claim } from '../support/addon.ts';
-import { sandbox } from '../support/fleet.ts';
+import { addonWorkspace, claim } from '../support/addon/addon.ts';
+import { sandbox } from '../support/sandbox/fleet.ts';
 
 const testCharts = (...args) =>
   execa(process.execPath, ['scripts/test-charts.js', ...args], { cwd: packageRoot, reject: false });

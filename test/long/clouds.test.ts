@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { resource } from '../support/cli/workspace.ts';
 import { frontOf } from '../support/clouds/front.ts';
 import { cloudNames } from '../support/clouds/index.ts';
 import { managedCluster, startManagedFleet } from '../support/clouds/managed-cluster.ts';
-import { blueGreen, leftovers, shapeOf } from '../support/upgrade.ts';
-import { webServer } from '../support/web-server.ts';
-import { resource } from '../support/workspace.ts';
+import { blueGreen, leftovers, shapeOf } from '../support/nodes/upgrade.ts';
+import { webServer } from '../support/servers/web-server.ts';
 
 let fleet;
 beforeAll(async () => {

@@ -2,10 +2,10 @@ import { cpSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { chartRepository, packChart } from '../support/chart-servers.ts';
-import { cluster, clusterNames, fleetWorkspace, helm, kubectl, sandbox } from '../support/fleet.ts';
-import { blocksOf, examplesOf, expectShown, mentionsOf, readersFolder } from '../support/manual.ts';
-import { resource } from '../support/workspace.ts';
+import { blocksOf, examplesOf, expectShown, mentionsOf, readersFolder } from '../support/cli/docs-examples.ts';
+import { resource } from '../support/cli/workspace.ts';
+import { cluster, clusterNames, fleetWorkspace, helm, kubectl, sandbox } from '../support/sandbox/fleet.ts';
+import { chartRepository, packChart } from '../support/servers/chart-servers.ts';
 
 /** The fixture's chart, whose pods run the image that `appVersion` names. */
 function chartIn({ root, write }, folder, { name, version, appVersion = version }) {

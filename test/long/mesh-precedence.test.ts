@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { deactivation } from '../../src/changes/mesh/decide/istio/injection.ts';
-import { chartWebhooks, meshOn } from '../support/mesh.ts';
-import { rev } from '../support/mesh-objects.ts';
-import { ownSandbox } from '../support/own-sandbox.ts';
-import { combinations, precedenceTrial } from '../support/precedence.ts';
+import { chartWebhooks, meshOn } from '../support/mesh/mesh.ts';
+import { rev } from '../support/mesh/objects.ts';
+import { combinations, precedenceTrial } from '../support/mesh/precedence.ts';
+import { ownSandbox } from '../support/sandbox/own-sandbox.ts';
 
 const { kubeconfig } = await ownSandbox();
 const mesh = meshOn('dev-1', { kubeconfig });

@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { helm, sandbox, uniqueName } from '../support/fleet.ts';
-import { app, meshedCluster, migrationWorkspace, newChart, rev } from '../support/mesh-migration.ts';
-import { nodePool } from '../support/node-pool.ts';
-import { taint } from '../support/objects.ts';
-import { resource } from '../support/workspace.ts';
+import { resource } from '../support/cli/workspace.ts';
+import { app, meshedCluster, migrationWorkspace, newChart, rev } from '../support/mesh/migration.ts';
+import { nodePool } from '../support/nodes/node-pool.ts';
+import { taint } from '../support/nodes/objects.ts';
+import { helm, sandbox, uniqueName } from '../support/sandbox/fleet.ts';
 
 const context = 'int-1';
 

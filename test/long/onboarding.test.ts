@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { accountIn, adminKubeconfig, binding, partsOf, withoutKubeconfig } from '../support/accounts.ts';
-import { addonWorkspace, definition, helmVersions, secret, workload } from '../support/addon.ts';
-import { cluster, kubectl, kubectlJson } from '../support/fleet.ts';
-import { startHub } from '../support/hub.ts';
-import { door } from '../support/loopback.ts';
-import { installProjectionCrds } from '../support/projection-crds.ts';
-import { startReplica } from '../support/replica.ts';
-import { resource } from '../support/workspace.ts';
+import { addonWorkspace, definition, helmVersions, secret, workload } from '../support/addon/addon.ts';
+import { startReplica } from '../support/cli/replica.ts';
+import { resource } from '../support/cli/workspace.ts';
+import { accountIn, adminKubeconfig, binding, partsOf, withoutKubeconfig } from '../support/sandbox/accounts.ts';
+import { cluster, kubectl, kubectlJson } from '../support/sandbox/fleet.ts';
+import { startHub } from '../support/sandbox/hub.ts';
+import { installProjectionCrds } from '../support/sandbox/projection-crds.ts';
+import { door } from '../support/servers/tcp.ts';
 
 const context = 'dev-1';
 

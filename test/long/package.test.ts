@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { test } from 'vitest';
-import { copySource, expectWorkingInstall } from '../support/package.ts';
-import { workspace } from '../support/workspace.ts';
+import { copySource, expectWorkingInstall } from '../support/cli/package.ts';
+import { workspace } from '../support/cli/workspace.ts';
 
 test('npm install from a git URL runs the demo and the dashboard', async () => {
   const { root } = workspace();

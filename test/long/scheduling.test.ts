@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { differential } from '../support/differential.ts';
+import { differential } from '../support/addon/differential.ts';
 
 const first = Number(process.env.SLUICE_SEED ?? 0);
 const cases = Number(process.env.SLUICE_RUNS ?? 500);

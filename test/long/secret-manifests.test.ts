@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { toYaml } from '../../src/yaml/index.ts';
-import { addonWorkspace, secret } from '../support/addon.ts';
-import { resource } from '../support/workspace.ts';
+import { addonWorkspace, secret } from '../support/addon/addon.ts';
+import { resource } from '../support/cli/workspace.ts';
 
 const context = 'dev-1';
 

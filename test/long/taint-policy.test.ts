@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { accountIn, withoutKubeconfig } from '../support/accounts.ts';
-import { policyWorkspace, toleratesTeam } from '../support/taint-policy.ts';
+import { policyWorkspace, toleratesTeam } from '../support/nodes/taint-policy.ts';
+import { accountIn, withoutKubeconfig } from '../support/sandbox/accounts.ts';
 
 const context = 'ope-2';
 

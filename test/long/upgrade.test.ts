@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createCluster } from '../../src/sandbox/cluster-api/blueprints.ts';
-import { startReplica } from '../support/replica.ts';
-import { autoscaled, blueGreen, leftovers, shapeOf, startUpgradeFleet } from '../support/upgrade.ts';
-import { resource } from '../support/workspace.ts';
+import { startReplica } from '../support/cli/replica.ts';
+import { resource } from '../support/cli/workspace.ts';
+import { autoscaled, blueGreen, leftovers, shapeOf, startUpgradeFleet } from '../support/nodes/upgrade.ts';
 
 let fleet;
 beforeAll(async () => {

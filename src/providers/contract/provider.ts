@@ -50,7 +50,7 @@ export interface DiscoveredClusters {
 }
 
 /**
- * One cluster at whoever runs it. docs/providers.md has the rules, and test/support/provider-contract.ts checks them.
+ * One cluster at whoever runs it. docs/providers.md has the rules, and test/support/nodes/provider-contract.ts checks them.
  * A write resolves once it is accepted, has its effect once however often it is repeated, and may throw ProviderBusy or
  * ProviderRejected.
  */

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { base64, certificate } from '../api-server.ts';
+import { base64, certificate } from '../servers/api-server.ts';
 import { OutOfStock } from './machines.ts';
 import { minorOf, pageOf, Refusal, StandIn } from './stand-in.ts';
 

@@ -1,6 +1,6 @@
 import { request as forward } from 'node:https';
-import { base64, certificate } from '../api-server.ts';
-import { webServer } from '../web-server.ts';
+import { base64, certificate } from '../servers/api-server.ts';
+import { webServer } from '../servers/web-server.ts';
 
 /** Stands before a real API server. For a token that it takes, `admit` gives the path to ask there as its administrator. */
 export async function frontOf({ server, cluster, user }, admit) {

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { startUpgradeFleet, upgrade } from '../upgrade.ts';
-import { resource, workspace } from '../workspace.ts';
+import { resource, workspace } from '../cli/workspace.ts';
+import { startUpgradeFleet, upgrade } from '../nodes/upgrade.ts';
 import { awsSecret } from './eks.ts';
 import { eksAuthenticator } from './eks-authenticator.ts';
 import { startCloud } from './index.ts';

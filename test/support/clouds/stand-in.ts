@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
-import { listen } from '../web-server.ts';
+import { listen } from '../servers/web-server.ts';
 import { Machines, memoryNodes } from './machines.ts';
 
 /** An error as a cloud sends it. */

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { parseYaml } from '../../../src/yaml/index.ts';
-import { sandbox } from '../fleet.ts';
+import { sandbox } from '../sandbox/fleet.ts';
 import { tap, transferObject } from './tap.ts';
 
 /** Puts a tap before each of these clusters of the shared sandbox. Commands that are given `options` go through them. */

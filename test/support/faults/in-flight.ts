@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { packageRoot } from '../../../src/system/package.ts';
-import { meshOn } from '../mesh.ts';
+import { meshOn } from '../mesh/mesh.ts';
 import { campaign, midway } from './campaign.ts';
 import { transferObject } from './tap.ts';
 

@@ -2,8 +2,8 @@ import { Agent, createServer, request } from 'node:https';
 import { pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { base64, certificate } from '../api-server.ts';
-import { door, listen } from '../loopback.ts';
+import { base64, certificate } from '../servers/api-server.ts';
+import { door, listen } from '../servers/tcp.ts';
 
 const isWrite = ({ method, url }) => method !== 'GET' && !/dryRun=|\/authorization\.k8s\.io\//.test(url);
 

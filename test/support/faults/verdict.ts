@@ -3,9 +3,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { formatTaint } from '../../../src/model/kubernetes/taints.ts';
-import { rev } from '../mesh-migration.ts';
-import { processesNaming } from '../processes.ts';
-import { autoscaled, leftovers } from '../upgrade.ts';
+import { processesNaming } from '../cli/processes.ts';
+import { rev } from '../mesh/migration.ts';
+import { autoscaled, leftovers } from '../nodes/upgrade.ts';
 import { meshed, releases, replicas } from './campaign.ts';
 
 /** The writes that an API server has taken from Sluice and its helm, in the shape of a tap's calls. */

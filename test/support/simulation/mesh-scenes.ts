@@ -1,6 +1,6 @@
 // What tests of a simulated migration set up and look at.
 import { attention } from '../../../src/operations/overview/attention.ts';
-import { resource } from '../workspace.ts';
+import { resource } from '../cli/workspace.ts';
 
 export const order = (value) => ({ 'sluice.dev/order': value });
 export const nights = (fields) =>

@@ -10,7 +10,7 @@ import { meshKind } from '../../../src/changes/mesh/kind.ts';
 import { describeMesh } from '../../../src/changes/mesh/operations/describe.ts';
 import { meshParts } from '../../../src/changes/mesh/spec/objects.ts';
 import { sendControl } from '../../../src/operations/controls/send.ts';
-import { resource } from '../workspace.ts';
+import { resource } from '../cli/workspace.ts';
 import { Simulation } from './simulation.ts';
 import { minutes } from './widget.ts';
 

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { wholeFleet } from '../../../src/engine/kind/whole-fleet.ts';
 import { because } from '../../../src/model/reporting/reason.ts';
 import { changeColumns, changeSpec, changeStatus } from '../../../src/model/resources/change.ts';
-import { resource } from '../workspace.ts';
+import { resource } from '../cli/workspace.ts';
 import { Simulation, sequenceOf } from './simulation.ts';
 import { minutes } from './widget.ts';
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect } from 'vitest';
 import { InvalidInput, Refused } from '../../../src/model/reporting/errors.ts';
 import { pauseAll, resumeAll } from '../../../src/operations/controls/send.ts';
-import { resource } from '../workspace.ts';
+import { resource } from '../cli/workspace.ts';
 import { Simulation, secret, sequenceOf } from './simulation.ts';
 import { minutes, SimulatedCluster } from './widget.ts';
 

@@ -6,7 +6,7 @@ import { upgradeKind } from '../../../src/changes/upgrade/kind.ts';
 import { Unreachable } from '../../../src/model/reporting/errors.ts';
 import { editForMarks } from '../../../src/nodes/marks/decide/upgrade-marks.ts';
 import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot/snapshot.ts';
-import { resource } from '../workspace.ts';
+import { resource } from '../cli/workspace.ts';
 import { Simulation, sequenceOf } from './simulation.ts';
 import { minutes } from './widget.ts';
 

@@ -5,7 +5,7 @@ import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { maintenancePolicyType } from '../../../src/model/resources/maintenance-policy.ts';
 import { ResourceSet, titleOf } from '../../../src/model/validation/consistency.ts';
 import { check } from '../../../src/model/validation/schema-errors.ts';
-import { resource } from '../../support/workspace.ts';
+import { resource } from '../../support/cli/workspace.ts';
 
 const now = Date.parse('2027-01-13T03:30:00Z');
 const policy = (spec) => resource('MaintenancePolicy', 'nights', spec);

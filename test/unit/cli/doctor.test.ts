@@ -5,9 +5,9 @@ import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { checkNode } from '../../../src/operations/doctor/machine.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { systemClock } from '../../../src/system/clock.ts';
-import { base64, reply, scriptedServer } from '../../support/api-server.ts';
-import { inProcess } from '../../support/in-process.ts';
-import { resource, workspace } from '../../support/workspace.ts';
+import { inProcess } from '../../support/cli/in-process.ts';
+import { resource, workspace } from '../../support/cli/workspace.ts';
+import { base64, reply, scriptedServer } from '../../support/servers/api-server.ts';
 
 function machine(helmVersion = 'v3.19.0') {
   const { root, write } = workspace();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parsed } from '../../support/parser.ts';
+import { parsed } from '../../support/cli/parser.ts';
 
 const drain = (flags) => parsed(`drain ${flags} node-1`.split(' '));
 

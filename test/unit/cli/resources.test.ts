@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { changeKinds } from '../../../src/changes/index.ts';
 import { resourcesText } from '../../../src/cli/commands/read/get-view.ts';
 import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
-import { resource } from '../../support/workspace.ts';
+import { resource } from '../../support/cli/workspace.ts';
 
 test('a maintenance policy is listed with where it is projected, and no state', () => {
   const policy = resource('MaintenancePolicy', 'nights', { projectTo: ['provider', 'karpenter'] }, { generation: 1 });

@@ -5,7 +5,7 @@ import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { readCredential } from '../../../src/model/resources/registration.ts';
 import { kubeconfigOf, storeCredential } from '../../../src/onboarding/credential.ts';
 import { createConnections } from '../../../src/providers/connections.ts';
-import { base64, reply, scriptedServer } from '../../support/api-server.ts';
+import { base64, reply, scriptedServer } from '../../support/servers/api-server.ts';
 import { Simulation, secret } from '../../support/simulation/simulation.ts';
 
 const ref = { name: 'a-credential', key: 'kubeconfig' };

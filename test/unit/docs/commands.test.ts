@@ -1,9 +1,16 @@
 import { appendFileSync, cpSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { inProcess } from '../../support/in-process.ts';
-import { blocksOf, examplesOf, expectShown, mentionsOf, pages, readersFolder } from '../../support/manual.ts';
-import { parsed } from '../../support/parser.ts';
-import { workspace } from '../../support/workspace.ts';
+import {
+  blocksOf,
+  examplesOf,
+  expectShown,
+  mentionsOf,
+  pages,
+  readersFolder,
+} from '../../support/cli/docs-examples.ts';
+import { inProcess } from '../../support/cli/in-process.ts';
+import { parsed } from '../../support/cli/parser.ts';
+import { workspace } from '../../support/cli/workspace.ts';
 
 describe('the command line takes', () => {
   const refusals = (callsOf, parse) => {

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Slugger from 'github-slugger';
 import { expect, test } from 'vitest';
-import { pages, proseOf } from '../../support/manual.ts';
+import { pages, proseOf } from '../../support/cli/docs-examples.ts';
 
 const links = pages.flatMap((page) =>
   [...proseOf(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].map(([, path, anchor]) => ({

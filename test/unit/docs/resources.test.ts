@@ -2,9 +2,9 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { inProcess } from '../../support/in-process.ts';
-import { blocksOf, pages, readersFolder } from '../../support/manual.ts';
-import { resource, workspace } from '../../support/workspace.ts';
+import { blocksOf, pages, readersFolder } from '../../support/cli/docs-examples.ts';
+import { inProcess } from '../../support/cli/in-process.ts';
+import { resource, workspace } from '../../support/cli/workspace.ts';
 
 const configMap = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'settings' } };
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { plan } from '../../../src/operations/plan/plan.ts';
 import { status } from '../../../src/operations/status/status.ts';
-import { bundleOf } from '../../support/bundles.ts';
+import { bundleOf } from '../../support/inputs/bundles.ts';
 import { part, simulateParts } from '../../support/simulation/parts.ts';
 
 const switchedOff = (...names) => ({

@@ -1,9 +1,9 @@
 // Each policy is given to the widget alone, and is compared with the same widget without it.
 import { describe, expect, test } from 'vitest';
 import { rolloutType } from '../../../src/model/resources/rollout.ts';
+import { resource } from '../../support/cli/workspace.ts';
 import { Simulation } from '../../support/simulation/simulation.ts';
 import { minutes } from '../../support/simulation/widget.ts';
-import { resource } from '../../support/workspace.ts';
 
 const start = '2027-03-01T02:00:00Z';
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { pauseCluster, resumeCluster } from '../../../src/operations/controls/cluster.ts';
 import { plan } from '../../../src/operations/plan/plan.ts';
-import { bundleOf } from '../../support/bundles.ts';
+import { resource } from '../../support/cli/workspace.ts';
+import { bundleOf } from '../../support/inputs/bundles.ts';
 import { part, simulateParts } from '../../support/simulation/parts.ts';
-import { resource } from '../../support/workspace.ts';
 
 const names = (count) => Array.from({ length: count }, (_, index) => `c${String(index).padStart(2, '0')}`);
 const web = (version = 'v1', tier = 'web') => part('web', version, { clusterSelector: { matchLabels: { tier } } });

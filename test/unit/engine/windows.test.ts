@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { clusterType } from '../../../src/model/resources/cluster.ts';
+import { resource } from '../../support/cli/workspace.ts';
 import { Simulation } from '../../support/simulation/simulation.ts';
-import { resource } from '../../support/workspace.ts';
 
 const nights = (fields) =>
   resource('MaintenancePolicy', 'nights', { timeZone: 'UTC', windows: [{ recurrence: 'FREQ=DAILY' }], ...fields });

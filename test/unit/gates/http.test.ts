@@ -1,8 +1,8 @@
 import { generate } from 'selfsigned';
 import { describe, expect, test } from 'vitest';
-import { certificateOfIntermediate } from '../../support/api-server.ts';
-import { gateChecker, member } from '../../support/gates.ts';
-import { webServer } from '../../support/web-server.ts';
+import { gateChecker, member } from '../../support/inputs/gates.ts';
+import { certificateOfIntermediate } from '../../support/servers/api-server.ts';
+import { webServer } from '../../support/servers/web-server.ts';
 
 const answering = (status, body = '', headers = {}) =>
   webServer((_, response) => response.writeHead(status, headers).end(body));

@@ -5,8 +5,8 @@ import { chartMetadata, hasDefinitions, withoutTemplates } from '../../../src/he
 import { bundleFolder } from '../../../src/load/local/chart-folder.ts';
 import { directoryTree } from '../../../src/sources/directory/directory.ts';
 import { bundleArchive, decodeBundle, encodeBundle, maxBundleBytes } from '../../../src/system/bundle.ts';
-import { packChart } from '../../support/chart-servers.ts';
-import { workspace } from '../../support/workspace.ts';
+import { workspace } from '../../support/cli/workspace.ts';
+import { packChart } from '../../support/servers/chart-servers.ts';
 
 function folderOf(files) {
   const { root, write } = workspace();

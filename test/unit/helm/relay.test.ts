@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { deletionGuard } from '../../../src/helm/relay/deletion-guard.ts';
 import { Relay } from '../../../src/helm/relay/relay.ts';
 import { Retrier } from '../../../src/kube/client/retrier.ts';
-import { reply, scriptedServer } from '../../support/api-server.ts';
+import { reply, scriptedServer } from '../../support/servers/api-server.ts';
 
 async function relayTo(handle = undefined, protectsData = true, heartbeat = undefined) {
   const server = await scriptedServer(handle);

@@ -13,8 +13,8 @@ import {
   reply,
   scriptedServer,
   whoAmI,
-} from '../../support/api-server.ts';
-import { listen, splice } from '../../support/loopback.ts';
+} from '../../support/servers/api-server.ts';
+import { listen, splice } from '../../support/servers/tcp.ts';
 
 test('an embedded token and client certificate are presented, and connections are reused', async () => {
   const server = await scriptedServer();

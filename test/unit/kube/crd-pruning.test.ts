@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { prunedFields, prunesMore } from '../../../src/kube/crds/pruning.ts';
-import { pruningCases } from '../../support/pruning-cases.ts';
+import { pruningCases } from '../../support/addon/pruning-cases.ts';
 
 test.each(pruningCases)('$name', ({ before, after, spec, lost, isOnlyDefault = false }) => {
   const [old, next] = [before, after].map((schema) => ({ type: 'object', properties: { spec: schema } }));

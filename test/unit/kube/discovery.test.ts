@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Discovery } from '../../../src/kube/discovery/discovery.ts';
-import { reply, scriptedServer } from '../../support/api-server.ts';
+import { reply, scriptedServer } from '../../support/servers/api-server.ts';
 
 const services = { resources: [{ name: 'services', kind: 'Service', namespaced: true }] };
 

@@ -3,7 +3,7 @@ import { judgeCronJob } from '../../../src/kube/health/decide/jobs.ts';
 import { podProgressOf } from '../../../src/kube/health/decide/judge.ts';
 import { podProblem } from '../../../src/kube/health/decide/pods.ts';
 import { healthForDisplay } from '../../../src/model/kubernetes/health.ts';
-import { judged, when } from '../../support/health.ts';
+import { judged, when } from '../../support/addon/health.ts';
 
 const pods = (replicas, updatedReplicas, availableReplicas) => ({ replicas, updatedReplicas, availableReplicas });
 const daemons = (desiredNumberScheduled, updatedNumberScheduled, numberAvailable) => ({

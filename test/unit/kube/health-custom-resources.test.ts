@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { healthRule } from '../../../src/model/resources/health-rule.ts';
-import { judged, when } from '../../support/health.ts';
+import { judged, when } from '../../support/addon/health.ts';
 
 /** Such as `Ready=True Synced=False`. */
 const having = (text, more = {}) => ({

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { diagnosePods } from '../../../src/kube/health/decide/missing-pods.ts';
-import { when } from '../../support/health.ts';
+import { when } from '../../support/addon/health.ts';
 
 const at = (minute) => `2027-01-01T00:${String(minute).padStart(2, '0')}:00Z`;
 const context = {

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
-import { certificate, clientFor, scriptedServer } from '../../support/api-server.ts';
-import { workspace } from '../../support/workspace.ts';
+import { workspace } from '../../support/cli/workspace.ts';
+import { certificate, clientFor, scriptedServer } from '../../support/servers/api-server.ts';
 
 const config = (name, { cluster = {}, user = {} } = {}) => ({
   clusters: [{ name, cluster: { server: 'https://127.0.0.1:1', ...cluster } }],

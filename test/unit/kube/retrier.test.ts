@@ -2,7 +2,7 @@ import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { ApiError, WebhookFailed } from '../../../src/kube/client/client.ts';
 import { RetriesExhausted } from '../../../src/kube/client/retrier.ts';
-import { reply, scriptedServer } from '../../support/api-server.ts';
+import { reply, scriptedServer } from '../../support/servers/api-server.ts';
 
 const failure =
   (status, message, rest = {}) =>

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { formatProblem } from '../../../src/model/reporting/errors.ts';
 import { fromDirectory } from '../../../src/sources/directory/directory.ts';
-import { fromStdin, loadSource } from '../../support/bundles.ts';
-import { resource, workspace } from '../../support/workspace.ts';
+import { resource, workspace } from '../../support/cli/workspace.ts';
+import { fromStdin, loadSource } from '../../support/inputs/bundles.ts';
 
 const head = (kind, name) => `apiVersion: sluice.dev/v1alpha1\nkind: ${kind}\nmetadata:\n  name: ${name}\n`;
 const clusterText = (name) =>

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { fromDirectory } from '../../../src/sources/directory/directory.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
-import { loadSource, treeInMemory } from '../../support/bundles.ts';
-import { resource, workspace } from '../../support/workspace.ts';
+import { resource, workspace } from '../../support/cli/workspace.ts';
+import { loadSource, treeInMemory } from '../../support/inputs/bundles.ts';
 
 const addon = (spec) => toYaml(resource('Addon', 'web', { clusterSelector: {}, ...spec }));
 const release = { releaseName: 'web', releaseNamespace: 'web' };

@@ -23,7 +23,7 @@ import {
 import { formatRule, parseRule, recurrence } from '../../../src/model/values/recurrence.ts';
 import { compareVersions, versionPattern } from '../../../src/model/values/version.ts';
 import { parseTaintEdit } from '../../../src/nodes/scheduling/taint-check/edit.ts';
-import { fromStdin, loadSource } from '../../support/bundles.ts';
+import { fromStdin, loadSource } from '../../support/inputs/bundles.ts';
 
 /** SLUICE_RUNS=20000 searches for longer, and SLUICE_SEED elsewhere. */
 const seed = Number(process.env.SLUICE_SEED ?? 1);

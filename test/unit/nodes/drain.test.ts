@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { planDrain } from '../../../src/nodes/drain/decide/plan.ts';
-import { budget, node, pod, snapshotOf, workload } from '../../support/objects.ts';
+import { budget, node, pod, snapshotOf, workload } from '../../support/nodes/objects.ts';
 
 const old = node('old', { unschedulable: true });
 const web = (count, spec) => [

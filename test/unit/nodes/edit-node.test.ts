@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Watches } from '../../../src/kube/watch/watches.ts';
 import { editNode } from '../../../src/nodes/marks/edit-node.ts';
 import { watchSourceOf } from '../../../src/nodes/read-snapshot.ts';
-import { reply, scriptedServer } from '../../support/api-server.ts';
+import { reply, scriptedServer } from '../../support/servers/api-server.ts';
 
 test('the edit of a node that is gone ends once the watch knows that too, so that it is not asked for again', async () => {
   const node = { metadata: { name: 'a', resourceVersion: '1' }, spec: {} };

@@ -6,7 +6,7 @@ import { parseQuantity, requestsOf } from '../../../src/nodes/scheduling/filters
 import { cloneNode, fitPods } from '../../../src/nodes/scheduling/fit.ts';
 import { Scheduler } from '../../../src/nodes/scheduling/scheduler.ts';
 import { Workloads } from '../../../src/nodes/scheduling/snapshot/workloads.ts';
-import { node, pod, snapshotOf, taint, workload } from '../../support/objects.ts';
+import { node, pod, snapshotOf, taint, workload } from '../../support/nodes/objects.ts';
 
 test.each([
   ['1.1', 1100],

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { FleetCounters } from '../../../src/operations/metrics/fleet-counters.ts';
 import { collectMetrics } from '../../../src/operations/metrics/metrics.ts';
-import { receiver, runAndSend } from '../../support/receiver.ts';
+import { receiver, runAndSend } from '../../support/servers/receiver.ts';
 import { Simulation, secret } from '../../support/simulation/simulation.ts';
 
 /** Revision 1 has passed every stage. */

@@ -3,7 +3,7 @@ import { notifierType } from '../../../src/model/resources/notifier.ts';
 import { outboxSize } from '../../../src/notifications/decide/outbox.ts';
 import { exportState } from '../../../src/operations/backup/export.ts';
 import { restore } from '../../../src/operations/backup/restore.ts';
-import { receiver, runAndSend } from '../../support/receiver.ts';
+import { receiver, runAndSend } from '../../support/servers/receiver.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
 import { Fault, Simulation } from '../../support/simulation/simulation.ts';
 

@@ -9,9 +9,9 @@ import { readCache } from '../../../src/operations/runtime/runtime.ts';
 import { serveApi } from '../../../src/server/api/api.ts';
 import { inThisProcess } from '../../../src/server/api/request-process.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
-import { loadSource, treeInMemory } from '../../support/bundles.ts';
+import { resource } from '../../support/cli/workspace.ts';
+import { loadSource, treeInMemory } from '../../support/inputs/bundles.ts';
 import { Simulation, secret } from '../../support/simulation/simulation.ts';
-import { resource } from '../../support/workspace.ts';
 
 /** The runtime that `serve` gives its requests. */
 async function servedRuntime(runtime) {

@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { certificateFilesOf, hostsOf, oidcOf } from '../../../src/cli/commands/serve/settings.ts';
 import { createToken, listTokens, revokeToken } from '../../../src/operations/tokens/tokens.ts';
 import { limits } from '../../../src/server/api/limits.ts';
-import { apiOn, callerAt, simulatedFleets } from '../../support/api.ts';
-import { oidcProvider } from '../../support/oidc.ts';
+import { oidcProvider } from '../../support/servers/oidc.ts';
+import { apiOn, callerAt, simulatedFleets } from '../../support/servers/sluice-api.ts';
 
 async function withOidc(flags = {}) {
   const { runtime, clock } = await simulatedFleets();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { metricsOn } from '../../support/metrics.ts';
+import { metricsOn } from '../../support/servers/sluice-metrics.ts';
 import { Simulation } from '../../support/simulation/simulation.ts';
 
 async function scraped(count) {

@@ -7,9 +7,9 @@ import { rolloutType } from '../../../src/model/resources/rollout.ts';
 import { revokeToken } from '../../../src/operations/tokens/tokens.ts';
 import { ApiClient } from '../../../src/server/api/client.ts';
 import { ChangeFeed } from '../../../src/server/api/events.ts';
-import { apiOn, simulatedFleets } from '../../support/api.ts';
+import { resource } from '../../support/cli/workspace.ts';
+import { apiOn, simulatedFleets } from '../../support/servers/sluice-api.ts';
 import { Simulation } from '../../support/simulation/simulation.ts';
-import { resource } from '../../support/workspace.ts';
 
 const widget = { kind: 'widget', name: 'w' };
 

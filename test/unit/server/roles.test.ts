@@ -5,9 +5,9 @@ import { apply } from '../../../src/operations/apply/apply.ts';
 import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
 import { ApiClient } from '../../../src/server/api/client.ts';
 import { routes } from '../../../src/server/api/routes/index.ts';
-import { apiOn, callerAt, simulatedFleets } from '../../support/api.ts';
-import { bundleOf } from '../../support/bundles.ts';
-import { resource } from '../../support/workspace.ts';
+import { resource } from '../../support/cli/workspace.ts';
+import { bundleOf } from '../../support/inputs/bundles.ts';
+import { apiOn, callerAt, simulatedFleets } from '../../support/servers/sluice-api.ts';
 
 const ranks = ['none', 'viewer', 'member', 'operator'];
 

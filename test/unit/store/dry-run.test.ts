@@ -4,8 +4,8 @@ import { MissingContent } from '../../../src/store/contract.ts';
 import { DryRunStore } from '../../../src/store/dry-run.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { systemClock } from '../../../src/system/clock.ts';
-import { resourceContract } from '../../support/store-contract.ts';
-import { resource } from '../../support/workspace.ts';
+import { resource } from '../../support/cli/workspace.ts';
+import { resourceContract } from '../../support/store/store-contract.ts';
 
 let base;
 let store;

@@ -8,7 +8,7 @@ import { formatVersion } from '../../../src/store/format.ts';
 import { Database } from '../../../src/store/sqlite/database.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { systemClock } from '../../../src/system/clock.ts';
-import { storeContract } from '../../support/store-contract.ts';
+import { storeContract } from '../../support/store/store-contract.ts';
 
 let directory;
 beforeEach(() => {

@@ -1,7 +1,7 @@
 // A cluster's state as the Kubernetes objects that the drivers decide on.
 import { meshParts } from '../../../../src/changes/mesh/spec/objects.ts';
 import { assembleSnapshot } from '../../../../src/nodes/scheduling/snapshot/snapshot.ts';
-import { injector, rev } from '../../mesh-objects.ts';
+import { injector, rev } from '../../mesh/objects.ts';
 import { breaksNetwork, deployed } from './cluster.ts';
 
 const namespace = 'shop';

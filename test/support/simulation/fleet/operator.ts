@@ -3,7 +3,7 @@ import { apply } from '../../../../src/operations/apply/apply.ts';
 import { deleteResource } from '../../../../src/operations/apply/delete.ts';
 import { enableAddon, resumeCluster } from '../../../../src/operations/controls/cluster.ts';
 import { resumeAll, sendControl } from '../../../../src/operations/controls/send.ts';
-import { bundleOf } from '../../bundles.ts';
+import { bundleOf } from '../../inputs/bundles.ts';
 import { changeFile, changes, fleetFiles, inputFiles } from './files.ts';
 
 /** Whoever keeps the fleet's files and sends the controls, through the real operations. */

@@ -1,0 +1,24 @@
+import { systemClock } from '../../../src/system/clock.ts';
+import { resource } from '../cli/workspace.ts';
+import { apiOn } from '../servers/sluice-api.ts';
+import { Simulation } from '../simulation/simulation.ts';
+import { visit } from './browser.ts';
+
+const hour = 3_600_000;
+const retail = resource('Fleet', 'retail', { levels: [{ label: 'stage', values: ['dev', 'ope'] }] });
+
+/** A simulation that began `hoursAgo`, so that it reaches the present once that much of it has been run. */
+export const simulationSince = (hoursAgo, { resources = [], ...setting }) =>
+  Simulation.of({
+    ...setting,
+    resources: [retail, ...resources],
+    start: new Date(Date.now() - hoursAgo * hour).toISOString(),
+  });
+
+/** Stops a simulation, and serves its store in real time. */
+export async function dashboardOf(simulation, options = {}) {
+  await simulation.down('0s');
+
+  const api = await apiOn({ ...simulation.runtime, clock: systemClock }, options);
+  return { ...api, open: (path, role = 'operator') => visit(`${api.url}${path}#token=${api.tokens[role]}`) };
+}

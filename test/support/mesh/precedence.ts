@@ -1,0 +1,61 @@
+// Holds the model of who injects a pod against what an API server does with dry-run pods.
+import pLimit from 'p-limit';
+import { expect } from 'vitest';
+import { Injection, proxyRevisionOf } from '../../../src/changes/mesh/decide/istio/injection.ts';
+import { readMesh } from '../../../src/changes/mesh/driver/listing.ts';
+import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
+import { clientFor } from '../servers/api-server.ts';
+
+/** Every way to give each key one of its values, or to leave it out. */
+export const combinations = (choices) =>
+  Object.entries(choices).reduce(
+    (all, [key, values]) => all.flatMap((each) => [each, ...values.map((value) => ({ ...each, [key]: value }))]),
+    [{}],
+  );
+
+/** Makes a namespace for each set of labels, and gives what tries each pod in each. */
+export async function precedenceTrial(kubeconfig, { namespaceLabels, pods, also = [] }) {
+  const client = clientFor((await Kubeconfig.load([kubeconfig])).access('dev-1'));
+  const made = namespaceLabels.map((labels, index) => ({ name: `trial-${index}`, labels }));
+  await Promise.all(made.map((metadata) => client.call('POST', '/api/v1/namespaces', { body: { metadata } })));
+  const namespaces = [...made, ...also.map((name) => ({ name }))];
+  const accounts = () =>
+    Promise.all(made.map(({ name }) => client.find(`/api/v1/namespaces/${name}/serviceaccounts/default`)));
+  await expect.poll(accounts).not.toContain(undefined);
+
+  async function compare() {
+    const injection = new Injection(await readMesh(client, [], new AbortController().signal));
+    const trials = namespaces.flatMap((namespace) => pods.map((pod) => ({ namespace, pod })));
+    const results = await pLimit(8).map(trials, async ({ namespace, pod: { hostNetwork, ...metadata } }) => {
+      const body = {
+        metadata: { name: 'trial', ...metadata },
+        spec: { hostNetwork, containers: [{ name: 'app', image: 'app:1' }] },
+      };
+      const created = await client.call('POST', `/api/v1/namespaces/${namespace.name}/pods`, {
+        body,
+        query: { dryRun: 'All' },
+      });
+      return {
+        namespace,
+        body,
+        real: proxyRevisionOf(created),
+        model: injection.ofPod(namespace.name, body)?.revision,
+      };
+    });
+    const outcomes = {};
+    for (const { real = 'none' } of results) outcomes[real] = (outcomes[real] ?? 0) + 1;
+    return { outcomes, disagreements: results.filter(({ real, model }) => real !== model) };
+  }
+
+  /** Polls, since an API server takes a moment to learn of a webhook. Gives how many pods each revision took. */
+  return async function agreedOutcomes() {
+    let outcomes;
+    const disagreements = async () => {
+      const compared = await compare();
+      outcomes = compared.outcomes;
+      return compared.disagreements;
+    };
+    await expect.poll(disagreements).toEqual([]);
+    return outcomes;
+  };
+}

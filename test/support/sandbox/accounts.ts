@@ -1,0 +1,59 @@
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { onTestFinished } from 'vitest';
+import { SqliteStore } from '../../../src/store/sqlite/store.ts';
+import { systemClock } from '../../../src/system/clock.ts';
+import { kubectl, sandbox, uniqueName } from './fleet.ts';
+
+/** For commands that must get by with the credentials in the state. */
+export const withoutKubeconfig = { env: { KUBECONFIG: '/nonexistent/kubeconfig' } };
+
+/** A name for Sluice's account that no other test has. What is left of it is removed when the test ends. */
+export function accountIn(...contexts) {
+  const account = uniqueName('sluice');
+  onTestFinished(() =>
+    Promise.all(contexts.map((context) => kubectl(context, ['delete', 'clusterrole', account, '--ignore-not-found']))),
+  );
+  return account;
+}
+
+/** The kinds of the objects that a cluster has for an account, and is not deleting. */
+export async function partsOf(context, account) {
+  const kinds = 'clusterroles,clusterrolebindings,namespaces,serviceaccounts';
+  const { stdout } = await kubectl(context, ['get', kinds, '-A', '-l', `sluice.dev/account=${account}`, '-o', 'json']);
+  return JSON.parse(stdout).items.flatMap(({ kind, metadata }) => (metadata.deletionTimestamp ? [] : kind));
+}
+
+export async function withStore({ root }, use) {
+  const store = await SqliteStore.open(join(root, '.sluice'), systemClock);
+  return use(store).finally(() => store.close());
+}
+
+export const storedKubeconfig = (space, secret) =>
+  withStore(space, async ({ secrets }) => (await secrets.get(secret))?.data.kubeconfig);
+
+/** kubectl with the credential that Sluice holds now. It never rejects. */
+export async function kubectlAsSluice(space, secret) {
+  const path = space.write(uniqueName('kubeconfig'), await storedKubeconfig(space, secret));
+  return (args, input) =>
+    execa(sandbox.kubectl, [`--kubeconfig=${path}`, ...args], { reject: false, input: input && JSON.stringify(input) });
+}
+
+/** A sandbox administrator's kubeconfig that names no file. */
+export const adminKubeconfig = async (context) =>
+  JSON.parse((await kubectl(context, ['config', 'view', '--minify', '--flatten', '-o', 'json'])).stdout);
+
+const rbac = (kind, name, fields) => ({
+  apiVersion: 'rbac.authorization.k8s.io/v1',
+  kind,
+  metadata: { name },
+  ...fields,
+});
+
+export const role = (kind, name, rules) => rbac(kind, name, { rules });
+
+export const binding = (kind, name, [roleKind, roleName], subject) =>
+  rbac(kind, name, {
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: roleKind, name: roleName },
+    subjects: [subject],
+  });

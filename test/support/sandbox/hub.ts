@@ -1,0 +1,102 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import getPort from 'get-port';
+import { onTestFinished } from 'vitest';
+import { changeKinds } from '../../../src/changes/index.ts';
+import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
+import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
+import { kubeconfigOf } from '../../../src/sandbox/files.ts';
+import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
+import { bulkTypes } from '../../../src/store/kubernetes/definitions.ts';
+import { KubernetesStore } from '../../../src/store/kubernetes/store.ts';
+import { systemClock } from '../../../src/system/clock.ts';
+import { packageRoot } from '../../../src/system/package.ts';
+import { toYaml } from '../../../src/yaml/index.ts';
+import { door } from '../servers/tcp.ts';
+import { untilEstablished } from './established.ts';
+import { sandbox } from './fleet.ts';
+
+export const hubNamespace = 'sluice-system';
+const types = storedTypes(changeKinds);
+
+/**
+ * A control plane of its own, with the chart installed by helm. Its kubeconfig has the contexts "admin" and
+ * "account", the chart's ServiceAccount. The webhook is expected on `webhookPort`, and nothing serves it yet.
+ */
+export async function startHub() {
+  const stateDirectory = await mkdtemp(join(tmpdir(), 'sluice-hub-'));
+  const request = { env: process.env, signal: new AbortController().signal, onProgress() {} };
+  const own = await sandboxUp({ ...request, stateDirectory, clusters: 1, attached: true });
+  const target = [`--kubeconfig=${own.kubeconfig}`, `--namespace=${hubNamespace}`];
+  const kubectl = (args, options = {}) => execa(sandbox.kubectl, [...target, ...args], options);
+  const webhookPort = await getPort({ host: '127.0.0.1' });
+  const install = () =>
+    execa(sandbox.helm4, [
+      ...[...target, 'upgrade', '--install', 'sluice', join(packageRoot, 'deploy/sluice')],
+      `--set=webhook.url=https://127.0.0.1:${webhookPort}/validate`,
+    ]);
+
+  await kubectl(['create', 'namespace', hubNamespace]);
+  await kubectl(['label', 'namespace', hubNamespace, 'pod-security.kubernetes.io/enforce=restricted']);
+  await install();
+  await untilEstablished(kubectl);
+  const admin = (await Kubeconfig.load([own.kubeconfig])).access();
+  const account = { ...admin, user: { token: (await kubectl(['create', 'token', 'sluice'])).stdout } };
+  const kubeconfig = join(stateDirectory, 'kubeconfig');
+  await writeFile(
+    kubeconfig,
+    kubeconfigOf([
+      { name: 'admin', access: admin },
+      { name: 'account', access: account },
+    ]),
+  );
+  const open = (access, options) =>
+    KubernetesStore.open(access, { clock: systemClock, env: {}, types, writes: true, ...options });
+
+  return {
+    admin,
+    account,
+    kubeconfig,
+    webhookPort,
+    install,
+    kubectl,
+    json: async (...args) => JSON.parse((await kubectl([...args, '-o', 'json'])).stdout),
+    /** Never rejects. */
+    apply: (resources, ...flags) =>
+      kubectl(['apply', '-f', '-', ...flags], { input: [resources].flat().map(toYaml).join('---\n'), reject: false }),
+    /** For one test. */
+    async store({ access = admin, ...options } = {}) {
+      const store = await open(access, options);
+      onTestFinished(() => store.close());
+      return store;
+    },
+    /** Removes all state. Call it when nothing drives. */
+    async empty() {
+      const store = await open(admin, { writes: false });
+      for (const { type } of changeKinds) {
+        for (const each of await store.list(type)) {
+          await store.update({ ...each, metadata: { ...each.metadata, finalizers: undefined } });
+        }
+      }
+      const ours = [...types, ...bulkTypes].map(({ plural }) => `/apis/sluice.dev/v1alpha1/${plural}`);
+      for (const path of [...ours, `/apis/coordination.k8s.io/v1/namespaces/${hubNamespace}/leases`]) {
+        await store.client.call('DELETE', path);
+      }
+      for (const { name } of await store.secrets.list()) await store.secrets.delete(name);
+      await store.close();
+    },
+    async stop() {
+      await sandboxDown(stateDirectory);
+      await rm(stateDirectory, { recursive: true, force: true });
+    },
+  };
+}
+
+/** A way to an API server that a test can `stop` and `start`. */
+export async function severable(access) {
+  const way = await door(Number(new URL(access.server).port));
+  const server = `https://127.0.0.1:${way.port}`;
+  return { ...way, access: { ...access, server, cluster: { ...access.cluster, server } } };
+}

@@ -1,0 +1,18 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll } from 'vitest';
+import { sandboxPaths } from '../../../src/sandbox/files.ts';
+import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
+
+/** The one cluster dev-1, for a file whose tests reach every pod in it. Gives the sandbox's paths. */
+export async function ownSandbox() {
+  const stateDirectory = await mkdtemp(join(tmpdir(), 'sluice-own-'));
+  const provisioning = { env: process.env, signal: new AbortController().signal, onProgress: () => {} };
+  beforeAll(() => sandboxUp({ ...provisioning, stateDirectory, clusters: 1, attached: true }).then(() => {}));
+  afterAll(async () => {
+    await sandboxDown(stateDirectory);
+    await rm(stateDirectory, { recursive: true, force: true });
+  });
+  return sandboxPaths(stateDirectory);
+}

@@ -1,0 +1,23 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { sandboxPaths } from '../../../src/sandbox/files.ts';
+import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
+import { clientPrograms, provisioning } from './programs.ts';
+
+/**
+ * One fleet of dev-1, int-1, ope-1 and ope-2 for all end-to-end tests, which keep apart by namespace.
+ * SLUICE_TEST_SANDBOX names the state directory of one that is already up.
+ */
+export default async function setup(project) {
+  const existing = process.env.SLUICE_TEST_SANDBOX;
+  const stateDirectory = existing ?? (await mkdtemp(join(tmpdir(), 'sluice-fleet-')));
+  const programs = await clientPrograms();
+  if (!existing) await sandboxUp({ ...provisioning, stateDirectory, clusters: 4, attached: true });
+  project.provide('sandbox', { ...sandboxPaths(stateDirectory), ...programs });
+  return async () => {
+    if (existing) return;
+    await sandboxDown(stateDirectory);
+    await rm(stateDirectory, { recursive: true, force: true });
+  };
+}
