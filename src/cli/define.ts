@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { collect } from './arguments.ts';
 import type { Handler } from './invocation.ts';
 
-/** Handlers are loaded when they are called, so that help starts at once and no command pays for another. */
+/** A handler is imported when its command runs, so that help starts at once and no command loads another's code. */
 type Load = () => Promise<Handler<never>>;
 export type Define = (
   usage: string,
@@ -16,7 +16,7 @@ export const reasonOption = (): Option => new Option('--reason <text>', 'why, fo
 export const fleetOption = (): Option =>
   new Option('--fleet <path>', 'only this fleet, or a part such as retail/Critical');
 
-/** A command that only holds others. */
+/** Defines a command that only holds subcommands. */
 export const group = (
   program: Command,
   name: string,

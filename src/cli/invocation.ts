@@ -10,13 +10,13 @@ export const failsOnBlocker = (findings: readonly Pick<Finding, 'severity'>[]): 
 
 export type Screen = Writable & { isTTY?: boolean; columns?: number; rows?: number };
 
-/** The process around a command. */
+/** The parts of the process that a command may use. */
 export interface Io {
   readonly stdin: AsyncIterable<Uint8Array>;
   readonly stdout: Screen;
   readonly stderr: Screen;
   readonly env: NodeJS.ProcessEnv;
-  /** Aborts on Ctrl-C. */
+  /** This signal aborts on Ctrl-C. */
   readonly signal: AbortSignal;
 }
 
@@ -38,17 +38,19 @@ export interface Invocation<Options = object> {
   readonly options: GlobalOptions & Options;
 }
 
-/** Resolving to nothing means that all is fine. */
+/** Runs one command. A handler that returns no status has succeeded. */
 export type Handler<Options = object> = (invocation: Invocation<Options>) => Promise<ExitStatus> | Promise<void>;
 
 export const stateDirectoryOf = ({ options, io }: Invocation): string =>
   options.state || io.env.SLUICE_STATE || '.sluice';
 
-/** The context of the hub, if the state is in one. A `--state` that was typed wins over a hub in the environment. */
+/** Returns the hub's context, if the state is in a hub. The flag `--state` wins over SLUICE_HUB. */
 export const hubOf = ({ options, io }: Invocation): string | undefined =>
   options.hub || (options.state ? undefined : io.env.SLUICE_HUB) || undefined;
 
-/** The address of the server that holds the state, if one does. A `--state` or `--hub` that was typed wins over it. */
+/**
+ * Returns the address of the server to use, if there is one. The flags `--state` and `--hub` win over SLUICE_SERVER.
+ */
 export function serverOf({ options, io: { env } }: Invocation): string | undefined {
   if (options.server !== undefined || options.state || options.hub) return options.server;
   if (env.SLUICE_SERVER && env.SLUICE_HUB)
@@ -56,10 +58,10 @@ export function serverOf({ options, io: { env } }: Invocation): string | undefin
   return env.SLUICE_SERVER || undefined;
 }
 
-/** The words of a command whose one argument repeats. */
+/** Returns the values of a command's one repeating argument. */
 export const variadic = ({ args }: Invocation): string[] => args.flatMap((each) => each ?? []);
 
-/** The options of the command itself, without those that every command takes. */
+/** Returns the command's options without the global ones. */
 export function ownOptions<Options>({
   options,
 }: Invocation<Options>): Omit<GlobalOptions & Options, keyof GlobalOptions> {

@@ -2,7 +2,9 @@ import { createLogUpdate } from 'log-update';
 import sliceAnsi from 'slice-ansi';
 import type { Io } from './invocation.ts';
 
-/** A region at the foot of standard error that is redrawn in place. Off a terminal, only the lines above it show. */
+/**
+ * A region at the foot of standard error that is redrawn in place. Without a terminal, only `write` prints anything.
+ */
 export class LiveRegion {
   readonly isShown: boolean;
   readonly #io: Io;
@@ -12,16 +14,16 @@ export class LiveRegion {
   constructor(io: Io) {
     this.#io = io;
     this.isShown = io.stderr.isTTY === true && io.env.TERM !== 'dumb' && !io.env.CI;
-    // Hiding the cursor would install signal handlers that end the process before it has wound up.
+    // Hiding the cursor would install signal handlers that end the process before it has cleaned up.
     this.#update = createLogUpdate(io.stderr, { showCursor: true });
   }
 
-  /** How many lines fit. */
+  /** The number of lines that fit in the region. */
   get height(): number {
     return (this.#io.stderr.rows || 24) - 2;
   }
 
-  /** Draws what `render` gives, several times a second, until `stop`. */
+  /** Draws the result of `render` several times a second, until `stop` is called. */
   show(render: () => string): void {
     if (!this.isShown) return;
     clearTimeout(this.#timer);

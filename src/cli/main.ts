@@ -5,7 +5,7 @@ import { sluice } from './program.ts';
 const interruption = new AbortController();
 setMaxListeners(0, interruption.signal);
 for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-  // The first lets the command wind up. The second finds no listener, and ends the process at once.
+  // The first signal lets the command clean up. A second one finds no listener, and ends the process at once.
   process.once(name, () => interruption.abort());
 }
 // A reader such as head may leave before the output ends.

@@ -10,14 +10,14 @@ export const painterFor = (screen: Screen, env: NodeJS.ProcessEnv): Paint =>
     ? (style, text) => styleText(style, text, { validateStream: false })
     : (_, text) => text;
 
-/** Messages come from clusters and charts. On a terminal they must stay text, and on one line. */
+/** Removes control characters and line breaks, since messages from clusters and charts must stay text on a terminal. */
 export const plain = (text: string): string => stripVTControlCharacters(text).replaceAll(/\s*\p{Cc}[\s\p{Cc}]*/gu, ' ');
 
-/** Text from files and clusters stays text in Markdown. */
+/** Escapes text from files and clusters, so that Markdown shows it as text. */
 export const escapeMarkdown = (text: string): string =>
   plain(text).replaceAll(/[\\`*_[\]<>|&~@#$]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-/** Columns two spaces apart. All but the last hold names and states, whose characters are one column wide. */
+/** Aligns columns two spaces apart. It takes each character outside the last column to be one column wide. */
 export function table(rows: readonly (readonly string[])[]): string {
   const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
   const widths: number[] = [];
@@ -61,7 +61,7 @@ export function printFindings({ stderr, env }: Io, findings: readonly Finding[])
   }
 }
 
-/** `Tue 2027-03-02 02:00`, in UTC. */
+/** Formats a time in UTC, such as `Tue 2027-03-02 02:00`. */
 export function dayAndTime(timestamp: string | undefined): string {
   return timestamp
     ? `${new Date(timestamp).toUTCString().slice(0, 3)} ${timestamp.slice(0, 10)} ${timestamp.slice(11, 16)}`

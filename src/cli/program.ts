@@ -90,7 +90,7 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
   return program;
 }
 
-/** The command line. It touches the process only through `io`. */
+/** Runs the command line. It uses the process only through `io`. */
 export async function sluice(args: readonly string[], io: Io): Promise<ExitStatus> {
   let status: ExitStatus = exitStatus.fine;
   const program = buildProgram(io, (ended) => {
@@ -102,7 +102,7 @@ export async function sluice(args: readonly string[], io: Io): Promise<ExitStatu
     io.stdout.write(candidates);
     return candidates ? exitStatus.fine : exitStatus.failed;
   }
-  // Not an option of the program, where it would take the place of that of `sandbox up`.
+  // `--version` is no global option, since that would hide the `--version` of `sandbox up`.
   const asksForVersion = args.length === 1 && (args[0] === '--version' || args[0] === '-V');
   try {
     await program.parseAsync(asksForVersion ? ['version'] : args, { from: 'user' });

@@ -4,7 +4,7 @@ import { expectedFailure } from '../server/api/errors.ts';
 import { inThisProcess, type ProcessAnswer, type ProcessRequest } from '../server/api/request-process.ts';
 import { withReadingRuntime } from './runtime.ts';
 
-// The process in which `sluice serve` has one costly request answered.
+// The entry point of the process that `sluice serve` starts for one costly request.
 
 const stopping = new AbortController();
 setMaxListeners(0, stopping.signal);

@@ -24,12 +24,12 @@ function actorOf(env: NodeJS.ProcessEnv): string {
 }
 
 interface StoreOptions {
-  /** Only a command that creates makes the state directory. To the others, a missing state is an empty one. */
+  /** Whether the command creates the state directory. Other commands read a missing state as an empty one. */
   readonly creates: boolean;
   readonly leaseMs?: number;
 }
 
-/** Each store is loaded only when it is used. */
+/** Opens the hub or the local store, and imports only the code of that one. */
 async function openStore(
   invocation: Invocation,
   directory: string,
@@ -46,7 +46,7 @@ async function openStore(
   const { storedTypes } = await import('../operations/runtime/stored-types.ts');
   const { env } = invocation.io;
   const access = await hubAccess(hub, { kubeconfigPaths: kubeconfigPathsOf(invocation), env });
-  // With a hub, the directory holds nothing but the files of programs that are being run.
+  // With a hub, the directory holds only the scratch files of running programs.
   if (creates) makeStateDirectory(directory);
   const types = storedTypes(changeKinds);
   return KubernetesStore.open(access, { clock: systemClock, env, types, writes: creates, leaseMs });
@@ -63,7 +63,7 @@ export async function withRuntime<Result>(
   const directory = resolve(stateDirectoryOf(invocation));
   const store = await openStore(invocation, directory, storeOptions);
   try {
-    // A process that serves may never reach the sweep below.
+    // `serve` may be killed before it reaches the sweep below, so leftovers are swept here too.
     if (storeOptions.creates) sweepScratch(directory);
     return await use({
       actor: actorOf(env),
@@ -81,11 +81,17 @@ export async function withRuntime<Result>(
   }
 }
 
-/** For a command that does nothing else: where the store can, a full disk leaves it all done or not at all. */
+/**
+ * Runs `work` in one transaction if the store has those, so that a full disk leaves it done wholly or not at all. The
+ * command must not use the store for anything else meanwhile.
+ */
 export const atomically = <Result>({ store }: Runtime, work: () => Promise<Result>): Promise<Result> =>
   store.atomically ? store.atomically(work) : work();
 
-/** For a command that runs programs and writes nothing: their files go outside the state directory, which it must not even create. */
+/**
+ * Opens the state for a command that runs programs and writes nothing. Such a command must not even create the state
+ * directory, so its scratch folder is a temporary one.
+ */
 export async function withReadingRuntime<Result>(
   invocation: Invocation,
   use: (runtime: Runtime) => Promise<Result>,

@@ -7,7 +7,7 @@ import { formatPath } from '../model/reporting/wording.ts';
 import type { FieldPath } from '../model/resources/resource.ts';
 import { check } from '../model/validation/schema-errors.ts';
 
-/** What an importer has to say. Nothing that it leaves out or changes goes unmentioned. */
+/** Collects an importer's problems and findings. An importer must report all that it leaves out or changes. */
 export class ImportReport {
   readonly problems: Problem[] = [];
   readonly findings: Finding[] = [];
@@ -17,7 +17,7 @@ export class ImportReport {
   }
 }
 
-/** A field of a foreign document. */
+/** A field in another tool's document. Problems and findings that are reported here name that field. */
 export class FieldLocation {
   readonly document: ParsedDocument;
   readonly path: FieldPath;
@@ -33,7 +33,7 @@ export class FieldLocation {
     return new FieldLocation(this.#report, this.document, [...this.path, ...path]);
   }
 
-  /** The top of another document. */
+  /** Returns the root of another document, in the same report. */
   in(document: ParsedDocument): FieldLocation {
     return this.#report.in(document);
   }
@@ -53,7 +53,7 @@ export class FieldLocation {
     this.note(code, message, 'Warning');
   }
 
-  /** `value` is what stands here. Undefined once its mistakes are reported. */
+  /** Validates the value of this field. If it is invalid, this reports the mistakes and returns undefined. */
   read<Value>(schema: z.ZodType<Value>, value: unknown): Value | undefined {
     const checked = check(schema, value, (path) => this.document.spelling([...this.path, ...path]));
     for (const { path, message } of checked.mistakes ?? []) this.at(...path).refuse(message);

@@ -15,7 +15,9 @@ function asCel({ key, operator, values }: Requirement): string {
   return { In: isAmong, NotIn: `!(${isAmong})`, Exists: has, DoesNotExist: `!(${has})` }[operator];
 }
 
-/** Selects what any of them does. CEL is used only where labels cannot say it. */
+/**
+ * Returns a selector for the clusters that any of `selectors` selects. It uses CEL only where labels are not enough.
+ */
 export function unionOfSelectors(selectors: readonly Selector[]): Selector {
   const alternatives = selectors.filter((each) => each !== noCluster);
   if (alternatives.length <= 1) return alternatives[0] ?? noCluster;

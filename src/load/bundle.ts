@@ -7,7 +7,9 @@ import type { Mistake } from '../model/validation/schema-errors.ts';
 export interface LoadedResource {
   readonly type: ResourceType;
   readonly resource: Resource;
-  /** If not, its spec is as it was written. It still counts as declared, so that its mistakes cause no others. */
+  /**
+   * An invalid resource keeps its spec as it was written. It counts as declared, so that its mistakes cause no others.
+   */
   readonly valid: boolean;
   problemAt(mistake: Mistake): Problem;
 }
@@ -15,9 +17,9 @@ export interface LoadedResource {
 export interface LoadedBundle {
   readonly resources: LoadedResource[];
   readonly secrets: Secret[];
-  /** What local inputs have become, by digest. */
+  /** The content made from local charts and manifests, by digest. */
   readonly content: ReadonlyMap<string, Buffer>;
-  /** Each file's own. Whether the resources fit together is for the caller to check. */
+  /** The problems within each file. The caller must check whether the resources fit together. */
   readonly problems: Problem[];
   readonly findings: Finding[];
 }

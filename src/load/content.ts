@@ -7,7 +7,7 @@ import { joinContent } from '../system/parts.ts';
 
 const contentDocument = z.object({ apiVersion: z.literal(apiVersion), spec: contentType.spec });
 
-/** Collects the Content documents that `render` prints, in any order. `Source` is where one was written. */
+/** Collects the Content documents that `render` prints, in any order. `Source` says where a document was written. */
 export class ContentParts<Source> {
   readonly #byDigest = new Map<string, { source: Source; parts: ContentPart[] }>();
 
@@ -20,7 +20,7 @@ export class ContentParts<Source> {
     return [];
   }
 
-  /** Adds what is whole to `content`, by digest, and says what is wrong with the rest. */
+  /** Adds each complete content to `content`, by digest, and returns a problem for each of the others. */
   async joinInto(content: Map<string, Buffer>): Promise<{ source: Source; message: string }[]> {
     const problems: { source: Source; message: string }[] = [];
     for (const [digest, { source, parts }] of this.#byDigest) {

@@ -8,20 +8,20 @@ import { plainCause } from '../system/read-text.ts';
 import { readYaml, type WrittenNumber, type YamlDocument, YamlError } from '../yaml/index.ts';
 import type { SourceFile } from './files.ts';
 
-/** One value in a file, which can say where its parts stand. */
+/** One document of a file, or one item of a List, with the positions of its fields. */
 export interface ParsedDocument {
   readonly file: string;
   readonly value: unknown;
-  /** The line of the part at `path`, or of the nearest thing around it. */
+  /** Returns the line of the field at `path`, or of its nearest ancestor if the field is missing. */
   lineOf(path: FieldPath): number;
-  /** A number, boolean or null as it was written. */
+  /** Returns a number, boolean or null as it was written. */
   spelling(path: FieldPath): string | undefined;
   numbers(): WrittenNumber[];
 }
 
 /**
- * The documents of a YAML or JSON file, with those of a List taken out and empty ones dropped. One that has a syntax
- * error, or that SOPS has encrypted, gives a problem and no entry.
+ * Parses a YAML or JSON file. The items of a List become documents, and empty documents are dropped. A document that
+ * has a syntax error, or that SOPS has encrypted, gives only a problem.
  */
 export function parseDocuments(file: string, text: string): { documents: ParsedDocument[]; problems: Problem[] } {
   const undecoded = text.search(/[\0\uFFFD]/);

@@ -1,4 +1,4 @@
-// Kubernetes objects in files, as kubectl prints them or as people write them.
+// Reads Kubernetes objects from files, as kubectl prints them or as people write them.
 import type { z } from 'zod';
 import type { ObjectMeta } from '../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../model/reporting/errors.ts';
@@ -8,7 +8,7 @@ import { plainCause } from '../system/read-text.ts';
 import { parseAllYaml, YamlError } from '../yaml/index.ts';
 import type { SourceFile } from './files.ts';
 
-/** Close to the longest text that Node can hold. */
+/** This is close to the longest string that Node can hold. */
 const maxSnapshotBytes = 500 * 1024 * 1024;
 
 export interface ObjectShape {
@@ -41,7 +41,9 @@ export async function readDocuments(file: SourceFile): Promise<unknown[]> {
   }
 }
 
-/** The items of a list such as a PodList have no kind or apiVersion of their own. */
+/**
+ * Returns the objects in a document. The items of a list such as a PodList get their kind and apiVersion from the list.
+ */
 export function flattenObjects(value: unknown, file: SourceFile, ofItems: Mapping = {}): Mapping[] {
   if (value === null || value === undefined) return [];
   const kind = isMapping(value) && (value.kind ?? ofItems.kind);
@@ -56,7 +58,7 @@ export function flattenObjects(value: unknown, file: SourceFile, ofItems: Mappin
   return (Array.isArray(value.items) ? value.items : []).flatMap((item) => flattenObjects(item, file, inherited));
 }
 
-/** To Kubernetes a field that is null is one that is not set. */
+/** Removes null fields in place, since Kubernetes treats a null field as unset. */
 function withoutNulls(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   for (const [key, each] of Object.entries(value)) {

@@ -25,7 +25,7 @@ export interface LoadOptions {
   readonly converters?: readonly DocumentConverter[];
 }
 
-/** Reads files into resources. It does not stop at a mistake, so that one run shows them all. */
+/** Reads the files of a source into a bundle. Mistakes go into its `problems`, so that one run shows them all. */
 export async function load(source: SourceFiles, options: LoadOptions): Promise<LoadedBundle> {
   const { kinds } = options;
   const files = await listFiles(source);
@@ -38,7 +38,7 @@ export async function load(source: SourceFiles, options: LoadOptions): Promise<L
         /sluice/.test(JSON.stringify(Object(value).apiVersion)) ||
         kinds.some(({ type }) => type.kind === Object(value).kind),
     );
-  // A folder may hold values and manifests too. Which they are is known once the resources have been read.
+  // A folder may hold values files and manifests too. The resources name those, and so are read first.
   for (const { file, documents, problems } of [
     ...parsed.filter(hasResources),
     ...parsed.filter((each) => !hasResources(each)),
@@ -114,7 +114,9 @@ class Loader {
     }
   }
 
-  /** What is known only once every document has been taken. */
+  /**
+   * Converts the documents of other tools, and reports unused ConfigMaps. Call it once every document has been added.
+   */
   async finish(): Promise<void> {
     const conversions = await this.#convert();
     this.secrets.push(...this.localFiles.secrets.values());
@@ -171,7 +173,7 @@ class Loader {
     for (const { path, message } of this.parts.add(document, value)) this.#report(document, path, message);
   }
 
-  /** Without the spelling of its values, which must not be shown. */
+  /** The check gets no spellings here, since a message must not quote a Secret's values. */
   #addSecret(document: ParsedDocument): void {
     this.#secrets.push(document);
     const { value, mistakes = [] } = check(secretDocument, document.value);
@@ -200,7 +202,7 @@ class Loader {
       this.#report(document, ['spec', ...at], message),
     );
     const resolving = schemas.kind?.authored?.readFiles(value?.spec ?? written.spec, files);
-    // A spec with mistakes is resolved only to find those in its local inputs too, and may be beyond that.
+    // An invalid spec is read only to find the mistakes in its local files too, so an error from reading it is ignored.
     const spec = (await (value ? resolving : resolving?.catch(() => undefined))) ?? value?.spec ?? written.spec;
     const metadata = value
       ? userMetadata(value.metadata)
@@ -215,7 +217,10 @@ class Loader {
   }
 }
 
-/** These are read, and quoted in messages, before any schema has seen them. */
+/**
+ * Returns the path of an identifying field that is no scalar. Messages quote these fields before any schema checks
+ * them.
+ */
 const nestedIdentifier = (value: unknown): FieldPath | undefined =>
   [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']].find(
     (path) => path.reduce((parent, key) => Object(parent)[key], value) instanceof Object,
@@ -227,7 +232,7 @@ function unknownKind(kind: unknown, schemas: string[]): string {
   return `unknown kind "${kind}"; ${suggest(kind, schemas)}`;
 }
 
-/** Numbers such as 1.30, which are not what they look like. */
+/** Warns of unquoted numbers such as 1.30, which YAML reads as 1.3. */
 const numberFindings = (document: ParsedDocument): Finding[] =>
   document
     .numbers()

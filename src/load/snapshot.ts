@@ -14,8 +14,8 @@ import { flattenObjects, readDocuments, validateObject } from './kubernetes-obje
 const partOfKind = new Map(snapshotParts.map((part) => [snapshotKinds[part].kind.toLowerCase(), part]));
 
 /**
- * Reads what `kubectl get -o yaml` or `-o json` prints. Kinds that do not bear on scheduling are passed over, and of
- * two copies of an object the later counts.
+ * Reads what `kubectl get -o yaml` or `-o json` prints. Kinds that do not affect scheduling are skipped. If an object
+ * appears twice, the later copy counts.
  */
 export async function loadSnapshot(inputs: SourceFiles): Promise<Snapshot> {
   const parts = new Map(snapshotParts.map((part) => [part, new Map<string, unknown>()]));
@@ -30,7 +30,7 @@ export async function loadSnapshot(inputs: SourceFiles): Promise<Snapshot> {
   return assembleSnapshot((part) => [...(parts.get(part)?.values() ?? [])]);
 }
 
-/** Operators have kinds such as Node and StatefulSet in groups of their own. */
+/** Operators define kinds such as Node and StatefulSet in their own API groups, and those are skipped. */
 function partOf({ apiVersion, kind }: Mapping): SnapshotPart | undefined {
   const isOperators = String(apiVersion).replace('storage.k8s.io', '').includes('.');
   return isOperators ? undefined : partOfKind.get(String(kind).toLowerCase());

@@ -7,7 +7,10 @@ import { pauseType } from '../model/resources/pause.ts';
 import type { ResourceType } from '../model/resources/resource.ts';
 import { sequenceType } from '../model/resources/sequence.ts';
 
-/** The kinds that users write, in the order in which they are stored: each before those that may refer to it. */
+/**
+ * Returns the kinds that users write, in the order in which they are stored: each before the kinds that may refer to
+ * it.
+ */
 export const userTypes = (kinds: readonly ChangeKind[]): ResourceType[] => [
   pauseType,
   notifierType,

@@ -5,7 +5,7 @@ import { packageRoot } from '../system/package.ts';
 
 const root = join(packageRoot, 'dist', 'dashboard');
 
-/** Each is the same document, which draws the page from its address. */
+/** All these paths serve the same document, which draws the page from its address. */
 const pages = ['/', '/fleet', '/timetable', '/audit', '/changes/:kind/:name', '/clusters/:name', '/signed-in'];
 
 /** The page may run its own script and no other, turn no text into markup, and reach only this server and the issuer. */
@@ -24,7 +24,9 @@ const policyFor = (issuer: string | undefined): string =>
     "trusted-types 'none'",
   ].join('; ');
 
-/** The files hold no data, and so need no credential. A link from another site must open them. */
+/**
+ * Serves the dashboard's files. They hold no data and need no credential, and a link from another site must open them.
+ */
 export function serveDashboard(server: FastifyInstance, { issuer }: { issuer?: string }): void {
   const headers = {
     'content-security-policy': policyFor(issuer),
@@ -35,7 +37,7 @@ export function serveDashboard(server: FastifyInstance, { issuer }: { issuer?: s
   };
   server.register(async (dashboard) => {
     dashboard.addHook('onRequest', async (_, reply) => void reply.headers(headers));
-    // An asset's name has its digest.
+    // An asset's name contains its digest, so it can be cached for good.
     await dashboard.register(fastifyStatic, {
       root: join(root, 'assets'),
       prefix: '/assets/',
@@ -44,7 +46,7 @@ export function serveDashboard(server: FastifyInstance, { issuer }: { issuer?: s
       immutable: true,
       maxAge: '1y',
     });
-    // npm gives the files of every release the same time, so that tells nothing about their age.
+    // npm gives the files of every release the same modification time, so that time cannot validate a cached copy.
     const uncached = { cacheControl: false, etag: false, lastModified: false };
     for (const page of pages) {
       dashboard.get(page, (_, reply) =>

@@ -7,7 +7,7 @@ import { type ChangeMetrics, collectMetrics, type FleetMetrics } from '../operat
 import type { LiveStore } from '../operations/runtime/live-store.ts';
 import type { Runtime } from '../operations/runtime/runtime.ts';
 
-/** A registry for one scrape, so that a change that is gone leaves no series behind. */
+/** Builds a new registry for each scrape, so that a deleted change leaves no series behind. */
 function registryOf(fleet: FleetMetrics, isDriving: boolean): Registry {
   const registry = new Registry();
   const gauge = (name: string, help: string, ...labelNames: string[]) =>
@@ -47,7 +47,7 @@ function registryOf(fleet: FleetMetrics, isDriving: boolean): Registry {
   return registry;
 }
 
-/** It asks for no credential, so the names of changes must stay the only text that it gives away. */
+/** Serves /metrics. The route needs no credential, so the names of changes must remain the only text that it shows. */
 export function serveMetrics(
   server: FastifyInstance,
   runtime: Runtime & { readonly store: LiveStore },

@@ -7,14 +7,16 @@ export interface Address {
   readonly port: number;
 }
 
-export interface Readiness {
+export interface ReplicaState {
   readonly role: ReplicaRole;
-  /** It has started, and is not shutting down. A standby is ready too, since it answers requests. */
+  /** True once the replica has started and until it shuts down. A standby is ready too, since it answers requests. */
   readonly ready: boolean;
 }
 
-/** The HTTP side of `sluice serve`. Neither probe asks the store, whose outage no restart would mend. */
-export function buildServer(log: FastifyBaseLogger, readiness: () => Readiness, tls?: KeyPair): FastifyInstance {
+/**
+ * Builds the HTTP server of `sluice serve`. Neither probe asks the store, since a restart would not mend its outage.
+ */
+export function buildServer(log: FastifyBaseLogger, readiness: () => ReplicaState, tls?: KeyPair): FastifyInstance {
   const server = fastify({
     https: tls ?? null,
     loggerInstance: log.child({}, { level: 'warn' }),

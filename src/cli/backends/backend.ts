@@ -2,7 +2,10 @@ import { type Invocation, type Io, serverOf } from '../invocation.ts';
 import { withReadingRuntime, withRuntime } from '../runtime.ts';
 import { type Backend, localBackend } from './local.ts';
 
-/** `creates` and `runsPrograms` say how the state is opened, if it is opened here. */
+/**
+ * Runs `use` on the server, if one is set, or else on the local state. `creates` and `runsPrograms` apply only to the
+ * local state.
+ */
 export async function withBackend<Result>(
   invocation: Invocation,
   use: (backend: Backend) => Promise<Result>,

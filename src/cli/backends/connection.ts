@@ -4,12 +4,14 @@ import { isPrivateChannel } from '../../system/channel.ts';
 import { plainCause, readText } from '../../system/read-text.ts';
 import type { Invocation } from '../invocation.ts';
 
-/** Fails with the errors that the operation itself would have thrown, so that the exit status is the same. */
+/**
+ * Calls a route. It throws the error that the operation would have thrown locally, so that the exit status is the same.
+ */
 export type Call = <Key extends RouteKey>(key: Key, input: InputOf<Key>) => Promise<ResponseOf<Key>>;
 
 const longestTokenFile = 1024 * 1024;
 
-/** No message quotes the address, which might hold a login. */
+/** Checks the server's address. No error quotes the address, since it might hold a login. */
 function urlOf(server: string): URL {
   const url = URL.parse(server);
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash)
@@ -24,7 +26,7 @@ async function tokenOf({ options, io: { env } }: Invocation): Promise<string> {
   const file = options.tokenFile || (env.SLUICE_TOKEN ? undefined : env.SLUICE_TOKEN_FILE);
   const read = (path: string) =>
     readText(path, longestTokenFile).catch((error) => {
-      // Its name is left out, since a token is easily given in its place.
+      // The message leaves out the file's name, since a token is easily given in its place.
       throw new InvalidInput(`cannot read the token file: ${plainCause(error)}`);
     });
   const token = (file ? await read(file) : env.SLUICE_TOKEN)?.trim();

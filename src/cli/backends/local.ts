@@ -12,7 +12,7 @@ const bound =
   async (...args: Args): Promise<Result> =>
     pick(await load())(runtime, ...args);
 
-/** The same, for one that writes. */
+/** Binds an operation that writes, and runs it in one transaction where the store has those. */
 const writing: typeof bound =
   (runtime, load, pick) =>
   (...args) =>
@@ -48,5 +48,5 @@ export const localBackend = (runtime: Runtime) => ({
   isDriven: async () => (await runtime.store.lockHolder()) !== undefined,
 });
 
-/** The operations that a command can have done here or by a server, without knowing which. */
+/** The operations that a command calls without knowing whether they run in this process or on a server. */
 export type Backend = ReturnType<typeof localBackend>;

@@ -4,7 +4,7 @@ import { canonicalJson } from '../../model/values/digest.ts';
 import type { Branch, TreeReport } from '../../operations/status/tree.ts';
 import { limits } from '../../server/api/limits.ts';
 
-// The pages of a report differ in the clusters that they list. These put them together again.
+// The pages of a report differ only in the clusters that they list. These functions read the pages and join them.
 
 export async function readAllPages<Page extends { next?: string }>(
   read: (page: { limit: number; cursor?: string }) => Promise<Page>,
@@ -15,7 +15,7 @@ export async function readAllPages<Page extends { next?: string }>(
   return pages;
 }
 
-/** One item for each key, in the order of their first appearance. */
+/** Merges the items that have the same key, and keeps the order in which the keys first appear. */
 function joinByKey<Item>(
   items: readonly Item[],
   keyOf: (item: Item) => string,

@@ -4,7 +4,7 @@ import { InvalidInput } from '../../model/reporting/errors.ts';
 import type { PlanReport } from '../../model/reporting/report.ts';
 import { splitInlineSecrets } from '../../operations/apply/inline-secrets.ts';
 import type { PlanRequest } from '../../operations/plan/plan.ts';
-import { toSentBundle, withFileLocations } from '../../operations/plan/proposal.ts';
+import { toSentBundle, withFileLocations } from '../../operations/plan/sent-bundle.ts';
 import type { WindowsRequest } from '../../operations/windows/windows.ts';
 import { limits } from '../../server/api/limits.ts';
 import type { Invocation } from '../invocation.ts';
@@ -68,12 +68,12 @@ function storedPolicy({ policy, bundle }: WindowsRequest): { policy: string } {
   return { policy };
 }
 
-/** The files are read here, so the server gets resources and content, and never a path. */
+/** Sends the loaded bundle, so the server gets resources and content and never a path. */
 async function planRemotely(call: Call, request: PlanRequest): Promise<PlanReport> {
   const { bundle, set, prune, offline, now, assumeMs } = request;
   if (bundle.problems.length > 0) throw new InvalidInput(bundle.problems);
   const body = { ...toSentBundle(splitInlineSecrets(changeKinds, bundle)), set, prune, offline, now, assumeMs };
-  // The server would hang up halfway, and its answer be lost.
+  // The server would hang up during an oversized request, and its answer would be lost.
   if (Buffer.byteLength(JSON.stringify(body)) > limits.planBytes)
     throw new InvalidInput(
       `a server plans at most ${limits.planBytes / 1024 / 1024} MiB at once, local charts included`,

@@ -17,7 +17,7 @@ export interface OpenRevisionOptions extends RolloutWriterOptions {
   resolve?(change: Change): Promise<string>;
 }
 
-/** Whether `openRevision` has anything to do. */
+/** Returns whether `openRevision` has anything to do. */
 export function lacksRollouts(view: ChangeView): boolean {
   const revision = view.newest()?.spec.revision;
   const wasNeverDelivered = revision === undefined && view.change?.metadata.deletionTimestamp !== undefined;
@@ -26,8 +26,8 @@ export function lacksRollouts(view: ChangeView): boolean {
 }
 
 /**
- * Gives what the change now asks for a Rollout in each scope. Their names follow from the revision's number, so
- * when two processes do this at once, one of them gets a Conflict and nothing is doubled.
+ * Creates a Rollout in each scope for the change's current spec. The names follow from the revision's number, so if two
+ * processes do this at once, one of them gets a Conflict and no Rollout is doubled.
  */
 export async function openRevision(view: ChangeView, options: OpenRevisionOptions): Promise<void> {
   const { cachedClient, kind } = options;
@@ -36,7 +36,7 @@ export async function openRevision(view: ChangeView, options: OpenRevisionOption
   const newest = view.newest();
   const revision =
     newest && !view.needsRevision() ? revisionOf(newest.spec) : await nextRevision(view, change, options);
-  // Freezing takes time, in which the change may have been edited again or its revision opened elsewhere.
+  // Resolving takes time. Meanwhile the change may have been edited again, or another process may have opened it.
   if (!revision || !view.change || fingerprintOf(kind, view.change) !== revision.fingerprint) return;
   const { metadata } = view.change;
   if (!metadata.deletionTimestamp && !metadata.finalizers?.includes(withdrawalFinalizer)) {
@@ -50,7 +50,7 @@ type Pinned = { readonly pins?: readonly string[] };
 
 const hasNewPins = (known: Pinned, { pins = [] }: Pinned): boolean => pins.some((pin) => !known.pins?.includes(pin));
 
-/** Freezes an unedited change again, and opens a revision if what it follows has moved on. */
+/** Resolves an unedited change again, and opens a revision if its channel or range now gives another version. */
 export async function renewRevision(view: ChangeView, options: Required<OpenRevisionOptions>): Promise<void> {
   const { change } = view;
   const newest = view.newest()?.spec;
@@ -67,7 +67,7 @@ export async function renewRevision(view: ChangeView, options: Required<OpenRevi
   );
 }
 
-/** Gives a revision or an edit a Rollout in each scope that lacks one. The first of them pins a revision's inputs. */
+/** Creates the missing Rollouts of a revision or an edit. If it has none yet, its inputs are pinned first. */
 export async function createRollouts(view: ChangeView, revision: Revision, writer: RolloutWriter): Promise<void> {
   const existing = () => [...view.rollouts.values()].filter(({ spec }) => spec.revision === revision.revision);
   const { uses, secrets = revision.secrets } = existing()[0]?.spec ?? (await pinNewRevision(view, revision, writer));
@@ -92,7 +92,7 @@ async function nextRevision(
   const fingerprint = fingerprintOf(kind, change);
   const next = { change: view.id, revision: view.nextRevision(), fingerprint };
   if (change.metadata.deletionTimestamp) return { ...next, summary: 'withdrawal' };
-  // A retry delivers the same again. What was frozen on apply may be older, if the change has been renewed since.
+  // A retry delivers the newest revision's content. What `apply` resolved may be older, if there has been a renewal.
   const newest = view.newest()?.spec;
   const retried = newest?.fingerprint === fingerprint ? newest.content : undefined;
   const content =

@@ -24,20 +24,22 @@ export interface RevisionReconcilerOptions {
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
   readonly editTimer: EditTimer;
-  /** Set where the objects of one commit arrive one by one. */
+  /** This is set if the objects of one commit arrive one by one. */
   readonly settleMs?: number;
   readonly signal: AbortSignal;
   onError(subject: string, error: unknown): void;
 }
 
-/** Not left to the queue's backoff, which would keep a corrected spec waiting. */
+/**
+ * A failed revision is retried after this fixed time, since the queue's backoff would keep a corrected spec waiting.
+ */
 const retryMs = 60_000;
 
-/** Opens the rollouts of changes whose spec, Secrets or labels were edited, or that follow something which has moved on. */
+/** Opens a rollout when a change's spec, Secrets or labels are edited, or when its channel has a new version. */
 export class RevisionReconciler {
   readonly #dependencies: RevisionReconcilerOptions;
   readonly #obstacles = new Map<ChangeId, { generation: number; why: Reason }>();
-  /** When each edited change was first seen as it is now. */
+  /** When each edited change was first seen at its current generation. */
   readonly #specEdits = new Map<ChangeId, { generation: number; at: number }>();
   readonly #renewals = new Map<ChangeId, number>();
 
@@ -45,13 +47,13 @@ export class RevisionReconciler {
     this.#dependencies = dependencies;
   }
 
-  /** Why the change as it is now has no revision. */
+  /** Returns why the change's current spec has no revision, if opening one has failed. */
   obstacleOf({ id, change }: ChangeView): Reason | undefined {
     const known = this.#obstacles.get(id);
     return known?.generation === change?.metadata.generation ? known?.why : undefined;
   }
 
-  /** Whether it has work that no timer is set for. */
+  /** Returns whether the change needs reconciling and has no timer set for that. */
   isDue(view: ChangeView): boolean {
     const isWaiting = this.#specEdits.get(view.id)?.generation === view.change?.metadata.generation;
     if (lacksRollouts(view)) return !this.obstacleOf(view) && !isWaiting;
@@ -94,7 +96,11 @@ export class RevisionReconciler {
     }
   }
 
-  /** A revision pins its Secrets and labels, so it waits a moment for those that follow it in the same commit. */
+  /**
+   * Returns when an edited spec gets its revision. A revision pins its Secrets and labels, so it waits a fixed moment
+   * for those of the same commit. Unlike the EditTimer's wait, later edits of Secrets or labels do not prolong this
+   * one.
+   */
   #openingTime(view: ChangeView, generation: number): number {
     const { settleMs, clock } = this.#dependencies;
     if (!settleMs || !view.newest()?.spec.uses?.length) return 0;

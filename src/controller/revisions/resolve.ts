@@ -18,7 +18,10 @@ export interface ResolveOptions {
   readonly signal: AbortSignal;
 }
 
-/** Freezes what a change delivers and checks it against its clusters. Throws InvalidInput on a blocking finding. */
+/**
+ * Resolves what a change delivers, runs its preflight, and puts the result in `content`. Throws InvalidInput on a
+ * Blocker.
+ */
 export async function resolveRevision(
   change: Resource<ChangeSpec>,
   clusters: readonly Member[],

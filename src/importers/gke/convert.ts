@@ -56,7 +56,9 @@ function readStage(item: unknown, at: FieldLocation): GkeStage | undefined {
 const equality = /^resource\.labels(?:\.(\w+)|\[(["'])([-\w./]+)\2\])\s*==\s*(["'])([-\w.]*)\4$/;
 const stringOrRoot = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|(?<![\w.])resource(?=\s*\.\s*labels\b)/g;
 
-/** Labels that must simply be equal become matchLabels, which no cluster fails to answer. The rest stays CEL. */
+/**
+ * Converts a label-selector. Plain equalities become matchLabels, which cannot fail on a cluster. The rest stays CEL.
+ */
 function selectorOf(expression: string | undefined, location: FieldLocation): Selector | undefined {
   if (!expression) return {};
   const pairs = expression.split('&&').map((term) => {
@@ -70,7 +72,7 @@ function selectorOf(expression: string | undefined, location: FieldLocation): Se
   return problem ? location.refuse(problem.replace('cluster.name and cluster.labels', 'resource.labels')) : { cel };
 }
 
-/** The stage file of `gcloud container fleet rolloutsequences create`. Each project stands for a Fleet of that name. */
+/** Converts the stage file of `gcloud container fleet rolloutsequences create`. Each project becomes a Fleet's name. */
 export function convertStages(location: FieldLocation): SequenceSpec | undefined {
   const { value } = location.document;
   if (!Array.isArray(value) || value.length === 0)
@@ -91,7 +93,7 @@ export function convertStages(location: FieldLocation): SequenceSpec | undefined
         matchExpressions: [{ key: fleetLabel, operator: 'In' as const, values: own }],
       };
       const isLast = index === stages.length - 1;
-      // GKE passes over a stage without clusters.
+      // GKE skips a stage without clusters, and so these allow that too.
       return {
         name: `stage-${index + 1}`,
         selector: isLast ? undefined : { ...selector, ...byFleet },
@@ -102,7 +104,9 @@ export function convertStages(location: FieldLocation): SequenceSpec | undefined
   };
 }
 
-/** GKE's own rule: a fleet's last stage, and no earlier one, is without a selector. */
+/**
+ * Checks GKE's rule that a fleet's last stage, and no earlier one, has no selector. Reports each stage that breaks it.
+ */
 function checkSelectors(stages: readonly GkeStage[]): boolean {
   let isValid = true;
   for (const [index, { projects, selector, location }] of stages.entries()) {

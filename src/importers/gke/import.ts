@@ -9,7 +9,7 @@ import type { SourceFiles } from '../../sources/source.ts';
 import { ImportReport } from '../report.ts';
 import { convertStages } from './convert.ts';
 
-/** A Sequence for each stage file of a GKE rollout sequence, named after its file unless `name` is given. */
+/** Returns a Sequence for each stage file of a GKE rollout sequence, named after its file unless `name` is given. */
 export async function importGke(
   inputs: SourceFiles,
   name?: string,

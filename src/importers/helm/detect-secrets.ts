@@ -3,7 +3,7 @@ import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import { mapScalars } from '../../model/secrets/secret-values.ts';
 import type { Mapping } from '../../model/values/merge.ts';
 
-/** One rule of the preset lets a comment in the text switch the others off. */
+/** This is the recommended preset without the rule that lets a comment in the text switch the other rules off. */
 const config = {
   rules: rules.filter(({ meta }) => !meta.id.endsWith('filter-comments')).map((rule) => ({ id: rule.meta.id, rule })),
 };
@@ -12,7 +12,7 @@ const config = {
 export async function detectSecrets(values: readonly Mapping[]): Promise<Set<string>> {
   const texts = new Set<string>();
   mapScalars(values, (scalar) => typeof scalar === 'string' && texts.add(scalar));
-  // secretlint keeps timings of every call for the life of the process, so all texts go in one.
+  // secretlint keeps the timings of every call for the life of the process, so all texts are checked in one call.
   const source = { content: [...texts].join('\n'), filePath: 'values', contentType: 'text' } as const;
   const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
   const isFound = new Uint8Array(source.content.length);

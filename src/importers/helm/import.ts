@@ -26,7 +26,7 @@ export interface HelmImportOptions {
   readonly secrets?: boolean;
 }
 
-/** Addons for the releases that the registered clusters have and that no addon has yet. It writes nothing. */
+/** Returns Addons for the releases of the registered clusters that no addon manages yet. Writes nothing. */
 export async function importHelm(
   runtime: Runtime,
   options: HelmImportOptions,

@@ -6,7 +6,7 @@ import { digestOf } from '../../model/values/digest.ts';
 import { type Bundle, bundleArchive, encodeBundle } from '../../system/bundle.ts';
 import type { ChartOrigin } from './decide/addons.ts';
 
-/** Finds the charts of releases. A record does not say where its chart came from, but holds most charts whole. */
+/** Finds the charts of releases. A Helm release record does not name its repository, but holds most charts whole. */
 export class ChartOrigins {
   /** The charts that were taken from records, by digest. */
   readonly content = new Map<string, Buffer>();
@@ -21,7 +21,10 @@ export class ChartOrigins {
     this.#signal = signal;
   }
 
-  /** A repository counts only if it serves the very files that the release was made from. `misses` say why one did not. */
+  /**
+   * Returns where the release's chart can be had. A repository counts only if it serves the very files that the release
+   * was made from, and `misses` says why each of the others does not.
+   */
   async of(record: ReleaseRecord): Promise<{ served?: ChartOrigin; stored?: ChartOrigin; misses: string[] }> {
     const { name: chartName, version: chartVersion } = record.chart.metadata;
     const misses: string[] = [];

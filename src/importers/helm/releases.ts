@@ -24,11 +24,14 @@ interface FoundRelease extends Omit<InstalledRelease, 'origin' | 'plain' | 'secr
   readonly served?: ChartOrigin;
   readonly stored: ChartOrigin;
   readonly values: Mapping;
-  /** The data of the Secrets that the release has rendered, those of its hooks included. */
+  /** The data of the Secrets that the release and its hooks have rendered. */
   readonly inSecrets: readonly string[];
 }
 
-/** Reads the releases of some clusters. One that cannot be read stops it, since selectors would otherwise be guesses. */
+/**
+ * Reads the releases of the clusters. Throws Refused if a cluster cannot be read, since selectors would then be
+ * guesses.
+ */
 export async function findReleases(
   { clusters, repositories, isWanted }: ReleaseQuery,
   { connections, scratch, env }: Pick<DriverContext, 'connections' | 'scratch' | 'env'>,
@@ -86,7 +89,9 @@ async function inspectRelease(
   return { cluster, name, namespace, chartName, served, stored, values: record.config ?? {}, inSecrets };
 }
 
-/** An addon has one repository. Unless that serves all its versions, they are all stored with it. */
+/**
+ * An addon has one repository. If no single repository serves all versions of a chart, they all become stored content.
+ */
 function withOrigins(found: readonly FoundRelease[]): (FoundRelease & { origin: ChartOrigin })[] {
   const repositories = new Map<string, string | undefined>();
   const keyOf = (each: FoundRelease): string => `${releaseKey(each)} ${each.chartName}`;

@@ -7,7 +7,7 @@ import type { SveltosChart, SveltosHelmOptions } from './schema.ts';
 
 export interface ProfileContext {
   readonly referable: ReferableObjects;
-  /** Of a Profile, which refers only to what is in it. */
+  /** The namespace of a Profile, which can refer only to objects in it. */
   readonly namespace?: string;
 }
 
@@ -30,7 +30,7 @@ export function convertChart(chart: SveltosChart, location: FieldLocation, conte
   };
 }
 
-/** `repo/chart` names the repository as `helm repo add` would have. Only a registry has charts below other paths. */
+/** In `repo/chart`, the prefix is the name that `helm repo add` gave. Only in an OCI registry can it be a path. */
 function chartSourceOf({ repositoryURL, repositoryName, chartName }: SveltosChart) {
   const slash = chartName.lastIndexOf('/');
   const [prefix, bare] = [chartName.slice(0, slash), chartName.slice(slash + 1)];
@@ -44,7 +44,7 @@ function valuesIn(text: string, how: { isTemplate: boolean }, location: FieldLoc
   return layers.every(isMapping) ? mergeMappings(layers) : location.refuse('must be a mapping of values');
 }
 
-/** Sveltos merges the sources that are templates last. */
+/** Sveltos merges templated sources after the others, so they are sorted last. */
 function sourcesOf(
   { valuesFrom = [] }: SveltosChart,
   location: FieldLocation,
@@ -81,7 +81,7 @@ function loginOf(
   return { credentials: secret && { secretRef: { name: secret.name } }, plainHTTP: plainHTTP || undefined };
 }
 
-/** Settings that ask for what Sluice does anyway, or that change nothing in a cluster. */
+/** These settings ask for what Sluice does anyway, or change nothing in a cluster. */
 const unneededOptions: [path: string[], given: boolean, because: string][] = [
   [['wait'], true, 'Sluice always waits until a release is healthy.'],
   [['waitForJobs'], true, "Sluice always waits for a release's Jobs."],

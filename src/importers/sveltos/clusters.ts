@@ -43,11 +43,11 @@ export function convertCluster(location: FieldLocation, referable: ReferableObje
 }
 
 const week = 7 * day;
-/** Any Monday will do, for lines that say the same of every week. */
+/** Only cron lines that repeat every week are accepted, so any Monday will do. */
 const monday = Date.UTC(2024, 0, 1);
 const mostFirings = 140;
 
-/** When a line fires, counted from the start of a week. */
+/** Returns the times at which a cron line fires, in milliseconds from the start of a week. */
 function firingsOf(line: string, location: FieldLocation): number[] | undefined {
   if (!/^(@(daily|midnight|weekly)|\S+\s+\S+\s+[*?]\s+\*\s+[^\s#L]+)$/.test(line.trim()))
     return location.refuse(
@@ -65,7 +65,7 @@ function firingsOf(line: string, location: FieldLocation): number[] | undefined 
   }
 }
 
-/** Sveltos reads both lines in UTC. Each opening lasts until the next close. */
+/** Converts an active window. Sveltos reads both cron lines in UTC, and each opening lasts until the next close. */
 function policyOf(
   { from, to }: { from: string; to: string },
   location: FieldLocation,

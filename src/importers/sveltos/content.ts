@@ -14,7 +14,7 @@ import type { ProfileContent } from './schema.ts';
 
 const unlessEmpty = <Item>(list: Item[]): Item[] | undefined => (list.length > 0 ? list : undefined);
 
-/** What a profile delivers and how, which is all of an Addon but where it goes. */
+/** Converts what a profile delivers and how. The result is an Addon's spec without its cluster selector. */
 export function convertContent(
   content: ProfileContent,
   location: FieldLocation,
@@ -85,6 +85,6 @@ function ignoredAsWhole(object: Manifest | undefined): DriftExclusion[] {
   return [{ paths: [''], target: { kind: object.kind, name: name.replaceAll(/\$\{\{.*?\}\}/g, '.*'), namespace } }];
 }
 
-/** Undefined for all at once, which Sveltos also writes as 0. */
+/** Converts `maxUpdate`. Returns undefined for no limit, which Sveltos also writes as 0. */
 export const concurrencyOf = ({ maxUpdate = 0 }: ProfileContent): Amount | undefined =>
   Number.parseInt(String(maxUpdate), 10) === 0 || maxUpdate === '100%' ? undefined : maxUpdate;

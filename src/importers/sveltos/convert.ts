@@ -48,7 +48,10 @@ const contentOf = (location: FieldLocation): FieldLocation =>
     ? location.at('spec', 'profileSpec')
     : location.at('spec');
 
-/** Most fields keep their names, so a later mistake is found on the right line, or else on the nearest. */
+/**
+ * Gives a converted resource the lines of its original. Most fields keep their names, so a mistake that the loader
+ * finds later is reported on the right line, or else on the nearest.
+ */
 function asDocument(location: FieldLocation, resource: Resource): ParsedDocument {
   const { file, lineOf } = location.document;
   const original = ([first = '', ...rest]: FieldPath): FieldPath =>

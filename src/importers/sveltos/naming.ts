@@ -1,20 +1,23 @@
 import { isToolMark } from '../../model/resources/metadata.ts';
-import { type Metadata, type Metadata as OwnMetadata, resourceName } from '../../model/resources/resource.ts';
+import { type Metadata, resourceName } from '../../model/resources/resource.ts';
 import { generatedName } from '../../model/values/digest.ts';
 import { formatDuration, parseGoDuration } from '../../model/values/duration.ts';
 import type { FieldLocation } from '../report.ts';
+import type { SveltosMetadata } from './schema.ts';
 
-/** Sluice's clusters are in no namespace. Where Sveltos counts on that, this label stands in for it. */
+/**
+ * Sluice's clusters are in no namespace. Where Sveltos depends on a cluster's namespace, this label takes its place.
+ */
 export const namespaceLabel = 'projectsveltos.io/cluster-namespace';
 
-/** The parts joined by dots, or a shorter name that is as distinct. */
+/** Joins the parts with dots. If that is too long for a name, returns a shorter one that is as distinct. */
 export function joinName(...parts: (string | undefined)[]): string {
   const given = parts.filter((part) => part !== undefined);
   const joined = given.join('.');
   return joined.length > (resourceName.maxLength ?? 0) ? generatedName(...given) : joined;
 }
 
-export function convertMetadata(name: string, given: Metadata, location: FieldLocation): OwnMetadata {
+export function convertMetadata(name: string, given: SveltosMetadata, location: FieldLocation): Metadata {
   for (const key of Object.keys(given.annotations ?? {}).filter((each) => /^[^/]*projectsveltos\.io\//.test(each)))
     location.at('metadata', 'annotations', key).refuse('is not supported; it would have no effect on Sluice');
   if (given.labels?.['projectsveltos.io/serviceaccount-name']) {
@@ -29,7 +32,7 @@ export function convertMetadata(name: string, given: Metadata, location: FieldLo
   return { name, labels: kept(given.labels), annotations: kept(given.annotations) };
 }
 
-/** A duration as Go writes it, such as `1.5h` or `5m0s`, rounded up to a second. */
+/** Converts a Go duration such as `1.5h` or `5m0s`, and rounds it up to a second. */
 export function convertDuration(text: string | undefined, location: FieldLocation): string | undefined {
   if (text === undefined) return undefined;
   const ms = text === '0' ? 0 : parseGoDuration(text);

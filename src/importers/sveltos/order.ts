@@ -7,8 +7,9 @@ import type { FieldLocation } from '../report.ts';
 type Addon = Resource<AddonSpec>;
 
 /**
- * Profiles for one release that are chained by `dependsOn` are tiers of a promotion, and mean `after`. A profile
- * that is not among `addons` keeps its place in `dependsOn`, which the engine reads the same way once it is there.
+ * Turns `dependsOn` into `after` between profiles that have the same release, since those are the tiers of a promotion.
+ * A profile that is not among `addons` stays in `dependsOn`, which the engine reads the same way once that addon
+ * exists.
  */
 export function convertOrder({ metadata, spec }: Addon, addons: readonly Addon[], location: FieldLocation): void {
   const own = addonClaimsOf(spec).map(({ what }) => what);

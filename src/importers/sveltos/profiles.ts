@@ -16,7 +16,7 @@ function selectorOf(given: SveltosSelector | undefined, location: FieldLocation)
   return noCluster;
 }
 
-/** With stages, a Sequence of its own comes first. */
+/** Returns the Addon. If `stages` are given, a Sequence of the Addon's own comes before it. */
 function addonOf(
   name: string,
   { metadata, location }: { metadata: SveltosMetadata; location: FieldLocation },
@@ -35,7 +35,7 @@ function addonOf(
   return sequence ? [sequence, addon] : [addon];
 }
 
-/** A ClusterProfile, or a Profile, which is its twin for the clusters of one namespace. */
+/** Converts a ClusterProfile, or a Profile, which is the same for the clusters of one namespace. */
 export function convertProfile(location: FieldLocation, referable: ReferableObjects): Resource[] {
   const valid = location.read(profileDocument, location.document.value);
   if (!valid) return [];
@@ -63,7 +63,7 @@ export function convertProfile(location: FieldLocation, referable: ReferableObje
   );
 }
 
-/** A stage's trigger says when the next one may open: its delay is a soak, and `manual` the next stage's approval. */
+/** Converts a ClusterPromotion. A trigger's delay becomes the stage's soak, and `manual` the next stage's approval. */
 export function convertPromotion(location: FieldLocation, referable: ReferableObjects): Resource[] {
   const valid = location.read(promotionDocument, location.document.value);
   if (!valid) return [];
@@ -79,7 +79,7 @@ export function convertPromotion(location: FieldLocation, referable: ReferableOb
       at.at('approved').note('ApprovalNotKept', 'Left out. Each revision is approved with sluice approve.');
     return {
       name,
-      // The Addon selects no cluster outside the stages, so the rest are exactly those of the last.
+      // The Addon selects no cluster outside the stages, so the last stage catches exactly its own clusters.
       selector: isLast ? undefined : selectors[index],
       soak: convertDuration((auto ?? manual)?.delay, at.at('delay')),
       maxConcurrency: concurrencyOf(spec.profileSpec),

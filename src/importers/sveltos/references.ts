@@ -3,7 +3,7 @@ import type { ParsedDocument } from '../../load/documents.ts';
 import { secretDocument, secretOf } from '../../load/secret.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import type { FieldLocation } from '../report.ts';
-import type { SveltosReference } from './schema.ts';
+import type { ObjectReference } from './schema.ts';
 import { parseTemplated } from './template.ts';
 
 /** A ConfigMap or a Secret that a profile names. */
@@ -11,7 +11,7 @@ export interface ReferencedObject {
   readonly kind: string;
   readonly name: string;
   readonly isTemplate: boolean;
-  /** In the order of their keys. */
+  /** The object's data, sorted by key. */
   readonly texts: readonly { key: string; text: string; location: FieldLocation }[];
 }
 
@@ -24,7 +24,7 @@ const templateAnnotation = 'projectsveltos.io/template';
 
 const metadataIn = ({ value }: ParsedDocument) => Object(Object(value).metadata);
 
-/** The ConfigMaps and Secrets among the files, which stand in for those of the management cluster. */
+/** The ConfigMaps and Secrets among the files. They take the place of those in Sveltos's management cluster. */
 export class ReferableObjects {
   readonly used = new Set<ParsedDocument>();
   readonly #documents: readonly ParsedDocument[];
@@ -33,8 +33,8 @@ export class ReferableObjects {
     this.#documents = documents;
   }
 
-  /** A document without a namespace is in whichever it is applied to, and so matches any. */
-  #matching({ kind, name, namespace }: Omit<SveltosReference, 'kind'> & { kind: string }): ParsedDocument[] {
+  /** A document without a namespace matches any, since it goes into whichever namespace it is applied to. */
+  #matching({ kind, name, namespace }: Omit<ObjectReference, 'kind'> & { kind: string }): ParsedDocument[] {
     return this.#documents.filter((document) => {
       const metadata = metadataIn(document);
       const isThere = !namespace || !metadata.namespace || metadata.namespace === namespace;
@@ -42,13 +42,13 @@ export class ReferableObjects {
     });
   }
 
-  has(reference: SveltosReference): boolean {
+  has(reference: ObjectReference): boolean {
     return this.#matching(reference).length > 0;
   }
 
-  /** Undefined once it is said why it cannot be had. */
+  /** Returns the object that a reference names. If that fails, this reports why and returns undefined. */
   find(
-    reference: Omit<SveltosReference, 'kind'> & { kind: string },
+    reference: Omit<ObjectReference, 'kind'> & { kind: string },
     location: FieldLocation,
   ): ReferencedObject | undefined {
     const { kind, name, namespace, optional } = reference;
@@ -82,7 +82,7 @@ function read(kind: string, name: string, location: FieldLocation): ReferencedOb
   return { kind, name, isTemplate: annotations.includes(templateAnnotation), texts };
 }
 
-/** The documents in a text, or none once its mistake is reported. */
+/** Parses the YAML in a field. If it is invalid, this reports the mistake and returns no documents. */
 export function parseEmbeddedYaml(text: string, how: { isTemplate: boolean }, location: FieldLocation): unknown[] {
   try {
     return parseTemplated(text, how);
@@ -91,7 +91,7 @@ export function parseEmbeddedYaml(text: string, how: { isTemplate: boolean }, lo
   }
 }
 
-/** A Secret stays a Secret, which an Addon refers to key by key. Its contents are taken as they are. */
+/** Returns a reference to each key of a Secret. The contents are used as they are, so templates in them are refused. */
 export function secretRefsOf({
   name,
   isTemplate,

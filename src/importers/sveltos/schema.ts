@@ -4,7 +4,9 @@ import { selector } from '../../model/expressions/selector.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { labels } from '../../model/values/labels.ts';
 
-/** A field that has no counterpart. Its default is accepted, since what `kubectl get` prints has all of those. */
+/**
+ * Refuses a field that Sluice has no counterpart for. Its default is accepted, since `kubectl get` prints all defaults.
+ */
 const unsupported = (instead: string, ...defaults: unknown[]) =>
   z
     .unknown()
@@ -28,7 +30,7 @@ const reference = z.strictObject({
   namespace: text,
   optional: flag,
 });
-export type SveltosReference = z.infer<typeof reference>;
+export type ObjectReference = z.infer<typeof reference>;
 
 const policyRef = reference.extend({
   kind: z.string().refine((kind) => kind === 'ConfigMap' || kind === 'Secret', {

@@ -5,11 +5,11 @@ import { digestOf } from '../../model/values/digest.ts';
 import { parseAllYaml, resolveScalar } from '../../yaml/index.ts';
 import { namespaceLabel } from './naming.ts';
 
-/** What an action prints: a text, or the value of a CEL expression. */
+/** What a Go template action prints: a fixed text, or the value of a CEL expression. */
 type ActionOutput = { text: string; cel?: undefined } | { cel: string; isQuoted?: boolean; mayBeTyped?: boolean };
 
 const literal = '"(?:[^"\\\\]|\\\\.)*"|`[^`]*`';
-/** One that is never closed has no second group. */
+/** Matches a Go template action. If the action is never closed, the second group is undefined. */
 const action = new RegExp(`\\{\\{(?:(-\\s)?(\\s*/\\*.*?\\*/\\s*?|(?:${literal}|[^"\`])*?)(\\s-)?\\}\\})?`, 'gs');
 const word = new RegExp(`${literal}|[^\\s()|]+|\\|`, 'g');
 
@@ -30,7 +30,7 @@ function labelIn([head = '', ...rest]: string[]): string | undefined {
   return /^\$?\.Cluster\.metadata\.labels\.(\w+)$/.exec(head)?.[1];
 }
 
-/** `a | f x` and `f x a` are one pipeline. Gives its steps, the value first. */
+/** Returns the steps of a pipeline, with the value first. `a | f x` and `f x a` give the same steps. */
 function stepsOf(words: string[]): string[][] {
   const bar = words.lastIndexOf('|');
   if (bar >= 0) return [...stepsOf(words.slice(0, bar)), words.slice(bar + 1)];
@@ -66,7 +66,7 @@ function outputOf(body: string): ActionOutput | undefined {
 const supported =
   'a template may only look up .Cluster.metadata.name, .namespace or a label, through default, quote, upper and lower';
 
-/** Puts a word that means nothing to YAML in the place of each lookup, so that the text can be parsed. */
+/** Replaces each lookup with a marker that means nothing to YAML, so that the text can be parsed. */
 function withMarkers(template: string, marker: string): { text: string; lookups: ActionOutput[] } {
   const lookups: ActionOutput[] = [];
   let text = '';
@@ -90,8 +90,8 @@ function withMarkers(template: string, marker: string): { text: string; lookups:
 }
 
 /**
- * Parses YAML that Sveltos would first run through Go's templates, and gives its documents with `${{ }}` in their
- * strings. Sveltos fills a value in before YAML reads it, so one that stands bare may turn out a number or a boolean.
+ * Parses YAML that Sveltos would first run through Go's templates, and returns its documents with `${{ }}` in their
+ * strings. Sveltos fills values in before it parses the YAML, so an unquoted value may become a number or a boolean.
  */
 export function parseTemplated(written: string, { isTemplate }: { isTemplate: boolean }): unknown[] {
   const marker = `x${digestOf(written).slice(-12)}x`;
@@ -102,11 +102,11 @@ export function parseTemplated(written: string, { isTemplate }: { isTemplate: bo
       .replaceAll('${{', () => '$${{')
       .replaceAll(markers, (_, dollars: string, index: string) => {
         const { cel, mayBeTyped } = Object(lookups[Number(index)]);
-        // A dollar before a placeholder would make it the escape.
+        // A dollar sign directly before a placeholder would escape it.
         if (dollars) return `\${{ "${dollars}" + ${cel} }}`;
         return `\${{ ${isBare && mayBeTyped ? `scalar(${cel})` : cel} }}`;
       });
-  // A marker that is a whole unquoted scalar gets a prefix, by which it is known afterwards.
+  // A marker that is a whole unquoted scalar gets this prefix, so that it can be recognized after parsing.
   const bare = `${marker}bare`;
   const isMarker = new RegExp(`^${marker}\\d+x$`);
   const documents = parsed(text, (scalar) => (isMarker.test(scalar) ? bare + scalar : resolveScalar(scalar)));

@@ -7,7 +7,7 @@ const configMapDocument = z.object({ apiVersion: z.literal('v1'), data: z.record
 
 const nameOf = ({ value }: ParsedDocument): string => String(Object(value).metadata?.name);
 
-/** The ConfigMaps among the files. They are not stored: what refers to one takes a copy. */
+/** The ConfigMaps among the files. They are not stored: a resource that refers to one gets a copy of its data. */
 export class ConfigMaps {
   readonly #documents: readonly ParsedDocument[];
   readonly #used = new Set<ParsedDocument>();

@@ -8,7 +8,7 @@ const kustomizationNames = ['kustomization.yaml', 'kustomization.yml', 'Kustomiz
 
 export const isKustomization = (name: string): boolean => kustomizationNames.includes(name);
 
-/** The fields of a kustomization that name files or folders, at any depth. */
+/** These fields of a kustomization name files or folders, at any depth. */
 const locationFields = new Set([
   'resources',
   'bases',

@@ -15,13 +15,15 @@ import { bundleFolder } from './chart-folder.ts';
 import { ConfigMaps } from './config-maps.ts';
 import { ManifestReader } from './manifests.ts';
 
-/** What loading has taken from beside the files. */
+/**
+ * Reads the charts, values, manifests and variables that resources refer to, and collects what must be stored for them.
+ */
 export class LocalFileReader {
-  /** By digest. */
+  /** The content to store, by digest. */
   readonly content = new Map<string, Buffer>();
-  /** Absolute paths of files that served as values or manifests. */
+  /** The absolute paths of the files that served as values or manifests. */
   readonly usedFiles = new Set<string>();
-  /** Made of environment variables, by name. */
+  /** The Secrets made from environment variables, by name. */
   readonly secrets = new Map<string, Secret>();
   readonly configMaps: ConfigMaps;
   readonly #tree: FileTree;
@@ -33,7 +35,7 @@ export class LocalFileReader {
     this.#env = env;
   }
 
-  /** For one resource of a file in `folder`. `owner` is its kind and name. */
+  /** Returns the reader for one resource of a file in `folder`. `owner` is the resource's kind and name. */
   forResource(folder: string, owner: readonly string[], report: (at: FieldPath, message: string) => void): LocalFiles {
     const reportFailure = (what: string, at: FieldPath, error: unknown) =>
       void report(at, `cannot use ${what}: ${plainCause(error)}`);
@@ -67,7 +69,7 @@ export class LocalFileReader {
 
   #secret(variable: string, owner: readonly string[]): SecretKeyRef {
     const text = this.#env?.[variable];
-    // A CI system gives a secret that it does not have as an empty variable.
+    // A CI system passes a secret that it does not have as an empty variable.
     if (!text) throw new Error(`it is ${text === undefined ? 'not set' : 'empty'}`);
     if (isSopsText(text)) throw new Error(`it ${sopsAdvice}`);
     const name = generatedName('env', ...owner, variable);

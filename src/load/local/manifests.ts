@@ -8,13 +8,13 @@ import { type ParsedDocument, parseDocuments, problemInDocument } from '../docum
 import { displayPath, namesIn, readTreeText } from '../files.ts';
 import { isKustomization, kustomizationFiles } from './kustomize.ts';
 
-/** So that a wrong path such as / is not read to its end. */
+/** This limit keeps a wrong path such as / from being read to its end. */
 const maxEntries = 10_000;
 
-/** Reads a file, or a folder and those below it. A folder with a kustomization is built instead. */
+/** Reads the manifests of a file, or of a folder and its subfolders. A folder with a kustomization is built instead. */
 export class ManifestReader {
   readonly documents: LocalDocument[] = [];
-  /** Absolute paths of the files that were used. */
+  /** The absolute paths of the files that were used. */
   readonly files: string[] = [];
   isKustomized = false;
   readonly #tree: FileTree;
@@ -74,7 +74,7 @@ export class ManifestReader {
   }
 }
 
-/** The integers that would be rounded in the manifests that a resource has inline. */
+/** Returns a mistake for each integer in a resource's inline manifests that Sluice would round. */
 export const roundedInline = ({ value, numbers }: ParsedDocument): Mistake[] =>
   numbers().flatMap((number) => {
     const [, field, index = 0, source] = number.path;

@@ -16,7 +16,7 @@ import { sameJson } from '../../model/values/digest.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { newInlineSecrets } from './inline-secrets.ts';
 
-/** A resource on its way into a hub. What else an API server keeps in the metadata is its own business. */
+/** A resource in a hub's admission review. The rest of its metadata belongs to the API server, and is not checked. */
 export const admissionObject = z.object({
   kind: z.string(),
   metadata: z.object({ name: z.unknown(), labels: z.unknown().optional(), annotations: z.unknown().optional() }),
@@ -25,9 +25,9 @@ export const admissionObject = z.object({
 export type AdmissionObject = z.infer<typeof admissionObject>;
 
 /**
- * Checks a resource as the loader checks a document. Whether it fits the others is not asked, since the objects
- * of one commit arrive in any order; the controller reports that as a condition. A kill switch is the exception:
- * whoever sets one counts on it at once.
+ * Checks a resource as the loader checks a document. It is not checked against other resources, since the objects of
+ * one commit arrive in any order, and the controller reports a mismatch as a condition. A kill switch is the exception,
+ * because whoever sets one relies on it at once.
  */
 export async function admissionProblems(
   { kinds, clock, store }: Pick<Runtime, 'kinds' | 'clock' | 'store'>,
@@ -40,7 +40,7 @@ export async function admissionProblems(
   // An invalid pattern that is already stored must not keep a finalizer from being removed.
   if (!value)
     return mistakes.filter((each) => !(isInvalidPattern(each) && sameJson(spec, oldObject?.spec))).map(asProblem);
-  // The loader drops this annotation. Here it would pass off unchecked content as a revision that Sluice froze.
+  // The loader drops this annotation. In a hub it would pass unchecked content off as a revision that Sluice resolved.
   if (resolvedDigestOf(object) !== undefined && resolvedDigestOf(object) !== resolvedDigestOf(oldObject)) {
     return [asProblem({ path: ['metadata', 'annotations', frozenAnnotation], message: 'is set by Sluice; remove it' })];
   }

@@ -70,7 +70,7 @@ export async function storeBundle(
   return { resources, removals };
 }
 
-/** A process may be driving meanwhile, so each resource comes after those that it names or waits for. */
+/** Sorts each resource after those that it names or waits for, since a process may be driving while they are stored. */
 function inStoringOrder({ kinds }: Runtime, resources: readonly LoadedResource[]): LoadedResource[] {
   const order = userTypes(kinds);
   const changes = kinds.flatMap(({ type, prefix }) =>

@@ -12,7 +12,9 @@ import { openRevisions } from './revisions.ts';
 import { newInconsistencies, readExisting } from './validate.ts';
 import { type AppliedResource, recordWrite, removeResource } from './write.ts';
 
-/** A change is withdrawn stage by stage before it goes. A Cluster is only forgotten, and keeps what it has. */
+/**
+ * Deletes one resource. A change is first withdrawn stage by stage. A Cluster is only forgotten, and keeps what it has.
+ */
 export async function deleteResource(
   runtime: Runtime,
   request: { kind: string; name: string; reason?: string },
@@ -54,7 +56,10 @@ export async function deleteResource(
   return findings.length > 0 ? { ...result, findings } : result;
 }
 
-/** It is not refused, since the cluster may be gone for good. */
+/**
+ * Warns of work that deleting a Cluster leaves half done. The deletion is allowed, since the cluster may be gone for
+ * good.
+ */
 async function strandedOn({ store }: Runtime, cluster: string): Promise<Finding[]> {
   const deliveries = await store.list(deliveryType, labelOfCluster(cluster));
   return deliveries.flatMap(({ spec, status }): Finding | [] => {

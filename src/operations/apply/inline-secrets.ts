@@ -72,13 +72,13 @@ export function withoutInlineSecrets<Each extends Resource>(
   return moveInlineSecrets(resources, splitter, (spec) => fingerprintOf(kind, { metadata: {}, spec }));
 }
 
-/** One entry of an Addon's manifests, and what it holds. */
+/** One entry of an Addon's manifests, with the inline Secrets that it holds. */
 interface InspectedManifest {
   readonly source: ManifestSource;
   readonly split: ManifestSource;
-  /** The names under which the data of its Secrets is, or would be, stored. */
+  /** The names under which the data of the entry's Secrets is, or would be, stored. */
   readonly secrets: readonly string[];
-  /** A hub may get an Addon before its Content. */
+  /** True if the entry's content is not stored. A hub may get an Addon before its Content. */
   readonly lacksContent: boolean;
 }
 
@@ -104,7 +104,7 @@ const listedSecrets = ({ source }: InspectedManifest): string[] =>
 function newSecretsIn(sources: readonly InspectedManifest[], stored: readonly InspectedManifest[]): Mistake[] {
   const storedData = new Set(stored.flatMap(({ secrets }) => secrets));
   const storedNames = new Set(stored.flatMap(listedSecrets));
-  // Where the Content of either side is missing, a Secret can be told only by its name.
+  // If the Content of either side is missing, Secrets can be compared only by name.
   const canCompareData = (each: InspectedManifest): boolean =>
     !each.lacksContent &&
     !(each.source.stored && stored.some((old) => old.lacksContent && listedSecrets(old).length > 0));
@@ -117,7 +117,7 @@ function newSecretsIn(sources: readonly InspectedManifest[], stored: readonly In
   return sources.flatMap((each, index) => (isNew(each) ? { path: ['spec', 'manifests', index], message } : []));
 }
 
-/** A hub takes an inline Secret only if the stored Addon has it already, with the same data. */
+/** Returns a mistake for each inline Secret that the stored Addon lacks or has with other data. A hub refuses those. */
 export async function newInlineSecrets(
   kinds: Kinds,
   { resource, stored }: { resource: Resource; stored?: Resource },
@@ -129,7 +129,10 @@ export async function newInlineSecrets(
   );
 }
 
-/** Returns files that `splitInlineSecrets` has split as a hub takes them: what its Addons have stays as it is stored. */
+/**
+ * Adapts a bundle from `splitInlineSecrets` to a hub. Manifests that its Addons already have keep their stored form,
+ * and any new inline Secret is a problem.
+ */
 export async function keepStoredInlineSecrets(kinds: Kinds, bundle: LoadedBundle, store: Store): Promise<LoadedBundle> {
   const content = { get: async (digest: string) => bundle.content.get(digest) ?? store.content.get(digest) };
   const [resources, problems] = [[...bundle.resources], [...bundle.problems]];
@@ -152,7 +155,7 @@ export async function keepStoredInlineSecrets(kinds: Kinds, bundle: LoadedBundle
   return { ...bundle, resources, problems, secrets };
 }
 
-/** Returns a problem for each entry of the files' manifests that holds the data of a Secret. */
+/** Returns a problem for each entry of the bundle's manifests that holds the data of a Secret. */
 export function inlineSecretProblems(kinds: Kinds, { resources, content }: LoadedBundle, message: string): Problem[] {
   const splitter = new InlineSecretSplitter((digest) => content.get(digest));
   return resources.flatMap((each) =>

@@ -31,9 +31,9 @@ export interface ExistingResources {
 export interface ValidatedBundle {
   readonly bundle: LoadedBundle;
   readonly existing: ExistingResources;
-  /** Stored resources that the files replace by nothing. */
+  /** The stored resources that pruning deletes. */
   readonly removed: readonly Stored[];
-  /** All that there will be once the files are applied. */
+  /** All the resources that will exist once the bundle is applied. */
   readonly set: ResourceSet;
   readonly findings: Finding[];
 }
@@ -58,7 +58,9 @@ export async function validate(
   return { resources, findings };
 }
 
-/** Which stored resources are deleted if the files no longer have them. */
+/**
+ * Returns the test for whether a stored resource is deleted if the bundle lacks it. Throws InvalidInput on a bad set.
+ */
 export function prunableBy({ set, prune }: { set?: string; prune?: boolean }): (resource: Stored) => boolean {
   if (prune && !set)
     throw new InvalidInput('pruning needs the name of a set, so that it cannot reach other resources: add --set NAME');
@@ -131,7 +133,10 @@ function switchProblems(bundle: LoadedBundle, existing: ExistingResources, set: 
     });
 }
 
-/** Leaves out the resources that have mistakes in their form, so that the others are judged in the same run. */
+/**
+ * Checks the maintenance policies without the invalid resources, so that one run reports the problems of the others
+ * too.
+ */
 function checkValidPolicies({ clock }: Runtime, kept: readonly Stored[], { resources }: LoadedBundle): Verdict {
   const requested = new Set(resources.filter(({ valid }) => valid).map(({ resource }) => resource));
   const replaced = new Set(resources.map(({ resource }) => titleOf(resource)));
@@ -139,13 +144,13 @@ function checkValidPolicies({ clock }: Runtime, kept: readonly Stored[], { resou
   return checkPolicies(set, (resource) => requested.has(resource), clock.now());
 }
 
-/** A deleted change is still withdrawn along its sequence, and so still needs it. */
+/** A deleted change is withdrawn along its Sequence, so it stays in the set and still needs that Sequence. */
 const afterDeletion = (resource: Stored): Stored[] =>
   resource.metadata.finalizers?.length
     ? [{ ...resource, metadata: { ...resource.metadata, deletionTimestamp: '' } }]
     : [];
 
-/** What was already wrong in the store is not held against a request. */
+/** Returns the inconsistencies of `after`, except those that the stored resources already had. */
 export function newInconsistencies(
   { kinds }: Runtime,
   existing: ExistingResources,
@@ -159,7 +164,10 @@ export function newInconsistencies(
   return problemsOf(after).filter((each) => !stored.has(each.resource) || !before.has(describe(each)));
 }
 
-/** Beside other mistakes, each check goes only as far as the shape of what was written allows. */
+/**
+ * Runs the cross-checks on one resource of a bundle that has invalid ones. A check that throws on a bad shape is
+ * skipped.
+ */
 function checkInvalidResource(
   { kinds }: Runtime,
   set: ResourceSet,

@@ -15,10 +15,10 @@ import { unpack } from '../../system/parts.ts';
 import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
 import { storedTypes } from '../runtime/stored-types.ts';
 
-/** A dump is read as one string, and V8 has none longer than 512 MiB. */
+/** A dump is read as one string, and a string in V8 has at most 512 MiB. */
 export const maxDumpBytes = 500 * 1024 * 1024;
 
-/** The part that every format, however new, will have. */
+/** Every format of a dump, however new, has these fields. */
 const dumpHeader = z.object({ kind: z.literal('SluiceDump'), format: z.int().min(1) });
 
 const dumpedResource = z.object({
@@ -56,7 +56,7 @@ const dump = dumpHeader.extend({
 export type Dump = z.infer<typeof dump>;
 
 export interface OpenedDump extends Omit<Dump, 'content'> {
-  /** The same for the same dump, however its file was saved. */
+  /** This identifies the dump, however its file was saved. */
   readonly id: string;
   readonly content: readonly Buffer[];
 }
@@ -81,7 +81,7 @@ export async function openDump(file: string, text: string, kinds: readonly Chang
     );
   }
   if (problems.length > 0) throw new InvalidInput(problems.map((problem) => ({ file, ...problem })));
-  // Format 1 has the data of inline Secrets in Addons and revisions.
+  // A dump of format 1 has the data of inline Secrets in its Addons and revisions.
   const splitter = new InlineSecretSplitter((digest) => content.get(digest));
   const resources = withoutInlineSecrets(kinds, value.resources, splitter);
   return {
@@ -93,7 +93,7 @@ export async function openDump(file: string, text: string, kinds: readonly Chang
   };
 }
 
-/** The parser's message could quote a secret. */
+/** Returns undefined for invalid JSON. The parser's message is dropped, since it could quote a secret. */
 function tryJson(text: string): unknown {
   try {
     return JSON.parse(text);

@@ -11,7 +11,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { storedTypes } from '../runtime/stored-types.ts';
 import type { Dump, DumpedResource } from './dump.ts';
 
-/** Reads all state. It takes no lock, so that a backup never holds a rollout up. */
+/** Reads the whole state. It takes no lock, so that a backup never holds up a rollout. */
 export async function exportState(
   runtime: Runtime,
   { withSecrets }: { withSecrets: boolean },
@@ -19,7 +19,8 @@ export async function exportState(
   const { store, clock, kinds } = runtime;
   await refuseHalfRestored(runtime);
   const holder = await store.lockHolder();
-  // What refers is read before what it refers to, so that beside a driver no Delivery is ahead of its Rollouts.
+  // Each kind is read before the kinds that it refers to, so that no Delivery is ahead of its Rollouts while a process
+  // drives.
   const lists: Stored[][] = [];
   for (const type of storedTypes(kinds).toReversed()) lists.unshift(await store.list(type));
   const stored = new Map<string, Buffer>();
@@ -49,7 +50,10 @@ export async function exportState(
   return { dump, findings: holder ? [{ severity: 'Warning', code: 'StillDriven', message }] : [] };
 }
 
-/** Another program's finalizer would never be taken off in a store that the program does not watch. */
+/**
+ * Keeps only Sluice's own finalizers. Another program would never remove its finalizer in a store that it does not
+ * watch.
+ */
 function toDumpedResource({ apiVersion, kind, metadata, spec, status }: Stored): DumpedResource {
   const { name, labels, annotations, generation, creationTimestamp, deletionTimestamp } = metadata;
   const finalizers = metadata.finalizers?.filter((each) => each.startsWith('sluice.dev/'));

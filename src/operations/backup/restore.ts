@@ -27,8 +27,8 @@ const restoreReport = z.object({
 export type RestoreReport = z.infer<typeof restoreReport>;
 
 /**
- * Fills an empty store from a dump. There is no transaction for that, so a Pause marks the store from the first
- * write to the last: nothing drives while it stands, and only the same dump may go on where this one stopped.
+ * Fills an empty store from a dump. No transaction covers that, so a Pause marks the store from the first write to the
+ * last. While that Pause exists nothing drives, and only the same dump may resume the restore.
  */
 export async function restore(
   runtime: Runtime,
@@ -88,14 +88,17 @@ async function restoreResource(store: Store, type: ResourceType, dumped: DumpedR
     metadata.annotations = { ...metadata.annotations, [createdAnnotation]: creationTimestamp };
   let stored = (await store.get(type, metadata.name)) ?? (await store.create(type, { ...dumped, metadata }));
   if (dumped.status !== undefined && !stored.metadata.deletionTimestamp) {
-    // Deletion, which comes next, is a generation of its own.
+    // The deletion below raises the generation by one.
     const renumbered = stored.metadata.generation + (deletionTimestamp ? 1 : 0);
     stored = await store.updateStatus(stored, withGeneration(dumped.status, generation, renumbered));
   }
   if (deletionTimestamp) await store.delete(stored);
 }
 
-/** Generations start again in a new store. What had seen the latest one still has, and the rest still has not. */
+/**
+ * Generations start again in a new store. An observedGeneration that was current stays current, and any other becomes
+ * 0.
+ */
 function withGeneration(status: unknown, before: number, after: number): unknown {
   if (!isMapping(status)) return status;
   const { observedGeneration, conditions } = status;
@@ -106,7 +109,7 @@ function withGeneration(status: unknown, before: number, after: number): unknown
   };
 }
 
-/** The events that an earlier attempt did not get to. */
+/** Returns the events that an earlier, interrupted restore did not append. */
 async function missingEvents({ audit }: Store, events: readonly AuditEvent[]): Promise<AuditEvent[]> {
   const recorded = new Map<string, number>();
   for (const key of (await audit.list({ limit: Number.MAX_SAFE_INTEGER })).map(canonicalJson)) {

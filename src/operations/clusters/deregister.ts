@@ -36,7 +36,10 @@ export const deregisterReport = z.object({
 });
 export type DeregisterReport = z.infer<typeof deregisterReport>;
 
-/** Withdraws every change from a cluster, then removes Sluice's account, its credential and the Cluster. Repeatable. */
+/**
+ * Withdraws every change from a cluster, then removes Sluice's account, its credential and the Cluster. It can be
+ * repeated.
+ */
 export async function deregister(runtime: Runtime, request: DeregisterRequest): Promise<DeregisterReport> {
   const { name, keepAddons, reason } = request;
   const cache = await readCache(runtime, labelOfCluster(name));
@@ -44,7 +47,7 @@ export async function deregister(runtime: Runtime, request: DeregisterRequest): 
   refusePaused(cache, name);
   const present = installedOn(cache, name, runtime.clock.now()).map(({ object }) => object);
   const stuck = keepAddons ? [] : await withdraw(runtime, request);
-  // Without this, the controller would take the missing credential for a reason to onboard the cluster again.
+  // With `bootstrap` still set, the controller would onboard the cluster again once its credential is gone.
   await updateCluster(runtime, name, (cluster) => ({ ...cluster, spec: { ...cluster.spec, bootstrap: undefined } }));
   const member = cache.clusters.get(name)?.member;
   const leftBehind = [...stuck, ...(member ? await removeOwnAccount(runtime, member) : [])];
@@ -60,7 +63,7 @@ export async function deregister(runtime: Runtime, request: DeregisterRequest): 
   return { name, withdrawn: keepAddons ? [] : withdrawn, kept: keepAddons ? present : [], leftBehind };
 }
 
-/** What Sluice has put on a cluster and not taken off again. */
+/** Returns what Sluice has put on a cluster and not yet removed. */
 function installedOn(cache: Cache, name: string, now: number): Leftover[] {
   const { status } = cache.get(clusterType, name) ?? {};
   const changes = cache.views().flatMap((view): Leftover[] => {
@@ -75,7 +78,10 @@ function installedOn(cache: Cache, name: string, now: number): Leftover[] {
   return parts.length > 0 ? [...changes, { object: 'calendar projections', parts, message }] : changes;
 }
 
-/** Gives what is left at the deadline. Whenever no other process drives, this one does, for this cluster alone. */
+/**
+ * Withdraws every change, and returns what is left at the deadline. If no other process drives, this one drives the
+ * cluster.
+ */
 async function withdraw(
   runtime: Runtime,
   { name, timeoutMs, onEvent, onError }: DeregisterRequest,
@@ -109,10 +115,10 @@ async function withdraw(
   return left();
 }
 
-/** The credential removes its own account. A connection that someone else provided has none, and is left alone. */
+/** Removes Sluice's account with that account's own credential. A connection that a user provided is left alone. */
 async function removeOwnAccount(runtime: Runtime, cluster: Member): Promise<Leftover[]> {
   const { store, signal } = runtime;
-  // A file may have put another connection back since the cluster was registered.
+  // An apply may have replaced the connection since the cluster was registered, so the default Secret is tried too.
   const held =
     (await readCredential(store.secrets, cluster.connection)) ??
     (await readCredential(store.secrets, { secretRef: defaultRef(cluster.name) }));
@@ -128,7 +134,7 @@ async function removeOwnAccount(runtime: Runtime, cluster: Member): Promise<Left
     });
   } catch (error) {
     signal.throwIfAborted();
-    // After an interrupted attempt, to be shut out is the sign that it went through.
+    // After an interrupted attempt, a refused credential shows that the attempt removed the account.
     const isShutOut = hasStatus(error, 403) || (error instanceof Unreachable && hasStatus(error.cause, 401));
     const message = `${messageOf(error)}. To remove it: kubectl delete clusterrole ${account}`;
     const parts = ['ClusterRole', 'ClusterRoleBinding', 'ServiceAccount', 'Namespace'].map(
@@ -142,7 +148,7 @@ async function removeOwnAccount(runtime: Runtime, cluster: Member): Promise<Left
   return left;
 }
 
-/** The Cluster first: while it exists, a controller would create its Deliveries again. */
+/** The Cluster is deleted first, since a controller would create its Deliveries again while it exists. */
 async function deleteClusterAndDeliveries({ store }: Runtime, name: string): Promise<void> {
   await retryOnConflict(async () => {
     const cluster = await store.get(clusterType, name);

@@ -15,7 +15,10 @@ type DiscoveredCluster = DiscoveredClusters['clusters'][number];
 
 const longestName = 53;
 
-/** Clouds allow capitals, underscores and longer names. A name that is cut gets a digest, and so stays its own. */
+/**
+ * Turns a cloud's name, which may be long or have capitals and underscores, into a resource name. A name that is cut
+ * gets a digest, and so stays unique.
+ */
 function asName(text: string): string {
   const name = text
     .toLowerCase()
@@ -24,7 +27,10 @@ function asName(text: string): string {
   return name.length <= longestName ? name : `${name.slice(0, longestName - 7)}-${digestOfJson(text).slice(-6)}`;
 }
 
-/** A cluster's own name; where others share that, with its group or location; failing that, with a digest. */
+/**
+ * Returns a unique name for each cluster. A shared name gets the cluster's group or location, and failing that a
+ * digest.
+ */
 function namesOf(clusters: readonly DiscoveredCluster[]): string[] {
   const fallbackNames = [
     ({ name, scope }: DiscoveredCluster) => `${name}-${scope}`,
@@ -62,7 +68,7 @@ function describeAccount(account: Account): string {
   return 'gke' in account ? `project ${account.gke.project}` : `region ${account.eks.region}`;
 }
 
-/** Cluster resources for all that these accounts hold. It reads the clouds, and nothing else. */
+/** Returns a Cluster resource for each cluster in these accounts. It reads only the clouds, and writes nothing. */
 export async function discover(
   accounts: readonly Account[],
   env: NodeJS.ProcessEnv,

@@ -30,7 +30,10 @@ export type EditReport = z.infer<typeof editReport>;
 
 const isReserved = (key: string): boolean => /^([^/]+\.)?sluice\.dev\//.test(key);
 
-/** Selectors cannot tell an inherited label from a cluster's own, so with one a cluster would pass for another fleet's. */
+/**
+ * Refuses a label that a Fleet passes on. Selectors cannot tell it from an inherited one, so the cluster would pass for
+ * a member of that fleet.
+ */
 function refuseFleetLabels(keys: readonly string[], set: ResourceSet): void {
   for (const { metadata } of set.all(fleetType)) {
     const key = keys.find((each) => Object.hasOwn(metadata.labels ?? {}, each));
@@ -39,7 +42,10 @@ function refuseFleetLabels(keys: readonly string[], set: ResourceSet): void {
   }
 }
 
-/** A policy belongs to the fleet that its label names, or else to those that have it as their default, or else to all. */
+/**
+ * Refuses a policy of another fleet. A policy belongs to the fleet that its label names, or else to the fleets that
+ * have it as their default, or else to all.
+ */
 function refuseForeignPolicy(policy: string, fleet: string, set: ResourceSet): void {
   const labelled = set.get(maintenancePolicyType, policy)?.metadata.labels?.[fleetLabel];
   const users = set.all(fleetType).filter(({ spec }) => spec.maintenancePolicy === policy);
@@ -48,7 +54,7 @@ function refuseForeignPolicy(policy: string, fleet: string, set: ResourceSet): v
     throw new Forbidden(`MaintenancePolicy ${policy} belongs to fleet ${owners.join(', ')}, not to ${fleet}`);
 }
 
-/** The parts of an edit that make a difference. */
+/** Returns the parts of an edit that would change the cluster. */
 function effectOn({ metadata, spec }: Cluster, { labels = {}, maintenancePolicy }: ClusterEdit) {
   const own = new Map(Object.entries(metadata.labels ?? {}));
   return {
@@ -73,7 +79,7 @@ const describeEffect = ({ labels, policy }: EditEffect): string[] => [
   ...(policy === undefined ? [] : [policy ? `Set the policy ${policy}.` : 'Took off its own policy.']),
 ];
 
-/** Sets a cluster's labels and maintenance policy, with the checks of `apply`. A member may, within its own fleet. */
+/** Sets a cluster's labels and maintenance policy, with the checks of `apply`. A member may do so in its own fleet. */
 export async function editCluster(runtime: Runtime, name: string, edit: ClusterEdit): Promise<EditReport> {
   requireRole(runtime, 'member');
   refuseSwitches(runtime, edit);

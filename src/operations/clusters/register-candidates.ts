@@ -30,15 +30,15 @@ import { dryRunOf } from '../runtime/dry-run.ts';
 import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
 
 export interface RegisterRequest {
-  /** Default the context's. With neither, every cluster that has an account. */
+  /** The default is the context's name. If neither is given, every cluster that has an account is updated. */
   readonly name?: string;
-  /** Default the one that the cluster was registered with, or its bootstrap secret. */
+  /** The default is the context that the cluster was registered with, or its bootstrap secret. */
   readonly context?: string;
   readonly labels?: Labels;
   readonly fleet?: string;
   readonly maintenancePolicy?: string;
   readonly settings: AccountSettings;
-  /** Files that are not applied yet, whose needs the role is to cover too. */
+  /** Resources that are not applied yet. The role is to cover their needs too. */
   readonly bundle?: LoadedBundle;
   readonly reason?: string;
 }
@@ -131,7 +131,7 @@ async function withAccounts({ store }: Runtime, cache: Cache): Promise<Cluster[]
   return clusters.filter((_, index) => held[index]);
 }
 
-/** The Cluster that a request describes, over what is stored under that name. Throws if it could not be applied. */
+/** Returns the stored Cluster with the request's fields on top. Throws InvalidInput if that could not be applied. */
 async function requestedCluster(
   runtime: Runtime,
   name: string,

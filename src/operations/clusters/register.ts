@@ -59,7 +59,7 @@ export interface RbacReport {
   readonly findings: Finding[];
 }
 
-/** What `register` would create. It reads from the clusters, and writes nowhere. */
+/** Returns what `register` would create. It reads from the clusters, and writes nothing. */
 export function previewRbac(runtime: Runtime, request: RegisterRequest): Promise<RbacReport> {
   return withCandidates(runtime, request, async (candidates, onboarder) => {
     const proposals = await pLimit(8).map(candidates, async (each) => onboarder.propose(await each.onboarding()));
@@ -79,7 +79,10 @@ function refuseUntouchable(cache: Cache, { metadata: { name, annotations } }: Re
   refusePaused(cache, name);
 }
 
-/** The identity is stored at once, so that the next registration can tell a duplicate before anything has driven. */
+/**
+ * Stores the Cluster with its identity, so that the next registration can detect a duplicate before anything has
+ * driven.
+ */
 async function storeCluster(
   runtime: Runtime,
   { metadata: { name, labels }, spec }: Resource<ClusterSpec>,

@@ -1,4 +1,4 @@
-// Whether each stored Cluster can be reached from here, and is the cluster that it was.
+// Checks that each stored Cluster can be reached from this machine, and still has the identity on record.
 
 import pLimit from 'p-limit';
 import type { KnownCluster } from '../../engine/state/clusters.ts';
@@ -14,7 +14,7 @@ const probesAtOnce = 32;
 type Probe = { identity: string; failure?: undefined } | { identity?: undefined; failure: string };
 
 /** Throws if the store cannot be read. */
-export async function checkFleet(runtime: Runtime): Promise<Diagnosis[]> {
+export async function checkClusters(runtime: Runtime): Promise<Diagnosis[]> {
   const { clusters } = await readCache(runtime, 'none');
   const known = clusters.names().flatMap((name) => clusters.get(name) ?? []);
   if (known.length === 0) {
@@ -30,7 +30,7 @@ export async function checkFleet(runtime: Runtime): Promise<Diagnosis[]> {
     );
   const probed = await pLimit(probesAtOnce).map(known, async (cluster) => ({ cluster, found: await probe(cluster) }));
   await connections.close();
-  // The world is this call's own, so its claims are stored nowhere.
+  // This cache belongs to this call, so claiming an identity in it stores nothing.
   const findings = probed.flatMap(({ cluster, found }) => {
     const { name } = cluster.member;
     const owner = found.identity === undefined ? name : clusters.claim(found.identity, name);

@@ -1,4 +1,4 @@
-// What Sluice needs of the machine that it runs on.
+// Checks what Sluice needs from the machine that it runs on.
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -31,7 +31,7 @@ export async function checkHelm({ env, signal }: Machine): Promise<Diagnosis> {
   }
 }
 
-/** Only warnings, since a context may have nothing to do with Sluice. A Cluster that needs it fails by itself. */
+/** A broken context is only a warning, since Sluice may not use it. A Cluster that does use it fails its own check. */
 export async function checkKubeconfig({ kubeconfigPaths, env }: Machine): Promise<Diagnosis[]> {
   const broken = (error: unknown): Diagnosis => ({
     severity: 'Warning',
@@ -60,7 +60,7 @@ export async function checkKubeconfig({ kubeconfigPaths, env }: Machine): Promis
   return [...findings, ...plugins.values()];
 }
 
-/** It is looked up and not run, since running it may start a login. */
+/** The plugin is only looked up, since running it may start a login. */
 async function checkPlugin(exec: ExecEntry, context: string, env: NodeJS.ProcessEnv): Promise<Diagnosis> {
   const path = exec.env?.find(({ name }) => name === 'PATH')?.value ?? env.PATH;
   const found = await which(exec.command, { path, nothrow: true });

@@ -6,7 +6,7 @@ import { type StageSpec, sequenceType } from '../../model/resources/sequence.ts'
 import { generatedName } from '../../model/values/digest.ts';
 import { toYaml } from '../../yaml/index.ts';
 
-/** Production is looked for first, and is also what an unknown name gets: the last stage is the safe mistake. */
+/** Production is matched first, and is also the default, since the last stage is the safest place for a wrong guess. */
 const environments = [
   ['Ope', /^(prod|production|prd|ope|live)$/],
   ['Int', /^(int|integration|stage|staging|stg|test|qa|uat|preprod|nonprod)$/],
@@ -22,7 +22,10 @@ function environmentOf(context: string): string {
   return environments.find(([, pattern]) => stems.some((stem) => pattern.test(stem)))?.[0] ?? 'Ope';
 }
 
-/** The context's own name if it is a valid one, else its last part, as of an EKS ARN or a GKE context. */
+/**
+ * Names each cluster after its context, or after the last part of an EKS ARN or a GKE context. A name that is invalid
+ * or shared is replaced by a generated one.
+ */
 function clusterNames(contexts: readonly string[]): string[] {
   const short = contexts.map((context) =>
     (context.split(/[/_@]/).at(-1) ?? '')
@@ -57,7 +60,7 @@ const exampleAddon = `# An addon to start from:
 #       releaseNamespace: podinfo
 `;
 
-/** A Cluster for each context of the kubeconfig, and a Sequence over them. It contacts nothing. */
+/** Returns a file with a Cluster for each context of the kubeconfig, and a Sequence over them. It contacts nothing. */
 export async function startingFile(kubeconfigPaths: readonly string[]): Promise<{ text: string; clusters: number }> {
   const contexts = (await Kubeconfig.load(kubeconfigPaths)).contexts();
   if (contexts.length === 0) throw new InvalidInput(`there are no contexts in ${kubeconfigPaths.join(' or ')}`);

@@ -12,9 +12,9 @@ import { inlineSecretProblems } from '../apply/inline-secrets.ts';
 
 export interface RenderRequest {
   readonly bundle: LoadedBundle;
-  /** Without it, secrets are left out. */
+  /** Whether Secrets are included. By default they are left out. */
   readonly secrets?: boolean;
-  /** The hub's, for those secrets. */
+  /** The hub's namespace, which those Secrets get. */
   readonly namespace?: string;
 }
 
@@ -23,13 +23,13 @@ export interface RenderedResources {
   readonly findings: Finding[];
 }
 
-/** The most that the annotations of one object may hold, among which `kubectl apply` keeps a copy of it. */
+/** The annotations of one object may hold this much, and `kubectl apply` keeps a copy of the object in them. */
 const annotationBytes = 256 * 1024;
 
 const inlineSecretRefusal =
   'holds the data of a Secret; put this manifest in a Secret of its own and name that with secretRef, or add --secrets to print it';
 
-/** Turns files into resources that need nothing beside them. It reads no state, and gives the same for the same files. */
+/** Turns a bundle into self-contained resources. It reads no state, so the same files always give the same result. */
 export async function render(
   kinds: readonly ChangeKind[],
   { bundle, secrets: showsSecrets, namespace }: RenderRequest,
@@ -68,8 +68,8 @@ export async function render(
 }
 
 /**
- * Writes each null in a resource's spec as a placeholder. Only values and inline manifests have any, and a null in
- * values removes a default of the chart, so it must get through client-side `kubectl apply`.
+ * Replaces each null in a resource's spec with a placeholder. Only values and inline manifests have nulls. A null in
+ * values removes a default of the chart, and client-side `kubectl apply` would drop it.
  */
 export function withoutNulls(resource: object): object {
   if (!('spec' in resource)) return resource;
@@ -79,7 +79,7 @@ export function withoutNulls(resource: object): object {
   };
 }
 
-/** Parsing puts the fields in the schema's order, wherever the loader added them. */
+/** Drops empty annotations, and parses the spec again to put its fields in the schema's order. */
 function tidied({ type, resource }: LoadedResource): Resource {
   const { annotations = {}, ...bare } = resource.metadata;
   return newResource(

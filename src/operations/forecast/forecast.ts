@@ -4,7 +4,7 @@ import type { Assumptions } from '../../engine/forecast/assumptions.ts';
 import { Forecast } from '../../engine/forecast/forecast.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
-/** For a kind of change that this fleet has never finished anywhere. */
+/** This is assumed for a kind of change that the fleet has never finished on any cluster. */
 const defaultDurationMs = 2 * 60_000;
 
 export interface AssumedDuration {
@@ -12,7 +12,7 @@ export interface AssumedDuration {
   readonly source: 'assumed' | 'history' | 'default';
 }
 
-/** The median of what the change's clusters last took, or else those of any change of its kind. */
+/** Returns how long a cluster's work takes: the median of the change's last runs, or else of any change of its kind. */
 export function durationOf(cache: Cache, change: string, assumedMs?: number): AssumedDuration {
   if (assumedMs !== undefined) return { ms: assumedMs, source: 'assumed' };
   const prefix = change.slice(0, change.indexOf('/') + 1);
@@ -46,7 +46,10 @@ export function assumptionsOf(cache: Cache, assumedMs?: number): Assumptions {
   };
 }
 
-/** A server that is still working one out gives one without times, unless it is `needed`. */
+/**
+ * Returns the forecast. A server that is still computing one may return a forecast without times, unless it is
+ * `needed`.
+ */
 export async function forecastOf(
   { live, kinds, clock }: Runtime,
   cache: Cache,

@@ -16,13 +16,13 @@ export interface RolloutInScope {
   readonly rollout: Rollout;
 }
 
-/** One rollout, with what is known of its future. */
+/** One rollout, with the forecast of its remaining times. */
 export interface ForecastRollout extends RolloutInScope {
   readonly forecast: Forecast;
   readonly now: number;
 }
 
-/** Fills in the times that have yet to come, and marks where it has. */
+/** Adds the expected times to a report, and sets `forecast` on each stage and cluster that got one. */
 export function withForecast(report: RolloutReport, forecastRollout: ForecastRollout): RolloutReport {
   const { scopeState, rollout, forecast } = forecastRollout;
   const records = forecast.stages(rollout);
@@ -31,7 +31,7 @@ export function withForecast(report: RolloutReport, forecastRollout: ForecastRol
     const step = scopeState.steps[index];
     const record = records.find(({ name, pass }) => name === stage.name && pass === stage.pass);
     const { start = stage.start, end } = record ?? {};
-    // A stage that will block, or pass unjudged, says so beforehand.
+    // A pending stage shows beforehand that it will block, or pass with nothing to judge.
     const expectedReason =
       stage.state === 'Pending' && record?.reason && (record.start || record.state === 'Blocked')
         ? reasonOf(record)
@@ -65,7 +65,7 @@ export function withClusterForecast(
   };
 }
 
-/** The window or exclusion that is the last thing to keep the cluster from starting, if one is. */
+/** Returns the window or exclusion that is the last thing to delay the cluster's start, if there is one. */
 function windowBefore(
   start: number,
   cluster: string,

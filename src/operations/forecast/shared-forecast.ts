@@ -8,7 +8,7 @@ import { assumptionsOf } from './forecast.ts';
 
 /** How long a request waits for a forecast before it is answered without one. */
 const maxWaitMs = 1000;
-/** Times that begin with "now" go out of date although nothing is stored. */
+/** A forecast is used for this long without any write, since times that start from now go out of date by themselves. */
 const freshMs = 10_000;
 
 interface FinishedForecast {
@@ -19,8 +19,8 @@ interface FinishedForecast {
 }
 
 /**
- * One forecast of a live store, which all requests share. For a small fleet it is always current. For a large one it
- * takes many seconds, so it is made a slice at a time, with rests, and the one before is served meanwhile.
+ * The forecast of a live store, which all requests share. For a small fleet it is always current. For a large fleet it
+ * takes many seconds, so it is computed in slices with pauses between runs, and the previous one is served meanwhile.
  */
 export class SharedForecast {
   readonly #runtime: Runtime;
@@ -31,7 +31,7 @@ export class SharedForecast {
   #computation: Promise<Forecast> | undefined;
   #isAwaited = false;
 
-  /** `onLate` is called when a forecast is ready that some request has had to do without. */
+  /** `onLate` is called when a forecast is ready after some request has been answered without it. */
   constructor(runtime: Runtime, store: LiveStore, onLate: () => void) {
     this.#runtime = runtime;
     this.#cache = store.cache;
@@ -39,7 +39,7 @@ export class SharedForecast {
     store.onChange(() => this.#version++);
   }
 
-  /** Unless it is `needed`, one that has no times at all may be given. */
+  /** Unless the forecast is `needed`, this may return one without any times rather than wait. */
   async forecast(needed = false): Promise<Forecast> {
     const { kinds, clock } = this.#runtime;
     const latest = this.#latest;

@@ -11,12 +11,12 @@ function setMembership(set: Set<string>, name: string, isMember: boolean): void 
   else set.delete(name);
 }
 
-/** What no cohort tells, counted as it changes, so that reading it never walks the fleet. */
+/** Counts what cohorts do not tell. The counts follow each write, so that reading them never walks the fleet. */
 export class FleetCounters {
   readonly #cache: LiveStore['cache'];
   readonly #unreachable = new Set<string>();
   readonly #paused = new Set<string>();
-  /** By change. */
+  /** The names of the drifted clusters, by change. */
   readonly #drifted = new Map<string, Set<string>>();
 
   constructor(store: LiveStore) {
@@ -24,7 +24,7 @@ export class FleetCounters {
     for (const resource of store.cache.resources()) this.#count(resource);
     store.onChange((resource) => {
       this.#count(resource);
-      // Clusters inherit from these, and count as unreachable without them.
+      // Clusters inherit from Fleets and policies, and count as unreachable if theirs is missing.
       if (isA(fleetType, resource) || isA(maintenancePolicyType, resource))
         for (const name of this.#cache.clusters.names()) this.#countCluster(name);
     });
@@ -38,7 +38,7 @@ export class FleetCounters {
     return this.#drifted.get(change)?.size ?? 0;
   }
 
-  /** How long each paused cluster has been so. A pause can expire without any write. */
+  /** Returns how long each cluster has been paused. Each is checked again, since a pause can expire without a write. */
   pauseLengths(now: number): number[] {
     return [...this.#paused].flatMap((name) => {
       const cluster = this.#cache.clusters.get(name);

@@ -14,7 +14,7 @@ import type { FleetCounters } from './fleet-counters.ts';
 
 export interface ChangeMetrics {
   readonly change: string;
-  /** The current one of each scope, and the edits that `status` shows. */
+  /** This counts the current rollout of each scope, and the edits that `status` shows. */
   readonly rollouts: Partial<Record<RolloutState, number>>;
   readonly halted: number;
   readonly awaitingApproval: number;
@@ -39,7 +39,7 @@ export interface FleetMetrics {
 const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
 const most = (numbers: readonly number[]): number => numbers.reduce((a, b) => Math.max(a, b), 0);
 
-/** A rollout that failed and took itself back wants a fix no less than one that stands still. */
+/** A rollout that failed and rolled itself back counts as halted too, since it needs a fix just as much. */
 const hasHalted = ({ state, halt }: RolloutStatus): boolean =>
   state === 'Halted' || (state.startsWith('Roll') && halt?.rollBackAll === true && !halt.calledOff);
 
@@ -76,7 +76,7 @@ function changeMetricsOf(view: ChangeView, counters: FleetCounters, now: number)
   };
 }
 
-/** The fleet in numbers. On a live runtime it reads only memory, and asks the rules once for each cohort. */
+/** Returns the fleet's metrics. On a live runtime it reads only memory, and runs the rules once for each cohort. */
 export async function collectMetrics(runtime: Runtime, counters: FleetCounters): Promise<FleetMetrics> {
   const [notifiers, pauses] = await Promise.all([runtime.store.list(notifierType), runtime.store.list(pauseType)]);
   const cache = await readCache(runtime);

@@ -17,13 +17,13 @@ export interface DrainLoopOptions {
   onOutage?(message: string): void;
 }
 
-/** About a minute and a half of trying. */
+/** With the backoff, this many attempts take about a minute and a half. */
 const maxOutages = 8;
 
-/** One eviction sets off a dozen events. Planning for each would cost more processor time than the cluster spends. */
+/** One eviction causes a dozen events. Planning after each would cost more processor time than the cluster spends. */
 const debounceMs = 50;
 
-/** Plans again at every change, until no node is still draining. */
+/** Plans a drain again after every change in the cluster, until no node is still draining. */
 export class DrainLoop {
   readonly #runtime: Pick<Runtime, 'clock' | 'signal'>;
   readonly #kube: Pick<KubeConnection, 'client' | 'watches'>;
@@ -62,7 +62,9 @@ export class DrainLoop {
     }
   }
 
-  /** It does not wait for its evictions: one that is slow to be answered would hold up every other budget. */
+  /**
+   * Starts the planned evictions and does not wait for them, since one slow answer would hold up every other budget.
+   */
   async #reconcile(): Promise<DrainPlan> {
     const { nodes, options, onPlan } = this.#loopOptions;
     const snapshot = await this.#observe();
@@ -91,7 +93,7 @@ export class DrainLoop {
     }
   }
 
-  /** One that got no answer is, like one that was refused, planned again if its pod stays. */
+  /** An eviction that is refused or gets no answer is planned again if its pod stays. */
   async #evict(eviction: Eviction): Promise<void> {
     const options = { signal: this.#runtime.signal, gracePeriodSeconds: this.#loopOptions.gracePeriodSeconds };
     const refusal = await evict(this.#kube.client, eviction, options).catch(messageOf);

@@ -39,7 +39,9 @@ export interface DrainRequest extends NodeChoice, Omit<DrainLoopOptions, 'nodes'
   onFindings?(findings: readonly Finding[]): void;
 }
 
-/** Cordons nodes and drains them side by side. If a pod blocks any of them, none is touched. They stay cordoned. */
+/**
+ * Cordons the nodes and drains them in parallel. If a pod blocks any node, no node is touched. The nodes stay cordoned.
+ */
 export function drain(runtime: Runtime, request: DrainRequest): Promise<DrainReport> {
   const { clock, signal } = runtime;
   if (!request.names?.length && request.selector === undefined)
@@ -63,7 +65,9 @@ export function drain(runtime: Runtime, request: DrainRequest): Promise<DrainRep
   });
 }
 
-/** Only what blocks a node keeps the drain from starting: a budget may be edited, and an autoscaler may make room. */
+/**
+ * Only a blocked node stops the drain. The rest are warnings, since a budget may be edited or an autoscaler make room.
+ */
 function previewOf(snapshot: Snapshot, names: readonly string[], options: DrainOptions, now: number): DrainReport {
   const drained = new Set(names);
   const { findings, going, replaced } = predictDrain(snapshot, drained, options, now);

@@ -4,7 +4,7 @@ import { suggest } from '../../model/reporting/wording.ts';
 import { explainScheduling, type PodExplanation } from '../../nodes/scheduling/explain.ts';
 import { type ClusterSource, type ContextRuntime, snapshotFrom } from './source.ts';
 
-/** `pod` is written NAMESPACE/NAME. */
+/** Explains what keeps a pod off each node. `pod` is written NAMESPACE/NAME. */
 export async function explain(
   contextRuntime: ContextRuntime,
   request: ClusterSource & { pod: string },

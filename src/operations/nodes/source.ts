@@ -14,10 +14,10 @@ import type { Snapshot } from '../../nodes/scheduling/snapshot/snapshot.ts';
 import type { SourceFiles } from '../../sources/source.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
-/** All that an operation on one context needs. It has no part in the stored state. */
+/** The part of a Runtime that an operation on one kubeconfig context needs. It has no stored state. */
 export type ContextRuntime = Pick<Runtime, 'kubeconfigPaths' | 'env' | 'signal'>;
 
-/** A cluster's context, or files that hold a snapshot of it. With neither, the current context. */
+/** Names a cluster's context, or files that hold a snapshot of it. If neither is set, the current context is used. */
 export interface ClusterSource {
   readonly context?: string;
   readonly inputs?: SourceFiles;
@@ -58,7 +58,10 @@ export interface NodeChoice {
   readonly selector?: string;
 }
 
-/** Checks the choice at once, and gives what makes it. A choice of no node is likely a typo, and is refused. */
+/**
+ * Validates the choice, and returns a function that picks the nodes. That function throws if it picks none, since that
+ * is likely a typo.
+ */
 export function nodeChooser({ names = [], selector }: NodeChoice): (nodes: readonly Node[]) => Node[] {
   if (names.length > 0 && selector !== undefined) throw new InvalidInput('name the nodes or give a selector, not both');
   if (selector?.trim() === '') throw new InvalidInput('the selector is empty, and would match every node');

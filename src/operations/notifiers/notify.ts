@@ -6,7 +6,7 @@ import { Courier, Undelivered } from '../../notifications/courier.ts';
 import { requireStored } from '../runtime/lookup.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 
-/** Sends one message from this process, past the Notifier's filters and its outbox. It is tried once. */
+/** Sends one test message from this process, without the Notifier's filters and outbox. It is tried once. */
 export async function sendTest(runtime: Runtime, name: string): Promise<{ notifier: string; id: string }> {
   const { store, clock, env, signal } = runtime;
   const notifier = await requireStored(runtime, notifierType, name);

@@ -15,7 +15,7 @@ import { blockerFindings } from '../status/findings.ts';
 import { longPauses } from '../status/pauses.ts';
 import { cohortsInStep } from './rollouts.ts';
 
-/** The most urgent first. */
+/** These are in order of urgency, the most urgent first. */
 const need = z.enum([
   'Halted',
   'Failed',
@@ -58,7 +58,7 @@ export const attentionReport = z.object({
 
 const countAndSample = (names: readonly string[]) => ({ count: names.length, clusters: names.slice(0, sampleSize) });
 
-/** The clusters on which a revision failed, and why it did on the first. */
+/** Returns the clusters on which a revision failed, with the message of the first. */
 function causeOfHalt(view: ChangeView, scopeState: ScopeState, revision: number): Partial<AttentionItem> {
   const failed = scopeState
     .clustersIn(...scopeState.scope.stages)
@@ -89,7 +89,7 @@ function itemsOfScope(view: ChangeView, scopeState: ScopeState, now: number): At
   const inScope = { change, revision, scope };
   const { state, message = '', stages, halt } = statusForReaders(scopeState, rollout, now);
   const whole: AttentionItem[] = state === 'Paused' && paused ? [{ need: state, ...inScope, message }] : [];
-  // With RollBackAll a halted rollout goes on to other states, and wants a fix no less.
+  // With RollBackAll, a halted rollout moves on to other states but still needs a fix.
   if (state === 'Halted' || (halt && !halt.calledOff && !rollout.spec.rollback && state.startsWith('Roll')))
     whole.push({ need: 'Halted', ...inScope, stage: halt?.stage, message, ...causeOfHalt(view, scopeState, revision) });
   const waiting = (state === 'Pending' || state === 'Progressing' ? stages : []).flatMap((stage): AttentionItem[] =>
@@ -148,7 +148,7 @@ function itemsOfClusters(cache: Cache, now: number): AttentionItem[] {
   );
 }
 
-/** What will not move, or not get better, until a person does something. Clusters in the same trouble are one item. */
+/** Returns what will not move or recover until a person acts. Clusters with the same problem share one item. */
 export async function attention(runtime: Runtime): Promise<z.infer<typeof attentionReport>> {
   const isDriven = (await runtime.store.lockHolder()) !== undefined;
   const cache = await readCache(runtime);

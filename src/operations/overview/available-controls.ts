@@ -29,7 +29,7 @@ type ControlledRollout = Omit<ControlInput, 'request'>;
 const alters = (spec: object | undefined, edit: object | undefined): boolean =>
   !sameJson({ ...spec }, { ...spec, ...edit });
 
-/** Controls are pure, and so can be asked without being sent. */
+/** Returns whether the control would be accepted and change anything. Controls are pure, so asking writes nothing. */
 function hasEffect(controlled: ControlledRollout, { control, ...request }: StageOffer): boolean {
   try {
     const { rollout, deliveries = [] } = controls[control].decide({
@@ -65,7 +65,7 @@ function offersOnRollouts(view: ChangeView, now: number): StageOffer[] {
     const rollout = scopeState.history.current;
     if (!rollout || (scopeState.edit && liveRollouts(scopeState).length === 0)) return [];
     const controlled = { view, scopeState, rollout, now };
-    // A stage without a soak would take `complete` too, to no purpose.
+    // A stage without a soak would accept `complete` too, but to no effect.
     const isSoaking = (stage: string): boolean =>
       rollout.status?.stages.some(({ name, state }) => name === stage && state === 'Soaking') === true;
     return [
@@ -84,7 +84,7 @@ function offersOnCluster(view: ChangeView, cluster: string, now: number): StageO
   return (own ? [...own.edits.toReversed(), own] : []).flatMap((scopeState) => {
     const rollout = scopeState.history.current;
     if (!rollout) return [];
-    // No stage of an ended rollout waits for a cluster, so `skip` would be taken to no purpose.
+    // No stage of an ended rollout waits for a cluster, so `skip` would be accepted to no effect.
     const names: ControlName[] = hasEnded(rollout) ? ['retry', 'complete'] : ['retry', 'complete', 'skip'];
     return offersOf(
       { view, scopeState, rollout, now },
@@ -96,7 +96,7 @@ function offersOnCluster(view: ChangeView, cluster: string, now: number): StageO
   });
 }
 
-/** The controls that would be taken and have an effect now: those on one cluster, or else on rollouts and stages. */
+/** Returns the controls that would have an effect now: on `cluster` if it is given, or else on rollouts and stages. */
 export async function listOffers(
   runtime: Runtime,
   { change, cluster }: { change?: ChangeId; cluster?: string },

@@ -42,7 +42,7 @@ function cellOf(view: ChangeView, cluster: string, now: number): [string, Cell][
   return [[view.id, { state: stateOf(shown), revision: wanted?.revision, version: units?.[0]?.version, message }]];
 }
 
-/** Every change, of whatever kind, on one page of clusters. */
+/** Returns the state of every change, of any kind, on one page of clusters. */
 export async function matrix(
   runtime: Runtime,
   request: ClusterSelection & PageRequest & { health?: ClusterHealth },

@@ -49,7 +49,7 @@ export const stageClusterPage = pageSchemaOf(clusterReport.extend({ gates: z.arr
 
 export interface RolloutQuery {
   readonly change?: ChangeId;
-  /** Default those that `status` shows. */
+  /** The default is the rollouts that `status` shows. */
   readonly revision?: number;
   readonly scope?: string;
 }
@@ -67,7 +67,9 @@ export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: Ro
   );
 }
 
-/** The clusters of a cohort are all in one state, so the first speaks for them however many they are. */
+/**
+ * Returns the cohorts of a step with their states. All clusters of a cohort have one state, so only the first is asked.
+ */
 export function cohortsInStep(
   inScope: RolloutInScope,
   step: RolloutStep,
@@ -115,11 +117,13 @@ function summaryOf(forecastRollout: ForecastRollout, among: ReadonlySet<string> 
   };
 }
 
-/** By change and scope, the newest first. */
+/** This key sorts rollouts by change and scope, and then the newest first. */
 export const rolloutKey = ({ rollout: { spec } }: RolloutInScope): string =>
   [spec.change, spec.scope, 2e9 - spec.revision].join(' ');
 
-/** Rollouts as their stages, with numbers in place of clusters. A fleet narrows those numbers, as it does in `status`. */
+/**
+ * Returns rollouts with the number of clusters in each stage and state. A fleet narrows those numbers, as in `status`.
+ */
 export async function listRollouts(
   runtime: Runtime,
   request: RolloutQuery & PageRequest & Pick<ClusterSelection, 'fleet'>,
@@ -140,12 +144,12 @@ export async function listRollouts(
 export interface StageQuery extends RolloutQuery, ClusterSelection, PageRequest {
   readonly change: ChangeId;
   readonly stage: string;
-  /** Default the first. */
+  /** The name of the phase. The default is the first. */
   readonly pass?: string;
   readonly state?: DeliveryState;
 }
 
-/** The clusters of one stage of one rollout. */
+/** Returns one page of the clusters in one stage of a rollout. */
 export async function listStageClusters(
   runtime: Runtime,
   request: StageQuery,

@@ -50,9 +50,9 @@ export const timetableReport = z.object({
 export type TimetableReport = z.infer<typeof timetableReport>;
 
 export interface TimetableRequest extends ClusterSelection, PageRequest, Pick<RolloutQuery, 'change'> {
-  /** RFC 3339. Default a day ago. */
+  /** An RFC 3339 time. The default is a day ago. */
   readonly from?: string;
-  /** Default 15 days after `from`. */
+  /** The default is 15 days after `from`. */
   readonly until?: string;
 }
 
@@ -123,7 +123,7 @@ function lanesOf(forecastRollout: ForecastRollout, index: number, among: Readonl
   }));
 }
 
-/** The rollouts that are unfinished or ended within the range, beside the windows and exclusions of their clusters. */
+/** Returns the rollouts that are unfinished or ended within the range, with their clusters' windows and exclusions. */
 export async function storedTimetable(runtime: Runtime, request: TimetableRequest): Promise<TimetableReport> {
   const range = rangeOf(request, runtime.clock.now());
   const cache = await readCache(runtime);

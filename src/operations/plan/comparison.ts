@@ -24,9 +24,9 @@ export interface CompareOptions {
   readonly kinds: readonly ChangeKind[];
   readonly driver: Driver;
   readonly content: ContentStore;
-  /** Those that the driver may be given. */
+  /** The Secrets that the driver may read. */
   readonly secrets: SecretReader;
-  /** Clusters that did not answer, and so are not looked at. */
+  /** These clusters did not answer, and are not compared. */
   readonly unreachable: ReadonlySet<string>;
   readonly offline: boolean;
   readonly now: number;
@@ -40,15 +40,15 @@ export interface ChangeComparison {
   readonly summary?: string;
 }
 
-/** A Case whose contents are still digests. */
+/** A ComparisonRequest whose contents have not been read yet. `applied` is a digest. */
 type TargetCluster = Omit<ComparisonRequest, 'wanted' | 'applied' | 'claimants' | 'releaseClaimants'> & {
   readonly isWanted: boolean;
   readonly applied?: string;
-  /** What it will be rendered from, once the edits that are on their way have arrived. */
+  /** Returns what the cluster will be rendered from, once the edits that are under way have reached it. */
   inputs(secrets: SecretReader): Pick<ComparisonRequest, 'cluster' | 'secrets'>;
 };
 
-/** The rollout that may move forward in this track, unless it has stopped. */
+/** Returns `rollout`, by default the scope's newest, unless it is halted, cancelled or rolled back. */
 function activeRollout({ history }: ScopeState, rollout = history.newest): Rollout | undefined {
   const hasStopped =
     rollout?.status?.halt || rollout?.spec.cancelled || history.rollbackOf(rollout?.spec.revision ?? 0);
@@ -58,7 +58,7 @@ function activeRollout({ history }: ScopeState, rollout = history.newest): Rollo
 const activeEdits = ({ edits }: ScopeState): Rollout[] =>
   edits.flatMap((scopeState) => (scopeState.history.current && activeRollout(scopeState, scopeState.edit)) ?? []);
 
-/** The clusters that the newest revision of a change concerns, unless it has stopped. */
+/** Returns the clusters that the change's newest revision goes to, or none if that revision has stopped. */
 export function targetClustersOf(view: ChangeView, now: number): TargetCluster[] {
   return view.scopeStates().flatMap((scopeState) => {
     const newest = activeRollout(scopeState);
@@ -88,7 +88,7 @@ function targetClusterOf(view: ChangeView, context: DeliveryContext, revision: n
     applied: isInstalled ? history.rollout(wanted.revision)?.spec.content : undefined,
     inputs(secrets) {
       const rollout = history.rollout(revision);
-      // A revision that the plan would open has pinned nothing yet.
+      // A revision with the placeholder has pinned nothing, and is rendered from the current Secrets and labels.
       if (!rollout?.spec.uses) return { cluster: cluster.member, secrets };
       const all = placement.scopeState.editRollouts();
       const coming = new Set([...editsOn(status, all), ...activeEdits(placement.scopeState)]);
@@ -99,7 +99,9 @@ function targetClusterOf(view: ChangeView, context: DeliveryContext, revision: n
   };
 }
 
-/** Compares the clusters that an edit affects, where `inspect` does not: on a revision that is not the newest, or has stopped. */
+/**
+ * Compares the clusters that an edit affects and that `compareChange` skips: those on an older or a stopped revision.
+ */
 export async function compareEdits(view: ChangeView, compareOptions: CompareOptions): Promise<ChangeComparison> {
   const { content, unreachable, offline, now } = compareOptions;
   const all: RevisionComparison = { differences: [], findings: [] };
@@ -127,7 +129,7 @@ export async function compareEdits(view: ChangeView, compareOptions: CompareOpti
   return withChangeId(view, all);
 }
 
-/** Compares one cluster with a revision that is frozen: `revision`, or else the one that it has. */
+/** Compares one cluster with a resolved revision: `revision` if it is given, or else the one that the cluster has. */
 export async function compareCluster(
   view: ChangeView,
   { cluster, revision }: { cluster: string; revision?: number },
@@ -146,7 +148,10 @@ export async function compareCluster(
   );
 }
 
-/** Runs a change's preflight, and compares what it would deliver with what its clusters have. `frozen` is a digest. */
+/**
+ * Runs a change's preflight, and compares what it would deliver with what its clusters have. If `resolvedDigest` is
+ * undefined, the change is resolved first.
+ */
 export async function compareChange(
   view: ChangeView,
   resolvedDigest: string | undefined,
@@ -211,7 +216,9 @@ async function compareRevision(
   return { summary, differences, findings: [...preflight, ...acknowledged(findings, spec)] };
 }
 
-/** Offline, every cluster is taken to pass its preflight, so what cannot be looked at blocks nothing. */
+/**
+ * Turns a driver's refusal into findings. Offline, every cluster is taken to pass its preflight, so none is a Blocker.
+ */
 function comparisonOfError(error: unknown, offline: boolean): RevisionComparison {
   if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;
   const problems = error instanceof InvalidInput ? error.problems : [{ field: undefined, message: error.message }];

@@ -14,7 +14,7 @@ const sources = {
   default: 'the default; --assume sets another',
 };
 
-/** What the timetable of one rollout takes for granted, and why it may have no end. */
+/** Returns findings for what the timetable of one rollout assumes, and for why it may have no end. */
 export function assumptionFindings(
   { change, revision, state, message, stages }: RolloutReport,
   stored: Cache,
@@ -58,7 +58,7 @@ export function assumptionFindings(
   ];
 }
 
-/** A late cluster is first given what its stage has passed, which the timetable of the newest revision does not show. */
+/** Warns of each late cluster that first gets its stage's passed revision, which the timetable does not show. */
 export function catchUpFindings(view: ChangeView, forecast: Forecast): Finding[] {
   return view.scopeStates().flatMap((scopeState) =>
     scopeState.scope.stages.flatMap((stage) => {

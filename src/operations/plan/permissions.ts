@@ -21,7 +21,9 @@ interface ContentSources {
   readonly signal: AbortSignal;
 }
 
-/** For a command, which fetches what has no revision yet, once for all clusters. */
+/**
+ * Returns a reader of what revisions deliver. A change without a resolved revision is resolved once, for all clusters.
+ */
 export function contentsOf({ content, kinds, driverFor, signal }: ContentSources): Contents {
   const fetched = new Map<string, Promise<unknown>>();
   const edited: Contents['edited'] = (view) => {
@@ -46,7 +48,9 @@ export interface PermissionCheck extends ContentSources {
   readonly secrets: Pick<SecretStore, 'get'>;
 }
 
-/** Asks each cluster whether Sluice may do there all that `world` calls for. For an administrator nothing is rendered. */
+/**
+ * Asks each cluster whether Sluice may do all that the cached changes need there. An administrator needs no rendering.
+ */
 export async function permissionFindings(clusters: readonly Member[], check: PermissionCheck): Promise<Finding[]> {
   const { connections, signal } = check;
   const contents = contentsOf(check);
@@ -97,7 +101,9 @@ async function describeMissing(
   return { severity: 'Blocker', message: `Its credential lacks rules that "${remedy}" adds: ${rules}` };
 }
 
-/** A cluster that the controller has yet to onboard cannot be looked at, and that is no mistake. */
+/**
+ * Returns an Info for each cluster that the controller has yet to onboard. It cannot be compared, but is no mistake.
+ */
 export async function findAwaitingBootstrap(clusters: readonly Member[], { cache, secrets }: PermissionCheck) {
   const findings: Finding[] = [];
   for (const { name, connection } of clusters) {

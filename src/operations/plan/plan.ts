@@ -21,12 +21,12 @@ import { plannedResources, withoutUnchanged } from './resources.ts';
 import { hasPlaceholder, openMissingRevisions, openRenewal, placeholderDigest } from './revisions.ts';
 
 export interface PlanOptions {
-  /** As for `apply`. */
+  /** `set` and `prune` mean the same as for `apply`. */
   readonly set?: string;
   readonly prune?: boolean;
-  /** Contact no cluster and no repository. */
+  /** If true, no cluster and no repository is contacted. */
   readonly offline?: boolean;
-  /** When the files are taken to be applied. */
+  /** The time at which the bundle is taken to be applied. */
   readonly now?: number;
   /** How long each cluster's own work takes. */
   readonly assumeMs?: number;

@@ -4,7 +4,7 @@ import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import type { Member } from '../../model/resources/cluster.ts';
 
-/** A finding for each cluster that does not answer. One whose kubeconfig is wrong never will, and so blocks. */
+/** Returns a finding for each cluster that does not answer. A wrong kubeconfig is a Blocker, since it never will. */
 export async function findUnreachable(
   clusters: readonly Member[],
   connections: Connections,

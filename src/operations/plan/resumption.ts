@@ -31,7 +31,7 @@ export const resumptionReport = z.object({
 });
 export type ResumptionReport = z.infer<typeof resumptionReport>;
 
-/** The step of the change's revisions, and then those of its edits. */
+/** Returns the next step of the change's revisions on the cluster, and the next step of each of its edits. */
 function stepsOf(view: ChangeView, cluster: string, now: number): { own?: ResumedStep; edits: ResumedStep[] } {
   const whole = view.deliveryContext(cluster, now);
   if (!whole) return { edits: [] };
@@ -54,7 +54,7 @@ function stepOf({ placement, facts, status, directive }: DeliveryContext, now: n
   return { change, intent, from, to, summary, ...move?.hold };
 }
 
-/** What would happen to a cluster if its pause ended now. Writes nothing. */
+/** Returns what would happen to a cluster if its pause ended now. Writes nothing. */
 export async function previewResumption(runtime: Runtime, cluster: string): Promise<ResumptionReport> {
   const { kinds, signal } = runtime;
   const { store, clock } = await dryRunOf(runtime);

@@ -12,7 +12,7 @@ import { requireRole } from '../runtime/access.ts';
 import type { DryRun } from '../runtime/dry-run.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { type PlanRestrictions, planValidated } from './plan.ts';
-import { loadSentBundle, sentBundle } from './proposal.ts';
+import { loadSentBundle, sentBundle } from './sent-bundle.ts';
 
 export const sealedPlanRequest = sentBundle.extend({
   set: z.string().optional(),
@@ -29,8 +29,8 @@ export const sealedPlanRequest = sentBundle.extend({
 export type SealedPlanRequest = z.infer<typeof sealedPlanRequest>;
 
 /**
- * A plan for someone who may only read, and who writes every word of what is planned, chart templates included. No
- * masking of the result would hold against that. So no secret goes in, and nothing is contacted that is not stored.
+ * Plans for someone who may only read. That caller writes all that is planned, chart templates included, and so could
+ * undo any masking of the result. Therefore the drivers get no secret, and only stored addresses are contacted.
  */
 export async function planSealed(runtime: Runtime, request: SealedPlanRequest): Promise<PlanReport> {
   requireRole(runtime, 'viewer');
@@ -44,7 +44,7 @@ export async function planSealed(runtime: Runtime, request: SealedPlanRequest): 
     },
     confine: (dryRun) => keepStoredConnections(dryRun, validated),
   };
-  // The Secrets of a proposal have no values. Stored, they would pass for edits and replace the clusters' credentials.
+  // The Secrets of a sent bundle have no values. Stored, they would pass for edits and replace the clusters' credentials.
   const withoutSecrets = { ...validated, bundle: { ...bundle, secrets: [] } };
   const report = await planValidated(runtime, withoutSecrets, { ...request, restrictions });
   report.resources.unshift(
@@ -58,10 +58,10 @@ export async function planSealed(runtime: Runtime, request: SealedPlanRequest): 
   return report;
 }
 
-/** Good as a single value, and as a mapping of values. */
+/** This text is valid both as a single value and as a mapping of values. */
 const standIn = `${withheld}: ${withheld}`;
 
-/** Secrets with their keys and versions, and without their values. */
+/** Returns a reader of Secrets with their real keys and versions, and a stand-in for every value. */
 function standInSecrets({ store }: Runtime, { bundle }: ValidatedBundle): DriverContext['secrets'] {
   return {
     async get(name) {
@@ -73,10 +73,12 @@ function standInSecrets({ store }: Runtime, { bundle }: ValidatedBundle): Driver
   };
 }
 
-/** No Secret has this name. */
+/** This connection leads nowhere, since no Secret can have this name. */
 const unreachableSpec: ClusterSpec = { connection: { secretRef: { name: '-', key: '-' } } };
 
-/** Each cluster in the draft is reached as the store says, and a new one not at all. Gives a finding for each new one. */
+/**
+ * Gives each cluster of the dry run its stored connection, and a new cluster none. Returns a finding for each new one.
+ */
 async function keepStoredConnections({ store }: DryRun, { existing }: ValidatedBundle): Promise<Finding[]> {
   const stored = new Map(
     existing.resources.flatMap((each) => (isA(clusterType, each) ? [[each.metadata.name, each.spec] as const] : [])),

@@ -13,8 +13,8 @@ const digestsIn = (text: string): string[] => [
 ];
 
 /**
- * Every digest in a spec or in a frozen revision, and the markers of the inline Secrets there. It errs toward keeping:
- * some digests, such as fingerprints, name no content at all.
+ * Returns every digest in a spec or a resolved revision, and the markers of the inline Secrets there. It errs toward
+ * keeping content: some digests, such as fingerprints, name none.
  */
 export async function digestsInUse(
   { store, kinds }: Pick<Runtime, 'store' | 'kinds'>,

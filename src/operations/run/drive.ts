@@ -16,28 +16,28 @@ import { runHousekeeping } from './housekeeping.ts';
 export interface DriveRequest {
   /** How many clusters are written to at once, over all changes. */
   readonly parallel: number;
-  /** Work on this cluster alone. No rollout advances. */
+  /** If this is set, only that cluster is worked on, and no rollout advances. */
   readonly only?: string;
-  /** How long the objects of one commit may take to arrive. Default none. */
+  /** How long the objects of one commit may take to arrive. The default is no time. */
   readonly settleMs?: number;
-  /** Runs with the lock held, before driving starts. */
+  /** This runs with the lock held, before driving starts. */
   prepare?(): Promise<void>;
   onEvent?(event: AuditEvent): void;
   onError(subject: string, error: unknown): void;
 }
 
-/** The right to drive ended while it was in use. */
+/** The lock was lost while this process was driving. */
 class LockLost extends Error {}
 
-/** The Pause that stands for as long as a restore is incomplete. */
+/** The name of the Pause that exists while a restore is incomplete. */
 export const restoringName = 'restoring';
 
 export const takeLock = ({ store, actor, signal }: Runtime): Promise<DriverLock> =>
   store.lock(`process ${process.pid} of ${actor} on ${hostname()}`, signal);
 
 /**
- * Takes the lock and runs a controller for as long as `whileDriving` takes. That must end when `ending` aborts,
- * which it does with the runtime's signal or with the lock. Throws AlreadyDriven or LockLost.
+ * Takes the lock, and runs a controller until `whileDriving` returns. `whileDriving` must return when `ending` aborts,
+ * which happens when the runtime's signal aborts or the lock is lost. Throws AlreadyDriven or LockLost.
  */
 export async function drive<Result>(
   runtime: Runtime,
@@ -50,8 +50,8 @@ export async function drive<Result>(
   const { controller, disconnect } = createController(runtime, request);
   const ending = new AbortController();
   const end = (): void => ending.abort();
-  // helm reaches clusters only over this process's connections. Closing them silences it now, where a signal would first
-  // let it mark its release, by which time the next leader may be at work on it.
+  // helm reaches clusters only through this process's connections, so closing them stops it at once. A signal would
+  // first let helm mark its release, on which the next leader may be working by then.
   const stopAtOnce = (): void => {
     void disconnect();
     void controller.stop();

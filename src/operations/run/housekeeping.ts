@@ -11,14 +11,14 @@ import { digestsInUse } from './content-in-use.ts';
 const retention = {
   eventMs: 90 * day,
   events: 100_000,
-  /** An apply puts content before the resources that name it, and has this long to get to them. */
+  /** An apply puts content before the resources that name it, and has this long to store those. */
   unusedContentMs: day,
 };
 
 /** Removes old audit events, and the content, inline Secrets and pinned values that nothing refers to any more. */
 export async function tidy({ store, clock, kinds, signal }: Runtime): Promise<void> {
   const now = clock.now();
-  // Changes first: a digest passes from a change to its Rollout, and so cannot slip between the two lists.
+  // Changes are listed first. A digest passes from a change to its Rollout, and so cannot be missed by both lists.
   const changes = await Promise.all(kinds.map(({ type }) => store.list(type)));
   const rollouts = await store.list(rolloutType);
   const keep = await digestsInUse({ store, kinds }, [...changes.flat(), ...rollouts]);
@@ -32,7 +32,7 @@ export async function tidy({ store, clock, kinds, signal }: Runtime): Promise<vo
   await store.audit.prune({ keep: retention.events, before: now - retention.eventMs }, signal);
 }
 
-/** Tidies now and every hour. Resolves once the runtime's signal has aborted. */
+/** Runs `tidy` now and every hour. Resolves once the runtime's signal has aborted. */
 export async function runHousekeeping(runtime: Runtime, onError: (error: unknown) => void): Promise<void> {
   const { clock, signal } = runtime;
   while (!signal.aborted) {

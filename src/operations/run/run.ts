@@ -8,7 +8,7 @@ import { type DriveRequest, drive } from './drive.ts';
 
 export interface RunRequest extends DriveRequest {
   readonly timeoutMs?: number;
-  /** `snapshot` gives the status at the moment it is called. */
+  /** `snapshot` returns the status at the moment it is called. */
   onStart?(snapshot: () => StatusReport): void;
 }
 
@@ -20,7 +20,7 @@ const maxStuckMs = 15_000;
 /** How long a run that has ended still tries to deliver its notifications. */
 const notifyGraceMs = 5000;
 
-/** Drives until nothing more will happen without a person. However it ends, the next run goes on from there. */
+/** Drives until nothing more will happen without a person. However it ends, the next run resumes from there. */
 export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: RunOutcome; report: StatusReport }> {
   const { clock } = runtime;
   return drive(runtime, request, async (controller, signal) => {
@@ -29,7 +29,7 @@ export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: Ru
     const ending = await waitForOutcome(controller, { clock, signal, timeoutMs: request.timeoutMs });
     const report = snapshot();
     if (ending !== 'interrupted') await controller.drain(notifyGraceMs, signal);
-    // A halt is the weightier news, also when another change was still on its way.
+    // A halt is reported in place of a timeout, even if another change was still under way.
     const hasHalted = report.rollouts.some(({ state, reason }) => state === 'Halted' || reason === 'TooManyFailures');
     return { ending: ending === 'timeout' && hasHalted ? 'failed' : ending, report };
   });
@@ -56,7 +56,7 @@ function waitForOutcome(
   });
 }
 
-/** Measures how long the outlook has been "stuck". The retries that go on meanwhile do not start it anew. */
+/** Measures how long the outlook has been "stuck". Retries during that time do not restart the timer. */
 class StuckTimer {
   readonly #clock: Clock;
   readonly #onEnd: () => void;

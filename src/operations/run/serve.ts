@@ -8,11 +8,13 @@ import { type DriveRequest, drive } from './drive.ts';
 export type ReplicaRole = 'leader' | 'standby';
 
 export interface ServeRequest extends Omit<DriveRequest, 'prepare'> {
-  /** Called whenever the role may have changed. */
+  /** This is called whenever the role may have changed. */
   onRole(role: ReplicaRole): void;
 }
 
-/** A rival's lease is timed from when it is first looked at, so this adds to the time that a failover takes. */
+/**
+ * A standby tries for the lock this often. It times the leader's lease from its first try, so this adds to a failover.
+ */
 const standbyMs = 500;
 
 /** Flux, Argo CD and kubectl store the objects of a commit one by one, within seconds. */

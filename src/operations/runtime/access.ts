@@ -17,7 +17,10 @@ export function requireFleet(asker: Requester, fleet: string): void {
     throw new Forbidden(`${actor} is no member of fleet ${fleet}, only of ${grant.fleets.join(', ')}`);
 }
 
-/** Refuses a member's request that has a kill switch or a pause as a key, however deep, and whether or not it would count. */
+/**
+ * Refuses a member's request that has a kill switch or a pause as a key at any depth, even where it would have no
+ * effect.
+ */
 export function refuseSwitches({ grant }: Requester, request: unknown): void {
   if (grant?.role !== 'member') return;
   const parts = [request];

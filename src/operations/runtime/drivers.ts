@@ -4,7 +4,7 @@ import type { Connections } from '../../kube/connections.ts';
 import { openConnections } from './connections.ts';
 import type { Runtime } from './runtime.ts';
 
-/** Connections to clusters, and the drivers that use them. The caller closes the connections. */
+/** Returns connections to the clusters, and the drivers that use them. The caller must close the connections. */
 export function openDrivers(
   runtime: Runtime,
   { content, secrets }: Pick<DriverContext, 'content' | 'secrets'> = runtime.store,

@@ -7,8 +7,8 @@ import { inSlices } from '../../system/slices.ts';
 import type { Runtime } from './runtime.ts';
 
 /**
- * A store whose resources are also held in memory and kept current by one watch, for a process that answers many
- * requests. Lists come from memory. Whatever is read singly or written goes there at once, ahead of the watch.
+ * A store whose resources are also held in memory and kept current by one watch. Lists come from memory. The result of
+ * each `get` and each write goes into memory at once, ahead of the watch.
  */
 export class LiveStore implements Store {
   readonly cache: Cache;
@@ -40,7 +40,7 @@ export class LiveStore implements Store {
     this.close = store.close.bind(store);
   }
 
-  /** Resolves once it has all that is stored, and follows the store until `signal` aborts. */
+  /** Resolves once all stored resources are in memory, and follows the store until `signal` aborts. */
   follow(signal: AbortSignal): Promise<void> {
     return this.#store.watch(
       this.#types,
@@ -53,8 +53,8 @@ export class LiveStore implements Store {
   }
 
   /**
-   * The world, with each change's clusters filed in their stages. After a start, or an edit of a fleet or a policy,
-   * all have to be filed anew, and in a large fleet the process must get to do other things in between.
+   * Returns the cache, with each change's clusters indexed by stage. After a start, or an edit of a Fleet or a policy,
+   * all must be indexed again. That is done in slices, so that a large fleet does not block the process.
    */
   async indexedCache(): Promise<Cache> {
     this.#indexing ??= inSlices(this.#indexEach()).finally(() => {
@@ -68,7 +68,7 @@ export class LiveStore implements Store {
     for (const view of this.cache.views()) yield view.scopeStates();
   }
 
-  /** Calls back with each resource that has changed or gone. */
+  /** Calls the listener with each resource that has changed or been removed. */
   onChange(listener: (resource: Stored) => void): void {
     this.#events.on('change', listener);
   }
@@ -110,7 +110,7 @@ export class LiveStore implements Store {
     await this.#readBack(resource);
   }
 
-  /** A write that has lost is decided anew from memory, which must then have what it lost to. */
+  /** After a Conflict the caller decides again from memory, so the winning version is read into memory first. */
   async #rereadOnConflict<Result>(resource: Resource, write: Promise<Result>): Promise<Result> {
     try {
       return await write;

@@ -4,7 +4,7 @@ import { suggest } from '../../model/reporting/wording.ts';
 import type { ResourceType, Stored } from '../../model/resources/resource.ts';
 import type { Runtime } from './runtime.ts';
 
-/** Takes a kind as people type it: `Cluster`, `clusters`, or the prefix of a change. */
+/** Returns the type for a kind as people write it: `Cluster`, `clusters`, or the prefix of a change. */
 export function typeNamed({ kinds }: Runtime, word: string): ResourceType | 'Secret' {
   const wanted = word.toLowerCase();
   if (wanted === 'secret' || wanted === 'secrets') return 'Secret';
@@ -19,7 +19,7 @@ export function typeNamed({ kinds }: Runtime, word: string): ResourceType | 'Sec
 export const notFound = (kind: string, name: string, known: readonly string[]): NotFound =>
   new NotFound(`there is no ${kind} "${name}"; ${suggest(name, known)}`);
 
-/** Throws NotFound, with the nearest name. */
+/** Returns the stored resource, or throws NotFound with the nearest name. */
 export async function requireStored<Spec, Status>(
   { store }: Runtime,
   type: ResourceType<Spec, Status>,

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 
 export interface PageRequest {
-  /** The `next` of the page before. */
+  /** The `next` of the previous page. */
   readonly cursor?: string;
-  /** How many to pass over first, for a reader that jumps into a long list. */
+  /** How many items to skip first, for a reader that jumps into a long list. */
   readonly offset?: number;
-  /** Without it, all the rest. */
+  /** The most items to return. The default is all the rest. */
   readonly limit?: number;
 }
 
@@ -22,7 +22,9 @@ export interface Page<Item> {
   next?: string;
 }
 
-/** A cursor is the last key shown, so what comes and goes between two pages neither repeats nor hides the rest. */
+/**
+ * Returns one page. The cursor is the last key shown, so items that come or go between pages repeat or hide no others.
+ */
 export function paginate<Item>(all: readonly Item[], request: PageRequest, keyOf: (item: Item) => string): Page<Item> {
   const { cursor = '', offset = 0, limit = Infinity } = request;
   const rest = all

@@ -13,13 +13,18 @@ import type { Labels } from '../../model/values/labels.ts';
 import type { Store } from '../../store/contract.ts';
 import type { Clock } from '../../system/clock.ts';
 
-/** Who asks for an operation, and all that it may touch. */
+/** The caller of an operation, and everything that the operation may use. */
 export interface Runtime {
   readonly actor: string;
-  /** What a caller of the API may do. Whoever opens the store itself has none, and is limited by the store alone. */
+  /**
+   * What a caller of the API may do. A caller that opens the store itself has no grant, and only the store limits it.
+   */
   readonly grant?: Grant;
   readonly store: Store;
-  /** In a process that keeps the stored state in memory: what all its requests share. */
+  /**
+   * This is set if the stored state is kept in memory, as in `serve` and in a dry run. All operations then share the
+   * cache, which follows every write and which only the store may edit.
+   */
   readonly live?: { cache(): Promise<Cache>; forecast?(needed?: boolean): Promise<Forecast> };
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
@@ -33,7 +38,9 @@ export interface Runtime {
 export const recorderOf = ({ store, clock, actor }: Runtime): EventRecorder =>
   new EventRecorder(store.audit, clock, actor);
 
-/** The stored state as it is now. `deliveries` narrows what is read of the one kind that is large. */
+/**
+ * Returns the current stored state. `deliveries` limits which Deliveries are read, since they are the one large kind.
+ */
 export async function readCache({ store, live, kinds, clock }: Runtime, deliveries?: Labels | 'none'): Promise<Cache> {
   const cache = (await live?.cache()) ?? new Cache(kinds, { trustStored: true });
   cache.setTime(clock.now());

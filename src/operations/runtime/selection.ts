@@ -4,17 +4,17 @@ import { parseSelector, selects } from '../../model/expressions/selector.ts';
 import { type PageRequest, paginateNames } from './paging.ts';
 import { type Runtime, readCache } from './runtime.ts';
 
-/** Some of the clusters. All that is given must hold. */
+/** Selects the clusters that match all the fields that are set. */
 export interface ClusterSelection {
-  /** A fleet, or a part such as retail/Critical. */
+  /** A fleet, or a part of one such as retail/Critical. */
   readonly fleet?: string;
-  /** In kubectl's syntax. */
+  /** A label selector in kubectl's syntax. */
   readonly selector?: string;
-  /** A part of the name. */
+  /** A part of the cluster's name. */
   readonly search?: string;
 }
 
-/** By name. */
+/** Returns the names of the selected clusters. */
 export function clustersMatching(
   { clusters }: Cache,
   { fleet, selector = '', search = '' }: ClusterSelection,
@@ -27,7 +27,7 @@ export function clustersMatching(
     .map(({ name }) => name);
 }
 
-/** A report on the whole fleet, with one page of its clusters listed. */
+/** Returns a report on the whole fleet that lists one page of its clusters. */
 export async function forPageOfClusters<Report extends object>(
   runtime: Runtime,
   request: ClusterSelection & PageRequest,

@@ -26,7 +26,7 @@ export function removalFindings(view: ChangeView, forecast: Forecast | undefined
   return held.length > 0 ? [{ severity: 'Warning', code: 'RemovalAwaitingApproval', object: view.id, message }] : [];
 }
 
-/** What keeps a change from having the rollout that it should. */
+/** Returns a Blocker if the change cannot be laid out, or its revision was refused. */
 export function blockerFindings(view: ChangeView): Finding[] {
   const { change, id } = view;
   if (!change) return [];
@@ -35,13 +35,15 @@ export function blockerFindings(view: ChangeView): Finding[] {
   return reason && message ? [{ severity: 'Blocker', code: reason, object: id, message }] : [];
 }
 
-/** A cluster is listed under a revision and under its edits, and what is said of it is needed once. */
+/**
+ * Returns a filter that drops repeated findings about a cluster, which is listed under a revision and under its edits.
+ */
 export function deduplicator(): (finding: Finding) => boolean {
   const seen = new Set<string>();
   return (finding) => !finding.cluster || seen.size < seen.add(JSON.stringify(finding)).size;
 }
 
-/** What a state of Done would otherwise hide. */
+/** Returns the reasons that finished stages and their clusters carry, which the state Done would otherwise hide. */
 export function warningsOfDoneStages({ change, stages }: RolloutReport): Finding[] {
   return stages.flatMap((stage) => {
     const warned = stage.state === 'Done' ? [{ ...stage, name: undefined }, ...stage.clusters] : [];
@@ -55,7 +57,7 @@ export function warningsOfDoneStages({ change, stages }: RolloutReport): Finding
   });
 }
 
-/** Where a maintenance policy could not be projected as it is, or Sluice's account is not as it should be. */
+/** Returns the findings stored on Clusters, which are about calendar projections and about Sluice's account. */
 export const clusterStatusFindings = ({ clusters }: Cache): Finding[] =>
   clusters.names().flatMap((cluster) => {
     const { projected, credential } = clusters.get(cluster)?.resource.status ?? {};

@@ -13,7 +13,7 @@ import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
 import { notFound, typeNamed } from '../runtime/lookup.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 
-/** A Secret as it is shown: which keys it has, and never their values. */
+/** A Secret as `get` shows it: with its keys, and never their values. */
 export interface SecretOutline {
   apiVersion: 'v1';
   kind: 'Secret';
@@ -44,7 +44,10 @@ export async function getResources(
   return { kind, items: fleet === undefined ? items : items.filter(await belongingTo(runtime, fleet, kind)) };
 }
 
-/** Whether a resource bears on a child fleet: a member, a Delivery to one, or a change or Rollout that selects one. */
+/**
+ * Returns a test for whether a resource belongs to a fleet or a part of one. Its clusters do, and so do their
+ * Deliveries and the changes and Rollouts that select them.
+ */
 async function belongingTo(
   runtime: Runtime,
   path: string,
@@ -63,7 +66,9 @@ async function belongingTo(
   throw new InvalidInput(`a ${kind} belongs to no fleet; --fleet narrows clusters, changes, rollouts and deliveries`);
 }
 
-/** An Addon in a hub may hold an inline Secret. It is shown as it would be stored today, and can be applied so. */
+/**
+ * An Addon in a hub may hold an inline Secret. It is returned without the data, in a form that can be applied again.
+ */
 async function listWithoutSecrets({ store, kinds }: Runtime, type: ResourceType): Promise<Stored[]> {
   return withoutInlineSecrets(kinds, await store.list(type), new InlineSecretSplitter(() => undefined));
 }

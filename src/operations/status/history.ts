@@ -7,7 +7,7 @@ import type { ChangeId } from '../../model/resources/change.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
-/** Revisions and the audit log. The log of a change outlives the change. */
+/** Returns revisions and audit events. A change's events remain after the change is deleted. */
 export async function history(
   { store, kinds }: Runtime,
   { change, limit }: { change?: ChangeId; limit: number },

@@ -10,14 +10,14 @@ import { formatDuration } from '../../model/values/duration.ts';
 
 const longPauseMs = 3_600_000;
 
-/** The earlier of when the command was given, and when a process that drives first saw the pause. */
+/** Returns when the pause was commanded, or when a driving process first saw it, whichever is earlier. */
 export function pausedSince({ resource, member }: KnownCluster): number | undefined {
   const times = [commanded(resource.metadata.annotations).get(pauseAnnotation), resource.status?.pausedSince];
   const known = times.map((time) => Date.parse(time ?? '')).filter((time) => !Number.isNaN(time));
   return member.paused && known.length > 0 ? Math.min(...known) : undefined;
 }
 
-/** For each change whose stage offers the cluster something that it lacks. */
+/** Returns a sentence for each change whose stage has a revision that the cluster lacks. */
 function describeLag(views: readonly ChangeView[], cluster: string, now: number): string[] {
   return views.flatMap((view) => {
     const context = view.deliveryContext(cluster, now);
@@ -32,7 +32,7 @@ function describeLag(views: readonly ChangeView[], cluster: string, now: number)
   });
 }
 
-/** Pauses that may have been forgotten, with how far each cluster has fallen behind. */
+/** Warns of pauses that may have been forgotten, and says how far each cluster has fallen behind. */
 export function longPauses(cache: Cache, views: readonly ChangeView[], now: number): Finding[] {
   return cache.clusters.names().flatMap((name): Finding[] => {
     const cluster = cache.clusters.get(name);

@@ -12,7 +12,7 @@ import type { ClusterReport, RolloutReport } from '../../model/reporting/report.
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { RolloutInScope } from '../forecast/report-times.ts';
 
-/** Whether a rollout goes to any of the clusters. */
+/** Returns whether a rollout goes to any of the clusters. */
 export const targetsAnyOf = (
   view: ChangeView,
   { scope, revision }: { scope: string; revision: number },
@@ -27,7 +27,10 @@ export const targetsAnyOf = (
     return isTargetedBy(own.factsForRollout(context.facts), revision);
   });
 
-/** A scope's newest rollouts, and the older ones that are still at work, newest first. A vacant scope shows only if all are. */
+/**
+ * Returns a scope's current and newest rollouts and those still rolling back, newest first. A scope without clusters
+ * has none, unless no scope of the change has clusters.
+ */
 export function liveRollouts(scopeState: ScopeState): Rollout[] {
   const { rollouts, current, newest } = scopeState.history;
   if (scopeState.edit) return isLiveEdit(scopeState) ? [scopeState.edit] : [];
@@ -50,7 +53,9 @@ function isLiveEdit(scopeState: ScopeState): boolean {
   );
 }
 
-/** With `among`, which is sorted, its stages list only those clusters. */
+/**
+ * Returns the report of one rollout. If `among` is given, which must be sorted, the stages list only those clusters.
+ */
 export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: readonly string[]): RolloutReport {
   const { view, scopeState, rollout } = inScope;
   const { change, revision, scope, summary } = rollout.spec;
@@ -91,7 +96,7 @@ export function clusterInStep(
   return isBeforePass ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
 }
 
-/** The newest of the cluster's revision and the edits that it has. */
+/** Returns the highest number among the cluster's revision and the edits that it has. */
 function revisionOn({ status: { wanted, edits = [] } }: DeliveryContext): number | undefined {
   const present = edits.flatMap((edit) => (edit.wanted?.intent === 'Deliver' ? edit.revision : []));
   return wanted && Math.max(wanted.revision, ...present);

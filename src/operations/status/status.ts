@@ -19,14 +19,17 @@ import {
 import { longPauses } from './pauses.ts';
 import { liveRollouts, rolloutReportOf, targetsAnyOf } from './rollout-report.ts';
 
-/** With `among`, only those clusters are listed. The findings are then theirs, and those about no one cluster. */
+/**
+ * Returns where each rollout is. If `among` is given, only those clusters are listed, and findings about other clusters
+ * are left out.
+ */
 export async function status(
   runtime: Runtime,
   change?: ChangeId,
   fleet?: string,
   among?: readonly string[],
 ): Promise<StatusReport> {
-  // Even one change waits for others: its dependencies, and whoever holds a cluster.
+  // All Deliveries are read even for one change, since it waits for its dependencies and for whatever holds a cluster.
   const cache = await readCache(runtime);
   const forecast = await forecastOf(runtime, cache, { needed: true });
   const now = runtime.clock.now();
@@ -35,7 +38,7 @@ export async function status(
   const listed = among ?? members;
   const whole = statusReportOf(cache, now, { only, forecast, among: listed });
   const names = listed && new Set(listed);
-  // Stages keep the state that they have over all their clusters, since that is what decides.
+  // A stage keeps the state that it has over all its clusters, since that state is what decides.
   const report = {
     rollouts: whole.rollouts.filter((each) => !members || targetsAnyOf(cache.view(each.change), each, members, now)),
     findings: whole.findings.filter(({ cluster }) => cluster === undefined || (names?.has(cluster) ?? true)),

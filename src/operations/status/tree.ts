@@ -7,7 +7,7 @@ import { selects } from '../../model/expressions/selector.ts';
 import { fleetNameOf } from '../../model/resources/cluster.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 
-/** Worst first. A cluster has the first that applies under any of its changes. */
+/** These are in order, the worst first. A cluster has the first that applies under any of its changes. */
 export const clusterHealth = z.enum(['Unreachable', 'Failing', 'Paused', 'Changing', 'Unknown', 'Healthy']);
 export type ClusterHealth = z.infer<typeof clusterHealth>;
 
@@ -34,7 +34,7 @@ function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHea
   const { state, work, failure } = withDisplayedState(context);
   if (state === 'Failed' || state === 'Stalled' || work?.health === 'Unhealthy') return 'Failing';
   if (state === 'Disabled') return undefined;
-  // A failure stands until a person has answered it, as by taking the revision back.
+  // A failure counts until a person has answered it, such as by rolling the revision back.
   const isUnanswered = failure && !context.placement.scopeState.history.rollbackOf(failure.revision)?.spec.rollback;
   if (state === 'RolledBack') return isUnanswered ? 'Failing' : 'Healthy';
   if (state === 'Working' || state === 'RollingBack') return 'Changing';
@@ -45,7 +45,10 @@ function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHea
 const worse = (a: ClusterHealth, b: ClusterHealth = a): ClusterHealth =>
   clusterHealth.options.indexOf(a) <= clusterHealth.options.indexOf(b) ? a : b;
 
-/** The clusters of a cohort are equally healthy, so the rules run once for each cohort. */
+/**
+ * Returns a lookup of each cluster's health. The clusters of a cohort are equally healthy, so the rules run once for
+ * each.
+ */
 export function healthByCluster(cache: Cache, now: number): (cluster: string) => ClusterHealth {
   const underChanges = new Map<string, ClusterHealth>();
   const awaited = new Set<string>();
@@ -64,7 +67,7 @@ export function healthByCluster(cache: Cache, now: number): (cluster: string) =>
   return (name) => {
     const { member, resource, reachability, plannedOutage } = cache.clusters.get(name) ?? {};
     if (reachability === 'Unreachable') return plannedOutage ? 'Changing' : 'Unreachable';
-    // A change that has yet to arrive does not put in doubt those that are there.
+    // A change that has yet to reach the cluster makes its health unknown only if no other change is there.
     const underAll = underChanges.get(name) ?? (awaited.has(name) ? 'Unknown' : undefined);
     return worse(member?.paused ? 'Paused' : resource?.status?.identity ? 'Healthy' : 'Unknown', underAll);
   };
@@ -86,7 +89,7 @@ function branchOf(head: Pick<Branch, 'path' | 'level' | 'name'>, leaves: TreeLea
     const child = { path: `${head.path}/${name}`, level: level?.label ?? '', name };
     return members.length > 0 ? [branchOf(child, members, deeper)] : [];
   });
-  // A hub may hold a cluster that breaks its fleet's levels. It hangs where its labels stop making sense.
+  // A hub may hold a cluster whose labels break its fleet's levels. It is listed at the deepest level that they match.
   const own = leaves.filter(({ labels }) => !level?.values.includes(labels[level.label] ?? ''));
   return {
     ...head,
@@ -118,7 +121,10 @@ function treeOf(cache: Cache, now: number, path?: string): TreeReport {
   };
 }
 
-/** Every fleet, level by level, with the number and health of its clusters. With `among`, only those are named. */
+/**
+ * Returns each fleet level by level, with the number and health of its clusters. `among` limits which clusters are
+ * named.
+ */
 export async function tree(runtime: Runtime, fleet?: string, among?: readonly string[]): Promise<TreeReport> {
   const report = treeOf(await readCache(runtime), runtime.clock.now(), fleet);
   const names = new Set(among);

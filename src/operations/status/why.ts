@@ -10,7 +10,7 @@ import { type ForecastRollout, withClusterForecast } from '../forecast/report-ti
 import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
 import { clusterReportOf } from './rollout-report.ts';
 
-/** For each change that concerns a cluster: where it stands, and the whole chain of what it waits for. */
+/** Returns the cluster's state under each change that goes to it, with everything that it waits for. */
 export async function why(runtime: Runtime, cluster: string): Promise<WhyReport> {
   // The rules for one cluster look at the others in its stage, so every Delivery is read.
   const cache = await readCache(runtime);
@@ -46,7 +46,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
   return { cluster, changes };
 }
 
-/** The track of the newest edit that the cluster has yet to finish, or else that of its revisions. */
+/** Returns the state of the newest edit that the cluster has yet to finish, or else the state of its scope. */
 function scopeToExplain({ placement: { scopeState }, facts: whole }: DeliveryContext): ScopeState {
   const isUnfinished = (each: ScopeState): boolean => {
     const [revision, facts] = [each.history.current?.spec.revision, each.factsForRollout(whole)];
@@ -67,7 +67,7 @@ function waitsOf(
   const { revision } = rollout.spec;
   if (hasReached(facts, revision, scopeState.scope.phases.length - 1) || facts.disabled) return own;
   const stop = whyStopped(scopeState, rollout);
-  // Which window it will be is for the forecast to say, and so is in `own`.
+  // The forecast tells which window the cluster will get, so that wait is in `own`.
   const before = scopeState.history.rollbackOf(revision)
     ? []
     : waitsOfStage(placement, facts, rollout, { now, describe: describeInDetail(forecastRollout), naming: byName });
@@ -75,7 +75,9 @@ function waitsOf(
   return [...chain, ...own.filter((each) => !chain.some((link) => link.message.startsWith(each.message)))];
 }
 
-/** Adds what holds an earlier stage, and when it is expected to pass. A Delivery leaves these out, since they keep changing. */
+/**
+ * Adds what holds an earlier stage, and when it is expected to pass. A Delivery omits these, since they keep changing.
+ */
 function describeInDetail({ rollout, forecast }: ForecastRollout): typeof waitingForStep {
   return (scopeState, step, record) => {
     const wait = waitingForStep(scopeState, step, record);

@@ -33,14 +33,14 @@ export interface TokenRequest {
   readonly lifetime?: string;
 }
 
-/** With 256 random bits there is nothing for a slow hash to protect. */
+/** A fast hash is enough, since a token has 256 random bits. */
 const hashOf = (token: string): Buffer => createHash('sha256').update(token).digest();
 
 async function recordOf({ store }: Runtime, name: string) {
   return tokenName.test(name) ? record.safeParse((await store.secrets.get(secretPrefix + name))?.data).data : undefined;
 }
 
-/** The only time that the token itself is known. */
+/** Creates a token and returns it. Only its hash is stored, so it cannot be read again. */
 export async function createToken(runtime: Runtime, request: TokenRequest): Promise<TokenReport & { token: string }> {
   requireRole(runtime, 'operator');
   const { store, clock } = runtime;
@@ -89,7 +89,10 @@ export async function revokeToken(runtime: Runtime, { name, reason }: { name: st
   await recorderOf(runtime).record({ action: 'TokenRevoked', object: `token/${name}`, reason });
 }
 
-/** Asks the store each time, so that a revocation holds at once in every replica. */
+/**
+ * Returns the caller that a valid token belongs to. It reads the store each time, so a revocation holds in every
+ * replica.
+ */
 export async function holderOfToken(runtime: Runtime, token: string): Promise<Caller | undefined> {
   const [, name = ''] = token.split('_');
   const found = await recordOf(runtime, name);

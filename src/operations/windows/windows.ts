@@ -20,9 +20,9 @@ import type { Runtime } from '../runtime/runtime.ts';
 
 export interface WindowsRequest {
   readonly policy: string;
-  /** Files whose policies count before the stored ones. */
+  /** The policies of this bundle take precedence over the stored ones. */
   readonly bundle?: LoadedBundle;
-  /** A date in the policy's time zone, or an RFC 3339 time. Default now. */
+  /** A date in the policy's time zone, or an RFC 3339 time. The default is now. */
   readonly from?: string;
 }
 
@@ -39,7 +39,7 @@ export const projectionReport = z.object({
 });
 export type ProjectionReport = z.infer<typeof projectionReport>;
 
-/** The next times in which an addon may change. Exclusions that stop only upgrades do not shorten them. */
+/** Returns the next periods in which an addon may change. Exclusions that stop only upgrades do not shorten them. */
 export async function listOpenings(runtime: Runtime, request: WindowsRequest, count: number): Promise<OpeningsReport> {
   const { spec, from } = await resolve(runtime, request);
   const items = [...take(new Calendar(spec).openings(from, 'Workloads'), count)].map(({ start, end }) => ({

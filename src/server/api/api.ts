@@ -28,8 +28,8 @@ export interface ApiOptions extends Omit<GuardOptions, 'authenticators'> {
 }
 
 /**
- * Adds the API to a server. Resolves once the stored state is in memory, where it is kept current until the runtime's
- * signal aborts, and gives a runtime that reads from there.
+ * Adds the API to a server, and returns a runtime that reads from memory. It resolves once the stored state is in
+ * memory, which is kept current until the runtime's signal aborts.
  */
 export async function serveApi(
   server: FastifyInstance,
@@ -141,7 +141,7 @@ function answerFailure(error: FastifyError, request: FastifyRequest, reply: Fast
   return reply.code(statusOfCode[answer.code]).type('application/json').send(JSON.stringify(answer));
 }
 
-/** Aborts when the caller has left or been answered, or the server stops. */
+/** Returns a signal that aborts when the caller has left or been answered, or when the server stops. */
 function requestSignalOf({ raw }: FastifyReply, stopping: AbortSignal): AbortSignal {
   const ended = new AbortController();
   const end = (): void => {
@@ -154,7 +154,9 @@ function requestSignalOf({ raw }: FastifyReply, stopping: AbortSignal): AbortSig
   return ended.signal;
 }
 
-/** A stream must not outlive its credential, so that is looked at again as often as the stream has a heartbeat. */
+/**
+ * Formats server-sent events. A stream must not outlive its credential, so the credential is checked at each heartbeat.
+ */
 async function* asServerSent(events: AsyncIterable<unknown>, { clock }: Runtime, identify: () => Promise<unknown>) {
   let identifiedAt = clock.now();
   for await (const event of events) {

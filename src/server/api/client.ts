@@ -17,10 +17,10 @@ export type InputOf<Key extends RouteKey> =
 
 export type ResponseOf<Key extends RouteKey> = Routes[Key]['response']['_zod']['output'];
 
-/** The server has refused a request, or something in front of it has. */
+/** The server, or a proxy in front of it, has refused a request. */
 export class ApiFailure extends Error {
   readonly status: number;
-  /** Absent if the answer is not Sluice's. */
+  /** This is undefined if the answer did not come from Sluice. */
   readonly failure: Failure | undefined;
 
   constructor(status: number, failure: Failure | undefined) {
@@ -31,7 +31,7 @@ export class ApiFailure extends Error {
 }
 
 export interface ClientOptions {
-  /** Of the server, without /api/v1. */
+  /** The server's address, without /api/v1. */
   readonly url: string;
   readonly token?: string;
   readonly fetch?: (url: string, init: RequestInit) => Promise<Response>;
@@ -57,7 +57,7 @@ export class ApiClient {
     return (await response.json()) as ResponseOf<Key>;
   }
 
-  /** The response with its body unread, for the event stream. */
+  /** Returns the response with its body unread, as the event stream needs it. */
   async open<Key extends RouteKey>(key: Key, input: InputOf<Key>, signal?: AbortSignal): Promise<Response> {
     const { url, token, fetch: send = fetch } = this.#options;
     const { params = {}, query = {}, body } = input as Input;

@@ -29,7 +29,7 @@ export const failure = z.object({
 });
 export type Failure = z.infer<typeof failure>;
 
-/** A failure that has its code already. */
+/** An error that carries its own API code. */
 export class HttpError extends Error {
   readonly code: Code;
   readonly problems: Failure['problems'];
@@ -41,7 +41,7 @@ export class HttpError extends Error {
   }
 }
 
-/** The most particular first. */
+/** The first match counts, so a subclass comes before its base. */
 const codes = [
   [NotFound, 'NotFound'],
   [InvalidInput, 'InvalidInput'],
@@ -58,7 +58,7 @@ export function expectedFailure(error: Error): Failure | undefined {
   return code && { code, message, problems: error instanceof InvalidInput ? [...error.problems] : undefined };
 }
 
-/** An error that nobody foresaw may quote anything, so its words stay in the log. */
+/** Returns the answer for an error. An unexpected error may quote anything, so its message goes only to the log. */
 export function failureOf(error: Error & { statusCode?: number }, bodyLimit: number): Failure {
   const expected = expectedFailure(error);
   if (expected) return expected;

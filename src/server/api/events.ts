@@ -27,13 +27,13 @@ export const feedEvent = z.discriminatedUnion('type', [
 ]);
 export type FeedEvent = z.infer<typeof feedEvent>;
 
-/** With neither, anything may have changed. */
+/** What has changed. If neither field is set, anything may have. */
 interface FeedTopic {
   readonly change?: string;
   readonly cluster?: string;
 }
 
-/** What one reader has yet to be told. It never grows past `mostNames`, however slowly it is read. */
+/** What one reader has yet to be sent. It never holds more than `maxNames` names, however slowly the reader reads. */
 class Backlog {
   readonly actor: string;
   readonly #changes = new Set<string>();
@@ -61,7 +61,7 @@ class Backlog {
   }
 }
 
-/** Tells readers what to read again. It carries no state, so a reader that reconnects has nothing to resume. */
+/** Tells readers what to read again. Events carry no state, so a reader that reconnects has nothing to resume. */
 export class ChangeFeed {
   readonly #backlogs = new Set<Backlog>();
   readonly #kinds: Runtime['kinds'];
@@ -70,7 +70,7 @@ export class ChangeFeed {
     this.#kinds = kinds;
   }
 
-  /** Without a resource, anything may have changed. */
+  /** Tells every reader that the resource has changed or, if none is given, that anything may have. */
   notify(resource?: Stored): void {
     for (const backlog of this.#backlogs) backlog.add(resource ? this.#topicOf(resource) : {});
   }
@@ -83,7 +83,9 @@ export class ChangeFeed {
     return { change: kind && changeId(kind.prefix, resource) };
   }
 
-  /** Starts with a reset. Fails when the store no longer answers, since silence would then look like calm. */
+  /**
+   * Yields a reset and then the changes. Throws when the store stops answering, so that silence always means no change.
+   */
   async *follow({ actor, store, clock, signal }: Runtime): AsyncGenerator<FeedEvent> {
     if ([...this.#backlogs].filter((each) => each.actor === actor).length >= limits.streamsPerCaller)
       throw new HttpError('TooManyRequests', `${actor} has ${limits.streamsPerCaller} event streams open already`);

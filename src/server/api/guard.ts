@@ -16,11 +16,11 @@ export interface GuardOptions {
 }
 
 export interface RequestGuard {
-  /** Throws unless the request may go on. It needs no body, so a stranger's is never read. */
+  /** Throws unless the request is allowed. It runs before the body is read, so a stranger's body never is. */
   admit(route: ApiRoute, request: FastifyRequest, reply: FastifyReply): Promise<void>;
-  /** Of a request that has been admitted. Undefined on a route that anyone may call. */
+  /** Returns the caller of an admitted request, or undefined on a route that anyone may call. */
   callerOf(request: FastifyRequest): Caller | undefined;
-  /** Looks at the credential again. */
+  /** Checks the request's credential again. */
   identify(request: FastifyRequest): Promise<Caller>;
 }
 

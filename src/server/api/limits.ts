@@ -13,5 +13,5 @@ export const limits = {
   streamsPerCaller: 100,
 } as const;
 
-/** Requests in a minute. An address is counted before its credential is looked at. */
+/** These are requests per minute. A request counts against its address before its credential is checked. */
 export const defaultRates = { perAddress: 6000, perCaller: 3000, costlyPerCaller: 30 };

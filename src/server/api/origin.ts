@@ -3,8 +3,8 @@ import { isIP } from 'node:net';
 import { Forbidden } from '../../model/reporting/errors.ts';
 
 /**
- * Refuses what a page of another site has a browser send. Such a page can also point a name of its own at this
- * server, and so pass for the same origin; hence only addresses, localhost and `names` are answered.
+ * Refuses requests that a page of another site makes a browser send. Such a page can also point its own DNS name at
+ * this server and so pass for the same origin. Therefore only IP addresses, localhost and `names` are answered.
  */
 export function refuseCrossSite(headers: IncomingHttpHeaders, names: readonly string[]): void {
   const { host, origin, 'sec-fetch-site': site = 'none' } = headers;

@@ -11,8 +11,8 @@ import { type Failure, HttpError } from './errors.ts';
 import { limits } from './limits.ts';
 
 /**
- * These copy the whole fleet, and a plan evaluates expressions that its sender wrote. In the process that drives,
- * either could hold up everything, its lease included. So each gets a process of its own, which can be ended.
+ * These operations copy the whole fleet, and a plan evaluates expressions that its sender wrote. Either could block the
+ * driving process, including the renewal of its lease. So each runs in a process of its own, which can be killed.
  */
 interface Operations {
   plan: { request: SealedPlanRequest; result: PlanReport };
@@ -36,7 +36,7 @@ const byName: { [Of in Name]: (runtime: Runtime, request: RequestOf<Of>) => Prom
 
 export const inThisProcess: RequestRunner = (runtime, name, request) => byName[name](runtime, request);
 
-/** As the global flags of the command line. */
+/** Where the state is, in the form of the command line's global flags. */
 export interface StateLocation {
   readonly state: string;
   readonly hub?: string;
@@ -53,8 +53,8 @@ export interface ProcessRequest extends Pick<Runtime, 'actor' | 'grant'> {
 export type ProcessAnswer<Result = unknown> = { result: Result } | { failure: Failure };
 
 /**
- * Arguments for a shell. Its limit holds for the errand, buffers included, and for each helm that renders a viewer's
- * templates. V8 is told of a lower one, so that it collects garbage before it meets that.
+ * Returns the arguments of a shell that starts the process under a memory limit. The limit covers the process with its
+ * buffers, and each helm that renders a viewer's templates. V8 gets a lower one, so that it collects garbage in time.
  */
 const shellArguments = (mebibytes: number): string[] => [
   '-c',
@@ -66,7 +66,10 @@ const shellArguments = (mebibytes: number): string[] => [
   join(packageRoot, 'dist', 'request-process.js'),
 ];
 
-/** How V8, a Buffer and C++ each say it. Where Node leaves an allocation unchecked, it dies of SIGSEGV without a word. */
+/**
+ * These are the messages of V8, a Buffer and C++. Where Node leaves an allocation unchecked, it dies of a silent
+ * SIGSEGV.
+ */
 const outOfMemory = /out of memory|allocation failed|Fatal process OOM|bad_alloc/i;
 
 export function inOwnProcess(location: StateLocation, mebibytes: number = limits.planMebibytes): RequestRunner {

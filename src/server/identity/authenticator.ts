@@ -11,10 +11,13 @@ export const signIn = z.object({
 });
 export type SignIn = z.infer<typeof signIn>;
 
-/** One kind of credential. */
+/** Checks one kind of credential. */
 export interface Authenticator {
-  /** Whether the token is of its kind. Only the first that says so is shown it. */
+  /**
+   * Returns whether the token is of this kind. Only the first authenticator that recognizes a token gets to identify
+   * it.
+   */
   recognizes(token: string): boolean;
-  /** Undefined if the token is not valid. Throws Forbidden for one that is, and carries no role. */
+  /** Returns undefined for an invalid token. Throws Forbidden for a valid token that carries no role. */
   identify(token: string): Promise<Caller | undefined>;
 }

@@ -8,11 +8,14 @@ export const generatedTokens = (runtime: Runtime): Authenticator => ({
   identify: (token) => holderOfToken(runtime, token),
 });
 
-/** While there is no token at all, puts an operator's in a file that only this user can read. Says whether it did. */
+/**
+ * If there is no token at all, writes an operator's token to a file that only this user can read. Returns whether it
+ * did.
+ */
 export async function writeFirstToken(runtime: Runtime, path: string): Promise<boolean> {
   if ((await listTokens(runtime)).length > 0) return false;
   const { token } = await createToken(runtime, { name: 'first', role: 'operator' });
-  // A file that is there already would keep its mode.
+  // An existing file would keep its mode, so it is removed first.
   await rm(path, { force: true });
   await writeFile(path, `${token}\n`, { mode: 0o600, flag: 'wx' });
   return true;

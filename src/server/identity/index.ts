@@ -7,7 +7,9 @@ import { type OidcSettings, OidcTokens } from './oidc.ts';
 
 export type Oidc = OidcSettings & { readonly scopes: readonly string[] };
 
-/** The credentials that a server takes. The hub comes last, so it never sees a token that is another's. */
+/**
+ * Returns the ways of signing in to a server. The hub comes last, so it never sees a token that was meant for another.
+ */
 export function authenticatorsOf(
   runtime: Runtime,
   { hub, oidc }: { hub?: KubeClient; oidc?: Oidc },

@@ -16,15 +16,15 @@ interface User {
   readonly extra?: Record<string, string[]>;
 }
 
-/** A token for this audience is of no use at the hub, so giving it to Sluice gives nothing else away. */
+/** The hub itself rejects a token for this audience, so giving one to Sluice gives nothing else away. */
 const audience = 'sluice';
 
-/** How long a token or a binding that has been taken away may still count. */
+/** A revoked token or role binding may still be accepted for this long. */
 const rememberMs = 10_000;
 
 /**
- * Asks the hub who holds a token, and then what its RBAC lets them do. A role is a verb on fleets.sluice.dev that
- * means nothing to the hub itself, so that it can be given without any right to the stored objects.
+ * Asks the hub who holds a token, and then what its RBAC allows them. Each role is a verb on fleets.sluice.dev that
+ * means nothing to the hub itself, so a role can be granted without any right to the stored objects.
  */
 export class HubReviews implements Authenticator {
   readonly #client: KubeClient;
@@ -50,7 +50,7 @@ export class HubReviews implements Authenticator {
     const key = digestOf(token);
     const answer = this.#answers.get(key) ?? this.#review(token);
     this.#answers.set(key, answer);
-    // Someone who has just been given a role should not have to wait for it.
+    // A refusal is not remembered, so that a role that has just been granted counts at once.
     answer.catch(() => this.#answers.delete(key));
     return answer;
   }
@@ -64,7 +64,7 @@ export class HubReviews implements Authenticator {
     return { actor: `kubernetes:${username}`, ...grant };
   }
 
-  /** Without `audiences`, the token must be one that the hub itself takes. */
+  /** Returns the token's user. If `audiences` is unset, the token must be one that the hub itself accepts. */
   async #holderOf(token: string, audiences?: string[]): Promise<User | undefined> {
     const path = '/apis/authentication.k8s.io/v1/tokenreviews';
     type Review = { status?: { authenticated?: boolean; user?: User } };

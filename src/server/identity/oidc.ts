@@ -17,10 +17,13 @@ export interface OidcSettings {
 
 const timeoutMs = 5000;
 
-/** What jose throws when the provider is at fault, and not the token. */
+/** jose throws these codes when the provider is at fault, and not the token. */
 const providerFaults = [errors.JOSEError.code, errors.JWKSTimeout.code, errors.JWKSInvalid.code];
 
-/** Takes the ID tokens that one provider has issued to one client. The provider is first asked when one arrives. */
+/**
+ * Accepts the ID tokens that one provider has issued to one client. The provider is first contacted when a token
+ * arrives.
+ */
 export class OidcTokens implements Authenticator {
   readonly #settings: OidcSettings;
   readonly #clock: Clock;

@@ -12,7 +12,7 @@ import type { CertificateSource, KeyPair } from './refresh.ts';
 
 type ConfigMap = KubeObject & { data?: Record<string, string> };
 
-/** Of the Secret that has the authority's key, and of the ConfigMap from which clients take its certificate. */
+/** This names both the Secret with the authority's key, and the ConfigMap from which clients take its certificate. */
 const name = 'sluice-ca';
 
 const day = 86_400_000;
@@ -20,14 +20,14 @@ const authorityLifetimeMs = 3650 * day;
 const lifetimeMs = 90 * day;
 const renewalMs = 30 * day;
 
-/** `kubectl port-forward` reaches the API under these. */
+/** `kubectl port-forward` reaches the API under these names. */
 const loopbackHosts = ['localhost', '127.0.0.1', '::1'];
 
 const expiryOf = ({ cert }: KeyPair): number => Date.parse(new X509Certificate(cert).validTo);
 
 /**
- * The API's certificate in a hub that was given none. All replicas share one certificate authority through a Secret,
- * and each issues itself a certificate from it. Clients trust the authority, so a renewal asks nothing of them.
+ * Provides the API's certificate in a hub that was given none. All replicas share one certificate authority through a
+ * Secret, and each issues its own certificate from it. Clients trust the authority, so a renewal does not affect them.
  */
 export class ApiCertificate implements CertificateSource {
   readonly #secrets: Collection<KubeSecret>;
@@ -56,7 +56,8 @@ export class ApiCertificate implements CertificateSource {
   }
 
   async #publishedAuthority(now: number): Promise<KeyPair> {
-    // Read before the Secret, so that a replica that has seen an older authority loses the swap of the ConfigMap.
+    // This is read before the Secret, so that a replica that has seen an older authority gets a Conflict on the
+    // ConfigMap.
     const published = await this.#configMaps.find(name);
     const authority = await this.#authority(now);
     const data = { 'ca.crt': authority.cert };
@@ -81,7 +82,7 @@ export class ApiCertificate implements CertificateSource {
   }
 }
 
-/** It is valid from the day before, for clients whose clocks are behind. */
+/** A certificate is valid from the day before, for clients whose clocks are behind. */
 const optionsFor = (now: number, lifetime: number) =>
   ({
     keyType: 'ec',

@@ -26,8 +26,8 @@ const lifetimeMs = 365 * day;
 const renewalMs = 90 * day;
 
 /**
- * The webhook's self-signed certificate, which all replicas share through a Secret. Any of them may issue or
- * renew it, and compare-and-swap picks the winner. The API server trusts the newest and the one before it.
+ * Provides the webhook's self-signed certificate, which all replicas share through a Secret. Any replica may issue or
+ * renew it, and compare-and-swap picks the winner. The API server trusts the newest certificate and the previous one.
  */
 export class WebhookCertificate implements CertificateSource {
   readonly #secrets: Collection<KubeSecret>;
@@ -41,10 +41,10 @@ export class WebhookCertificate implements CertificateSource {
     this.#clock = clock;
   }
 
-  /** Brings the Secret and the caBundle up to date, and gives what to serve until the next call. */
+  /** Brings the Secret and the caBundle up to date, and returns what to serve until the next call. */
   refresh(): Promise<KeyPair> {
     return retryOnConflict(async () => {
-      // Read before the Secret, so that a replica holding an older one loses the swap of the caBundle.
+      // This is read before the Secret, so that a replica that holds an older Secret gets a Conflict on the caBundle.
       const configuration = await this.#configurations.find(configurationName);
       const clientConfig = configuration?.webhooks?.[0]?.clientConfig;
       if (!configuration || !clientConfig) {
@@ -56,7 +56,8 @@ export class WebhookCertificate implements CertificateSource {
         await this.#configurations.patch(configuration, [
           { op: 'add', path: '/webhooks/0/clientConfig/caBundle', value: caBundle },
         ]);
-        // API servers take a moment to learn of it, so the switch waits for the next call if it can.
+        // API servers take a moment to see the new caBundle, so the old certificate is served once more if it is
+        // trusted.
         if (this.#served && trusted.includes(this.#served.cert)) return this.#served;
       }
       this.#served = newest;
@@ -87,7 +88,7 @@ const hostOf = ({ url, service }: ClientConfig): string =>
   url ? new URL(url).hostname.replaceAll(/[[\]]/g, '') : `${service?.name}.${service?.namespace}.svc`;
 
 async function issue(host: string, now: number): Promise<KeyPair> {
-  // A name of its own keeps a verifier from taking the previous certificate for this one's issuer.
+  // A unique name keeps a verifier from taking the previous certificate for this one's issuer.
   const issued = await generate([{ name: 'commonName', value: `sluice-webhook-${now}` }], {
     keyType: 'ec',
     algorithm: 'sha256',

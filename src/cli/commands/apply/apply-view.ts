@@ -11,7 +11,7 @@ const causes: Record<RemovalReport['cause'], string> = {
   PartsDropped: 'stage by stage, as it no longer has that',
 };
 
-/** No cluster is left out, however many there are. */
+/** Describes one removal. The line names every cluster, however many there are. */
 export function removalLine({ change, cause, parts, clusters }: RemovalReport): string {
   const most = cause === 'PartsDropped' ? Infinity : 5;
   const what = parts.length > 0 ? ` (${plain(listNames(parts, parts.length, most))})` : '';

@@ -16,7 +16,7 @@ function fenced(text: string): string {
   return `${fence}diff\n${text}${fence}`;
 }
 
-/** For a comment on a pull request. */
+/** Formats a plan as a comment for a pull request. */
 export function planMarkdown(report: PlanReport): string {
   const findings = report.findings.map(({ severity, object, cluster, message }) => {
     const subject = [object, cluster].filter(Boolean).join(' on ');

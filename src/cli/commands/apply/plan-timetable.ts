@@ -12,7 +12,7 @@ export interface TimetableRow {
 
 const maxClusterRows = 8;
 
-/** Clusters that start together share a row, and those of a long stage's later batches share the last. */
+/** Clusters that start together share a row. In a long stage, all the later batches share the last row. */
 function clusterRows(clusters: readonly ClusterReport[]): TimetableRow[] {
   const batches = new Map<string, ClusterReport[]>();
   for (const cluster of clusters.filter(({ state }) => state !== 'Done')) {

@@ -7,7 +7,7 @@ import { rowsOf, type TimetableRow } from './plan-timetable.ts';
 
 const barWidth = 24;
 
-/** A stage's bar spans its waits and its soak; a cluster's, its work. */
+/** A stage's bar spans its waits and its soak. A cluster's bar spans its work. */
 function barsOf(rows: readonly TimetableRow[]): string[] {
   const times = rows.flatMap(({ start, end }) => [start, end]).flatMap((time) => (time ? [Date.parse(time)] : []));
   const [first, last] = [Math.min(...times), Math.max(...times)];

@@ -49,7 +49,7 @@ export const clusterEditHandler: Handler<EditOptions> = async (invocation) => {
   await print(invocation, report, switchText);
 };
 
-/** Only a person at a terminal is asked. */
+/** Asks for confirmation if there is a terminal, and throws Refused unless the answer is yes. */
 async function confirm({ stdin, stderr, signal }: Io, question: string): Promise<void> {
   if (!(stdin instanceof Readable && 'isTTY' in stdin && stderr.isTTY)) return;
   const prompt = createInterface({ input: stdin, output: stderr, terminal: false });

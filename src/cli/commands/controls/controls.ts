@@ -30,7 +30,7 @@ export function handlerFor(name: ControlName): Handler<Options> {
       const hasEffectOnlyWhenDriven = name !== 'pause' && name !== 'cancel';
       if (hasEffectOnlyWhenDriven) await hintAtDriving(backend, invocation.io);
     };
-    // A pause on everything must also hold what is applied after it, so it needs a state to be kept in.
+    // `pause --all` must also hold what is applied later, so it creates the state if there is none.
     await withBackend(invocation, send, { creates: all && name === 'pause' });
   };
 }

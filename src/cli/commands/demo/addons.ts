@@ -81,7 +81,7 @@ export async function leaveUnderWay(io: DemoTerminal, folder: string): Promise<v
   );
 }
 
-/** Shows what helm and kubectl see beside what Sluice says. */
+/** Prints what helm and kubectl see beside what Sluice reports. Throws if they disagree. */
 async function compare({ leaves }: DemoStep, io: DemoTerminal, { bin, kubeconfig }: Sandbox): Promise<void> {
   const ask = async (program: string, ...args: string[]) =>
     JSON.parse(

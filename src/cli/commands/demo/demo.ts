@@ -11,7 +11,7 @@ import { demoMigration } from './mesh.ts';
 import { type DemoTerminal, heading } from './terminal.ts';
 import { demoUpgrade, upgrade } from './upgrade.ts';
 
-/** Runs the real commands against a sandbox that lasts as long as the demo, and fails if any ends otherwise. */
+/** Runs the real commands against a temporary sandbox. The demo fails if a command ends with an unexpected status. */
 export const demoHandler =
   (sluice: RunCommand): Handler =>
   async (invocation) => {

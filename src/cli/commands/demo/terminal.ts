@@ -9,14 +9,14 @@ export interface DemoTerminal extends Io {
 /** Returns an invocation without arguments, with which the demo opens its own state. */
 export const invocationIn = (io: Io): Invocation => ({ io, args: [], options: { output: 'table' } });
 
-/** Each with the exit status that it must end with. */
+/** Command lines, each with the exit status that it must end with. */
 export type Commands = readonly (readonly [string, ExitStatus])[];
 
 export function heading({ stdout, env }: Io, text: string): void {
   stdout.write(`\n${painterFor(stdout, env)('bold', `== ${text}`)}\n`);
 }
 
-/** `paths` are the words of a command that stand for a file or a folder. */
+/** Prints and runs each command. `paths` maps words of a command to the files or folders that they stand for. */
 export async function runCommands(commands: Commands, io: DemoTerminal, paths: Record<string, string>): Promise<void> {
   for (const [command, expected] of commands) {
     io.stdout.write(`\n$ sluice ${command}\n`);

@@ -3,17 +3,17 @@ import type { DrainPlan } from '../../../nodes/drain/decide/types.ts';
 import type { DrainReport } from '../../../operations/nodes/drain.ts';
 import { plain, table } from '../../output.ts';
 
-/** The flags that kubectl users know for these. */
+/** Hints at kubectl's flag for each reason that blocks a drain. */
 const flagHints: Record<string, string> = {
   BarePod: '--force evicts it all the same.',
   LocalData: '--delete-emptydir-data evicts it all the same.',
   DaemonSetPod: '--ignore-daemonsets leaves it running.',
 };
 
-/** Waits that may last, and so are told even where nothing is redrawn. */
+/** These waits may last long, so they are printed even when there is no terminal to redraw. */
 const longWaits = ['PodProtected', 'EvictionRefused', 'BudgetAllowsNoDisruption', 'AwaitingDetach'];
 
-/** Turns a drain's plans into lines, each of which is told once. */
+/** Turns the successive plans of a drain into log lines, and returns each line only once. */
 export class DrainLog {
   readonly #printed = new Set<string>();
   #nodes: DrainPlan['nodes'] = [];

@@ -24,7 +24,7 @@ interface Flags {
   readonly dryRun?: boolean;
 }
 
-/** As in kubectl, a timeout of zero is none. */
+/** As in kubectl, a timeout of zero means no timeout. */
 function optionsOf(flags: Flags): DrainRequest['options'] {
   const timeoutMs = (flags.timeout !== '0' && durationArgument('--timeout', flags.timeout)) || undefined;
   if (!timeoutMs && flags.afterTimeout !== 'stop') throw new InvalidInput('--after-timeout needs a --timeout');

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 
-/** As Go reads a boolean. */
+/** These are the spellings that Go accepts for a boolean. */
 const booleans = { on: ['true', 'True', 'TRUE', 't', 'T', '1'], off: ['false', 'False', 'FALSE', 'f', 'F', '0'] };
 const dryRuns = { on: ['client', 'server', ...booleans.on], off: ['none', ...booleans.off] };
 
-/** Lets a command's switches take a value as kubectl's do: `--force=true`, `--dry-run=client`. The last one counts. */
+/**
+ * Lets a command's boolean flags take a value as in kubectl: `--force=true`, `--dry-run=client`. The last value counts.
+ */
 export function withKubectlSwitches(command: Command): Command {
   const plainly = (earlier: string[], word: string): string[] => {
     const [flag = '', ...rest] = word.split('=');

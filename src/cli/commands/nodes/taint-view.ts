@@ -55,7 +55,7 @@ export function auditMarkdown(report: TaintAuditReport): string {
   return paragraphs('## Taint audit\n', auditSummary(report), ...sections);
 }
 
-/** Nodes that are ruled out alike share a row. */
+/** Nodes that are ruled out for the same reasons share a row. */
 function nodeRows({ nodes, unknown }: PodExplanation): string[][] {
   const alike = new Map<string, string[]>();
   for (const { name, obstacles } of nodes) {

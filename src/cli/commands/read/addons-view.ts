@@ -5,12 +5,12 @@ import { formatDuration } from '../../../model/values/duration.ts';
 import { type Paint, plain, table } from '../../output.ts';
 import { paintState, unitVersionsOf } from './status-view.ts';
 
-/** With more clusters, a column for each would not fit, and those that are alike share a row. */
+/** With more clusters than this, a column for each would not fit, so clusters in the same condition share a row. */
 const maxColumns = 6;
 
 const versionOf = (addon: AddonOnCluster): string => unitVersionsOf(addon) + (addon.pinned ? ' (pinned)' : '');
 
-/** One word: why it is not simply there, or else how it is doing. */
+/** Returns one word for a cell: the reason or state if the addon is not simply done, and otherwise its health. */
 function conditionOf({ state, reason, health, units }: AddonOnCluster): string {
   if (reason === 'Drifted' || reason === 'Conflict' || reason === 'NotProven') return reason;
   if (reason === 'NotJudged' && units.every((unit) => unit.state === reason)) return reason;
@@ -32,7 +32,7 @@ function paintCondition(paint: Paint, condition: string): string {
   return colour ? paint(colour, condition) : paintState(paint, condition);
 }
 
-/** The oldest, since that is as much as holds for all of them. */
+/** Returns the age of the oldest observation, since only that holds for all the cells. */
 function ageOf(cells: readonly AddonOnCluster[], now: number): string {
   const [oldest] = cells.flatMap(({ observed }) => observed ?? []).sort();
   if (oldest === undefined) return '-';
@@ -80,7 +80,9 @@ function groupedText(entries: readonly [string, AddonReport][], paint: Paint, no
   return table([heading(paint, ['ADDON', 'TYPE', 'VERSION', 'HEALTH', 'OBSERVED', 'CLUSTERS']), ...rows]);
 }
 
-/** Each addon under those that it depends on. One with several appears under each, and its own dependents once. */
+/**
+ * Draws each addon under its dependencies. An addon with several appears under each, but its dependents appear once.
+ */
 function graphText(addons: AddonsReport['addons']): string {
   const byName = new Map(Object.entries(addons));
   const names = [...new Set([...byName].flatMap(([name, { dependsOn }]) => [...dependsOn, name]))].sort();
@@ -98,7 +100,7 @@ function graphText(addons: AddonsReport['addons']): string {
     return `${lead}${name} (${label})\n${below.join('')}`;
   };
   const roots = names.filter((name) => !byName.get(name)?.dependsOn.length);
-  // In a hub there may be a cycle, which has no root.
+  // A hub may hold a dependency cycle, which has no root.
   return [...roots, ...names].map((name) => (drawn.has(name) ? '' : draw(name, '  ', '  '))).join('');
 }
 

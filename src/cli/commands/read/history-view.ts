@@ -37,7 +37,7 @@ export function historyText({ revisions, events }: HistoryReport, paint: Paint):
     .join('\n');
 }
 
-/** For a log: `12:00:05 addon/policy #2 dev-1: cluster failed. …` */
+/** Formats an event as a log line: `12:00:05 addon/policy #2 dev-1: cluster failed. …` */
 export function eventLine(event: AuditEvent): string {
   const words = event.action.replaceAll(/(?<=[a-z])(?=[A-Z])/g, ' ').toLowerCase();
   const subject = [subjectOf(event), placeOf(event)].filter(Boolean).join(' ');

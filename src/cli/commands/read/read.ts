@@ -7,7 +7,7 @@ import { historyText } from './history-view.ts';
 import { statusText, whyText } from './status-view.ts';
 import { treeText } from './tree-view.ts';
 
-/** Takes `addon policy` and `addon/policy` alike. */
+/** Parses the arguments `addon policy` and `addon/policy` alike. */
 export function kindAndName({ args: [first = '', second] }: Invocation): { kind: string; name?: string } {
   const [kind = '', ...rest] = first.split('/');
   if (rest.length > 0 && second !== undefined)

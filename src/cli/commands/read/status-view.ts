@@ -27,7 +27,7 @@ export function paintState(paint: Paint, state: string): string {
 function explanation({ message, until }: Partial<Reason>, now: number): string {
   const left = until === undefined ? 0 : Date.parse(until) - now;
   const text = plain(message ?? '');
-  // The end of a line is the first to be cut off on a narrow screen.
+  // The time left comes first, since a narrow screen cuts off the end of a line.
   return until && left > 0 ? `[${formatDuration(left)} left] ${text} (until ${shortTime(until)})` : text;
 }
 
@@ -47,10 +47,10 @@ function expectation({ start, end, state }: Pick<StageReport, 'start' | 'end'> &
   return times.length > 0 ? `Expected to ${times.join(' and ')} UTC.` : '';
 }
 
-/** In a larger stage, clusters that are alike share a row. */
+/** In a stage with more clusters than this, clusters in the same state share a row. */
 const maxRowsPerStage = 12;
 
-/** Each once: a control plane and its pools mostly have the same. */
+/** Lists each version once, since a control plane and its pools mostly have the same version. */
 export const unitVersionsOf = ({ units }: Pick<ClusterReport, 'units'>): string =>
   plain([...new Set(units.flatMap(({ version }) => version ?? []))].join(', ')) || '-';
 
@@ -83,7 +83,7 @@ function rolloutText(
     '',
     [stage.forecast && expectation(stage), explanation(stage, now)].filter(Boolean).join(' '),
   ];
-  // With passes, each cluster is listed once: in the first that its stage has yet to pass.
+  // With several phases, a cluster is listed only in the first phase that its stage has yet to pass.
   const isPresent = (stage: StageReport): boolean =>
     stage ===
     (stages.find(({ name, state }) => name === stage.name && state !== 'Done') ??
@@ -105,7 +105,7 @@ export function statusText({ rollouts }: StatusReport, paint: Paint, now: number
     : rollouts.map((each) => rolloutText(each, paint, now)).join('\n');
 }
 
-/** One line for each rollout, for when the whole status would not fit on the screen. */
+/** Formats one line for each rollout, for a screen on which the whole status does not fit. */
 export function briefStatusText({ rollouts }: StatusReport, paint: Paint, now: number): string {
   const rows = rollouts
     .filter(({ state }) => state !== 'Done')

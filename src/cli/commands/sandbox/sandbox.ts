@@ -4,7 +4,7 @@ import { type Handler, type Io, stateDirectoryOf } from '../../invocation.ts';
 import { LiveRegion } from '../../live-region.ts';
 import { plain, print } from '../../output.ts';
 
-/** Writes each step once and, on a terminal, shows how the latest is getting on. */
+/** Starts the sandbox and prints each step once. A terminal also shows the progress of the current step. */
 export async function upWithProgress(
   io: Io,
   request: Omit<SandboxRequest, 'env' | 'signal' | 'onProgress'>,

@@ -37,7 +37,7 @@ export const serveHandler: Handler<Options> = async (invocation) => {
   if (leaseMs < 3000 || leaseMs > 3_600_000) throw new InvalidInput('--lease-duration must be from 3s to 1h');
   if (options.webhookListen && !hubOf(invocation)) throw new InvalidInput('--webhook-listen needs --hub');
   if (options.tlsSelfSigned && !hubOf(invocation)) throw new InvalidInput('--tls-self-signed needs --hub');
-  // A mistake in these must show before any state is made.
+  // These flags are checked first, so that a mistake in them creates no state.
   await Promise.all([hostsOf(options), oidcOf(options), certificateFilesOf(options)?.refresh()]);
   checkTransport(options, options.listen);
   const hub = hubOf(invocation);
@@ -77,7 +77,7 @@ export async function serveWith(
   let webhook: Webhook | undefined;
   const closing = new AbortController();
   const signal = AbortSignal.any([runtime.signal, closing.signal]);
-  // Every request in flight listens to it.
+  // Every request in flight listens to this signal.
   setMaxListeners(0, signal);
   try {
     const { scratch, kubeconfigPaths } = runtime;
@@ -99,7 +99,7 @@ export async function serveWith(
     await serve(runtime, {
       parallel: options.parallel,
       onRole(next) {
-        if (next !== role) log.info({ role: next }, next === 'leader' ? 'driving' : 'standing by');
+        if (next !== role) log.info({ role: next }, next === 'leader' ? 'driving' : 'replicaState by');
         role = next;
       },
       onEvent: ({ time: _, action, ...event }) =>

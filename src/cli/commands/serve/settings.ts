@@ -51,7 +51,7 @@ export function certificateFilesOf({ tlsCertFile, tlsKeyFile }: ApiFlags): Certi
     async refresh() {
       try {
         const pair = { cert: await readFile(tlsCertFile, 'utf8'), key: await readFile(tlsKeyFile, 'utf8') };
-        // createSecureContext lets an empty file pass, and a key of another type than the certificate's.
+        // createSecureContext accepts an empty file, and a key of another type than the certificate's.
         if (!new X509Certificate(pair.cert).checkPrivateKey(createPrivateKey(pair.key)))
           throw new Error("the key is not the certificate's");
         createSecureContext(pair);
@@ -65,7 +65,7 @@ export function certificateFilesOf({ tlsCertFile, tlsKeyFile }: ApiFlags): Certi
   };
 }
 
-/** The name of a group may have "=" in it, as those of LDAP do. */
+/** Parses `--oidc-role`. The name of a group may contain "=", as LDAP names do. */
 function grantOf(text: string): Oidc['grants'][number] {
   const [, group, word, fleet] = /^(.+)=(\w+)(?::(.+))?$/.exec(text) ?? [];
   const held = role.safeParse(word).data;

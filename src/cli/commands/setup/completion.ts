@@ -1,7 +1,7 @@
-// Shell completion. Each shell only hands over the words, as arguments that it never evaluates, and shows the answer.
+// Shell completion. A shell passes the typed words to Sluice without evaluating them, and shows the answer.
 import type { Argument, Command, Option } from 'commander';
 
-/** The hidden command that the scripts call. It prints a candidate and its description on each line. */
+/** The scripts call this hidden command, which prints a candidate and its description on each line. */
 export const candidatesCommand = '__candidates';
 
 export const completionScripts: Record<string, string> = {
@@ -48,7 +48,9 @@ const optionNamed = (command: Command, flag: string): Option | undefined =>
 const choicesOf = (taker: Option | Argument | undefined, prefix = ''): Candidate[] =>
   taker?.argChoices?.map((choice) => [prefix + choice, '']) ?? [];
 
-/** Where `words` leave off: in which command, after how many of its arguments, and whether a flag awaits its value. */
+/**
+ * Returns the command that `words` end in, how many of its arguments they give, and the flag that still needs a value.
+ */
 function follow(program: Command, words: readonly string[]) {
   let [command, operands] = [program, 0];
   let awaiting: Option | undefined;
@@ -79,7 +81,7 @@ function allFor(program: Command, before: readonly string[], current: string): C
   ];
 }
 
-/** What the last of `words`, which follow `sluice`, could become. With none, the shell offers files. */
+/** Returns the completions of the last of `words`, which follow `sluice`. If there are none, the shell offers files. */
 export function candidatesFor(program: Command, words: readonly string[]): string {
   const current = words.at(-1) ?? '';
   return [...new Map(allFor(program, words.slice(0, -1), current))]

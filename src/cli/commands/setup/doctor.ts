@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import { type Diagnosis, passedCheck } from '../../../operations/doctor/diagnosis.ts';
-import { checkFleet } from '../../../operations/doctor/fleet.ts';
+import { checkClusters } from '../../../operations/doctor/fleet.ts';
 import { checkHelm, checkKubeconfig, checkNode } from '../../../operations/doctor/machine.ts';
 import { connect } from '../../backends/connection.ts';
 import { failsOnBlocker, type Handler, hubOf, type Invocation, serverOf, stateDirectoryOf } from '../../invocation.ts';
@@ -11,7 +11,7 @@ import { contextRuntimeOf, withRuntime } from '../../runtime.ts';
 export const doctorHandler: Handler = async (invocation) => {
   const server = serverOf(invocation);
   const machine = contextRuntimeOf(invocation);
-  // A server has its own helm, kubeconfig and way to the clusters.
+  // A server has its own helm, kubeconfig and network, so this machine's are not checked.
   const checks =
     server === undefined
       ? [checkHelm(machine), checkKubeconfig(machine), checkState(invocation)]
@@ -34,7 +34,7 @@ async function checkState(invocation: Invocation): Promise<Diagnosis[]> {
         'State',
         `The state is looked for in ${place}, and ${describeDriver(await runtime.store.lockHolder())}.`,
       ),
-      ...(await checkFleet(runtime)),
+      ...(await checkClusters(runtime)),
     ]);
   } catch (error) {
     const fix =

@@ -16,7 +16,7 @@ import { anyReadsLabels } from './pin.ts';
 const maxPostponements = 10;
 
 /**
- * Knows when each change's inputs are to be checked for edits. A check waits until they have stopped changing,
+ * Schedules the checks for edits of each change's Secrets and labels. A check waits until those have stopped changing,
  * because the Secrets, labels and spec of one commit arrive one by one and must be rolled out together.
  */
 export class EditTimer {
@@ -25,7 +25,7 @@ export class EditTimer {
   readonly #clock: Clock;
   readonly #settleMs: number;
   readonly #checks = new Map<ChangeId, { first: number; at: number }>();
-  /** The labels of each Cluster and Fleet, and a Cluster's fleet, as last seen. */
+  /** The labels of each Cluster and Fleet, and each Cluster's fleet, as they were last seen. */
   readonly #labels = new Map<string, string>();
   #hasStarted = false;
 
@@ -39,13 +39,15 @@ export class EditTimer {
     this.#settleMs = settleMs;
   }
 
-  /** Call once the stored state has been read. Anything may have been edited while no process was driving. */
+  /**
+   * Schedules every change, since anything may have been edited while nothing drove. Call it once the cache is filled.
+   */
   start(): ChangeId[] {
     this.#hasStarted = true;
     return this.#schedule(this.#cache.views(), this.#settleMs);
   }
 
-  /** Call once the world has the event. Returns the changes whose inputs it may have edited. */
+  /** Returns the changes whose inputs the event may have edited. Call it after the cache has taken the event. */
   receive(event: StoreEvent): ChangeId[] {
     const isRelabelled = event.type === 'put' && this.#noteLabels(event.resource);
     if (event.type === 'removed') this.#labels.delete(keyOf(event.resource));
@@ -69,12 +71,12 @@ export class EditTimer {
     return this.#schedule(views.filter(isNewSpec), 0);
   }
 
-  /** When the change is to be checked, if it is. */
+  /** Returns the time of the change's next check, if one is scheduled. */
   dueAt(id: ChangeId): number | undefined {
     return this.#checks.get(id)?.at;
   }
 
-  /** Runs the check. One that fails, or that an event overtakes, stays due. */
+  /** Runs the check. It stays due if it fails, or if an event schedules it again meanwhile. */
   async check(id: ChangeId, work: () => Promise<void>): Promise<void> {
     const due = this.#checks.get(id);
     await work();
@@ -93,7 +95,7 @@ export class EditTimer {
     return readers.map(({ id }) => id);
   }
 
-  /** Says whether the labels that clusters are rendered from may have changed. */
+  /** Records the resource's labels, and returns whether the labels that clusters are rendered from may have changed. */
   #noteLabels(resource: Stored): boolean {
     const isCluster = isA(clusterType, resource);
     const fleet = isCluster ? resource.spec.fleet : undefined;

@@ -10,11 +10,11 @@ import { createRollouts, lacksRollouts, revisionOf } from '../open.ts';
 import type { RolloutWriter } from '../rollout-writer.ts';
 import { pinSecrets } from './pinned-secrets.ts';
 
-/** Opens a rollout if a Secret or label that the change reads has been edited since its last one. */
+/** Opens a rollout if a Secret or label that the change reads has been edited since the change's last rollout. */
 export async function openEdit(view: ChangeView, writer: RolloutWriter, now: number): Promise<void> {
   const { inputs } = writer.kind;
   const newest = view.newest();
-  // A revision that is still to be opened takes the edit with it.
+  // A revision that is about to be opened will include the edit.
   if (!inputs || !view.change || !newest || isWithdrawal(newest) || lacksRollouts(view)) return;
   for (const edit of rolloutsInOrder(view).filter((each) => isEdit(each) && each.spec.revision > newest.spec.revision))
     await createRollouts(view, revisionOf(edit.spec), writer);
@@ -42,7 +42,7 @@ export async function openEdit(view: ChangeView, writer: RolloutWriter, now: num
 
 const labelsIn = ({ labels }: NextEdit): string[] => [...new Set([...labels.values()].flatMap(keysChangedBy))].sort();
 
-/** Such as "edit of Secret logins and label size". */
+/** Returns a summary such as "edit of Secret logins and label size". */
 function summaryOf(edit: NextEdit): string {
   const secrets = [...new Set(Object.keys(edit.secrets).map((each) => parseSecretKey(each).name))].sort();
   const named = (noun: string, names: string[]): string[] =>
@@ -50,7 +50,10 @@ function summaryOf(edit: NextEdit): string {
   return `edit of ${[...named('Secret', secrets), ...named('label', labelsIn(edit))].join(' and ')}`;
 }
 
-/** Does all that must come before the Rollouts of an expired edit are deleted. */
+/**
+ * Takes an expired edit out of the Deliveries, and merges its pins if asked. Call it before deleting the edit's
+ * Rollouts.
+ */
 export async function releaseEdit(
   view: ChangeView,
   { rollouts: [edit], merge }: ExpiredEdit,

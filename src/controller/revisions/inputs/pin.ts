@@ -10,7 +10,10 @@ import { MissingInlineSecret } from '../../../model/secrets/inline-secret.ts';
 import type { RolloutWriter } from '../rollout-writer.ts';
 import { pinSecrets } from './pinned-secrets.ts';
 
-/** Undefined for a kind that reads no inputs, and for content that is not whole. Its driver reports the latter. */
+/**
+ * Returns the Secrets and labels that a revision reads. Returns undefined if the kind reads none, if the revision is a
+ * plan's placeholder, or if the data of an inline Secret is missing, which the driver reports.
+ */
 async function usesOf(
   digest: string | undefined,
   { kind, content, secrets }: RolloutWriter,
@@ -45,8 +48,8 @@ export async function pinNewRevision(
 }
 
 /**
- * Pins whatever the change's revisions read and have not pinned, such as a Secret that was created after them.
- * Where edits of Secrets are Immediate, it moves every pin to the present value.
+ * Pins what the change's revisions read and have not pinned, such as a Secret that was created after them. If the
+ * change's `onSecretChange` is Immediate, every pin moves to the current value.
  */
 export async function pinExistingRevisions(view: ChangeView, writer: RolloutWriter): Promise<void> {
   const { inputs } = writer.kind;

@@ -13,8 +13,8 @@ export interface SecretVault {
 }
 
 /**
- * Pins each of `keys` as it is now, and keeps a copy. A value that one of `rollouts` has pinned keeps that version,
- * so neither an edit of another key nor a revert counts as a new value. A key that does not exist is left out.
+ * Pins the current value of each of `keys`, and stores a copy. A value that one of `rollouts` has pinned keeps that
+ * version, so neither an edit of another key nor a revert counts as a new value. A missing key is left out.
  */
 export async function pinSecrets(
   keys: readonly string[],

@@ -6,14 +6,14 @@ import type { Rollout } from '../../../model/resources/rollout.ts';
 import type { SecretVersions } from '../../../worker/pinned-reader.ts';
 import { pinsOf } from './pinned-secrets.ts';
 
-/** The labels and Secrets with which a driver renders `revision`, with `edits` on top, for one cluster. */
+/** Returns the labels and Secrets from which a driver renders `revision`, with `edits` on top, for one cluster. */
 export function renderedFrom(
   view: ChangeView,
   cluster: Member,
   { revision, edits }: { revision: Rollout; edits: readonly Rollout[] },
 ): { cluster: Member; pins: SecretVersions } {
   const inputs = inputsOf({ cluster, spec: view.deliveries.get(cluster.name)?.spec }, revision, edits);
-  // Labels that the content does not read are left as they are now, since a driver may go by them in other ways.
+  // Labels that the content does not read keep their current values, since a driver may use them in other ways.
   const isRelabelled =
     inputs.labels !== cluster.labels && rendersDifferently(revision, inputs, { ...inputs, labels: cluster.labels });
   return {

@@ -8,7 +8,7 @@ import { canonicalJson, generatedName } from '../../../model/values/digest.ts';
 import type { Mapping } from '../../../model/values/merge.ts';
 import { commonValues, remainingValues } from './values.ts';
 
-/** Where a chart is to be had: in a repository, or as stored content. */
+/** Where a chart comes from: a repository, or stored content. */
 export type ChartOrigin =
   { repositoryURL: string; chartVersion: string; content?: undefined } | { content: string; repositoryURL?: undefined };
 
@@ -25,11 +25,11 @@ export interface InstalledRelease {
 
 export interface Adoption {
   readonly addon: Resource<AddonSpec>;
-  /** The values of the Secret that it names, by key. Empty if it names none. */
+  /** The Secret that the addon refers to, with its values by key. There are no values if the addon needs no Secret. */
   readonly secret: { name: string; values: Record<string, Mapping> };
 }
 
-/** The largest first. */
+/** Groups the items by a key, and returns the largest group first. */
 function groupsOf<Item>(items: readonly Item[], by: (item: Item) => unknown): [Item, ...Item[]][] {
   const groups = new Map<string, [Item, ...Item[]]>();
   for (const item of items) {
@@ -43,7 +43,9 @@ const selectorByName = (chosen: readonly Labelled[]): Selector => ({
   cel: `cluster.name in [${chosen.map(({ name }) => `'${name}'`).join(', ')}]`,
 });
 
-/** Exactly `chosen` out of `all`: by one value of one label where that does it, and otherwise by name. */
+/**
+ * Returns a selector for exactly `chosen` out of `all`. It uses one label if that is enough, and otherwise their names.
+ */
 function selectorFor(chosen: readonly Labelled[], all: readonly Labelled[]): Selector {
   if (chosen.length === all.length) return {};
   const label = Object.entries(chosen[0]?.labels ?? {}).find(([key, value]) => {
@@ -55,7 +57,7 @@ function selectorFor(chosen: readonly Labelled[], all: readonly Labelled[]): Sel
 
 const isEmpty = (values: Mapping): boolean => Object.keys(values).length === 0;
 
-/** One addon for each release, with what most clusters have, and overrides for the rest. */
+/** Returns one addon for each release. The addon has what most clusters have, and overrides for the others. */
 export function adoptionsOf(
   installed: readonly InstalledRelease[],
   { fleet, taken, sequence }: { fleet: readonly Labelled[]; taken: readonly string[]; sequence?: string },
@@ -73,7 +75,8 @@ export function adoptionsOf(
       used.add(name);
       const { chart, secret } = chartOf(group, generatedName('values', name));
       const clusters = group.map(({ cluster }) => cluster);
-      // Nothing tells which of a single cluster's values are its own, such as its name, so no other may inherit them.
+      // Some values of a single cluster may be particular to it, such as its name, so no other cluster may inherit
+      // them.
       const hasOwnValues = clusters.length === 1 && (chart.values ?? chart.valuesFrom) !== undefined;
       const clusterSelector = hasOwnValues ? selectorByName(clusters) : selectorFor(clusters, fleet);
       return { addon: newResource(addonType, { name }, { clusterSelector, sequence, helmCharts: [chart] }), secret };
@@ -115,7 +118,7 @@ function chartOf(
         remainingValues(some[0].secret, hidden),
         `for-${some[0].cluster.name}`,
       );
-      // A label would pass one cluster's values, or some clusters' secrets, on to the next cluster that has it.
+      // Selecting by label would pass one cluster's values, or any secrets, on to the next cluster with that label.
       const isByName = some.length === 1 || own.valuesFrom !== undefined;
       return { selector: isByName ? selectorByName(some.map(({ cluster }) => cluster)) : selectorOf(some), ...own };
     })

@@ -2,7 +2,9 @@ import { looksSecret, mapScalars } from '../../../model/secrets/secret-values.ts
 import { sameJson } from '../../../model/values/digest.ts';
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 
-/** What all the mappings have. Merging any one's `remainder` into it gives that one again. */
+/**
+ * Returns what all the mappings have in common. Merging a mapping's `remainingValues` into it gives that mapping again.
+ */
 export function commonValues([first = {}, ...others]: readonly Mapping[]): Mapping {
   const entries = Object.entries(first).flatMap(([key, value]) => {
     const theirs = others.map((each) => (Object.hasOwn(each, key) ? each[key] : undefined));
@@ -13,7 +15,7 @@ export function commonValues([first = {}, ...others]: readonly Mapping[]): Mappi
   return Object.fromEntries(entries);
 }
 
-/** What `values` has beyond `base`, which is a part of it. */
+/** Returns what `values` has beyond `base`, which must be a part of it. */
 export function remainingValues(values: Mapping, base: Mapping): Mapping {
   const entries = Object.entries(values).flatMap(([key, value]) => {
     if (!Object.hasOwn(base, key)) return [[key, value]];
@@ -25,7 +27,7 @@ export function remainingValues(values: Mapping, base: Mapping): Mapping {
   return Object.fromEntries(entries);
 }
 
-/** A shorter text is likely to be part of a Secret's data by chance. */
+/** A text shorter than this is likely to occur in a Secret's data by chance. */
 const shortestPart = 6;
 
 export interface SecretEvidence {
@@ -40,7 +42,7 @@ const secretMark = Symbol('secret');
 const hasMark = (value: unknown): boolean =>
   value === secretMark || (typeof value === 'object' && value !== null && Object.values(value).some(hasMark));
 
-/** Parts the values that may be secret from the others. A list stays whole, since merging replaces lists. */
+/** Separates the values that may be secret from the others. A list stays whole, since merging replaces lists. */
 export function splitSecretValues(values: Mapping, { inSecrets, detected }: SecretEvidence): SplitValues {
   const isInSecret = (text: string): boolean =>
     text.length < shortestPart

@@ -7,7 +7,7 @@ import { readingRoutes } from './reading.ts';
 import { type RouteTable, route } from './route.ts';
 import { writingRoutes } from './writing.ts';
 
-/** The whole API. The server, its OpenAPI document and the types of the client all come from this table. */
+/** This table is the whole API. The server, its OpenAPI document and the types of the client all come from it. */
 export const routes = {
   'GET /sign-in': route({
     summary: 'The ways of signing in that this server takes',

@@ -5,7 +5,7 @@ import type { SignIn } from '../../identity/authenticator.ts';
 import type { ChangeFeed } from '../events.ts';
 import type { RequestRunner } from '../request-process.ts';
 
-/** The caller's runtime, whose signal aborts when the caller leaves, and what only a server knows. */
+/** The caller's runtime, with what only a server knows. Its signal aborts when the caller leaves. */
 export interface RequestContext extends Runtime {
   readonly signIn: SignIn;
   readonly feed: ChangeFeed;
@@ -15,14 +15,14 @@ export interface RequestContext extends Runtime {
 
 interface RouteContract<Params, Query, Body, Response> {
   readonly summary: string;
-  /** The least role that may call it. */
+  /** The least role that may call the route. */
   readonly role: Role | 'anyone';
   readonly params?: z.ZodType<Params>;
   readonly query?: z.ZodType<Query>;
   readonly body?: z.ZodType<Body>;
-  /** Of a stream, each event. */
+  /** The schema of the response, or of each event of a stream. */
   readonly response: z.ZodType<Response>;
-  /** It contacts clusters or runs helm, and has a lower rate limit. */
+  /** A costly route contacts clusters or runs helm, and has a lower rate limit. */
   readonly costly?: boolean;
   readonly bodyLimit?: number;
 }
@@ -38,16 +38,16 @@ export type ApiRoute<Params = unknown, Query = unknown, Body = unknown, Response
   Response
 > &
   Handle<Params, Query, Body, Promise<NoInfer<Response>> | AsyncIterable<NoInfer<Response>>> & {
-    /** It answers with server-sent events. */
+    /** Whether the route answers with server-sent events. */
     readonly stream?: boolean;
   };
 
-/** Only infers the types. */
+/** Returns its argument. It exists only so that TypeScript infers the types of the route. */
 export const route = <Response, Params = undefined, Query = undefined, Body = undefined>(
   definition: ApiRoute<Params, Query, Body, Response>,
 ): ApiRoute<Params, Query, Body, Response> => definition;
 
-/** By method and path, such as `GET /clusters/:cluster`. */
+/** Routes by method and path, such as `GET /clusters/:cluster`. */
 export type RouteTable = Record<`${'GET' | 'POST' | 'PATCH'} /${string}`, ApiRoute>;
 
 export const clusterParams = z.object({ cluster: z.string() });

@@ -17,7 +17,7 @@ const sentResource = z.object({
   spec: z.unknown().optional(),
 });
 
-/** Files that have been loaded somewhere else. Nothing in it can name a path, a variable or a program. */
+/** A bundle that a client has loaded and sent. Nothing in it can name a path, a variable or a program. */
 export const sentBundle = z.strictObject({
   resources: z.array(sentResource).describe('As they would be stored: with content in place of local inputs.'),
   secrets: z
@@ -34,7 +34,7 @@ export const toSentBundle = ({ resources, secrets, content }: LoadedBundle): Sen
   content: [...content.values()].map((bytes) => bytes.toString('base64')),
 });
 
-/** Checks each resource against the schema of what is stored, which has no local inputs. Throws InvalidInput. */
+/** Checks each resource against its stored schema, which allows no local files. Throws InvalidInput. */
 export function loadSentBundle(
   { kinds }: Runtime,
   { resources: sent, secrets = [], content = [] }: SentBundle,
@@ -69,7 +69,7 @@ export function loadSentBundle(
   };
 }
 
-/** Gives what was said of a proposal the files and lines that it is about. */
+/** Adds the files and lines to the problems that a server has reported about a sent bundle. */
 export function withFileLocations({ resources }: LoadedBundle, problems: readonly Problem[]): Problem[] {
   const declared = new Map(resources.map((each) => [titleOf(each.resource), each]));
   return problems.map(({ path, ...problem }) => {
