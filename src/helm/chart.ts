@@ -18,7 +18,7 @@ const chartFile = z.looseObject({
     .transform((text) => text ?? undefined),
 });
 
-/** Every scalar is read as the text that was written, so that `version: 1.10` is not 1.1. */
+/** Reads Chart.yaml. Every scalar is read as the text that was written, so that `version: 1.10` is not 1.1. */
 export function chartMetadata(chart: Bundle): z.infer<typeof chartFile> {
   const parsed = chartFile.safeParse(documentsOf(chart, 'Chart.yaml', { unquoted: (text) => text })[0]);
   if (!parsed.success) throw new Error('its Chart.yaml needs a name and a version');
@@ -37,39 +37,45 @@ function documentsOf(chart: Bundle, path: string, options?: ReadOptions): unknow
 export async function encryptedFileOf(chart: Bundle): Promise<string | undefined> {
   const isUsed = (path: string): boolean => /^(charts\/[^/]+\/)*(values\.yaml$|templates\/|crds\/)/.test(path);
   const isEncrypted = (text: string): boolean => isSopsFile(text) && !text.includes('SopsSecret');
-  return [...(await unpacked(chart))].find(([path, bytes]) => isUsed(path) && isEncrypted(decodeText(bytes)))?.[0];
+  return [...(await withDependenciesUnpacked(chart))].find(
+    ([path, bytes]) => isUsed(path) && isEncrypted(decodeText(bytes)),
+  )?.[0];
 }
 
 /** Whether the chart may have CRDs under crds/, its own or those of a packed dependency. */
 export async function hasDefinitions(chart: Bundle): Promise<boolean> {
-  return [...(await unpacked(chart)).keys()].some((path) => /^(charts\/[^/]+\/)*crds\//.test(path));
+  return [...(await withDependenciesUnpacked(chart)).keys()].some((path) => /^(charts\/[^/]+\/)*crds\//.test(path));
 }
 
-/** The chart without its templates. Rendering it gives exactly the CRDs of the dependencies that are enabled. */
+/**
+ * Returns the chart without its templates. Rendering it gives exactly the CRDs of the dependencies that are enabled.
+ */
 export async function withoutTemplates(chart: Bundle): Promise<Bundle> {
-  return new Map([...(await unpacked(chart))].filter(([path]) => !/^(charts\/[^/]+\/)*templates\//.test(path)));
+  return new Map(
+    [...(await withDependenciesUnpacked(chart))].filter(([path]) => !/^(charts\/[^/]+\/)*templates\//.test(path)),
+  );
 }
 
-/** The kinds that the chart's templates read from the cluster, as far as they name them outright. */
+/** Returns the kinds that the chart's templates read from the cluster, as far as they name them outright. */
 export async function lookupsOf(chart: Bundle): Promise<{ apiVersion: string; kind: string }[]> {
-  return [...(await unpacked(chart))]
+  return [...(await withDependenciesUnpacked(chart))]
     .filter(([path]) => /^(charts\/[^/]+\/)*templates\//.test(path))
     .flatMap(([, bytes]) => [...bytes.toString().matchAll(/\blookup\s+"([\w./-]+)"\s+"(\w+)"/g)])
     .map(([, apiVersion = '', kind = '']) => ({ apiVersion, kind }));
 }
 
-/** Whether any file of the chart or of its dependencies has such a text. */
-export async function mentions(chart: Bundle, pattern: RegExp): Promise<boolean> {
-  return [...(await unpacked(chart)).values()].some((bytes) => pattern.test(bytes.toString()));
+/** Whether any file of the chart or of its dependencies matches the pattern. */
+export async function chartMentions(chart: Bundle, pattern: RegExp): Promise<boolean> {
+  return [...(await withDependenciesUnpacked(chart)).values()].some((bytes) => pattern.test(bytes.toString()));
 }
 
-async function unpacked(chart: Bundle): Promise<Bundle> {
+async function withDependenciesUnpacked(chart: Bundle): Promise<Bundle> {
   const files = new Map<string, Buffer>();
   for (const [path, bytes] of chart) {
     const folder = /^((?:charts\/[^/]+\/)*charts\/[^/]+)\.tgz$/.exec(path)?.[1];
     if (!folder) files.set(path, bytes);
     else
-      for (const [inner, content] of await unpacked(await bundleArchive(bytes)))
+      for (const [inner, content] of await withDependenciesUnpacked(await bundleArchive(bytes)))
         files.set(`${folder}/${inner}`, content);
   }
   return files;
@@ -78,13 +84,13 @@ async function unpacked(chart: Bundle): Promise<Bundle> {
 export const defaultValues = (chart: Bundle): Record<string, unknown> =>
   mergeMappings(documentsOf(chart, 'values.yaml').filter(isMapping));
 
-/** What a release record keeps apart from the chart's other files, or does not keep at all. */
+/** Whether a release record keeps this file apart from the chart's other files, or does not keep it at all. */
 const isListedApart = (path: string): boolean =>
   /^(Chart\.(yaml|lock)|values\.(yaml|schema\.json)|requirements\.(yaml|lock)|\.helmignore|charts\/.*)$/.test(path);
 
 /**
  * Whether a release that someone else wrote was made from this chart. A record does not keep the templates of
- * dependencies, so those are taken to follow the chart's version.
+ * dependencies, so those templates are taken to follow the chart's version.
  */
 export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: Bundle): boolean {
   const { name, version, appVersion, dependencies } = chartMetadata(chart);
@@ -103,7 +109,9 @@ export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: Bundle): b
   );
 }
 
-/** The chart that a release was made from. Undefined if it had dependencies, which a record does not keep. */
+/**
+ * Returns the chart that a release was made from, or undefined if it had dependencies, which a record does not keep.
+ */
 export function chartIn({ chart, manifest = '' }: ReleaseRecord): Bundle | undefined {
   if (chart.metadata.dependencies?.length || /^# Source: [^/]+\/charts\//m.test(manifest)) return undefined;
   const encoded = [

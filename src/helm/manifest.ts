@@ -5,7 +5,10 @@ import type { ReleaseRecord } from './storage/records.ts';
 
 export type RenderedObject = KubeObject & { apiVersion: string; kind: string };
 
-/** The objects in what helm rendered. Throws if any of it cannot be read, since a part would pass for the whole. */
+/**
+ * Returns the objects in what helm rendered. Throws if any of the text cannot be read, since a part would pass for the
+ * whole.
+ */
 export function parseManifest(manifest: string): RenderedObject[] {
   try {
     return parseAllYaml(manifest).flatMap(itemsOf).filter(isRenderedObject);
@@ -38,7 +41,7 @@ export function rewriteManifest(
   return documents.join('---');
 }
 
-/** The same for every API version of an object. */
+/** Returns a key that is the same for every API version of an object. */
 export const objectIdentityOf = ({ apiVersion, kind, metadata }: RenderedObject, defaultNamespace: string): string =>
   [currentGroupOf(apiVersion, kind), kind, metadata.namespace || defaultNamespace, metadata.name].join('/');
 

@@ -1,11 +1,14 @@
-/** Shorter texts are as likely to be part of an ordinary word. */
+/** A shorter secret is not redacted, since it is as likely to be part of an ordinary word. */
 const shortestSecret = 4;
 
 /** Go's JSON also escapes the characters that mean something in HTML. */
 const asGoJson = (json: string): string =>
   json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
 
-/** How a value may be quoted in an error: as it is, escaped, on one line, word by word, or encoded for a Secret. */
+/**
+ * Returns the forms in which a value may be quoted in an error: as it is, escaped, on one line, word by word, or
+ * encoded for a Secret.
+ */
 function formsOf(secret: string): string[] {
   const json = JSON.stringify(secret).slice(1, -1);
   const words = secret.trim().split(/\s+/);

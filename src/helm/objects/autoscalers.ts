@@ -1,5 +1,6 @@
-// Tells whose `replicas` is where the field managers do not. A scale to zero through /scale leaves that field without
-// a manager, and the API server records none for the scalings after it either, be they an autoscaler's or kubectl's.
+// Finds out whether an autoscaler controls `replicas` where the field managers do not say so. A scale to zero through
+// /scale leaves that field without a manager, and the API server records none for the scalings after it either, be they
+// an autoscaler's or kubectl's.
 
 import { hasStatus } from '../../kube/client/client.ts';
 import type { KubeSession } from '../../kube/connections.ts';
@@ -15,8 +16,9 @@ const horizontalPodAutoscalers = { apiVersion: 'autoscaling/v2', plural: 'horizo
 const scaledObjects = { apiVersion: 'keda.sh/v1alpha1', plural: 'scaledobjects' };
 
 /**
- * The object with an autoscaler as a manager of its `replicas`, if one targets it and nobody else is on record. The
- * `writer` does not count, since it becomes the manager of a size that it only left as it was. Never write the result.
+ * Returns the object with an autoscaler as a manager of its `replicas`, if one targets it and nobody else is on record.
+ * The `writer` does not count, since it becomes the manager of a size that it only left as it was. Never write the
+ * result.
  */
 export async function withAutoscaler<Live extends KubeObject>(
   live: Live,

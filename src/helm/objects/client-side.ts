@@ -11,15 +11,15 @@ import { threeWayMerge } from './decide/three-way-merge.ts';
 export interface RefusedApply {
   readonly path: string;
   readonly declared: Mapping;
-  /** What the revision before declared, if it had the object. */
+  /** What the previous revision declared, if it had the object. */
   readonly previous: Mapping | undefined;
   readonly manager: string;
   readonly refusal: unknown;
 }
 
-const mostTries = 5;
+const maxTries = 5;
 
-/** The object repeats a key in a list, as with two `env` entries of one name, or the live one does. */
+/** Whether the object repeats a key in a list, as with two `env` entries of one name, or the live one does. */
 const repeatsKeys = ({ message }: ApiError): boolean => message.includes('duplicate entries for key');
 
 /**
@@ -32,13 +32,13 @@ export async function applyClientSide(apply: RefusedApply, session: KubeSession)
   if (!(refusal instanceof ApiError) || !(refusal.status === 422 || isUnfitForServerSideApply(refusal.message)))
     throw refusal;
   const declared = { ...apply.declared, metadata: { ...Object(apply.declared.metadata), resourceVersion: undefined } };
-  const attempt = (failure: ApiError) => repeatedOnConflict(() => write({ ...apply, declared }, failure, session));
+  const attempt = (failure: ApiError) => retryOnConflict(() => write({ ...apply, declared }, failure, session));
   await attempt(refusal).catch((error) => {
     // An object that repeats a key was refused before its validation, which only now tells the fields in the way.
     if (repeatsKeys(refusal) && hasStatus(error, 422)) return attempt(error);
     throw hasStatus(error, 400, 422) && !repeatsKeys(refusal) ? refusal : error;
   });
-  const written = await repeatedOnConflict(() => recordAsApplied(path, manager, session));
+  const written = await retryOnConflict(() => recordAsApplied(path, manager, session));
   // Only an apply gives the writer the fields that had the declared value already.
   return refusal.status === 422 ? session.kube.client.apply(path, declared, session.signal, { manager }) : written;
 }
@@ -67,12 +67,12 @@ async function recordAsApplied(
   return client.call('PATCH', path, { body, contentType: 'application/merge-patch+json', query, signal });
 }
 
-async function repeatedOnConflict<Result>(attempt: () => Promise<Result>): Promise<Result> {
+async function retryOnConflict<Result>(attempt: () => Promise<Result>): Promise<Result> {
   for (let tries = 1; ; tries++) {
     try {
       return await attempt();
     } catch (error) {
-      if (!hasStatus(error, 409) || tries === mostTries) throw error;
+      if (!hasStatus(error, 409) || tries === maxTries) throw error;
     }
   }
 }

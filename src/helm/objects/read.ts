@@ -24,7 +24,7 @@ export interface ExpectedObject {
 
 export interface LocatedObject {
   readonly object: ObjectName;
-  /** At another version than the object names, if the cluster does not serve that one. */
+  /** The served version differs from the one that the object names if the cluster does not serve that one. */
   readonly served?: ServedKind;
 }
 
@@ -63,7 +63,7 @@ export function compareWithExpected(
   return compareFields(manifest, live, { manager, isExcluded }, previous);
 }
 
-/** With the namespace that the server expects: the default one, or none. */
+/** Returns the body with the namespace that the server expects, which is none for a kind without namespaces. */
 export const withAddress = (body: Record<string, unknown>, { namespace }: ObjectName, resourceVersion?: string) => ({
   ...body,
   metadata: { ...Object(body.metadata), namespace, resourceVersion },
@@ -98,7 +98,7 @@ export async function observeObject(
   return toObservedObject(located, await readObject(located, session), expected, session);
 }
 
-/** Where the field managers leave doubt, the server is asked what applying would change. That stores nothing. */
+/** Returns an object's edits. Where the field managers leave doubt, a dry run shows what applying would change. */
 async function editsOf(
   { object, served }: LocatedObject,
   live: KubeObject,
@@ -124,11 +124,14 @@ async function editsOf(
   }
 }
 
-/** helm leaves its marks on what it keeps after an uninstall. They count only while the release lists the object. */
-export async function confirmReleaseMark<Seen extends ObservedObject>(
-  observed: Seen,
+/**
+ * Drops an object's release mark unless that release still lists the object. helm leaves its marks on what it keeps
+ * after an uninstall.
+ */
+export async function confirmReleaseMark<Observed extends ObservedObject>(
+  observed: Observed,
   { kube: { client }, signal }: KubeSession,
-): Promise<Seen> {
+): Promise<Observed> {
   const { object, found } = observed;
   const release = found?.marks.release;
   if (!found || !release) return observed;

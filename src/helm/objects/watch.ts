@@ -18,29 +18,32 @@ export interface WatchContext extends KubeSession {
 
 export interface ObjectQuery extends WatchContext {
   readonly objects: readonly ObjectName[];
-  /** Changes whenever what is expected of them does. */
+  /** The version must change whenever what is expected of the objects does. */
   readonly version: string;
-  /** In the order of `objects`. It is called only if one of them has to be compared. */
+  /**
+   * Returns what is expected of each object, in the order of `objects`. It is called only if one of them has to be
+   * compared.
+   */
   expectations(): Promise<readonly (ExpectedObject | undefined)[]>;
 }
 
-/** Changes when an object does, but not with its status, where the kind tells the two apart. */
-const stampOf = ({
+/** Returns a text that changes when an object does, but not with its status, where the kind has a generation. */
+const changeStampOf = ({
   metadata: { uid, generation, resourceVersion, labels, annotations, deletionTimestamp },
 }: KubeObject): string =>
   canonicalJson([uid, generation ? [generation, labels, annotations, deletionTimestamp] : resourceVersion]);
 
 /**
- * Keeps sightings of some objects current. It watches little more than their metadata, on watches that all addons of a
- * cluster share, and reads an object only when that has changed.
+ * Keeps the observations of some objects current. It watches little more than their metadata, on watches that all
+ * changes on a cluster share, and reads an object only when that has changed.
  */
 export class ObjectWatch {
   readonly #follower: string;
   readonly #labelSelector: string;
   readonly #seen = new Map<string, { stamp: string; observed: ObservedObject }>();
-  /** Objects that lack the label, and so are watched without it. */
+  /** The objects that lack the label, and so are watched without it. */
   readonly #unlabelled = new Set<string>();
-  /** Sources that the cluster refuses. Their objects are read whenever the addon is looked at. */
+  /** The watches that the cluster refuses. Their objects are read at each observation. */
   readonly #refused = new Set<string>();
   #followed: string[] = [];
   #kube: KubeConnection | undefined;
@@ -71,7 +74,7 @@ export class ObjectWatch {
     return this.#unlabelled.size > unlabelled ? this.observe(query) : observedObjects;
   }
 
-  /** After a write, which the watches may not show yet. */
+  /** Call after a write, which the watches may not show yet. */
   invalidate(): void {
     this.#seen.clear();
     this.#unlabelled.clear();
@@ -91,7 +94,7 @@ export class ObjectWatch {
     return isWatched(object) ? source : { ...source, metadataOnly: true };
   }
 
-  /** False if a kind has turned out to be gone. */
+  /** Starts the watches. Returns false if a kind has turned out to be gone. */
   async #follow(located: readonly LocatedObject[], { kube, wake }: WatchContext): Promise<boolean> {
     const groups = new Map<string, { source: WatchSource; sample: ObjectName; keys: Set<string> }>();
     for (const { object, served } of located) {
@@ -135,12 +138,12 @@ export class ObjectWatch {
     const key = objectClaim(object);
     const known = this.#seen.get(key);
     const watched = served && session.kube.watches.get(this.#sourceOf(object, served), object);
-    if (watched && known?.stamp === stampOf(watched)) return known.observed;
+    if (watched && known?.stamp === changeStampOf(watched)) return known.observed;
     const live = await readObject(located, session);
-    if (live && known?.stamp === stampOf(live)) return known.observed;
+    if (live && known?.stamp === changeStampOf(live)) return known.observed;
     const observed = await toObservedObject(located, live, await expectation(), session);
     if (!live) return observed;
-    this.#seen.set(key, { stamp: stampOf(live), observed });
+    this.#seen.set(key, { stamp: changeStampOf(live), observed });
     if (!selects(parseSelector(this.#labelSelector), { name: '', labels: live.metadata.labels ?? {} }))
       this.#unlabelled.add(key);
     return observed;

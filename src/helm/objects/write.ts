@@ -19,12 +19,12 @@ import type { ObservedObject } from './spec/observed.ts';
 /** The cluster will not take an object as it is written, so trying again is of no use. */
 export class ObjectRejected extends Error {}
 
-/** The object is no longer what an action was decided on. It is for the next observation to say what follows. */
+/** The object is no longer the one that an action was decided on. The next observation decides what follows. */
 export class ObjectChanged extends Error {}
 
 /**
- * A missing permission and a namespace on its way out are not the object's fault. A webhook's failure gets here only if
- * the webhook is the addon's own, and has not come up in time.
+ * Whether the API server refused the object itself. A missing permission and a terminating namespace are not the
+ * object's fault. A webhook's failure gets here only if the webhook is the change's own, and has not come up in time.
  */
 export function isRejection(error: unknown): error is ApiError {
   if (!(error instanceof ApiError)) return false;
@@ -53,13 +53,13 @@ async function locateServed(
   }
 }
 
-function isAsSeen(live: KubeObject | undefined, { found }: ObservedObject): boolean {
+function isAsObserved(live: KubeObject | undefined, { found }: ObservedObject): boolean {
   const owner = (marks: OwnerMarks | undefined) => [marks?.appliedBy, marks?.foreign];
   return live?.metadata.uid === found?.uid && sameJson(owner(live && ownerMarksOf(live)), owner(found?.marks));
 }
 
 /** Runs `write` on the object as it is now, and again if its controller updates it in between. */
-async function onCurrent(
+async function writeOnLatest(
   seen: ObservedObject,
   session: KubeSession,
   write: (current: { path: string; object: ObjectName; live?: KubeObject }) => Promise<unknown>,
@@ -68,7 +68,7 @@ async function onCurrent(
   const { object, served } = located;
   for (let tries = 1; ; tries++) {
     const live = await readObject(located, session);
-    if (!isAsSeen(live, seen)) throw new ObjectChanged();
+    if (!isAsObserved(live, seen)) throw new ObjectChanged();
     try {
       return void (await write({ path: pathOf(served, object), object, live }));
     } catch (error) {
@@ -79,7 +79,10 @@ async function onCurrent(
   }
 }
 
-/** Server-side apply. It leaves what is others' to set, takes out what was added by hand, and creates a missing namespace. */
+/**
+ * Applies an object server side. It leaves the fields that others control, removes what was added by hand, and creates
+ * a missing namespace.
+ */
 export async function applyObject(
   seen: ObservedObject,
   expected: ExpectedObject,
@@ -91,7 +94,7 @@ export async function applyObject(
     signal,
   } = session;
   await locateServed(seen.object, session, { atItsVersion: true });
-  return onCurrent(seen, session, async ({ path, object, live }) => {
+  return writeOnLatest(seen, session, async ({ path, object, live }) => {
     const { manager } = expected;
     const apply = (declared: Mapping) =>
       client
@@ -127,8 +130,9 @@ async function createNamespace(name: string, { kube, signal }: KubeSession): Pro
 }
 
 /**
- * An apply leaves what someone else has added. Where more has been edited, as when a port has another number, the
- * object may be invalid with the additions gone, so they only change hands and the apply undoes everything at once.
+ * Removes the fields that were added by hand, which an apply would leave. Where more has been edited, as when a port
+ * has another number, the object may be invalid with the additions gone, so they only change hands and the apply undoes
+ * everything at once.
  */
 async function disownAdditions(
   path: string,
@@ -137,7 +141,7 @@ async function disownAdditions(
   { kube, signal }: KubeSession,
 ): Promise<KubeObject> {
   if (adders.length === 0) return live;
-  // From the last to the first, so that removing one item does not move the next.
+  // Removals go from the last to the first, so that removing one item does not move the next.
   const removals = edits
     .map((edit) => ({ op: 'remove', path: edit.path }))
     .sort((a, b) => b.path.localeCompare(a.path, 'en', { numeric: true }));
@@ -155,7 +159,9 @@ async function disownAdditions(
   });
 }
 
-/** The managers through which objects were deployed before. Sveltos goes by a content type. */
+/**
+ * Whether a manager is one through which objects were deployed before. Sveltos's manager is named after a content type.
+ */
 const isFormerWriter = (manager = ''): boolean =>
   isHandTool(manager) ||
   manager === manifestManager ||
@@ -171,7 +177,7 @@ export function transferObject(
   manager: string,
   session: KubeSession,
 ): Promise<void> {
-  return onCurrent(seen, session, async ({ path, live }) => {
+  return writeOnLatest(seen, session, async ({ path, live }) => {
     if (!live) return;
     const kept = managedFieldsOf(live).filter((each) => each.subresource === 'status' || !isFormerWriter(each.manager));
     // An empty list would leave the managers as they are, and none at all would end their tracking.
@@ -199,7 +205,7 @@ export const deleteObject = (
   propagationPolicy: 'Background' | 'Orphan',
   session: KubeSession,
 ): Promise<void> =>
-  onCurrent(seen, session, async ({ path, live }) => {
+  writeOnLatest(seen, session, async ({ path, live }) => {
     const preconditions = { uid: live?.metadata.uid, resourceVersion: live?.metadata.resourceVersion };
     await session.kube.client.call('DELETE', path, {
       body: { preconditions, propagationPolicy },

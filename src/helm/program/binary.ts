@@ -17,12 +17,12 @@ export class HelmError extends Error {
   }
 }
 
-/** A private folder for one piece of work. Whatever is secret reaches helm as a file here or as input, never as an argument. */
+/** A private folder for one piece of work. A secret reaches helm as a file here or as input, never as an argument. */
 export interface HelmWorkspace {
   readonly root: string;
-  /** Gives the file's path. */
+  /** Writes a file, and returns its path. */
   write(name: string, content: string): Promise<string>;
-  /** Gives what helm printed. Throws HelmError. */
+  /** Runs helm, and returns what it printed. Throws HelmError. */
   helm(args: readonly string[], options: RunOptions): Promise<string>;
 }
 
@@ -36,9 +36,9 @@ interface RunOptions {
 const oldestMinorOfHelm3 = 13;
 
 /** helm lives for a second, and by default spends a quarter of that on collecting a small heap. */
-const briefLife = { GOGC: '400', GOMEMLIMIT: '256MiB' };
+const goRuntimeTuning = { GOGC: '400', GOMEMLIMIT: '256MiB' };
 
-/** The helm program: SLUICE_HELM, or else the one on PATH. */
+/** Runs the helm program, which is SLUICE_HELM or else the one on PATH. */
 export class HelmBinary {
   readonly #program: string;
   readonly #scratch: string;
@@ -48,9 +48,9 @@ export class HelmBinary {
   constructor(scratch: string, env: NodeJS.ProcessEnv) {
     this.#program = env.SLUICE_HELM || 'helm';
     this.#scratch = scratch;
-    // These would send helm to another cluster, or keep its records somewhere else.
+    // These variables would send helm to another cluster, or keep its records somewhere else.
     const inherited = Object.entries(env).filter(([name]) => !/^HELM_(KUBE|NAMESPACE|DRIVER|DEBUG)/.test(name));
-    this.#env = { ...briefLife, ...Object.fromEntries(inherited) };
+    this.#env = { ...goRuntimeTuning, ...Object.fromEntries(inherited) };
   }
 
   async majorVersion(signal: AbortSignal): Promise<number> {
@@ -100,7 +100,7 @@ export class HelmBinary {
       throw new Refused(`cannot run "${this.#program}"; install Helm 3 or 4 on PATH, or name it in SLUICE_HELM`);
     }
     if (result.timedOut) throw new HelmError(`helm ${args[0]} did not end within ${formatDuration(options.timeoutMs)}`);
-    // Go follows this with the stack of every goroutine.
+    // Go prints the stack of every goroutine after this line, which is of no use in a message.
     if (/^fatal error: (runtime: )?(out of memory|cannot allocate memory)/m.test(result.stderr))
       throw new HelmError(`helm ${args[0]} ran out of memory`);
     if (result.signal) throw new Error(`helm was ended by ${result.signal}`);

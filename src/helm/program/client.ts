@@ -26,9 +26,9 @@ export interface RenderInput extends Release {
 
 export interface HelmOperation extends DeletionRules {
   readonly client: KubeClient;
-  /** For each hook. helm is never asked to wait for health, which Sluice watches itself. */
+  /** The timeout of each hook. helm is never asked to wait for health, which Sluice watches itself. */
   readonly timeoutMs: number;
-  /** Helm 4 only: keep to server-side apply, which it uses unless the release began under Helm 3. */
+  /** Whether Helm 4 applies server side, as it does unless the release began under Helm 3. */
   readonly serverSide: boolean;
   readonly intercept?: RelayInterceptor;
   readonly signal: AbortSignal;
@@ -41,11 +41,11 @@ export const capabilityFlags = ({ version, apis }: Catalog): string[] => [
   `--api-versions=${apis.join()}`,
 ];
 
-/** helm could not resolve the kinds in the release's record, and so did nothing. */
+/** Whether helm could not resolve the kinds in the release's record, and so did nothing. */
 export const isUnreadableRecordError = (error: unknown): boolean =>
   error instanceof HelmError && error.message.includes('current release manifest');
 
-/** What Sluice asks of helm. Each method throws HelmError, or Unreachable if the cluster was at fault. */
+/** Runs helm's commands. Each method throws HelmError, or Unreachable if the cluster was at fault. */
 export class HelmClient {
   readonly #binary: HelmBinary;
 
@@ -56,11 +56,13 @@ export class HelmClient {
   /** Renders without a cluster. */
   template(rendering: RenderInput, signal: AbortSignal, flags: readonly string[] = []): Promise<string> {
     return this.#binary.inWorkspace(signal, async (workspace) =>
-      workspace.helm(['template', ...flags, ...(await layOut(workspace, rendering))], { timeoutMs: renderTimeoutMs }),
+      workspace.helm(['template', ...flags, ...(await writeChartFiles(workspace, rendering))], {
+        timeoutMs: renderTimeoutMs,
+      }),
     );
   }
 
-  /** Renders with a cluster's version, APIs and `lookup`, and writes nothing. Gives the objects and the hooks. */
+  /** Renders with a cluster's version, APIs and `lookup`, and writes nothing. Returns the objects and the hooks. */
   async dryRun(rendering: RenderInput, client: KubeClient, signal: AbortSignal): Promise<RenderedObject[]> {
     const operation = { client, timeoutMs: 30_000, deleteData: false, serverSide: false, signal };
     const record = await this.#dryRun(['upgrade', '--install', '--reset-values'], rendering, operation).catch(
@@ -73,29 +75,32 @@ export class HelmClient {
     return objectsAndHooksOf(record);
   }
 
-  /** The objects that `installAgain` would write. */
+  /** Returns the objects that `installAgain` would write. */
   async dryRunInstall(rendering: RenderInput, operation: HelmOperation): Promise<RenderedObject[]> {
     return parseManifest((await this.#dryRun(['install', '--skip-crds'], rendering, operation)).manifest ?? '');
   }
 
-  /** For a release whose install failed. Unlike an upgrade, it runs the install hooks. The objects that exist stay. */
+  /**
+   * Installs a release whose first install failed. Unlike an upgrade, this runs the install hooks. The objects that
+   * exist stay.
+   */
   async installAgain(rendering: RenderInput, labels: Record<string, string>, operation: HelmOperation): Promise<void> {
     const { options } = rendering;
-    await this.#through(operation, async (workspace) => [
+    await this.#runOnCluster(operation, async (workspace) => [
       ...['install', '--replace', '--skip-crds'],
       ...installFlags({ ...options, labels: { ...options?.labels, ...labels } }),
       ...(await this.#applyFlags(rendering, operation)),
-      ...(await layOut(workspace, rendering)),
+      ...(await writeChartFiles(workspace, rendering)),
     ]);
   }
 
   async upgrade(rendering: RenderInput, labels: Record<string, string>, operation: HelmOperation): Promise<void> {
     const { options } = rendering;
-    await this.#through(operation, async (workspace) => [
+    await this.#runOnCluster(operation, async (workspace) => [
       ...['upgrade', '--install', '--reset-values', '--skip-crds'],
       ...upgradeFlags({ ...options, labels: { ...options?.labels, ...labels } }),
       ...(await this.#applyFlags(rendering, operation)),
-      ...(await layOut(workspace, rendering)),
+      ...(await writeChartFiles(workspace, rendering)),
     ]);
   }
 
@@ -106,25 +111,25 @@ export class HelmClient {
       ...rollbackFlags(options),
       ...(await this.#applyFlags(release, operation)),
     ];
-    await this.#through(operation, async () => ['rollback', ...flags, name, String(version)]);
+    await this.#runOnCluster(operation, async () => ['rollback', ...flags, name, String(version)]);
   }
 
   async uninstall({ name, namespace, options }: Release, operation: HelmOperation): Promise<void> {
     const flags = [`--namespace=${namespace}`, '--ignore-not-found', ...uninstallFlags(options)];
     const orphans = options?.deletionPropagation === 'orphan';
-    await this.#through({ ...operation, orphans }, async () => ['uninstall', ...flags, name]);
+    await this.#runOnCluster({ ...operation, orphans }, async () => ['uninstall', ...flags, name]);
   }
 
   /** Runs the tests of the newest version. helm writes their results into its record. */
   async test({ name, namespace }: ReleaseName, operation: HelmOperation): Promise<void> {
-    await this.#through(operation, async () => ['test', `--namespace=${namespace}`, name]);
+    await this.#runOnCluster(operation, async () => ['test', `--namespace=${namespace}`, name]);
   }
 
   async #dryRun(command: readonly string[], rendering: RenderInput, operation: HelmOperation): Promise<ReleaseRecord> {
-    const record = await this.#through(operation, async (workspace) => [
+    const record = await this.#runOnCluster(operation, async (workspace) => [
       ...command,
       ...['--dry-run=server', '--disable-openapi-validation', '--output=json'],
-      ...(await layOut(workspace, rendering)),
+      ...(await writeChartFiles(workspace, rendering)),
     ]);
     return JSON.parse(record);
   }
@@ -136,7 +141,7 @@ export class HelmClient {
     });
   }
 
-  #through(operation: HelmOperation, command: (workspace: HelmWorkspace) => Promise<string[]>): Promise<string> {
+  #runOnCluster(operation: HelmOperation, command: (workspace: HelmWorkspace) => Promise<string[]>): Promise<string> {
     const { timeoutMs } = operation;
     const withTimeout = async (workspace: HelmWorkspace) => [
       ...(await command(workspace)),
@@ -156,8 +161,8 @@ export class HelmClient {
   }
 }
 
-/** Writes the chart and its values out, and gives the arguments that name them. */
-async function layOut(
+/** Writes the chart and its values out, and returns the arguments that name them. */
+async function writeChartFiles(
   { root, write }: HelmWorkspace,
   { name, namespace, chart, values, options }: RenderInput,
 ): Promise<string[]> {

@@ -39,7 +39,10 @@ export const uninstallFlags = (options: HelmOptions = {}): string[] =>
     cascade: options.deletionPropagation,
   });
 
-/** A field that was edited by hand must not fail an upgrade, which it never does under Helm 3. Helm 4 replaces only client side. */
+/**
+ * Returns the flags that say how objects are written. A field that was edited by hand must not fail an upgrade, which
+ * it never does under Helm 3. Helm 4 replaces only client side.
+ */
 export function applyFlags(major: number, { serverSide, force }: { serverSide: boolean; force?: boolean }): string[] {
   if (major < 4) return flags({ force });
   return serverSide && !force

@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import type { HelmBinary, HelmWorkspace } from './binary.ts';
 
 export interface ChartSource {
-  /** http, https or oci. */
+  /** The scheme is http, https or oci. */
   readonly repositoryURL: string;
   readonly chartName: string;
   /** A version or a range. */
   readonly chartVersion: string;
-  /** For an OCI registry without TLS. */
+  /** The OCI registry has no TLS. */
   readonly plainHTTP?: boolean;
   readonly login?: { username?: string; password?: string; ca?: string };
 }
@@ -35,7 +35,7 @@ function loginKeysOf(repositoryURL: string): string[] {
   return /^((index|registry-1)\.)?docker\.io$/.test(host) ? [host, 'https://index.docker.io/v1/'] : [host];
 }
 
-/** Without a login of its own, it uses whatever `helm registry login` has set up for this process. */
+/** If the source has no login, helm uses whatever `helm registry login` has set up for this process. */
 async function pullFromRegistry({ write, helm }: HelmWorkspace, source: ChartSource, flags: string[], caFile?: string) {
   const { repositoryURL, chartName, plainHTTP, login } = source;
   const auth = login?.password && Buffer.from(`${login.username ?? ''}:${login.password}`).toString('base64');

@@ -33,7 +33,7 @@ export class SealedHelmClient extends HelmClient {
     );
   }
 
-  /** With the cluster's version and APIs, but without `lookup`, which would read its Secrets. */
+  /** Renders with the cluster's version and APIs, but without `lookup`, which would read its Secrets. */
   override async dryRun(rendering: RenderInput, client: KubeClient, signal: AbortSignal) {
     try {
       return parseManifest(await this.template(rendering, signal, capabilityFlags(await readCatalog(client, signal))));

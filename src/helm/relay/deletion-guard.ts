@@ -15,7 +15,7 @@ export interface DeletionRules {
   onKept?(description: string): void;
 }
 
-/** Decides on each object that one run of helm asks to delete. */
+/** Returns a guard that decides on each object that one run of helm asks to delete. */
 export function deletionGuard(client: KubeClient, rules: DeletionRules, signal: AbortSignal): DeletionGuard {
   const cascades = new CascadeGuard(client, signal);
   return async (path) => {

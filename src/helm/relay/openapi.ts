@@ -3,35 +3,35 @@ import type { Transport } from '../../kube/client/transport.ts';
 
 const kindExtension = 'x-kubernetes-group-version-kind';
 
-interface Document {
+interface OpenApiDocument {
   readonly openapi: string;
   readonly info: unknown;
   readonly paths?: Record<string, { patch?: { parameters?: { name?: string }[]; [kindExtension]?: unknown } }>;
 }
 
-interface Abridged {
-  /** It names the hash of the whole document. */
+interface AbridgedDocument {
+  /** The query names the hash of the whole document. */
   readonly query: string;
   readonly text: Promise<string>;
 }
 
-/** For each cluster, by the path of the document. */
-const known = new WeakMap<Transport, Map<string, Abridged>>();
+/** The abridged documents of each cluster, by their paths. */
+const known = new WeakMap<Transport, Map<string, AbridgedDocument>>();
 
 /**
- * For every object of a chart, helm parses the OpenAPI document of its group, of up to 2 MB, and that takes most of
- * its time. All that it looks up there is whether the server validates the fields of that kind, so it is given only
- * that part. Undefined for any other request, and after a failure, which helm is to meet for itself.
+ * For every object of a chart, helm parses the OpenAPI document of its group, of up to 2 MB, and that takes most of its
+ * time. All that it looks up there is whether the server validates the fields of that kind, so it is given only that
+ * part. Returns undefined for any other request, and after a failure, so that helm sends the request itself.
  */
 export async function abridgedOpenApiDocument(transport: Transport, url: string): Promise<string | undefined> {
   const [, path, query] = /^(\/openapi\/v3\/[^?]+)\?(?:.*&)?(hash=\w+)/.exec(url) ?? [];
   if (!path || !query) return undefined;
-  const documents = known.get(transport) ?? new Map<string, Abridged>();
+  const documents = known.get(transport) ?? new Map<string, AbridgedDocument>();
   known.set(transport, documents);
   if (documents.get(path)?.query !== query)
     documents.set(path, {
       query,
-      text: new KubeClient(transport).call<Document>('GET', `${path}?${query}`).then(abridge),
+      text: new KubeClient(transport).call<OpenApiDocument>('GET', `${path}?${query}`).then(abridge),
     });
   try {
     return await documents.get(path)?.text;
@@ -41,7 +41,7 @@ export async function abridgedOpenApiDocument(transport: Transport, url: string)
   }
 }
 
-function abridge({ openapi, info, paths = {} }: Document): string {
+function abridge({ openapi, info, paths = {} }: OpenApiDocument): string {
   const patches = Object.entries(paths).flatMap(([path, { patch }]) => {
     const parameters = patch?.parameters
       ?.filter(({ name }) => name === 'fieldValidation')

@@ -19,7 +19,10 @@ import { abridgedOpenApiDocument } from './openapi.ts';
 /** Says what becomes of helm's request to delete the object at a path. With `Cascade`, it is passed on as it is. */
 export type DeletionGuard = (path: string) => Promise<Deletion>;
 
-/** The way to the cluster for one of helm's requests. The signal aborts when nobody waits for the answer any more. */
+/**
+ * Sends requests to the cluster on behalf of one of helm's requests. The signal aborts when nobody waits for the answer
+ * any more.
+ */
 export interface Upstream {
   send(request: ApiRequest): Promise<Reply>;
   readonly signal: AbortSignal;
@@ -34,7 +37,9 @@ export interface RelayOptions {
   readonly heartbeat?: Heartbeat;
 }
 
-const orphaning = Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Orphan' }));
+const orphanDeleteOptions = Buffer.from(
+  JSON.stringify({ apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Orphan' }),
+);
 
 const requestHeaders = ['accept', 'accept-encoding', 'content-type', 'if-none-match', 'user-agent'];
 const responseHeaders = ['content-type', 'content-encoding', 'etag', 'warning'];
@@ -45,12 +50,15 @@ const pick = (headers: NodeJS.Dict<string | string[]>, names: string[]) =>
 const guardPausesMs = [250, 500, 1000, 2000, 4000];
 
 /**
- * The only way from one helm process to its cluster: a loopback port in this process, under a secret path.
- * So helm never holds a credential, cannot write once Sluice is gone, and cannot delete what holds data.
- * helm does not see the API server's faults either, since the relay retries each request until it has an answer.
+ * A relay is the only way from one helm process to its cluster: a loopback port in this process, under a secret path.
+ * So helm never holds a credential, cannot write once Sluice is gone, and cannot delete what holds data. helm does not
+ * see the API server's faults either, since the relay retries each request until it has an answer.
  */
 export class Relay {
-  /** Set while helm's view of the cluster is impaired. If a wait of helm's then runs out, that is not the chart's fault. */
+  /**
+   * This is set while helm's view of the cluster is impaired. If a wait of helm's then runs out, that is not the
+   * chart's fault.
+   */
   connectionFault: Unreachable | undefined;
   /** Why the cluster refused helm's last update of a release record. helm only logs that, and may report success. */
   recordRefusal: string | undefined;
@@ -83,7 +91,7 @@ export class Relay {
     return this.#writesUnderWay > 0 ? 0 : performance.now() - this.#lastWriteAt;
   }
 
-  /** Gives the text of a kubeconfig that leads here. */
+  /** Starts to listen, and returns the text of a kubeconfig that leads here. */
   async open(): Promise<string> {
     // helm may be silent for as long as a hook runs, and would fail a write on a connection closed under it.
     this.#server.keepAliveTimeout = 0;
@@ -127,7 +135,7 @@ export class Relay {
       const request = { method, path, headers: pick(incoming.headers, requestHeaders), body: await buffer(incoming) };
       signal.throwIfAborted();
       if (/[?&](watch|follow)=(true|1)\b/.test(path)) await this.#stream(request, response, signal);
-      else answer(response, await this.#exchange(askingForJson(request), signal));
+      else answer(response, await this.#exchange(withJsonAccepted(request), signal));
     } catch (error) {
       if (hungUp.signal.aborted) return;
       this.#cutOff.abort(error);
@@ -180,7 +188,7 @@ export class Relay {
       return failureReply(404, 'NotFound', "Sluice keeps this object: it holds data, or is no longer the release's");
     if (deletion === 'Cascade') return this.#send(request, signal);
     const headers = { ...request.headers, 'content-type': 'application/json' };
-    return this.#send({ ...request, headers, body: orphaning }, signal);
+    return this.#send({ ...request, headers, body: orphanDeleteOptions }, signal);
   }
 
   /** The guard reads the cluster, and a short fault there must not end helm's run either. */
@@ -218,7 +226,7 @@ export class Relay {
 }
 
 /** helm prefers protobuf for some kinds and takes JSON too. The relay has to read the answers. */
-function askingForJson(request: ApiRequest): ApiRequest {
+function withJsonAccepted(request: ApiRequest): ApiRequest {
   const types = String(request.headers.accept ?? '').split(',');
   const others = types.filter((type) => !type.includes('application/vnd.kubernetes.protobuf'));
   if (others.length === types.length) return request;

@@ -14,7 +14,10 @@ export function hasTestsToPass({ hooks, info }: ReleaseRecord): boolean {
   return !(hooks ?? []).filter(isTestHook).every(hasPassed);
 }
 
-/** The hook at which a run of helm that began at `since` stopped. An uninstall leaves that hook recorded as Running. */
+/**
+ * Returns the hook at which a run of helm that began at `since` stopped. An uninstall leaves that hook recorded as
+ * Running.
+ */
 export const failedHookOf = ({ hooks }: ReleaseRecord, since: number): HelmHook | undefined =>
   hooks?.find((hook) => startOf(hook) >= since && hook.last_run?.phase !== 'Succeeded');
 

@@ -32,7 +32,9 @@ export async function keepCrdVersions(
   });
 }
 
-/** Also true if the credential may not list the CRD's objects, since a rollback must not wait for a permission. */
+/**
+ * Returns true also if the credential may not list the CRD's objects, since a rollback must not wait for a permission.
+ */
 const mayLoseData = (client: KubeClient, replacement: Replacement, signal: AbortSignal) =>
   lossesOf(client, replacement, signal).then(
     ({ fields, versions }) => fields.length + versions.length > 0,

@@ -19,7 +19,9 @@ async function listIfAllowed(client: KubeClient, path: string, labelSelector: st
   }
 }
 
-/** Finds the records that Flux's `storageNamespace` or `HELM_DRIVER=configmap` has put away. */
+/**
+ * Finds the records that Flux's `storageNamespace` or `HELM_DRIVER=configmap` has stored outside the release's Secrets.
+ */
 export async function findStorageElsewhere(
   client: KubeClient,
   release: ReleaseName,
@@ -44,7 +46,7 @@ const drivers = [
   { kind: 'ConfigMap', resource: configMaps, encoding: 'utf8' },
 ] as const;
 
-/** The newest record in each namespace, unless that says uninstalled. */
+/** Returns the newest record in each namespace, unless its status is uninstalled. */
 function newestInstalled(records: readonly KubeObject[]): KubeObject[] {
   const oldestFirst = records.toSorted(
     (a, b) => Number(a.metadata.labels?.version) - Number(b.metadata.labels?.version),
@@ -63,8 +65,8 @@ const commonKinds: Record<string, ApiResource> = {
 };
 
 /**
- * Objects that helm has marked as the release's, and that an uninstall would have removed. They show that the release
- * is installed also where its records cannot be seen, as with `HELM_DRIVER=sql`.
+ * Returns the objects that helm has marked as the release's, and that an uninstall would have removed. They show that
+ * the release is installed also where its records cannot be seen, as with `HELM_DRIVER=sql`.
  */
 export async function findObjectsOf(
   client: KubeClient,
@@ -87,7 +89,7 @@ export async function findObjectsOf(
     );
 }
 
-/** Copies the records to where helm looks by default, and then deletes the originals. */
+/** Returns a shell command that copies the records to where helm looks by default, and then deletes the originals. */
 export function commandToMove({ name, namespace }: ReleaseName, from: ReleaseStorage): string {
   const records = `${from.kind.toLowerCase()}s -n ${from.namespace} -l owner=helm,name=${name}`;
   const data = from.kind === 'Secret' ? 'data' : 'stringData: .data';

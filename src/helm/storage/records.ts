@@ -15,7 +15,7 @@ export interface ReleaseVersion {
 
 interface ChartFile {
   name: string;
-  /** Base64. */
+  /** The file's content in base64. */
   data: string | null;
 }
 
@@ -43,7 +43,7 @@ export interface ReleaseRecord {
     templates?: ChartFile[] | null;
     files?: ChartFile[] | null;
     values?: Record<string, unknown> | null;
-    /** Base64. */
+    /** The content of values.schema.json in base64. */
     schema?: string | null;
   };
   config?: Record<string, unknown> | null;
@@ -54,7 +54,7 @@ export interface ReleaseRecord {
 
 type RecordSecret = KubeObject & { data: { release: string } };
 
-/** The records of every release in a cluster, without their contents. */
+/** The watch on the records of every release in a cluster, without their contents. */
 export const recordSource: WatchSource = { path: pathOf(secrets), labelSelector: 'owner=helm', metadataOnly: true };
 
 export const isRecordPath = (path: string): boolean => path.includes('/secrets/sh.helm.release.');
@@ -65,7 +65,10 @@ export const managedByHelm = 'app.kubernetes.io/managed-by=Helm';
 export const isRecordOf = ({ metadata }: KubeObject, { name, namespace }: ReleaseName): boolean =>
   metadata.namespace === namespace && metadata.labels?.name === name;
 
-/** Oldest first. Always read from the server: a watch could still lack the version that helm has just written. */
+/**
+ * Returns a release's versions, oldest first. They are always read from the server: a watch could still lack the
+ * version that helm has just written.
+ */
 export async function readHistory(
   client: KubeClient,
   release: ReleaseName,
@@ -98,7 +101,7 @@ const decode = ({ data }: RecordSecret): ReleaseRecord => decodeRecord(fromBase6
 const encode = (record: ReleaseRecord): string =>
   Buffer.from(gzipSync(JSON.stringify(record)).toString('base64')).toString('base64');
 
-/** Undefined if the version has been removed since it was listed. */
+/** Returns undefined if the version has been removed since it was listed. */
 export async function readRecord(
   client: KubeClient,
   release: ReleaseName,
@@ -109,7 +112,7 @@ export async function readRecord(
   return secret && decode(secret);
 }
 
-/** The newest version of every release in a cluster that has not been uninstalled. */
+/** Returns the newest version of every release in a cluster that has not been uninstalled. */
 export async function listReleases(
   client: KubeClient,
   signal: AbortSignal,
@@ -129,7 +132,7 @@ export async function listReleases(
   );
 }
 
-/** Undefined unless a version is deployed. */
+/** Returns the record of the deployed version, or undefined if no version is deployed. */
 export async function readDeployed(
   client: KubeClient,
   release: ReleaseName,
@@ -174,6 +177,9 @@ export async function unlock(
   });
 }
 
-/** helm gives a version the same two times when it installs, and keeps the first through upgrades and rollbacks. */
+/**
+ * Whether an install wrote the version. helm gives a version the same two times when it installs, and keeps the first
+ * through upgrades and rollbacks.
+ */
 export const isFromInstall = ({ info }: ReleaseRecord): boolean =>
   info.first_deployed !== undefined && info.first_deployed === info.last_deployed;

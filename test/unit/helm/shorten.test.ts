@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { shorten } from '../../../src/helm/release/act/shorten.ts';
+import { shortenError } from '../../../src/helm/release/act/shorten.ts';
 
 const many = (text) => text.repeat(100);
 
@@ -10,16 +10,16 @@ test.each([
 ])('a value quoted as %s is cut, and each cause stays', (_, value) => {
   const errors = (shown) =>
     `Job "j" is invalid: [spec.a: Invalid value: ${shown}: field is immutable, spec.b: Duplicate value: ${shown}]`;
-  expect(shorten(errors(value))).toBe(errors(`${value.slice(0, 40)}…`));
+  expect(shortenError(errors(value))).toBe(errors(`${value.slice(0, 40)}…`));
 });
 
 test('a short value stays whole', () => {
   const message = 'spec.replicas: Invalid value: -1: must be greater than or equal to 0';
-  expect(shorten(message)).toBe(message);
+  expect(shortenError(message)).toBe(message);
 });
 
 test('any other long error keeps its beginning and its end', () => {
-  const short = shorten(`UPGRADE FAILED: Invalid value: {${many('never closed ')}: field is immutable`);
+  const short = shortenError(`UPGRADE FAILED: Invalid value: {${many('never closed ')}: field is immutable`);
   expect(short).toMatch(/^UPGRADE FAILED: .*….*: field is immutable$/);
   expect(short).toHaveLength(1000);
 });

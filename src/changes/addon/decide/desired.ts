@@ -10,17 +10,17 @@ import { check } from '../../../model/validation/schema-errors.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import type { AddonContent } from '../spec/types.ts';
 
-/** CRDs can be megabytes, and are looked at for every cluster. */
-const fixed = new WeakSet<Manifest>();
+/** The manifests that are known to have no placeholders. A CRD can take megabytes, so it is searched only once. */
+const withoutPlaceholders = new WeakSet<Manifest>();
 
-function renderedFor(object: Manifest, cluster: Labelled): Manifest {
-  if (!fixed.has(object) && hasPlaceholders(object)) return filledIn(object, cluster);
-  fixed.add(object);
+function withPlaceholdersFilled(object: Manifest, cluster: Labelled): Manifest {
+  if (!withoutPlaceholders.has(object) && hasPlaceholders(object)) return fillPlaceholders(object, cluster);
+  withoutPlaceholders.add(object);
   return object;
 }
 
 /** Names, labels and annotations are text, whatever a placeholder gives. */
-function filledIn(object: Manifest, cluster: Labelled): Manifest {
+function fillPlaceholders(object: Manifest, cluster: Labelled): Manifest {
   const { metadata, ...rest } = object;
   const texts = mapStrings(metadata, (text) => String(substitute(text, cluster)));
   const { value, mistakes } = check(manifest.shape.metadata, texts);
@@ -30,9 +30,12 @@ function filledIn(object: Manifest, cluster: Labelled): Manifest {
   );
 }
 
-/** A revision's manifests as written for one cluster. Throws if a placeholder cannot be filled. */
+/**
+ * Returns a revision's manifests with the placeholders filled for one cluster. Throws if one cannot be filled, or if
+ * two manifests name one object.
+ */
 export function manifestsFor(content: AddonContent | undefined, cluster: Labelled): Manifest[] {
-  const objects = (content?.manifests ?? []).map((object) => renderedFor(object, cluster));
+  const objects = (content?.manifests ?? []).map((object) => withPlaceholdersFilled(object, cluster));
   const seen = new Set<string>();
   for (const name of objects.map(objectNameOf)) {
     if (seen.has(objectClaim(name)))

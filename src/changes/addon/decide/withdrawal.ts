@@ -4,7 +4,7 @@ import type { ChangeSpec } from '../../../model/resources/change.ts';
 import type { AddonSpec } from '../spec/schema.ts';
 import type { AddonCheckpoint } from '../spec/types.ts';
 
-/** Sentences for whoever expects a withdrawal to stop the addon, where it would not. */
+/** Returns warnings for a user who expects a withdrawal to stop the addon, where it would not. */
 export function describeLeftRunning(spec: ChangeSpec, checkpoint: unknown): string[] {
   const { onWithdraw } = spec as AddonSpec;
   const remedy = 'To stop it now, uninstall it with helm. A switch does that for an addon with onWithdraw: Uninstall.';

@@ -14,8 +14,8 @@ import { objectClaim, refersTo } from '../../../helm/objects/spec/names.ts';
 import type { ObservedObject, WantedObject } from '../../../helm/objects/spec/observed.ts';
 import { applyObject, deleteObject, transferObject } from '../../../helm/objects/write.ts';
 import type { ActionAttempt } from '../../../helm/release/act/attempt.ts';
-import { successorsOf } from '../../../helm/release/act/successors.ts';
-import { migrateFor } from '../../../helm/release/data-loss/crds.ts';
+import { successorTestOf } from '../../../helm/release/act/successors.ts';
+import { migrateCrdObjects } from '../../../helm/release/data-loss/crds.ts';
 import type { ActionServices } from '../../../helm/release/services.ts';
 import type { ObjectAction } from '../../../helm/release/spec/actions.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
@@ -66,7 +66,7 @@ async function apply(
   for (const each of objects) {
     const { manifest, digest } = each.desired;
     const claim = claimOfWanted(each);
-    await migrateFor([manifest], session);
+    await migrateCrdObjects([manifest], session);
     // An object that the addon had before, and that has lost its label, was replaced by hand and is not adopted.
     const observed = previous.has(claim) ? each : await adoptIfUnlabelled(owner, each, session);
     await applyObject(observed, expectedManifestOf(each.desired, owner), previous.get(claim), session);
@@ -106,7 +106,7 @@ async function prune(
   objects: readonly ObservedObject[],
   services: ActionServices,
 ): Promise<AppliedObject[]> {
-  const hasSuccessor = successorsOf(request, services);
+  const hasSuccessor = successorTestOf(request, services);
   const spared: ObservedObject[] = [];
   const cascades = request.settings.deleteData ? undefined : new CascadeGuard(services.kube.client, services.signal);
   for (const each of objects) {

@@ -5,7 +5,7 @@ import { type Manifest, type ObjectName, objectNameOf } from '../../../helm/obje
 import { digestAnnotation, ownerMarksOf, sourceAnnotation } from '../../../helm/objects/spec/marks.ts';
 import { listObjects, objectClaim } from '../../../helm/objects/spec/names.ts';
 import type { DesiredObject, ObservedObject } from '../../../helm/objects/spec/observed.ts';
-import { onCluster, ownersOfData } from '../../../helm/release/compare/data-loss.ts';
+import { ownersOfData, withCluster } from '../../../helm/release/compare/data-loss.ts';
 import { diffObjects } from '../../../helm/release/compare/diff.ts';
 import { driftWarnings, refusalFindings } from '../../../helm/release/compare/findings.ts';
 import type { ObjectsChange, ReleaseComparison } from '../../../helm/release/compare/request.ts';
@@ -39,7 +39,7 @@ export function addonComparisonOf(request: AddonComparisonRequest): ReleaseCompa
 const byClaim = (objects: readonly DesiredObject[]) =>
   new Map(objects.map((each) => [objectClaim(objectNameOf(each.manifest)), each]));
 
-/** Without `reach`, the cluster is taken to have what Sluice last gave it. */
+/** If `session` is undefined, the cluster is taken to have what Sluice last gave it. */
 async function compareManifests(
   owner: AddonOwner,
   request: AddonComparisonRequest,
@@ -62,7 +62,7 @@ async function compareManifests(
   const stale = staleObjects(owner, own).filter(({ found }) => !request.finished || found?.marks.digest);
   const findings = [
     ...refusalFindings(owner, (each) => ownershipOfManifests(each, wanted, Infinity).refusal),
-    ...(session ? onCluster(owner, await manifestFindings(owner, stale, session)) : []),
+    ...(session ? withCluster(owner, await manifestFindings(owner, stale, session)) : []),
     ...driftWarnings(
       owner,
       own.filter((each) => !stale.includes(each)),
@@ -124,7 +124,7 @@ function forDisplay(manifest: Manifest): RenderedObject {
   return JSON.parse(JSON.stringify({ ...manifest, metadata: { ...manifest.metadata, annotations } }));
 }
 
-/** An object that is about to be adopted, in the fields that the manifest declares. */
+/** Returns the live values of the fields that a manifest declares, for an object that is about to be adopted. */
 async function liveFieldsOf(manifest: Manifest, session: KubeSession): Promise<Manifest> {
   const within = (declared: unknown, live: unknown): unknown => {
     if (Array.isArray(declared) && Array.isArray(live)) return live.map((item, index) => within(declared[index], item));

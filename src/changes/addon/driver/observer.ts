@@ -24,7 +24,10 @@ export const expectedManifestOf = ({ manifest }: DesiredObject, { settings }: Re
   exclusions: settings.driftExclusions ?? [],
 });
 
-/** The desired objects, and then those that were applied and are no longer desired, in the order of their removal. */
+/**
+ * Returns the desired objects, and then those that were applied and are no longer desired, in the order of their
+ * removal.
+ */
 export function objectsToObserve(
   desired: readonly DesiredObject[],
   checkpoint: AddonCheckpoint | undefined,
@@ -35,7 +38,7 @@ export function objectsToObserve(
   return [...wanted, ...others.reverse().sort((a, b) => byApplyOrder(b, a))];
 }
 
-/** Takes apart the sightings of `objectsToObserve`. */
+/** Divides the observations of `objectsToObserve` into the wanted objects and the others. */
 export async function splitByWanted(
   desired: readonly DesiredObject[],
   observedObjects: readonly ObservedObject[],
@@ -109,7 +112,7 @@ export class ManifestObserver implements Observer {
     };
   }
 
-  /** After a write, which the watches may not show yet. */
+  /** Call after a write, which the watches may not show yet. */
   invalidate(): void {
     this.#writes++;
     this.#objects.invalidate();

@@ -12,7 +12,10 @@ import { secretSourcesOf } from '../spec/inputs.ts';
 import type { AddonSpec } from '../spec/schema.ts';
 import type { AddonContent } from '../spec/types.ts';
 
-/** The revision keeps a copy of its own, since Git may prune the content that it supplied. */
+/**
+ * Returns the manifests in the order in which they are applied. The revision keeps its own copy, since Git may prune
+ * the content that it supplied.
+ */
 export async function resolveManifests({ manifests = [] }: AddonSpec, content: ContentStore): Promise<Manifest[]> {
   const objects: Manifest[] = [];
   for (const [index, { inline, stored }] of manifests.entries()) {

@@ -58,20 +58,23 @@ function withInlineSecrets(content: AddonContent, secrets: SecretReader): Promis
   return joining;
 }
 
-/** While an edit is rolled out, clusters are on its version of a Secret or on one of the few before. */
+/** While an edit of a Secret is rolled out, clusters have its new version or one of the few before. */
 const versionsInMemory = 4;
 
-/** A revision only names the Secrets that hold manifests. This fills in their objects, in memory alone. */
+/**
+ * Adds to a revision's content the manifests that are in Secrets. The revision only names those Secrets, and their
+ * objects are kept in memory alone.
+ */
 export class SecretManifests {
   readonly #secrets: SecretReader | undefined;
   readonly #filled = new WeakMap<object, { versions: string; whole: unknown }[]>();
 
-  /** Without `secrets`, it fills in nothing. */
+  /** If `secrets` is undefined, nothing is filled in. */
   constructor(secrets: SecretReader | undefined) {
     this.#secrets = secrets;
   }
 
-  /** `pinned` gives the versions to fill in. Default the present ones. */
+  /** `pinned` gives the versions of the Secrets to fill in. The default is the present ones. */
   async into(resolved: AddonContent, pinned?: SecretReader): Promise<AddonContent> {
     const content = this.#secrets ? await withInlineSecrets(resolved, this.#secrets) : resolved;
     return this.#fill(content, content.secretManifests ?? [], pinned, (objects) => ({

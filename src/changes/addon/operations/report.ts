@@ -16,7 +16,7 @@ import { RequestLoader } from '../../../worker/requests.ts';
 import { readResolved } from '../../resolved-revision.ts';
 import { addonKind } from '../kind.ts';
 import { contentTypesOf } from '../spec/content-types.ts';
-import { pinOn } from '../spec/pins.ts';
+import { pinnedOverrideOf } from '../spec/pins.ts';
 import { type AddonSpec, addonType } from '../spec/schema.ts';
 import type { AddonCheckpoint, AddonContent, AddonRequest } from '../spec/types.ts';
 import { readAddonResources, resourceReport } from './resources.ts';
@@ -65,13 +65,13 @@ export async function addons(
   const cache = await readCache(runtime, cluster === undefined ? undefined : labelOfCluster(cluster));
   if (cluster !== undefined) requireCluster(cache, cluster);
   const clusters = [...(among ?? clustersMatching(cache, { fleet }))].filter((name) => (cluster ?? name) === name);
-  const moment = { now: runtime.clock.now(), isDriven: (await runtime.store.lockHolder()) !== undefined };
+  const asOf = { now: runtime.clock.now(), isDriven: (await runtime.store.lockHolder()) !== undefined };
   const report: AddonsReport = { clusters, addons: {}, findings: [] };
   for (const view of cache.views()) {
     const { change } = view;
     if (!change || !isA(addonType, change)) continue;
     const deliveryContexts = clusters
-      .flatMap((name) => view.deliveryContext(name, moment.now) ?? [])
+      .flatMap((name) => view.deliveryContext(name, asOf.now) ?? [])
       .filter(({ directive }) => directive.do !== 'forget');
     if (deliveryContexts.length === 0 && (cluster ?? fleet) !== undefined) continue;
     report.addons[change.metadata.name] = {
@@ -79,7 +79,7 @@ export async function addons(
       charts: await chartNames(runtime, view, change.spec),
       dependsOn: namedIn('dependsOn', view.id, change.spec).map((id) => id.replace(`${addonKind.prefix}/`, '')),
       clusters: Object.fromEntries(
-        deliveryContexts.map((each) => [each.cluster.member.name, onCluster(change.spec, each, moment)]),
+        deliveryContexts.map((each) => [each.cluster.member.name, onCluster(change.spec, each, asOf)]),
       ),
     };
   }
@@ -87,7 +87,7 @@ export async function addons(
   return report;
 }
 
-/** Only a frozen revision knows the name of a local chart. */
+/** Only a resolved revision knows the name of a local chart. */
 async function chartNames({ store }: Runtime, view: ChangeView, { helmCharts = [] }: AddonSpec): Promise<string[]> {
   const digest = [...view.rollouts.values()]
     .sort((a, b) => b.spec.revision - a.spec.revision)
@@ -108,8 +108,8 @@ function onCluster(
 ): AddonOnCluster {
   const { cluster, directive, status } = context;
   const shown = withDisplayedState(context);
-  const isLookedAt = directive.do === 'drive' || shown.state === 'Failed';
-  const health = (isLookedAt && shown.work?.health) || 'Unknown';
+  const isObserved = directive.do === 'drive' || shown.state === 'Failed';
+  const health = (isObserved && shown.work?.health) || 'Unknown';
   // What is being watched is known as it is now, although nothing is stored while nothing changes.
   const isWatched = isDriven && directive.do === 'drive' && health !== 'Unknown';
   const observed = isWatched ? now : (status.checkpoint as AddonCheckpoint | undefined)?.observed?.at;
@@ -119,7 +119,7 @@ function onCluster(
     health,
     ...reasonOf(shown),
     units: shown.units ?? [],
-    pinned: spec.helmCharts?.some((chart) => pinOn(chart, cluster.member)) ?? false,
+    pinned: spec.helmCharts?.some((chart) => pinnedOverrideOf(chart, cluster.member)) ?? false,
     observed: observed === undefined ? shown.work?.end : toTimestamp(observed),
   };
 }

@@ -33,7 +33,9 @@ export const resourceReport = z.object({
 });
 export type ResourceReport = z.infer<typeof resourceReport>;
 
-/** Reads each object of an addon from its cluster, once. They are not stored, since a large fleet has millions. */
+/**
+ * Reads each object of an addon from its cluster, once. The reports are not stored, since a large fleet has millions.
+ */
 export async function readAddonResources(delivery: AddonRequest, session: KubeSession): Promise<ResourceReport[]> {
   const request = addonReleaseRequestOf(delivery);
   const { secrets } = request;

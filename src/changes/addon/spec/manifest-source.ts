@@ -4,7 +4,7 @@ import { contentDigest } from '../../../model/resources/content.ts';
 import { secretKeyRef } from '../../../model/resources/secret.ts';
 import { exactlyOneOf } from '../../../model/validation/unique.ts';
 
-/** A Delivery lists what it has applied, and must fit in etcd. */
+/** A Delivery lists the objects that it has applied, and must fit in etcd. */
 export const maxManifestObjects = 2000;
 
 const storedManifests = z.strictObject({

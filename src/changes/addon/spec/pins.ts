@@ -9,16 +9,16 @@ type Override = NonNullable<HelmChartSpec['overrides']>[number];
 
 const pins = ({ chartVersion, content }: Override): boolean => chartVersion !== undefined || content !== undefined;
 
-/** The override that gives a cluster another chart than the release's own. */
-export const pinOn = ({ overrides = [] }: HelmChartSpec, cluster: Labelled): Override | undefined =>
+/** Returns the override that gives a cluster another chart than the release's own. */
+export const pinnedOverrideOf = ({ overrides = [] }: HelmChartSpec, cluster: Labelled): Override | undefined =>
   overrides.findLast((override) => pins(override) && selects(override.selector, cluster));
 
-/** A pin is easily forgotten, and then its clusters miss every later version. */
+/** Returns a finding for each pin. A pin is easily forgotten, and then its clusters miss every later version. */
 export const pinReminders = ({ helmCharts = [] }: AddonSpec, clusters: readonly Labelled[]): Finding[] =>
   helmCharts.flatMap((chart) =>
     (chart.overrides ?? []).flatMap((override, index): Finding[] => {
       if (!pins(override)) return [];
-      const names = clusters.filter((cluster) => pinOn(chart, cluster) === override).map(({ name }) => name);
+      const names = clusters.filter((cluster) => pinnedOverrideOf(chart, cluster) === override).map(({ name }) => name);
       const where = names.length > 0 ? listNames(names, names.length, 20) : 'no cluster, and can be removed';
       const others = chart.chartVersion && names.length > 0 ? `, while the addon is at ${chart.chartVersion}` : '';
       const message = `Override ${index + 1} pins release ${chart.releaseName} to ${override.chartVersion ?? 'a chart of its own'} on ${where}${others}.`;

@@ -61,7 +61,10 @@ export type AddonSpec = z.infer<typeof addonSpec>;
 export const authoredAddonSpec = specWith(authoredChart, authoredManifestSource);
 export type AuthoredAddonSpec = z.infer<typeof authoredAddonSpec>;
 
-/** Such a Secret is usually kept apart from the Addon's files. Without it no revision can be made. */
+/**
+ * A Secret with manifests is usually kept apart from the Addon's files, and so may arrive later. No revision is made
+ * until it has.
+ */
 const secretManifestsOf = ({ manifests = [] }: AddonSpec): Reference[] =>
   manifests
     .flatMap(({ secretRef }, index) => secretReference(secretRef, ['manifests', index, 'secretRef']))

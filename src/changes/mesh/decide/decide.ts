@@ -9,10 +9,10 @@ import { noMeshReason } from './preconditions.ts';
 import { isRollingBack, type MigrationContext, type MigrationStep } from './step.ts';
 import { migrationUnitsOf } from './units.ts';
 
-/** A compatible cluster is not watched while it waits, but checked again this often. */
+/** A compatible cluster is not watched while it waits, but is checked again this often. */
 const precheckIntervalMs = 60 * 60_000;
 
-/** Undefined when there is nothing left to look at: the cluster is finalized, or is as it began. */
+/** Returns undefined when there is nothing left to observe: the cluster is finalized, or is as it began. */
 export function migrationRouteOf(request: MeshRequest): MigrationRoute | undefined {
   if (isRollingBack(request)) return request.checkpoint?.route;
   const { content, finished, phase: pass } = request;
@@ -49,7 +49,7 @@ export function decideMigration(
       wakeAt: now + precheckIntervalMs,
     };
   if (request.precheck)
-    return { ...verdictOf(precheckStep(context)), safePoint: true, wakeAt: now + precheckIntervalMs };
+    return { ...precheckOutcomeOf(precheckStep(context)), safePoint: true, wakeAt: now + precheckIntervalMs };
   const step = isRollingBack(request)
     ? rollbackStep(context)
     : ({ prepare: prepareStep, migrate: migrateStep }[request.phase] ?? finalizeStep)(context);
@@ -76,14 +76,15 @@ function wakeTime(step: MigrationStep, deadline: number, now: number): number | 
   return earliest(step.wakeAt, until, deadline > now ? deadline : undefined);
 }
 
-const verdictOf = (step: MigrationStep): Outcome<MeshAction> =>
+const precheckOutcomeOf = (step: MigrationStep): Outcome<MeshAction> =>
   step.do === 'done' ? { outcome: 'done', remark: step.remark } : { outcome: 'stalled', why: step.why };
 
 function checkpointAfter(
   step: MigrationStep,
   { request, route, checkpoint, releases, now }: MigrationContext,
 ): MeshCheckpoint {
-  // With the records goes Sluice's claim on the new release, which the next migration will want to leave.
+  // Dropping the records ends the migration's claim on the new release, which an addon or the next migration may then
+  // take.
   if (step.do === 'done' && (isRollingBack(request) || request.phase === 'finalize'))
     return { remark: step.remark, wentBack: isRollingBack(request) || undefined };
   const isTryingAgain = step.do === 'act' && step.action.verb === 'helm';
@@ -108,7 +109,7 @@ function outcomeOf(step: MigrationStep, { request, now }: MigrationContext, dead
     case 'trouble': {
       const { why, is } = step;
       if (request.finished) return { outcome: 'done', unhealthy: why };
-      // Going back, and finalizing, have nothing to fall back on.
+      // A rollback and finalizing have nothing to fall back on, so they stall and do not fail.
       const stalls = request.stalls || isRollingBack(request) || request.phase === 'finalize';
       const isDue = is === 'Overdue' || now >= deadline || (stalls && is === 'Definite');
       if (!isDue) return { outcome: 'wait', why: because(why.reason, why.message, deadline) };

@@ -1,4 +1,4 @@
-// What each pass, and a rollback, does on one cluster.
+// Decides the next step of each phase, and of a rollback, on one cluster.
 
 import { alwaysOpen } from '../../../calendar/calendar.ts';
 import { releaseKey } from '../../../helm/spec/release-name.ts';
@@ -121,7 +121,7 @@ export function rollbackStep(context: MigrationContext): MigrationStep {
   const back = reversedRoute(context.route);
   const { step, update } = advanceWaves(context, back, switchesBack(context, checkpoint.switches ?? []));
   if (step) return withUpdate(step, update);
-  // What asks for the new revision by itself may keep it, unless that is about to be removed.
+  // A workload that asks for the new revision by itself may keep it, unless that revision is about to be removed.
   const leftBehind = context.workloads
     .filter((each) => runsOn(each, back.from) && injection.ofPod(each.namespace, each.template)?.revision !== back.from)
     .map((each) => proxyReference(each, undefined, back));

@@ -1,4 +1,4 @@
-// What must hold before a cluster begins, and before each wave.
+// Checks what must hold before a cluster begins, and before each wave.
 
 import { releaseKey } from '../../../helm/spec/release-name.ts';
 import { acknowledged, because, type Reason } from '../../../model/reporting/reason.ts';
@@ -9,9 +9,9 @@ import type { MeshCheckpoint, MeshContent } from '../spec/types.ts';
 import { proxyRevisionOf, revisionLabelOf, tagOf } from './istio/injection.ts';
 import type { MigrationContext, MigrationStep } from './step.ts';
 
-const mostNamed = 3;
+const maxNamed = 3;
 
-/** Whether the revision is installed, and by which Helm release. */
+/** Returns undefined unless the revision is installed, and otherwise the Helm release that installed it, if any. */
 export function installationOf({ injectors }: Mesh, revision: string): { release?: string } | undefined {
   const injector = injectors.find((each) => revisionLabelOf(each) === revision && !tagOf(each));
   const { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': namespace } =
@@ -19,13 +19,19 @@ export function installationOf({ injectors }: Mesh, revision: string): { release
   return injector && { release: name && `${namespace}/${name}` };
 }
 
-/** A selector may well take in clusters without Istio. They are given no control plane. */
+/**
+ * Returns why a cluster is left alone. A selector may well include clusters without Istio, and they are given no
+ * control plane.
+ */
 export function noMeshReason(mesh: Mesh, checkpoint: MeshCheckpoint | undefined): Reason | undefined {
   const hasNone = !checkpoint?.route && !mesh.injectors.some(revisionLabelOf) && !mesh.pods.some(proxyRevisionOf);
   return hasNone ? because('NoMesh', 'It has no Istio control plane and no proxy, and so is left alone.') : undefined;
 }
 
-/** A slip here would uninstall something else. */
+/**
+ * Returns a reason if `from.release` does not hold the old revision. Finalizing would otherwise uninstall something
+ * else.
+ */
 export function wrongReleaseReason(mesh: Mesh, { from, oldRelease }: MeshContent): Reason | undefined {
   const installation = installationOf(mesh, from);
   const named = oldRelease && releaseKey(oldRelease);
@@ -37,7 +43,10 @@ export function wrongReleaseReason(mesh: Mesh, { from, oldRelease }: MeshContent
   );
 }
 
-/** Switches are recorded for one route, and only a rollback or finalizing ends that. */
+/**
+ * Returns a reason if the cluster is on another route. Switches are recorded for one route, until a rollback or
+ * finalizing ends it.
+ */
 export function otherMigrationReason({
   request,
   checkpoint: { route: begun },
@@ -56,9 +65,9 @@ export function otherMigrationReason({
 function incompatibilityReason({ findings, request }: MigrationContext): Reason | undefined {
   const blockers = acknowledged(findings(), request.spec).filter(({ severity }) => severity === 'Blocker');
   if (blockers.length === 0) return undefined;
-  const named = blockers.slice(0, mostNamed).map(({ code, object, message }) => `${code}: ${object} ${message}`);
+  const named = blockers.slice(0, maxNamed).map(({ code, object, message }) => `${code}: ${object} ${message}`);
   const all =
-    blockers.length > mostNamed
+    blockers.length > maxNamed
       ? `${counted(blockers.length, 'blocker')}; sluice plan lists those of ${request.cluster.name}. `
       : '';
   return because('Incompatible', `${all}${named.join(' ')}`);
@@ -75,7 +84,7 @@ export function preconditionTrouble(context: MigrationContext): (MigrationStep &
   return why && { do: 'trouble', is: 'Definite', why };
 }
 
-/** No watch tells when a webhook begins to answer. */
+/** No watch tells when a webhook begins to answer, so the probe is repeated after a pause within these bounds. */
 const probeAgainMs = { least: 500, most: 30_000 };
 
 export function injectionTrouble({ injectionProblem, now, checkpoint }: MigrationContext): MigrationStep | undefined {

@@ -11,7 +11,7 @@ import { WavePlanner } from './waves/planner.ts';
 const labelLines = (sign: string, values: LabelValues): string[] =>
   Object.entries(values).flatMap(([key, value]) => (value === null ? [] : `${sign}  ${key}: ${value}`));
 
-/** What a migration would do to a cluster as it is now. */
+/** Describes what a migration would do to a cluster as it is now. */
 export function previewMigration(mesh: Mesh, spec: MeshMigrationSpec, content: MeshContent) {
   const state = meshStateOf(mesh);
   // The new revision may have yet to be installed, and until then nothing resolves to it.

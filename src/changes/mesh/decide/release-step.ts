@@ -1,10 +1,13 @@
 import { installationOf } from './preconditions.ts';
 import type { MigrationContext, MigrationStep } from './step.ts';
 
-/** How long after helm has failed it is tried again, where a failure only stalls. */
+/** Where a failure only stalls the cluster, helm is tried again after this long. */
 const helmRetryMs = 60_000;
 
-/** The addon driver's decision on the new control plane's charts, as a step. Undefined once it has nothing to do. */
+/**
+ * Turns the release reconciler's decision on the new control plane into a step. Returns undefined once it has nothing
+ * to do.
+ */
 export function releaseStep({
   releases: decision,
   checkpoint,

@@ -3,7 +3,7 @@ import type { Disruption } from '../../../model/resources/delivery.ts';
 import type { MeshAction, MeshCheckpoint, MeshObservation, MeshRequest, MigrationRoute } from '../spec/types.ts';
 import type { Injection } from './istio/injection.ts';
 
-/** All that one decision is made from. */
+/** Everything that one decision is made from. */
 export interface MigrationContext extends MeshObservation {
   readonly request: MeshRequest;
   readonly route: MigrationRoute;
@@ -13,20 +13,20 @@ export interface MigrationContext extends MeshObservation {
   readonly now: number;
 }
 
-type Outcome =
+type StepOutcome =
   | { readonly do: 'act'; readonly action: MeshAction; readonly why: Reason; readonly creates?: boolean }
   | { readonly do: 'wait'; readonly why: Reason; readonly soak?: string }
-  /** `Passing` trouble is given the timeout to clear. `Overdue` trouble has had it. */
+  /** `Passing` trouble is given the timeout to clear. `Overdue` trouble has had that time. */
   | { readonly do: 'trouble'; readonly why: Reason; readonly is: 'Passing' | 'Definite' | 'Overdue' }
   | { readonly do: 'done'; readonly objection?: Reason; readonly remark?: Reason };
 
-export type MigrationStep = Outcome & {
-  /** What changes in the checkpoint. */
+export type MigrationStep = StepOutcome & {
+  /** The fields of the checkpoint that change. */
   readonly update?: Partial<MeshCheckpoint>;
   readonly disruption?: Disruption;
-  /** It completes what has been begun, and so goes on through a pause. */
+  /** The action completes what has been begun, and so goes on through a pause. */
   readonly mustFinish?: boolean;
-  /** Gates must have passed since then. */
+  /** Gates must have passed since this time. */
   readonly gatedSince?: number;
   readonly wakeAt?: number;
 };

@@ -4,8 +4,8 @@ import { workloadReferences } from './istio/references.ts';
 import { isRollingBack, type MigrationContext, type MigrationStep, reversedRoute } from './step.ts';
 import { waveProgressOf } from './waves/progress.ts';
 
-const mostParts = 100;
-const mostWaves = 20;
+const maxUnitParts = 100;
+const maxWaveUnits = 20;
 
 function waveUnits(run: WaveRun, context: MigrationContext, step: MigrationStep): Unit[] {
   const units = run.waves.map((wave, index): Unit => {
@@ -13,7 +13,7 @@ function waveUnits(run: WaveRun, context: MigrationContext, step: MigrationStep)
     if (index < run.waves.length - 1) return { ...unit, state: wave.settledAt ? 'Done' : 'Interrupted' };
     if (wave.settledAt) return { ...unit, state: step.do === 'wait' && step.soak === wave.at ? 'Soaking' : 'Done' };
     const parts = waveProgressOf(wave, run, context)
-      .slice(0, mostParts)
+      .slice(0, maxUnitParts)
       .map(({ workload: { kind, name, namespace }, shortfall, creationFailure }) => ({
         name: `${kind}/${name}`,
         group: namespace,
@@ -21,15 +21,15 @@ function waveUnits(run: WaveRun, context: MigrationContext, step: MigrationStep)
       }));
     return { ...unit, state: step.do === 'trouble' ? 'Stalled' : 'Moving', parts };
   });
-  return units.slice(-mostWaves);
+  return units.slice(-maxWaveUnits);
 }
 
-/** The new control plane's releases, the waves so far, and what is left for a person to restart. */
+/** Lists the new control plane's releases, the waves so far, and what is left for a person to restart. */
 export function migrationUnitsOf(context: MigrationContext, step: MigrationStep, run: WaveRun | undefined): Unit[] {
   const { request, route, releases } = context;
   const isLeft = step.do === 'done' ? step.objection : step.why.reason === 'RevisionInUse';
   const away = isRollingBack(request) ? reversedRoute(route) : route;
-  const left = isLeft ? workloadReferences(context, away).slice(0, mostParts) : [];
+  const left = isLeft ? workloadReferences(context, away).slice(0, maxUnitParts) : [];
   return [
     ...(releases?.units ?? []),
     ...(run ? waveUnits(run, context, step) : []),

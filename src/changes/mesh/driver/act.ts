@@ -44,7 +44,10 @@ export async function actOnMesh(
   }
 }
 
-/** helm takes no precondition, so the cluster is read once more, past the watches, just before. */
+/**
+ * Throws if anything still uses the revision. helm takes no precondition, so the cluster is read once more, past the
+ * watches, just before.
+ */
 async function requireUnused(route: MigrationRoute, { kube, signal }: KubeSession): Promise<void> {
   const mesh = await readMesh(kube.client, [], signal);
   const use = revisionInUseReason(route.from, allReferences(meshStateOf(mesh), route));

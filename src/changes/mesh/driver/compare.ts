@@ -7,7 +7,7 @@ import { isA, type Stored } from '../../../model/resources/resource.ts';
 import { splitBusinessDuration } from '../../../model/values/duration.ts';
 import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
 import type { Comparison } from '../../driver.ts';
-import { checkFleet, checkMesh, kindsToRead, type Scale, scaleOf } from '../decide/check/check.ts';
+import { checkFleetLimits, checkMesh, kindsToRead, type Scale, scaleOf } from '../decide/check/check.ts';
 import { checkOptionsOf } from '../decide/check/options.ts';
 import { noMeshReason, wrongReleaseReason } from '../decide/preconditions.ts';
 import { previewMigration } from '../decide/preview.ts';
@@ -18,15 +18,15 @@ import type { MeshComparisonRequest, MeshServices } from '../spec/types.ts';
 import { readMesh } from './listing.ts';
 
 interface ClusterPreview {
-  readonly subject: MeshComparisonRequest;
+  readonly request: MeshComparisonRequest;
   readonly summary?: string;
   readonly diff?: string;
   readonly findings: readonly Finding[];
   readonly scale?: Scale;
 }
 
-/** Each holds a whole cluster in memory. */
-const mostClustersAtOnce = 4;
+/** Each comparison holds a whole cluster in memory. */
+const maxClustersAtOnce = 4;
 
 export async function compareMigration(
   cases: readonly MeshComparisonRequest[],
@@ -36,43 +36,43 @@ export async function compareMigration(
   const open = cases
     .filter(({ finished, wanted, checkpoint }) => !finished && (wanted || checkpoint?.route))
     .map((each) => (sealed ? withStoredRules(each, sealed.stored) : each));
-  const previews = await pLimit(mostClustersAtOnce).map(open, (each) => previewCluster(each, services));
-  const going = previews.filter(({ subject, summary }) => summary && !subject.withheld);
+  const previews = await pLimit(maxClustersAtOnce).map(open, (each) => previewCluster(each, services));
+  const proceeding = previews.filter(({ request, summary }) => summary && !request.withheld);
   const charts = await services.reconciler.compare(
-    going.map(({ subject }) => meshReleaseComparisonOf(subject)),
+    proceeding.map(({ request }) => meshReleaseComparisonOf(request)),
     services.signal,
   );
-  const moves = [...groupBy(going, ({ summary }) => summary ?? '')].flatMap(([summary, alike]) =>
+  const moves = [...groupBy(proceeding, ({ summary }) => summary ?? '')].flatMap(([summary, alike]) =>
     summary
-      ? { summary, diff: alike[0]?.diff, clusters: alike.map(({ subject }) => subject.cluster.name), creates: false }
+      ? { summary, diff: alike[0]?.diff, clusters: alike.map(({ request }) => request.cluster.name), creates: false }
       : [],
   );
-  const fleets = [...groupBy(previews, ({ subject }) => subject.cluster.labels[fleetLabel] ?? '')];
+  const fleets = [...groupBy(previews, ({ request }) => request.cluster.labels[fleetLabel] ?? '')];
   return {
     differences: [...charts.differences, ...moves],
     findings: [
-      ...(going[0]?.subject.wanted ? shortSoakFindings(going[0].subject.spec) : []),
+      ...(proceeding[0]?.request.wanted ? shortSoakFindings(proceeding[0].request.spec) : []),
       ...charts.findings,
       ...fleets.flatMap(([fleet, members]) => findingsOfFleet(fleet, members)),
     ],
   };
 }
 
-/** A rule can have any field of any object shown, which is not for someone who may only read to choose. */
-function withStoredRules(subject: MeshComparisonRequest, stored: readonly Stored[]): MeshComparisonRequest {
+/** A rule can show any field of any object, so a viewer's plan uses the stored migration's rules and not its own. */
+function withStoredRules(request: MeshComparisonRequest, stored: readonly Stored[]): MeshComparisonRequest {
   const own = stored.flatMap((each) =>
-    isA(meshMigrationType, each) && changeId('mesh', each) === subject.change ? each : [],
+    isA(meshMigrationType, each) && changeId('mesh', each) === request.change ? each : [],
   );
-  return { ...subject, spec: { ...subject.spec, rules: own[0]?.spec.rules } };
+  return { ...request, spec: { ...request.spec, rules: own[0]?.spec.rules } };
 }
 
-/** What blocks a fleet that is not to start blocks nothing yet. */
+/** In a fleet that is not to start, a Blocker blocks nothing yet, and is shown as a Warning. */
 function findingsOfFleet(fleet: string, members: readonly ClusterPreview[]): Finding[] {
-  const { spec, wanted, withheld } = members[0]?.subject ?? {};
+  const { spec, wanted, withheld } = members[0]?.request ?? {};
   const scales = members.flatMap(({ scale }) => scale ?? []);
-  const together = spec && wanted ? checkFleet(scales, checkOptionsOf(spec, wanted)) : [];
+  const together = spec && wanted ? checkFleetLimits(scales, checkOptionsOf(spec, wanted)) : [];
   const all: Finding[] = [
-    ...members.flatMap(({ subject, findings }) => findings.map((each) => ({ ...each, cluster: subject.cluster.name }))),
+    ...members.flatMap(({ request, findings }) => findings.map((each) => ({ ...each, cluster: request.cluster.name }))),
     ...together.map((each) => ({ ...each, object: `fleet ${fleet}` })),
   ];
   return all.map((each) => (withheld && each.severity === 'Blocker' ? { ...each, severity: 'Warning' } : each));
@@ -94,32 +94,32 @@ function unknownOrderFindings({ cluster }: MeshComparisonRequest): Finding[] {
 }
 
 async function previewCluster(
-  subject: MeshComparisonRequest,
+  request: MeshComparisonRequest,
   { context: { connections, offline }, signal }: MeshServices,
 ): Promise<ClusterPreview> {
-  const { spec, wanted, cluster, checkpoint } = subject;
+  const { spec, wanted, cluster, checkpoint } = request;
   if (!wanted)
-    return { subject, findings: [], summary: `Move its proxies back to revision ${checkpoint?.route?.from}` };
-  const unseen = {
-    subject,
-    findings: unknownOrderFindings(subject),
+    return { request, findings: [], summary: `Move its proxies back to revision ${checkpoint?.route?.from}` };
+  const offlinePreview = {
+    request,
+    findings: unknownOrderFindings(request),
     summary: `Move its proxies from revision ${wanted.from} to ${wanted.to}`,
   };
-  if (offline) return unseen;
+  if (offline) return offlinePreview;
   try {
     const checkOptions = checkOptionsOf(spec, wanted);
     const mesh = await readMesh((await connections.of(cluster)).client, kindsToRead(checkOptions), signal);
     const none = noMeshReason(mesh, checkpoint);
-    if (none) return { subject, findings: [{ severity: 'Info', code: none.reason, message: none.message }] };
+    if (none) return { request, findings: [{ severity: 'Info', code: none.reason, message: none.message }] };
     const wrongRelease = wrongReleaseReason(mesh, wanted);
-    const findings: Finding[] = [...unseen.findings, ...checkMesh(mesh, checkOptions)];
+    const findings: Finding[] = [...offlinePreview.findings, ...checkMesh(mesh, checkOptions)];
     if (wrongRelease) findings.push({ severity: 'Blocker', code: wrongRelease.reason, message: wrongRelease.message });
-    return { subject, findings, ...previewMigration(mesh, spec, wanted), scale: scaleOf(mesh) };
+    return { request, findings, ...previewMigration(mesh, spec, wanted), scale: scaleOf(mesh) };
   } catch (error) {
     signal.throwIfAborted();
     return {
-      ...unseen,
-      findings: [...unseen.findings, { severity: 'Warning', code: 'NotCompared', message: messageOf(error) }],
+      ...offlinePreview,
+      findings: [...offlinePreview.findings, { severity: 'Warning', code: 'NotCompared', message: messageOf(error) }],
     };
   }
 }

@@ -4,7 +4,7 @@ import { groupOf, pathOf } from '../../../model/kubernetes/objects.ts';
 import type { Mesh, MeshPart } from '../spec/objects.ts';
 import { type CheckedKind, partKinds } from '../spec/rules/kinds.ts';
 
-/** Where a cluster serves one kind. Without `part`, its objects are `configuration`. */
+/** Where a cluster serves one kind. If `part` is unset, the objects go into `configuration`. */
 export interface ListEndpoint {
   readonly path: string;
   readonly apiVersion: string;
@@ -13,7 +13,7 @@ export interface ListEndpoint {
   readonly part?: MeshPart;
 }
 
-/** Of the parts of a mesh and of `kinds`, those that the cluster serves. */
+/** Returns the endpoints of the parts of a mesh and of `kinds`, as far as the cluster serves them. */
 export function listEndpointsOf(catalog: Catalog, kinds: readonly CheckedKind[]): ListEndpoint[] {
   return [...partKinds, ...kinds].flatMap(({ group, kind, namespace, part }: CheckedKind & { part?: MeshPart }) => {
     const versions = catalog.apis
@@ -26,7 +26,7 @@ export function listEndpointsOf(catalog: Catalog, kinds: readonly CheckedKind[])
   });
 }
 
-/** The caller vouches that `lists` has the objects of each listing, in their order. */
+/** `lists` must have the objects of each endpoint, in the order of `endpoints`. */
 export function assembleMesh(endpoints: readonly ListEndpoint[], lists: readonly (readonly object[])[]): Mesh {
   const typed = endpoints.map(({ apiVersion, kind, part }, index) => ({
     part,

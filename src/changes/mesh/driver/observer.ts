@@ -30,8 +30,8 @@ const creationFailures: WatchSource = { path: '/api/v1/events', fieldSelector: '
 
 type Failure = KubeObject & { involvedObject: { uid?: string }; lastTimestamp?: string; message?: string };
 
-/** How long an answer that no watch keeps current is believed. */
-const lifetimes = { catalogMs: 60_000, proofMs: 5000 };
+/** How long an answer is reused where no watch keeps it current. */
+const cacheMs = { catalogMs: 60_000, injectionMs: 5000 };
 
 function healthOf({ kind, controller, pods }: MeshWorkload): Health {
   const verdict = controller && isWorkloadKind(kind) ? judgeWorkload(kind, controller as Controller, false) : healthy;
@@ -45,7 +45,7 @@ export class MeshObserver implements Observer {
   readonly #scales: FleetScales;
   #kube: KubeConnection | undefined;
   #catalog: { catalog: Catalog; at: number } | undefined;
-  #proof: { revision: string; at: number } | undefined;
+  #lastInjection: { revision: string; at: number } | undefined;
 
   constructor(id: string, scales: FleetScales) {
     this.#id = id;
@@ -62,7 +62,7 @@ export class MeshObserver implements Observer {
     const releases = releaseRequest && (await reconciler.decide(releaseRequest, wake, signal));
     const kube = await context.connections.of(request.cluster);
     const observation = { ...(await this.#observeMesh(request, route, { kube, wake, signal })), releases };
-    // A fit cluster is not watched while it waits, but still counts toward its fleet's limits.
+    // A cluster that has passed its precheck is not watched while it waits, but still counts toward its fleet's limits.
     if (request.precheck && decideMigration(request, observation, request.now).outcome === 'done')
       kube.watches.unfollow(this.#id);
     return observation;
@@ -76,9 +76,9 @@ export class MeshObserver implements Observer {
   async #observeMesh(
     request: MeshRequest,
     route: MigrationRoute,
-    look: KubeSession & { wake(): void },
+    session: KubeSession & { wake(): void },
   ): Promise<MeshObservation> {
-    const { kube, wake, signal } = look;
+    const { kube, wake, signal } = session;
     const checkOptions = checkOptionsOf(request.spec, request.content);
     const isChecked = !request.finished && !isRollingBack(request);
     const endpoints = listEndpointsOf(
@@ -111,25 +111,29 @@ export class MeshObserver implements Observer {
           ({ involvedObject, lastTimestamp = '' }) => involvedObject.uid === uid && lastTimestamp >= since.slice(0, 19),
         )?.message,
       findings: () => (findings ??= [...checkMesh(mesh, checkOptions), ...ofFleet]),
-      injectionProblem: await this.#probe(request, mesh, isRollingBack(request) ? route.from : route.to, look),
+      injectionProblem: await this.#probe(request, mesh, isRollingBack(request) ? route.from : route.to, session),
       hasOldRelease: history.length > 0 && history.at(-1)?.status !== 'uninstalled',
     };
   }
 
   async #catalogOf({ client }: KubeConnection, now: number, signal: AbortSignal): Promise<Catalog> {
-    if (!this.#catalog || now - this.#catalog.at > lifetimes.catalogMs)
+    if (!this.#catalog || now - this.#catalog.at > cacheMs.catalogMs)
       this.#catalog = { catalog: await readCatalog(client, signal), at: now };
     return this.#catalog.catalog;
   }
 
-  /** A dry run stores nothing, but it is a write to whoever audits a cluster that is only observed. */
+  /**
+   * Returns why the revision does not inject. A dry run stores nothing, but an audit log shows it as a write, so a
+   * cluster in Observe mode is not probed.
+   */
   async #probe(request: MeshRequest, mesh: Mesh, revision: string, { kube, signal }: KubeSession) {
     const isNeedless =
       request.precheck || request.finished || request.cluster.observeOnly || request.spec.mode === 'Observe';
-    const isProven = this.#proof?.revision === revision && request.now - this.#proof.at < lifetimes.proofMs;
-    if (isNeedless || isProven) return undefined;
+    const wasJustInjecting =
+      this.#lastInjection?.revision === revision && request.now - this.#lastInjection.at < cacheMs.injectionMs;
+    if (isNeedless || wasJustInjecting) return undefined;
     const problem = await injectionProblem(kube.client, mesh, revision, signal);
-    this.#proof = problem ? undefined : { revision, at: request.now };
+    this.#lastInjection = problem ? undefined : { revision, at: request.now };
     return problem;
   }
 }

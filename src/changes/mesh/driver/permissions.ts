@@ -8,7 +8,7 @@ import type { MeshCheckpoint, MeshContent, MeshServices } from '../spec/types.ts
 
 const resourceOf = ({ plural, group }: CheckedKind): string => [plural, group].filter(Boolean).join('.');
 
-/** What a migration needs beside its charts. Creating pods is for dry runs only. */
+/** Returns the rules that a migration needs beside its charts. Creating pods is for dry runs only. */
 function ownRules(spec: MeshMigrationSpec, content: MeshContent): Rule[] {
   const patched: readonly string[] = ['Namespace', 'Gateway', 'CronJob', ...restartsOf(spec)];
   const webhooks = 'webhookconfigurations.admissionregistration.k8s.io';

@@ -1,4 +1,4 @@
-// Asks the API server, by a pod that is never stored, who would inject.
+// Asks the API server which revision would inject a pod, by creating one in a dry run.
 import { ApiError, type KubeClient } from '../../../kube/client/client.ts';
 import { pathOf, pods } from '../../../model/kubernetes/objects.ts';
 import type { Labels } from '../../../model/values/labels.ts';
@@ -7,7 +7,7 @@ import type { Mesh, MeshPod } from '../spec/objects.ts';
 
 const amounts = { cpu: '1m', memory: '8Mi' };
 
-/** It satisfies the restricted Pod Security level and a quota, so that only injection decides. */
+/** The pod satisfies the restricted Pod Security level and a quota, so that only injection decides. */
 const probeWith = (labels: Labels) => ({
   apiVersion: 'v1',
   kind: 'Pod',
@@ -40,10 +40,10 @@ export async function dryRunPod(
   }
 }
 
-/** A namespace's own policies may refuse the pod, so more than one is tried. */
-const mostNamespaces = 3;
+/** A namespace's own policies may refuse the pod, so more than one namespace is tried. */
+const maxProbedNamespaces = 3;
 
-/** Why a pod that asks for the revision would not get its proxy. */
+/** Returns why a pod that asks for the revision would not get its proxy, or undefined if it would. */
 export async function injectionProblem(client: KubeClient, mesh: Mesh, revision: string, signal: AbortSignal) {
   const injection = new Injection(mesh);
   const injector = injection.injectors.get(revision);
@@ -55,7 +55,7 @@ export async function injectionProblem(client: KubeClient, mesh: Mesh, revision:
     .filter((name) => injection.ofPod(name, probeWith(labels))?.revision === revision)
     .sort((a, b) => Number(b === home) - Number(a === home));
   let problem: string | undefined;
-  for (const namespace of namespaces.slice(0, mostNamespaces)) {
+  for (const namespace of namespaces.slice(0, maxProbedNamespaces)) {
     const { revision: injected, refusal } = await dryRunPod(client, { namespace, labels }, signal);
     if (injected === revision) return undefined;
     problem ??= `A dry-run pod in ${namespace} got no proxy of revision ${revision}${refusal ? `: ${refusal}` : '.'}`;

@@ -21,28 +21,28 @@ const fieldManager = 'flux-client-side-apply';
 
 const writesAtOnce = 10;
 
-type Subject = Pick<LabelSwitch, 'namespace' | 'name' | 'uid'> & { readonly kind: string };
+type PatchedObject = Pick<LabelSwitch, 'namespace' | 'name' | 'uid'> & { readonly kind: string };
 
-/** Where the labels that choose a revision are. */
+/** Returns where an object of this kind has the labels that choose a revision. */
 function metadataPath(kind: string): string {
   if (kind === 'Namespace' || kind === 'Gateway') return 'metadata';
   return kind === 'CronJob' ? 'spec.jobTemplate.spec.template.metadata' : 'spec.template.metadata';
 }
 
 async function patch(
-  subject: Subject,
+  object: PatchedObject,
   edit: object,
   endpoints: readonly ListEndpoint[],
   { kube, signal }: KubeSession,
 ): Promise<void> {
-  const endpoint = endpoints.find(({ kind }) => kind === subject.kind);
+  const endpoint = endpoints.find(({ kind }) => kind === object.kind);
   if (!endpoint) return;
-  const change = nestedAt(metadataPath(subject.kind), edit);
-  // With the UID, an object that has taken the name since is refused.
-  const body = { ...change, metadata: { ...(change.metadata as object | undefined), uid: subject.uid } };
+  const change = nestedAt(metadataPath(object.kind), edit);
+  // The UID makes the API server refuse the patch if another object has taken the name since.
+  const body = { ...change, metadata: { ...(change.metadata as object | undefined), uid: object.uid } };
   const options = { body, contentType: 'application/merge-patch+json', query: { fieldManager }, signal };
   try {
-    await waitUntilWatched(kube, endpoint.path, await kube.client.call('PATCH', pathOf(endpoint, subject), options));
+    await waitUntilWatched(kube, endpoint.path, await kube.client.call('PATCH', pathOf(endpoint, object), options));
   } catch (error) {
     if (!hasStatus(error, 404)) throw error;
   }

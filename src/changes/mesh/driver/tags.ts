@@ -26,7 +26,7 @@ export async function waitUntilWatched(
   await watches.until({ path }, metadata, (copy) => BigInt(copy?.metadata.resourceVersion ?? 0) >= written);
 }
 
-/** It carries the resourceVersion that was read, so a write in between is refused. */
+/** The object carries the resourceVersion that was read, so a write in between is refused. */
 async function replace(
   kind: (typeof meshKinds)[keyof typeof meshKinds],
   object: KubeObject,
@@ -45,7 +45,7 @@ async function injectorOf(revision: string, { kube, signal }: KubeSession) {
   return { configuration, clientConfig };
 }
 
-function validating({ url, service, caBundle }: ClientConfig, own: ClientConfig): ClientConfig {
+function validatorClientConfig({ url, service, caBundle }: ClientConfig, own: ClientConfig): ClientConfig {
   if (!service) return { caBundle, url: url && new URL('/validate', url).href };
   return { caBundle, service: { ...service, path: own.service?.path ?? '/validate' } };
 }
@@ -55,7 +55,10 @@ const labelled = <Item extends KubeObject>(object: Item, revision: string): Item
   metadata: { ...object.metadata, labels: { ...object.metadata.labels, [revisionLabel]: revision } },
 });
 
-/** From Istio 1.28 a tag has a Service too. It goes first, since the webhook's label says that the switch is made. */
+/**
+ * From Istio 1.28 a tag has a Service too. The Service is repointed first, since the webhook's label says that the
+ * switch is made.
+ */
 async function repointService(
   tag: string,
   revision: string,
@@ -76,24 +79,27 @@ async function repointService(
     );
 }
 
-export async function repoint(subject: LabelSwitch, session: KubeSession): Promise<void> {
-  const kind = subject.kind === 'Tag' ? injectors : validators;
-  const revision = subject.after[revisionLabel] ?? defaultName;
-  const found = await session.kube.client.find<IstioWebhookConfiguration>(pathOf(kind, subject), {
+export async function repoint(labelSwitch: LabelSwitch, session: KubeSession): Promise<void> {
+  const kind = labelSwitch.kind === 'Tag' ? injectors : validators;
+  const revision = labelSwitch.after[revisionLabel] ?? defaultName;
+  const found = await session.kube.client.find<IstioWebhookConfiguration>(pathOf(kind, labelSwitch), {
     signal: session.signal,
   });
-  if (!found || found.metadata.uid !== subject.uid || revisionLabelOf(found) === revision) return;
+  if (!found || found.metadata.uid !== labelSwitch.uid || revisionLabelOf(found) === revision) return;
   const { clientConfig } = await injectorOf(revision, session);
   const tag = tagOf(found);
   if (tag) await repointService(tag, revision, clientConfig, session);
   const webhooks = found.webhooks?.map((each) => ({
     ...each,
-    clientConfig: tag ? clientConfig : validating(clientConfig, each.clientConfig),
+    clientConfig: tag ? clientConfig : validatorClientConfig(clientConfig, each.clientConfig),
   }));
   await replace(kind, labelled({ ...found, webhooks }, revision), session);
 }
 
-/** The tag takes the selectors of the install without a revision, which is then made to match nothing. */
+/**
+ * Creates the default tag with the selectors of the install without a revision, and then makes that install match
+ * nothing.
+ */
 export async function createDefaultTag({ from, to }: MigrationRoute, session: KubeSession): Promise<void> {
   const [{ configuration: old }, { clientConfig }] = await Promise.all([
     injectorOf(from, session),
@@ -123,6 +129,9 @@ export async function createDefaultTag({ from, to }: MigrationRoute, session: Ku
 
 const never = { matchLabels: deactivation };
 
-/** An old release may have brought these, which by now serve the new revision. */
+/**
+ * Whether the path is that of a tag or of the default validator. The old release may have installed those, and by now
+ * they serve the new revision.
+ */
 export const outlivesRelease = (path: string): boolean =>
   /\/(istiod?-revision-tag-[^/]+|istiod-default-validator)$/.test(path);

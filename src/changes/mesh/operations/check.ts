@@ -4,7 +4,7 @@ import { listNames } from '../../../model/reporting/wording.ts';
 import { type ContextRuntime, withContext } from '../../../operations/nodes/source.ts';
 import type { SourceFiles } from '../../../sources/source.ts';
 import { meshScale } from '../decide/check/built-ins/scale.ts';
-import { checkFleet, checkMesh, kindsToRead, mostSevereFirst, scaleOf } from '../decide/check/check.ts';
+import { checkFleetLimits, checkMesh, kindsToRead, mostSevereFirst, scaleOf } from '../decide/check/check.ts';
 import { meshFinding } from '../decide/check/findings.ts';
 import { readMesh } from '../driver/listing.ts';
 import type { Mesh } from '../spec/objects.ts';
@@ -59,7 +59,7 @@ export async function checkCompatibility(
     findings.push(checkMesh(mesh, checkOptions).map((each) => ({ ...each, cluster: name })));
     unchecked.push(...gaps, ...idleRules(mesh, checkOptions, name));
   }
-  const all = mostSevereFirst([...findings.flat(), ...checkFleet(clusters, checkOptions)]);
+  const all = mostSevereFirst([...findings.flat(), ...checkFleetLimits(clusters, checkOptions)]);
   const compatible = !all.some(({ severity }) => severity === 'Blocker');
   return { compatibility: request.compatibility, compatible, clusters, findings: all, unchecked };
 }

@@ -12,14 +12,18 @@ import { type Mesh, meshKinds, meshParts } from '../spec/objects.ts';
 import { type CheckedKind, partKinds } from '../spec/rules/kinds.ts';
 import { type MeshRules, rules } from '../spec/rules/schema.ts';
 
-interface Wanted extends ObjectShape {
+interface WantedKind extends ObjectShape {
   readonly group: string;
   readonly part: keyof Mesh;
 }
 
 const anyObject = z.looseObject({ metadata });
 
-function wantedAs({ apiVersion, kind }: Mapping, wanted: readonly Wanted[], file: SourceFile): Wanted | undefined {
+function wantedAs(
+  { apiVersion, kind }: Mapping,
+  wanted: readonly WantedKind[],
+  file: SourceFile,
+): WantedKind | undefined {
   const namesakes = wanted.filter((each) => each.kind.toLowerCase() === String(kind).toLowerCase());
   if (namesakes.length === 0) return undefined;
   const parts = /^(?:([a-z0-9.-]+)\/)?v\d\w*$/.exec(String(apiVersion));
@@ -45,7 +49,7 @@ export async function loadMesh(
   inputs: SourceFiles,
   kinds: readonly CheckedKind[],
 ): Promise<{ mesh: Mesh; passedOver: string[] }> {
-  const wanted: Wanted[] = [
+  const wanted: WantedKind[] = [
     ...partKinds.map(({ part, group }) => ({ ...meshKinds[part], part, group })),
     ...kinds.map(({ group, kind }) => ({
       group,

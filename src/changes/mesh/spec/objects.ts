@@ -26,7 +26,7 @@ const template = z.looseObject({
   metadata: metadata.pick({ labels: true, annotations: true }).optional(),
   spec: podSpec,
 });
-/** A pod, or what pods are made from. */
+/** A pod, or the template that pods are made from. */
 export type MeshPodTemplate = z.infer<typeof template>;
 
 const pod = z.looseObject({
@@ -103,7 +103,7 @@ export const meshKinds = {
   budgets: snapshotKind('policy/v1', 'PodDisruptionBudget', podDisruptionBudget),
   injectors: snapshotKind(admission, 'MutatingWebhookConfiguration', webhookConfiguration, false),
   validators: snapshotKind(admission, 'ValidatingWebhookConfiguration', webhookConfiguration, false),
-  /** Gateway API's, which a cluster need not serve. */
+  /** These are the gateways of Gateway API, which a cluster need not serve. */
   gateways: snapshotKind('gateway.networking.k8s.io/v1', 'Gateway', gateway),
 };
 
@@ -111,7 +111,7 @@ export type MeshPart = keyof typeof meshKinds;
 
 export const meshParts = Object.keys(meshKinds) as MeshPart[];
 
-/** Any other object, with its `apiVersion` and `kind`. */
+/** An object of any other kind, with its `apiVersion` and `kind`. */
 export interface ConfigObject extends NamedObject {
   apiVersion: string;
   kind: string;

@@ -4,7 +4,7 @@ import type { Labels } from '../../../model/values/labels.ts';
 export const orders = ['early', 'default', 'late'] as const;
 export type Order = (typeof orders)[number];
 
-/** The first that is there decides. */
+/** The first of these labels that is set decides. */
 const orderLabels = ['sluice.dev/order', 'mesh-modernization-order'];
 
 export const manualLabel = 'mesh-modernization-mode=manual';

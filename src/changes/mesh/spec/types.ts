@@ -11,7 +11,7 @@ import type { MeshWorkload } from '../decide/istio/workloads.ts';
 import type { Mesh, MeshPod } from './objects.ts';
 import type { MeshMigrationSpec } from './schema.ts';
 
-/** Two revisions of Istio. */
+/** The revision of Istio that a cluster leaves, and the one that it moves to. */
 export interface MigrationRoute {
   readonly from: string;
   readonly to: string;
@@ -40,55 +40,58 @@ export interface LabelSwitch {
 }
 
 export interface SwitchRecord extends LabelSwitch {
-  /** It has been seen to take effect, so whoever undoes it does so on purpose. */
+  /** The switch has been sent, so if the label has its old value again, someone has put it back. */
   readonly isMade?: boolean;
 }
 
 export interface Wave {
-  /** Also what its workloads' templates are annotated with, so that restarting one again changes nothing. */
+  /**
+   * When the wave began. Its workloads' templates are annotated with this time, so restarting one again changes
+   * nothing.
+   */
   readonly at: string;
   readonly of: 'Workloads' | 'Gateways' | 'Labels';
   readonly title: string;
   readonly switches: readonly string[];
   readonly restarts: readonly string[];
-  /** Gateway API gateways, which istiod rolls as soon as a switch is made. */
+  /** The gateway API gateways, which istiod rolls as soon as a switch is made. */
   readonly rolls: readonly string[];
   readonly isSent?: boolean;
-  /** The most pods seen moved, and since when. */
+  /** The most pods that were seen to have moved, and when that number was reached. */
   readonly progress?: { readonly pods: number; readonly at: number };
   readonly settledAt?: number;
 }
 
-/** The waves of one direction. */
+/** The waves toward one revision, forward or back. */
 export interface WaveRun {
   readonly goal: string;
-  /** The revision and the attempt. With another, its switches are made again. */
+  /** The revision of the change and the attempt. When either changes, the switches are made again. */
   readonly effort: string;
-  /** How many workloads the shares of the waves are of. */
+  /** The number of workloads that the percentages in `waves.sizes` refer to. */
   readonly total: number;
-  /** Only the last keeps its lists. */
+  /** Only the last wave keeps its lists of switches and workloads. */
   readonly waves: readonly Wave[];
-  /** What the waves before this index restarted may be restarted again. */
+  /** A workload that a wave before this index restarted may be restarted again. */
   readonly firstValid: number;
   readonly wasPutBack?: boolean;
-  /** Workloads whose new proxies did not become ready, and that get another restart after a fix. */
+  /** The workloads whose new proxies did not become ready, and that get another restart after a fix. */
   readonly again?: readonly string[];
-  /** Workloads that were down before they moved, and so need not be up afterwards. */
+  /** The workloads that were down before they moved, and so need not be up afterwards. */
   readonly downBefore: readonly string[];
 }
 
 export interface MeshCheckpoint {
-  /** Set from the first write until the cluster is finalized or rolled back. */
+  /** The route is set from the first write until the cluster is finalized or rolled back. */
   readonly route?: MigrationRoute;
   readonly releases?: ReleaseCheckpoint;
-  /** What was there. Each is stored before it is made. */
+  /** The switches with the labels that were there before. Each is stored before it is made. */
   readonly switches?: readonly SwitchRecord[];
   readonly run?: WaveRun;
   readonly troubledSince?: number;
   readonly helmFailedAt?: number;
   readonly movedAt?: number;
   readonly finalizing?: 'Defaults' | 'Removal';
-  /** All that is kept once it is over. */
+  /** Only this field and `wentBack` are kept once the migration is over. */
   readonly remark?: Reason;
   readonly wentBack?: boolean;
 }
@@ -97,13 +100,15 @@ export interface MeshObservation {
   readonly mesh: Mesh;
   readonly workloads: readonly MeshWorkload[];
   healthOf(workload: MeshWorkload): Health;
-  /** The last reason for which a StatefulSet or DaemonSet could not create a pod since then. */
+  /** Returns the last reason for which a StatefulSet or a DaemonSet could not create a pod since that time. */
   creationFailureOf(workload: MeshWorkload, since: string): string | undefined;
-  /** Of the cluster and its fleet. The check is costly, and so is made only when it is asked for. */
+  /**
+   * Returns the findings of the cluster and its fleet. The check is costly, and so is made only when it is asked for.
+   */
   findings(): readonly MeshFinding[];
   /** Why a dry-run pod did not get a proxy of the revision that the cluster is heading for. */
   readonly injectionProblem?: string;
-  /** What the addon driver makes of the new control plane's charts. */
+  /** The release reconciler's decision on the new control plane's charts. */
   readonly releases?: ReleaseDecision;
   readonly hasOldRelease?: boolean;
 }
@@ -111,7 +116,7 @@ export interface MeshObservation {
 export type MeshAction =
   | { verb: 'helm'; action: ReconcilerAction }
   | { verb: 'wave'; goal: string; stamp: string; switches: readonly LabelSwitch[]; restarts: readonly MeshWorkload[] }
-  /** Writes nothing. It takes the cluster's turn to disrupt again, which a stall had given up. */
+  /** This action writes nothing. It takes the cluster's disruption lock again, which a stall had given up. */
   | { verb: 'resume' }
   | { verb: 'unstick'; pods: readonly MeshPod[] }
   | { verb: 'defaults'; route: MigrationRoute; switches: readonly LabelSwitch[]; createsTag: boolean }

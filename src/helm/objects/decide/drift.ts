@@ -4,9 +4,10 @@ import type { ObservedObject } from '../spec/observed.ts';
 export const hasDrifted = ({ found, mayBeAbsent }: ObservedObject): boolean =>
   found ? found.edits.length > 0 : !mayBeAbsent;
 
-function firstFew(texts: readonly string[], most: number, separator: string): string {
+function firstFew(texts: readonly string[], maxNamed: number, separator: string): string {
   return (
-    texts.slice(0, most).join(separator) + (texts.length > most ? `${separator}and ${texts.length - most} more` : '')
+    texts.slice(0, maxNamed).join(separator) +
+    (texts.length > maxNamed ? `${separator}and ${texts.length - maxNamed} more` : '')
   );
 }
 

@@ -23,7 +23,10 @@ const keysOf = (pointer: string): string[] =>
     .slice(1)
     .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
 
-/** Whether a path in this object is at or below one that is listed. The empty path is the object itself. */
+/**
+ * Returns a test of whether a path in this object is at or below one that `driftExclusions` lists. The empty path is
+ * the object itself.
+ */
 export function exclusionsFor(
   exclusions: readonly DriftExclusion[],
   { apiVersion, kind, namespace = '', name }: ObjectName,

@@ -2,7 +2,10 @@ import type { KubeObject } from '../../../model/kubernetes/objects.ts';
 import { isMapping, mergeMappings } from '../../../model/values/merge.ts';
 import { adoptedAnnotation } from '../spec/marks.ts';
 
-/** As in `managedFields`: `f:NAME` is a field, `k:JSON` an item by its keys, and `v:JSON` a member of a set. */
+/**
+ * A set of fields as `managedFields` has it: `f:NAME` is a field, `k:JSON` an item by its keys, and `v:JSON` a member
+ * of a set.
+ */
 interface FieldSet {
   [member: string]: FieldSet;
 }
@@ -19,20 +22,23 @@ export interface ManagedFields {
 export interface FieldOwner {
   readonly manager: string;
   readonly applies: boolean;
-  /** It wrote what is declared. */
+  /** This manager wrote what is declared. */
   readonly isWriter: boolean;
   readonly fields: FieldSet;
-  /** The members that lead from its whole set to `fields`. */
+  /** The members that lead from the manager's whole set to `fields`. */
   readonly at: readonly string[];
 
-  /** It has set something above this place as one value. */
+  /** The manager has set something above this place as one value. */
   readonly ownsWhole?: boolean;
 }
 
 export const managedFieldsOf = ({ metadata }: KubeObject): ManagedFields[] =>
   Array.isArray(metadata.managedFields) ? metadata.managedFields : [];
 
-/** An adopted release was written by whoever embeds helm, who is known by having set helm's annotation. */
+/**
+ * Returns an object's field managers. An adopted release may have been written by a program that embeds helm, which is
+ * recognized by having set helm's annotation.
+ */
 export const fieldOwnersOf = (live: KubeObject, writer: string): FieldOwner[] =>
   managedFieldsOf(live).map(({ manager = '', operation, fieldsV1: fields = {} }) => {
     const hasMarked = fields['f:metadata']?.['f:annotations']?.['f:meta.helm.sh/release-name'] !== undefined;
@@ -40,7 +46,10 @@ export const fieldOwnersOf = (live: KubeObject, writer: string): FieldOwner[] =>
     return { manager, applies: operation === 'Apply', isWriter, fields, at: [] };
   });
 
-/** Owning a mapping without any of its keys looks the same as owning it whole, unless someone else owns a key. */
+/**
+ * Returns the managers of one key. Owning a mapping without any of its keys looks the same as owning it whole, unless
+ * someone else owns a key.
+ */
 export function ownersBelow(owners: readonly FieldOwner[], key: string): FieldOwner[] {
   if (owners.every(({ fields }) => Object.keys(fields).length === 0))
     return owners.map((owner) => ({ ...owner, ownsWhole: true }));
@@ -58,7 +67,7 @@ const itemsOf = ({ fields }: FieldOwner): [key: unknown, member: string][] =>
 export const ownersOfItem = (owners: readonly FieldOwner[], isIt: (key: unknown) => boolean): FieldOwner[] =>
   owners.flatMap((owner) => itemsOf(owner).flatMap(([key, member]) => (isIt(key) ? within(owner, member) : [])));
 
-/** What tells the items of a list apart. Undefined for a list that is set as one value. */
+/** Returns the keys that tell the items of a list apart, or undefined for a list that is set as one value. */
 export function keyNamesOf(owners: readonly FieldOwner[]): string[] | undefined {
   const [first] = owners.flatMap(itemsOf);
   return first && (isMapping(first[0]) ? Object.keys(first[0]) : []);
@@ -68,7 +77,7 @@ export function keyNamesOf(owners: readonly FieldOwner[]): string[] | undefined 
 export const isSameItem = (keys: readonly string[], item: unknown, other: unknown): boolean =>
   isMapping(item) ? keys.every((key) => item[key] == null || item[key] === Object(other)[key]) : item === other;
 
-/** The managers once what `manager` has set by updates counts as applied by it. Undefined if it has made no update. */
+/** Returns `managedFields` with the updates of `manager` recorded as applies, or undefined if it has made no update. */
 export function withUpdatesAsApplied(live: KubeObject, manager: string): ManagedFields[] | undefined {
   const isOwn = (entry: ManagedFields): boolean => entry.manager === manager && !entry.subresource;
   const entries = structuredClone(managedFieldsOf(live));
@@ -80,7 +89,10 @@ export function withUpdatesAsApplied(live: KubeObject, manager: string): Managed
   return [...entries.filter((entry) => !isOwn(entry)), { ...update, operation: 'Apply', fieldsV1 }];
 }
 
-/** The managers once what these owners have set is `manager`'s alone, so that its next apply takes it out. */
+/**
+ * Returns `managedFields` with the fields of these owners given to `manager` alone, so that its next apply removes
+ * them.
+ */
 export function withFieldsReassigned(live: KubeObject, from: readonly FieldOwner[], manager: string): ManagedFields[] {
   const entries = structuredClone(managedFieldsOf(live));
   const found = entries.find((each) => each.manager === manager && each.operation === 'Apply' && !each.subresource);
@@ -102,20 +114,23 @@ export function withFieldsReassigned(live: KubeObject, from: readonly FieldOwner
   return found ? entries : [...entries, own];
 }
 
-/** Stands for an autoscaler that the cluster has not recorded as a manager. */
+/** This name stands for an autoscaler that the cluster has not recorded as a manager. */
 export const autoscalerManager = 'unrecorded autoscaler';
 
 export const isHandTool = (manager: string): boolean => /^(kubectl|k9s|helm$)/.test(manager);
 
 export const isByHand = ({ manager, isWriter }: FieldOwner): boolean => !isWriter && isHandTool(manager);
 
-/** Unlike `kubectl create` and `apply`, these own only what a person has changed, and none of the server's defaults. */
+/**
+ * Unlike `kubectl create` and `apply`, these managers own only what a person has changed, and none of the server's
+ * defaults.
+ */
 export const isEditor = ({ manager }: FieldOwner): boolean => /^kubectl-(edit|patch|set)$/.test(manager);
 
 /**
- * Whether a field is this manager's to set. The server does not say who is a controller, so that is a program which
- * applies server side, Kubernetes itself, or one that scales, injects a CA bundle, arms its own webhook as istiod
- * does, or fills in what was declared empty.
+ * Whether a field is this manager's to set. The server does not say who is a controller, so a controller is taken to be
+ * a program which applies server side, Kubernetes itself, or one that scales, injects a CA bundle, arms its own webhook
+ * as istiod does, or fills in what was declared empty.
  */
 export const controlsField = (
   { manager, applies, isWriter }: FieldOwner,

@@ -14,15 +14,15 @@ import {
   ownersOfItem,
 } from './field-managers.ts';
 
-/** A place where an object is not as declared. It never holds the value, which may be a secret. */
+/** A field in which an object is not as declared. An edit never holds the value, which may be a secret. */
 export interface FieldEdit {
   /** A JSON pointer into the object as the cluster has it. */
   readonly path: string;
   /** The field manager, where the cluster has recorded one. */
   readonly by?: string;
-  /** It is not declared at all, so applying would leave it. */
+  /** The field is not declared at all, so applying would leave it. */
   readonly isAddition?: boolean;
-  /** The server may only have stored what was declared in its own way. */
+  /** The difference may only be the server's own spelling of the declared value. */
   readonly isUncertain?: boolean;
 }
 
@@ -36,14 +36,14 @@ export interface FieldRules {
 
 export interface FieldComparison {
   readonly edits: FieldEdit[];
-  /** Those who have set the additions. */
+  /** The managers who have set the fields that are not declared. */
   readonly adders: FieldOwner[];
-  /** The declared object, but for the fields that are others' to set, which are as the cluster has them. */
+  /** The declared object, in which the fields that others control have their live values. */
   readonly toApply: Mapping;
 }
 
-/** One field in its three versions, with those who have set it. */
-interface Place {
+/** One field as it is declared, as it is live and as it was declared before, with the managers who have set it. */
+interface FieldVersions {
   readonly declared: unknown;
   readonly live: unknown;
   readonly previous: unknown;
@@ -54,10 +54,10 @@ interface Place {
 const pointerTo = (path: readonly string[]): string =>
   path.map((key) => `/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 
-/** The server leaves these out, or puts a default in their place. */
+/** The server leaves an empty value out, or puts a default in its place. */
 const isEmpty = (value: unknown): boolean => !value || (typeof value === 'object' && Object.keys(value).length === 0);
 
-/** Of the metadata, only labels and annotations are a manifest's to declare. */
+/** Of the metadata, only labels and annotations are compared. */
 const isCompared = ([first, second]: readonly string[]): boolean =>
   first !== 'status' &&
   (first !== 'metadata' || second === undefined || second === 'labels' || second === 'annotations');
@@ -76,13 +76,13 @@ export function compareFields(
   rules: FieldRules,
   previous: Mapping = declared,
 ): FieldComparison {
-  const walk = new Walk(rules);
+  const walk = new FieldComparer(rules);
   const toApply = walk.visit({ declared, live, previous, path: [], owners: fieldOwnersOf(live, rules.manager) });
   return { edits: walk.edits, adders: walk.adders, toApply: toApply as Mapping };
 }
 
-/** Each method gives the value to apply. */
-class Walk {
+/** Walks an object and collects its edits. Each method returns the value to apply. */
+class FieldComparer {
   readonly edits: FieldEdit[] = [];
   readonly adders: FieldOwner[] = [];
   readonly #rules: FieldRules;
@@ -91,17 +91,17 @@ class Walk {
     this.#rules = rules;
   }
 
-  visit(place: Place): unknown {
+  visit(place: FieldVersions): unknown {
     const { declared, live, path } = place;
     if (!isCompared(path) || sameJson(declared, live)) return declared;
-    if (declared === null) return isControllers(place) ? live : null;
-    if (!hasParts(place) && this.#isExcluded(path)) return yielded(place);
+    if (declared === null) return isSetByController(place) ? live : null;
+    if (!hasParts(place) && this.#isExcluded(path)) return liveUnlessChanged(place);
     if (isMapping(declared) && (live === undefined || isMapping(live)))
       return this.#mapping(place, declared, live ?? {});
     return Array.isArray(declared) && Array.isArray(live) ? this.#list(place, declared, live) : this.#value(place);
   }
 
-  #list(place: Place, declared: unknown[], live: unknown[]): unknown {
+  #list(place: FieldVersions, declared: unknown[], live: unknown[]): unknown {
     const keys = keyNamesOf(place.owners);
     if (keys) return this.#keyedList(place, declared, live, keys);
     if (declared.length !== live.length) return this.#value(place);
@@ -114,20 +114,21 @@ class Walk {
     return !holdsMarks && this.#rules.isExcluded(path);
   }
 
-  #mapping(place: Place, declared: Mapping, live: Mapping): Mapping {
+  #mapping(place: FieldVersions, declared: Mapping, live: Mapping): Mapping {
     for (const key of Object.keys(live)) if (declared[key] == null) this.#undeclared(partOf(place, key));
     const entries = Object.keys(declared).map((key) => [key, this.visit(partOf(place, key))]);
     for (const key of Object.keys(live)) {
       if (!this.#rules.replaces && key !== 'replicas') continue;
       const part = partOf(place, key);
       if (!this.#rules.replaces && !isHeldForAutoscaler(part)) continue;
-      if (part.declared === undefined && isCompared(part.path) && isControllers(part)) entries.push([key, part.live]);
+      if (part.declared === undefined && isCompared(part.path) && isSetByController(part))
+        entries.push([key, part.live]);
     }
     return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
   }
 
   #keyedList(
-    { previous, path, owners }: Place,
+    { previous, path, owners }: FieldVersions,
     declared: unknown[],
     live: unknown[],
     keys: readonly string[],
@@ -147,33 +148,34 @@ class Walk {
     return toApply.filter((item) => item !== undefined);
   }
 
-  #value(place: Place): unknown {
+  #value(place: FieldVersions): unknown {
     const { declared, live, path } = place;
-    // Whoever still owns a mapping that has been emptied has not thereby written what is missing from it.
+    // A manager who still owns a mapping that has been emptied has not thereby written what is missing from it.
     const owners = place.owners.filter(({ ownsWhole }) => !ownsWhole || live !== undefined);
-    if (this.#isExcluded(path)) return yielded(place);
+    if (this.#isExcluded(path)) return liveUnlessChanged(place);
     if (owners.some((owner) => controlsField(owner, path, isEmpty(declared))))
-      return isNewPlaceholder(place) ? live : yielded(place);
+      return isNewPlaceholder(place) ? live : liveUnlessChanged(place);
     const [editor] = owners;
     if (owners.some(({ isWriter }) => isWriter) || (isEmpty(declared) && (!editor || live === undefined)))
       return declared;
-    // A quantity has many spellings.
+    // A quantity has many spellings, so a difference between two numbers is uncertain.
     const isUncertain = !editor || (/^[\d.]/.test(String(declared)) && typeof live === 'string' && /^\d/.test(live));
     this.edits.push({ path: pointerTo(path), by: editor?.manager, isUncertain });
     return declared;
   }
 
-  #undeclared({ path, owners }: Pick<Place, 'path' | 'owners'>): void {
+  #undeclared({ path, owners }: Pick<FieldVersions, 'path' | 'owners'>): void {
     const editor = owners.find(isEditor);
     if (!editor || !isCompared(path) || mayBeAdded(path) || this.#isExcluded(path)) return;
-    // Within a value that is set as a whole, applying is enough, and what the writer shares in is a default.
+    // Applying is enough to undo an addition within a value that is set as a whole. A field that the writer also owns
+    // is a default.
     if (owners.some((owner) => !isByHand(owner) && (editor.ownsWhole || !owner.ownsWhole))) return;
     this.edits.push({ path: pointerTo(path), by: editor.manager, isAddition: !editor.ownsWhole });
     if (!editor.ownsWhole) this.adders.push(...owners.filter(({ ownsWhole }) => !ownsWhole));
   }
 }
 
-const partOf = ({ declared, live, previous, path, owners }: Place, key: string): Place => ({
+const partOf = ({ declared, live, previous, path, owners }: FieldVersions, key: string): FieldVersions => ({
   declared: Object(declared)[key],
   live: Object(live)[key],
   previous: Object(previous)[key],
@@ -182,19 +184,19 @@ const partOf = ({ declared, live, previous, path, owners }: Place, key: string):
 });
 
 /** Whether the declared and the live value are merged part by part. A patch of helm's has only some of the parts. */
-const hasParts = ({ declared, live, owners }: Place): boolean =>
+const hasParts = ({ declared, live, owners }: FieldVersions): boolean =>
   (isMapping(declared) && isMapping(live)) ||
   (Array.isArray(declared) && Array.isArray(live) && keyNamesOf(owners) !== undefined);
 
 /** Whether a value, and not a mapping or list that may be shared, has been set by a controller. */
-const isControllers = ({ live, path, owners }: Place): boolean =>
+const isSetByController = ({ live, path, owners }: FieldVersions): boolean =>
   live !== undefined &&
   !isMapping(live) &&
   !keyNamesOf(owners) &&
   owners.some((owner) => !owner.ownsWhole && controlsField(owner, path, false));
 
 /** The cluster has only the writer on record for an autoscaler's field, so an apply without it would reset it. */
-const isHeldForAutoscaler = ({ owners }: Place): boolean =>
+const isHeldForAutoscaler = ({ owners }: FieldVersions): boolean =>
   owners.some(({ manager }) => manager === autoscalerManager) &&
   owners.some(({ isWriter, applies }) => isWriter && applies);
 
@@ -202,8 +204,9 @@ const isHeldForAutoscaler = ({ owners }: Place): boolean =>
  * A webhook is shipped open and without a CA, for its controller to arm. Istio's charts declare that on an install
  * only, so a rollback to the first version seems to change those fields.
  */
-const isNewPlaceholder = ({ declared, previous, path }: Place): boolean =>
+const isNewPlaceholder = ({ declared, previous, path }: FieldVersions): boolean =>
   previous == null &&
   ((path.at(-1) === 'failurePolicy' && declared === 'Ignore') || (path.at(-1) === 'caBundle' && isEmpty(declared)));
 
-const yielded = ({ declared, live, previous }: Place): unknown => (sameJson(declared, previous) ? live : declared);
+const liveUnlessChanged = ({ declared, live, previous }: FieldVersions): unknown =>
+  sameJson(declared, previous) ? live : declared;

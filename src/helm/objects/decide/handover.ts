@@ -5,8 +5,8 @@ import type { ObservedObject } from '../spec/observed.ts';
 
 const shellWord = (text: string): string => (/^[-\w./:=]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
 
-/** How each tool is made to let go without deleting anything. */
-function lettingGo({ tool, kind, name }: ForeignOwner): string {
+/** Returns the steps that make each tool give up its objects without deleting anything. */
+function handoverStepsOf({ tool, kind, name }: ForeignOwner): string {
   if (tool === 'Sveltos')
     return 'Set stopMatchingBehavior: LeavePolicies on it, and only then take this cluster out of its selector';
   if (tool === 'Argo CD')
@@ -16,7 +16,7 @@ function lettingGo({ tool, kind, name }: ForeignOwner): string {
     : 'Commit spec.prune: false on it, and only then take the objects out of its source';
 }
 
-function unmarking(managed: readonly ObservedObject[]): string {
+function commandsToRemoveMarks(managed: readonly ObservedObject[]): string {
   const commands = new Map<string, string[]>();
   for (const { object, found } of managed) {
     for (const [verb, keys = []] of [
@@ -33,17 +33,17 @@ function unmarking(managed: readonly ObservedObject[]): string {
 }
 
 /**
- * The blocker for objects that another tool manages. The tool may run in another cluster, so only its marks tell,
- * and removing them is the last step. `most` keeps the command within the length of a stored message.
+ * Returns the Blocker for objects that another tool manages. The tool may run in another cluster, so only its marks
+ * tell, and removing them is the last step. `maxNamed` keeps the command within the length of a stored message.
  */
-export function handoverBlockerOf(observedObjects: readonly ObservedObject[], most = 3): Reason | undefined {
+export function handoverBlockerOf(observedObjects: readonly ObservedObject[], maxNamed = 3): Reason | undefined {
   const first = observedObjects.find(({ found }) => found?.marks.foreign);
   const foreign = first?.found?.marks.foreign;
   if (!foreign) return undefined;
   const managed = observedObjects.filter(({ found }) => found?.marks.foreign?.name === foreign.name);
   const subject = objectTitleOf(first.object) + (managed.length > 1 ? ` and ${managed.length - 1} more` : '');
-  const rest = managed.length > most ? ' sluice plan prints that command for all of them.' : '';
-  const message = `${foreign.tool} manages ${subject}, through the ${foreign.kind} ${foreign.name}. ${lettingGo(foreign)}. Then remove its marks: \`${unmarking(managed.slice(0, most))}\`.${rest}`;
+  const rest = managed.length > maxNamed ? ' sluice plan prints that command for all of them.' : '';
+  const message = `${foreign.tool} manages ${subject}, through the ${foreign.kind} ${foreign.name}. ${handoverStepsOf(foreign)}. Then remove its marks: \`${commandsToRemoveMarks(managed.slice(0, maxNamed))}\`.${rest}`;
   const why = because('ManagedElsewhere', message);
-  return most === Infinity ? { ...why, message } : why;
+  return maxNamed === Infinity ? { ...why, message } : why;
 }

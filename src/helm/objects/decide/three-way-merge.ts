@@ -15,14 +15,14 @@ import {
 /** What the API server found invalid in the result of a server-side apply. */
 export interface ValidationFailure {
   readonly message: string;
-  /** Such as `spec.ports[0].name`. */
+  /** The invalid fields, such as `spec.ports[0].name`. */
   readonly fields: readonly string[];
 }
 
 export interface MergeInput {
   readonly declared: Mapping;
   readonly live: KubeObject;
-  /** What the revision before declared, if it had the object. */
+  /** What the previous revision declared, if it had the object. */
   readonly previous: Mapping | undefined;
   readonly manager: string;
   readonly failure: ValidationFailure;
@@ -34,11 +34,13 @@ export interface MergeResult {
   readonly removesMore: boolean;
 }
 
-interface Place {
+interface FieldVersions {
   readonly declared: unknown;
   readonly live: unknown;
   readonly previous: unknown;
-  /** As the server names a field, but without indexes, since those refer to the result of its own merge. */
+  /**
+   * The field as the server names it, but without indexes, since those refer to the result of the server's own merge.
+   */
   readonly field: string;
   readonly owners: readonly FieldOwner[];
 }
@@ -48,7 +50,7 @@ interface Place {
  * revision before declared it, or it conflicts with what is declared now. A controller's field always stays.
  */
 export function threeWayMerge({ declared, live, previous, manager, failure }: MergeInput): MergeResult {
-  const merge = new Merge(failure);
+  const merge = new ThreeWayMerger(failure);
   const object = merge.visit({ declared, live, previous, field: '', owners: fieldOwnersOf(live, manager) });
   return { object: object as Mapping, removesMore: merge.removesMore };
 }
@@ -66,7 +68,7 @@ const builtInKeysOf = (field: string): string[] | undefined => builtInKeys.find(
 
 const parentOf = (field: string): string => field.replace(/\.[^.]*$/, '');
 
-class Merge {
+class ThreeWayMerger {
   removesMore = false;
   readonly #message: string;
   readonly #invalid: readonly string[];
@@ -76,14 +78,14 @@ class Merge {
     this.#invalid = fields.map((field) => `.${field.replaceAll(/\[\d+\]/g, '[]')}`);
   }
 
-  visit(place: Place): unknown {
+  visit(place: FieldVersions): unknown {
     const { declared, live, owners } = place;
     if (isMapping(declared) && isMapping(live)) return this.#mapping(place, declared, live);
     const keys = owners.length > 0 ? keyNamesOf(owners) : builtInKeysOf(place.field);
     return keys && Array.isArray(declared) && Array.isArray(live) ? this.#list(place, declared, live, keys) : declared;
   }
 
-  #mapping(place: Place, declared: Mapping, live: Mapping): Mapping {
+  #mapping(place: FieldVersions, declared: Mapping, live: Mapping): Mapping {
     const isRefused = this.#invalid.some(
       (field) =>
         field === place.field ||
@@ -102,10 +104,10 @@ class Merge {
   }
 
   /** A key may be declared more than once. Its items are then matched in their order. */
-  #list(place: Place, declared: unknown[], live: unknown[], keys: readonly string[]): unknown[] {
+  #list(place: FieldVersions, declared: unknown[], live: unknown[], keys: readonly string[]): unknown[] {
     const field = `${place.field}[]`;
     const before = Array.isArray(place.previous) ? place.previous : [];
-    const itemPlace = (item: unknown, match: unknown): Place => ({
+    const itemPlace = (item: unknown, match: unknown): FieldVersions => ({
       declared: item,
       live: match,
       previous: before.find((other) => isSameItem(keys, other, match)),
@@ -128,8 +130,10 @@ class Merge {
     return [...merged, ...others];
   }
 
-  /** What stays of a field that is not declared. Of a mapping or list that others have added to, their part stays. */
-  #undeclared(place: Place, conflicts: boolean): unknown {
+  /**
+   * Returns what stays of a field that is not declared. If others have added to a mapping or a list, their part stays.
+   */
+  #undeclared(place: FieldVersions, conflicts: boolean): unknown {
     const { live, owners } = place;
     const isShared = owners.some(({ isWriter, fields }) => !isWriter && Object.keys(fields).length > 0);
     const isOurs = place.previous !== undefined || owners.some(({ isWriter }) => isWriter);
@@ -137,7 +141,7 @@ class Merge {
     return this.#isRemoved(place, conflicts) ? undefined : live;
   }
 
-  #isRemoved({ previous, field, owners }: Place, conflicts: boolean): boolean {
+  #isRemoved({ previous, field, owners }: FieldVersions, conflicts: boolean): boolean {
     if (owners.some((owner) => controlsField(owner, field.split('.'), false))) return false;
     if (owners.length > 0 && owners.every(({ isWriter, applies }) => isWriter && applies)) return true;
     const isRemoved = conflicts || previous !== undefined || owners.some(({ isWriter }) => isWriter);
@@ -146,7 +150,7 @@ class Merge {
   }
 }
 
-const partOf = ({ declared, live, previous, field, owners }: Place, key: string): Place => ({
+const partOf = ({ declared, live, previous, field, owners }: FieldVersions, key: string): FieldVersions => ({
   declared: Object(declared)[key],
   live: Object(live)[key],
   previous: Object(previous)[key] ?? undefined,

@@ -4,7 +4,10 @@ import type { ReleaseName } from '../../spec/release-name.ts';
 import type { Manifest } from './manifest.ts';
 import { isFluxLabel, type MetadataPatch, releaseMarks, sourceAnnotation } from './marks.ts';
 
-/** The server stores `stringData` under `data`, where nobody would own it, and so it could be neither compared nor removed. */
+/**
+ * Moves a Secret's `stringData` into `data`. The server would do so too, but then nobody would own the keys, and they
+ * could be neither compared nor removed.
+ */
 function asStored(object: Manifest): Manifest {
   const { stringData, ...rest } = object;
   if (object.apiVersion !== 'v1' || object.kind !== 'Secret' || !isMapping(stringData)) return object;
@@ -15,7 +18,7 @@ function asStored(object: Manifest): Manifest {
   return { ...rest, data: { ...Object(object.data), ...Object.fromEntries(encoded) } };
 }
 
-/** An object with its owner's marks, and without what `kubectl get` prints of the one that it was copied from. */
+/** Returns an object with its owner's marks, and without the server's metadata, which a copy from `kubectl get` has. */
 export function withMarks(object: Manifest, tags: MetadataPatch): Manifest {
   const { uid, resourceVersion, generation, creationTimestamp, managedFields, selfLink, ...metadata } = object.metadata;
   const merged = (field: keyof MetadataPatch): Record<string, string> => ({
@@ -28,14 +31,20 @@ export function withMarks(object: Manifest, tags: MetadataPatch): Manifest {
   };
 }
 
-/** An object of a release record as helm wrote it. Flux's labels are in its records, but go in a handover. */
+/**
+ * Returns an object of a release record as helm wrote it. Flux's labels are left out: its records have them, but a
+ * handover removes them.
+ */
 export function declaredByRelease(object: RenderedObject, release: ReleaseName): Manifest {
   const labels = Object.fromEntries(Object.entries(object.metadata.labels ?? {}).filter(([key]) => !isFluxLabel(key)));
   const namespace = object.metadata.namespace || release.namespace;
   return withMarks({ ...object, metadata: { ...object.metadata, namespace, labels } }, releaseMarks(release));
 }
 
-/** What a message must not quote: a Secret's data, decoded, and every value of an object that came out of a Secret. */
+/**
+ * Returns the texts that a message must not quote: a Secret's decoded data, and every value of an object that came out
+ * of a Secret.
+ */
 export function secretTextsIn(object: Manifest): string[] {
   const data = object.kind === 'Secret' ? asStored(object).data : undefined;
   const decoded = Object.values(data ?? {}).map((base64) => Buffer.from(String(base64), 'base64').toString());

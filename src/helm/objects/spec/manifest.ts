@@ -12,7 +12,7 @@ const name = z.string().refine((text) => !/^\.{0,2}$/.test(text), 'must name the
 
 const texts = z.record(z.string(), z.string()).optional();
 
-/** Only what Sluice itself needs is checked. The rest is the cluster's to judge. */
+/** Only what Sluice itself needs is checked. The rest is left to the API server. */
 export const manifest = z
   .looseObject({
     ...identity,
@@ -22,7 +22,7 @@ export const manifest = z
 
 export type Manifest = z.infer<typeof manifest>;
 
-/** As a manifest names it: the namespace may be left out, or given for a kind that has none. */
+/** An object's name as a manifest gives it: the namespace may be left out, or be given for a kind that has none. */
 export const objectName = z.strictObject({ ...identity, namespace: z.string().optional(), name });
 
 export type ObjectName = z.infer<typeof objectName>;

@@ -2,19 +2,24 @@ import type { KubeObject } from '../../../model/kubernetes/objects.ts';
 import type { ChangeId } from '../../../model/resources/change.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 
-/** An addon's name has at most 53 characters, and so is a label value as it is. */
+/**
+ * Names the change that applied an object outside any release. A change's name has at most 53 characters, and so is a
+ * valid value.
+ */
 export const appliedByLabel = 'sluice.dev/addon';
 export const digestAnnotation = 'sluice.dev/digest';
-/** On an object that was there before Sluice. It stays when the object passes from one addon to another. */
+/**
+ * Marks an object that was there before Sluice. The annotation stays when the object passes from one change to another.
+ */
 export const adoptedAnnotation = 'sluice.dev/adopted';
 
-/** On a CRD from a chart's crds/: the release that applied it, as `namespace/name`. */
+/** Names the release that applied a CRD from its chart's crds/, as `namespace/name`. */
 export const definedByAnnotation = 'sluice.dev/release';
 
-/** On a CRD from a chart's crds/: the digest of what was applied. */
+/** Holds the digest of what was applied, on a CRD from a chart's crds/. */
 export const definitionDigestAnnotation = 'sluice.dev/crd-digest';
 
-/** The field manager of manifests. That of crds/ is another, so that neither removes the other's fields. */
+/** The field manager of manifests. CRDs from crds/ have another, so that neither removes the other's fields. */
 export const manifestManager = 'sluice-addon';
 
 const helmLabel = 'app.kubernetes.io/managed-by';
@@ -23,13 +28,13 @@ const releaseNamespace = 'meta.helm.sh/release-namespace';
 
 export type MetadataPatch = Record<'labels' | 'annotations', Record<string, string | null>>;
 
-/** What helm puts on the objects of a release, and asks of one that exists already. */
+/** Returns the marks that helm puts on the objects of a release, and requires of one that exists already. */
 export const releaseMarks = ({ name, namespace }: ReleaseName): MetadataPatch => ({
   labels: { [helmLabel]: 'Helm' },
   annotations: { [releaseName]: name, [releaseNamespace]: namespace },
 });
 
-/** For a merge patch. */
+/** The merge patch that removes helm's marks. */
 export const noReleaseMarks: MetadataPatch = {
   labels: { [helmLabel]: null },
   annotations: { [releaseName]: null, [releaseNamespace]: null },
@@ -44,7 +49,7 @@ export interface ForeignOwner {
   readonly annotations: readonly string[];
 }
 
-/** Whose an object says it is. */
+/** Who owns an object, according to its labels and annotations. */
 export interface OwnerMarks {
   /** The value of `appliedByLabel`. */
   readonly appliedBy?: string;
@@ -112,7 +117,10 @@ function bySveltos({ labels = {}, annotations = {} }: Metadata): ForeignOwner | 
   return { tool: 'Sveltos', kind, name, labels: keysIn(labels), annotations: keysIn(annotations) };
 }
 
-/** On an object that came out of a Secret. The version in it keeps the object's digest from telling its contents. */
+/**
+ * Marks an object that came out of a Secret. The Secret's version in the value keeps the object's digest from revealing
+ * its contents.
+ */
 export const sourceAnnotation = 'sluice.dev/from-secret';
 
 /** Returns the value of `appliedByLabel` for a change: its name without the kind. */

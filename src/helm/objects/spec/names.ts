@@ -5,11 +5,13 @@ import type { ObjectName } from './manifest.ts';
 export const objectTitleOf = ({ kind, namespace, name }: ObjectName): string =>
   `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 
-/** As kubectl takes it: `Deployment.apps`. */
+/** Returns a kind as kubectl takes it, such as `Deployment.apps`. */
 export const qualifiedKind = ({ apiVersion, kind }: Pick<ObjectName, 'apiVersion' | 'kind'>): string =>
   apiVersion.includes('/') ? `${kind}.${currentGroupOf(apiVersion, kind)}` : kind;
 
-/** The same for every version of a kind, and whether or not the default namespace is spelt out. */
+/**
+ * Returns a key that is the same for every version of a kind, and whether or not the default namespace is spelt out.
+ */
 export function objectClaim({ apiVersion, kind, namespace, name }: ObjectName): string {
   return objectTitleOf({
     apiVersion,
@@ -19,7 +21,7 @@ export function objectClaim({ apiVersion, kind, namespace, name }: ObjectName): 
   });
 }
 
-/** Whether a manifest that says `declared` is about `located`, which has a namespace only if its kind does. */
+/** Whether the name in a manifest refers to a located object, which has a namespace only if its kind does. */
 export const refersTo = (declared: ObjectName, located: ObjectName): boolean =>
   declared.name === located.name &&
   qualifiedKind(declared) === qualifiedKind(located) &&

@@ -10,7 +10,7 @@ import type { ReleaseRequest } from '../spec/request.ts';
 import { droppedWebhookRemover } from './dropped-webhooks.ts';
 import { OwnershipConflict } from './helm/actions.ts';
 import { attributeToWebhook, reasonOfRetry, retryPolicyOf } from './retries.ts';
-import { shorten } from './shorten.ts';
+import { shortenError } from './shorten.ts';
 import { waitOutTerminatingNamespace } from './terminating-namespace.ts';
 
 /** One attempt at an action. */
@@ -35,7 +35,7 @@ export async function attemptAction<Checkpoint extends ReleaseCheckpoint>(
   const kept = new Set(checkpoint?.effort?.kept);
   const redact = (text: string): string => redactSecretTexts(text, secrets);
   const onWebhookFailure = droppedWebhookRemover({ request, action, services: direct });
-  const retries = retryPolicyOf(request, direct, { hide: redact, onWebhookFailure });
+  const retries = retryPolicyOf(request, direct, { redact, onWebhookFailure });
   const kube = { ...direct.kube, client: direct.kube.client.withRetries(retries) };
   const services = { ...direct, kube, onKept: (description: string) => void kept.add(description) };
   // Deleting a pod is not a step, so no error of it may be recorded against the step that is under way.
@@ -81,5 +81,5 @@ function checkpointAfterError<Checkpoint extends ReleaseCheckpoint>(
   if (error instanceof OwnershipConflict) return withProgress({ obstacles: error.objects });
   const isChartsFault = action.verb !== 'repair' && action.release && isRejection(error);
   if (!(error instanceof HelmError || error instanceof ObjectRejected || isChartsFault)) throw error;
-  return withProgress({ error: shorten(redact(messageOf(error))) });
+  return withProgress({ error: shortenError(redact(messageOf(error))) });
 }

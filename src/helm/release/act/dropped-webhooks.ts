@@ -20,7 +20,7 @@ import { onHelmError } from '../render/risky-objects.ts';
 import type { ClusterServices } from '../services.ts';
 import type { StepAction } from '../spec/actions.ts';
 import type { ReleaseRequest } from '../spec/request.ts';
-import { successorsOf } from './successors.ts';
+import { successorTestOf } from './successors.ts';
 
 interface RemovalContext {
   readonly request: ReleaseRequest;
@@ -65,7 +65,10 @@ async function removeIfDropped(webhook: FailedWebhook, removal: RemovalContext):
   }
 }
 
-/** What the release or the manifests that have this configuration are to have. Undefined if that is not known. */
+/**
+ * Returns the objects that the release or the manifests which own this configuration are to have, or undefined if that
+ * is not known.
+ */
 async function targetObjectsBeside(
   live: LiveWebhookConfiguration,
   removal: RemovalContext,
@@ -103,11 +106,11 @@ async function objectsOf(
   );
 }
 
-/** Only what the delivery would delete in the end anyway. */
+/** Whether the delivery would delete the configuration in the end anyway. */
 async function mayDelete(live: LiveWebhookConfiguration, { request, services }: RemovalContext): Promise<boolean> {
   const object = objectNameOf(live);
   const { release, isAdopted } = ownerMarksOf(live);
-  if (await successorsOf(request, services)(object)) return false;
+  if (await successorTestOf(request, services)(object)) return false;
   if (!release) {
     const seen = await toObservedObject({ object }, live, undefined, services);
     return request.ownedObjects?.wouldPrune(seen) ?? false;

@@ -1,4 +1,4 @@
-// How an addon's writes outlast the faults of the API server and of webhooks.
+// Retries a change's writes through faults of the API server and of webhooks.
 
 import type { FailedWebhook } from '../../../kube/client/faults.ts';
 import { blamesForeignWebhook } from '../../../kube/client/faults.ts';
@@ -8,9 +8,12 @@ import { because, type Reason } from '../../../model/reporting/reason.ts';
 import { HelmError } from '../../program/binary.ts';
 import { isOwnWebhook } from '../observe/webhooks.ts';
 import type { ReleaseOwner, ReleaseRequest } from '../spec/request.ts';
-import { shorten } from './shorten.ts';
+import { shortenError } from './shorten.ts';
 
-/** Long enough for an API server to restart, so that helm need not begin again and repeat its hooks. */
+/**
+ * A lost connection is retried for long enough that an API server can restart, so that helm need not begin again and
+ * repeat its hooks.
+ */
 const outageMs = 20_000;
 
 const codes = {
@@ -20,23 +23,23 @@ const codes = {
   OtherWebhook: 'WebhookFailing',
 } as const;
 
-export const reasonOfRetry = ({ cause, message }: RetryReason, hide: (text: string) => string): Reason =>
-  because(codes[cause], `${shorten(hide(message)).replace(/\.$/, '')}. Sluice keeps trying.`);
+export const reasonOfRetry = ({ cause, message }: RetryReason, redact: (text: string) => string): Reason =>
+  because(codes[cause], `${shortenError(redact(message)).replace(/\.$/, '')}. Sluice keeps trying.`);
 
 export function retryPolicyOf(
   request: ReleaseRequest,
   session: KubeSession,
-  { hide, onWebhookFailure }: { hide(text: string): string } & Pick<RetryPolicy, 'onWebhookFailure'>,
+  { redact, onWebhookFailure }: { redact(text: string): string } & Pick<RetryPolicy, 'onWebhookFailure'>,
 ): RetryPolicy {
   const known = new Set<string>();
   return {
     faultTimeoutMs: request.settings.timeoutMs,
     outageMs,
     onWebhookFailure,
-    onRetryReason: (retryReason) => request.onWait?.(retryReason && reasonOfRetry(retryReason, hide)),
+    onRetryReason: (retryReason) => request.onWait?.(retryReason && reasonOfRetry(retryReason, redact)),
     async isOwnWebhook(webhook) {
       const key = JSON.stringify(webhook);
-      // A webhook that is not the addon's may become so, when helm creates its Service.
+      // Only a yes is cached: a webhook may become the change's own when helm creates its Service.
       if (known.has(key) || (await isOwnWebhook(request, webhook, session))) known.add(key);
       return known.has(key);
     },

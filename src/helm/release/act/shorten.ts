@@ -1,10 +1,12 @@
 const longestMessage = 1000;
 const longestValue = 80;
 
-/** Where the API server goes on to quote a field's value, as a string, as JSON or as a Go struct. */
+/** Matches the words after which the API server quotes a field's value, as a string, as JSON or as a Go struct. */
 const beforeValue = /(?:Invalid|Unsupported|Duplicate) value: /g;
 
-/** Where a quoted value ends: at the first colon, comma or bracket that is in none of its strings or brackets. */
+/**
+ * Returns where a quoted value ends: at the first colon, comma or bracket that is in none of its strings or brackets.
+ */
 function endOfValue(message: string, start: number): number | undefined {
   let depth = 0;
   for (const { 0: token, index } of message.slice(start).matchAll(/"(?:[^"\\]|\\.)*"|[[\]{}()]|[:,] /g)) {
@@ -19,7 +21,7 @@ function endOfValue(message: string, start: number): number | undefined {
  * Fits an error into a status message and keeps its cause, which the API server puts after the value that it quotes.
  * Hide secrets first, since one that has been cut in two is no longer found.
  */
-export function shorten(message: string): string {
+export function shortenError(message: string): string {
   let [text, from] = ['', 0];
   for (const { 0: opening, index } of message.matchAll(beforeValue)) {
     const start = index + opening.length;

@@ -3,7 +3,10 @@ import type { KubeSession } from '../../../kube/connections.ts';
 import type { PodName } from '../../../model/kubernetes/health.ts';
 import { pathOf, pods } from '../../../model/kubernetes/objects.ts';
 
-/** A pod that has gone or has been replaced is left alone. Without the right to delete it, the status asks a person to. */
+/**
+ * Deletes the pods, unless they have gone or have been replaced. If Sluice may not delete one, the status asks a person
+ * to.
+ */
 export async function deleteStuckPods(stuck: readonly PodName[], { kube, signal }: KubeSession): Promise<void> {
   for (const pod of stuck) {
     const body = { preconditions: { uid: pod.uid } };

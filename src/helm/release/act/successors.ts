@@ -8,10 +8,10 @@ import type { ReleaseServices } from '../services.ts';
 import type { ReleaseRequest } from '../spec/request.ts';
 
 /**
- * Tells whether an object that is about to be deleted has an addon waiting for it. Only rendering shows what a chart
- * has, so the charts of the revisions on their way to this cluster are rendered, at the first question.
+ * Returns a test of whether a change is waiting for an object that is about to be deleted. Only rendering shows what a
+ * chart has, so the first call renders the charts of the revisions on their way to this cluster.
  */
-export function successorsOf(
+export function successorTestOf(
   request: ReleaseRequest,
   services: ReleaseServices,
 ): (object: ObjectName) => Promise<boolean> {
@@ -40,7 +40,7 @@ async function comingObjects(
         const rendered = parseManifest(await helm.template(rendering, signal)).filter((each) => !isHook(each));
         objects.push(...rendered.map((each) => ({ namespace: release.namespace, ...objectNameOf(each) })));
       } catch (error) {
-        // A chart that does not render must not hold up another addon.
+        // A chart that does not render must not hold up another change.
         if (error instanceof Refused || signal.aborted) throw error;
       }
     }

@@ -5,7 +5,10 @@ import { messageOf } from '../../../model/reporting/errors.ts';
 
 const pollMs = 500;
 
-/** Whether a write failed only for a namespace on its way out, and that has gone within the time given. */
+/**
+ * Waits if a write failed only because its namespace is terminating. Returns whether that namespace has gone within the
+ * timeout.
+ */
 export async function waitOutTerminatingNamespace(
   error: unknown,
   timeoutMs: number,

@@ -14,16 +14,16 @@ import type { ReleaseComparison, ReleaseDifferences } from './request.ts';
 import { changesNothing, type ReleaseTransition, transitionsOf } from './transitions.ts';
 
 /** Each diff of a release costs several runs of helm. Further groups are only named. */
-const mostDiffs = 25;
+const maxDiffs = 25;
 
-/** A release or the manifests of an addon, on a cluster where they would change. */
+/** A release, or a change's own objects, on a cluster where they would change. */
 interface ChangedPart {
   readonly comparison: ReleaseComparison;
   readonly groupKey: string;
   readonly summary: string;
   readonly creates: boolean;
   detail(): Promise<RenderedDiff>;
-  /** What the detail of an alike part means for this one. */
+  /** Returns this part's findings, given the diff that was rendered for the sample of its group. */
   check?(detail: RenderedDiff, sample: ChangedPart): Promise<Finding[]>;
   readonly transition?: ReleaseTransition;
 }
@@ -51,7 +51,7 @@ export async function compareReleases(
   const differences: ReleaseDifferences['differences'] = [];
   for (const { sample, alike } of groups.values()) {
     const detail: RenderedDiff =
-      differences.length < mostDiffs ? await sample.detail() : { isSkipped: true, findings: [] };
+      differences.length < maxDiffs ? await sample.detail() : { isSkipped: true, findings: [] };
     const clusters = alike.map(({ comparison }) => comparison.cluster.name).sort();
     differences.push({ clusters, summary: sample.summary, diff: detail.diff, creates: sample.creates });
     findings.push(...detail.findings.filter((each) => !findings.some((known) => sameJson(known, each))));
@@ -103,7 +103,7 @@ function partOf(
     groupKey: groupKeyOf(transition, services),
     summary: summaryOf(transition, before),
     creates: before === undefined,
-    detail: async () => (transition.fate === 'Leave' ? { findings: [] } : renderDiff(transition, services)),
+    detail: async () => (transition.withdrawal === 'Leave' ? { findings: [] } : renderDiff(transition, services)),
     async check(detail, sample) {
       if (!session) return [];
       return [
@@ -132,7 +132,7 @@ function groupKeyOf(transition: ReleaseTransition, services: ReleaseServices): s
     releaseKey(transition),
     labelBefore(transition, services),
     wanted?.chart.content,
-    transition.fate,
+    transition.withdrawal,
     digestOf(values),
   ].join();
 }
@@ -141,7 +141,7 @@ function summaryOf(transition: ReleaseTransition, before: string | undefined): s
   const after = labelOf(transition.wanted?.chart);
   const release = `Release ${releaseKey(transition)}`;
   if (!after)
-    return transition.fate === 'Leave'
+    return transition.withdrawal === 'Leave'
       ? `${release}: leave ${before} running, and let go of it`
       : `${release}: UNINSTALL ${before}`;
   if (!before) return `${release}: install ${after}`;

@@ -1,4 +1,5 @@
-// What a plan says of data. The cluster is held back by the same checks, made again just before each action.
+// Finds the data that a plan would lose. The same checks hold the cluster back, since they are made again just before
+// each action.
 
 import type { KubeSession } from '../../../kube/connections.ts';
 import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
@@ -16,18 +17,20 @@ import type { RenderedDiff } from './detail.ts';
 import type { ReleaseComparison } from './request.ts';
 import type { ReleaseTransition } from './transitions.ts';
 
-export const onCluster = ({ cluster }: ReleaseOwner, findings: readonly Finding[]): Finding[] =>
+export const withCluster = ({ cluster }: ReleaseOwner, findings: readonly Finding[]): Finding[] =>
   findings.map((finding) => ({ ...finding, cluster: cluster.name }));
 
-/** The findings that need no rendering. */
+/** Returns the findings that need no rendering. */
 export async function releaseDataFindings(
   comparison: ReleaseComparison,
   transition: ReleaseTransition,
   services: ClusterServices,
 ) {
-  const { wanted, fate } = transition;
-  if (wanted) return onCluster(comparison, await adoptionFindings(comparison, transition, wanted, services));
-  return fate === 'Uninstall' ? onCluster(comparison, await uninstallFindings(comparison, transition, services)) : [];
+  const { wanted, withdrawal } = transition;
+  if (wanted) return withCluster(comparison, await adoptionFindings(comparison, transition, wanted, services));
+  return withdrawal === 'Uninstall'
+    ? withCluster(comparison, await uninstallFindings(comparison, transition, services))
+    : [];
 }
 
 /** Checks one cluster against what was rendered for the first of its group, `of`. */
@@ -46,10 +49,10 @@ export async function chartDataFindings(
     const message = `Release ${releaseKey(sample)} leaves ${listNames(owners, owners.length)} running, since data would be deleted along with it. To delete both, set deleteData: true.`;
     findings.push({ severity: 'Warning', code: 'OwnsData', message });
   }
-  return onCluster(comparison, findings);
+  return withCluster(comparison, findings);
 }
 
-/** Those of the objects that would not be deleted because they own data, with their titles. */
+/** Returns the objects that would not be deleted because they own data, with their titles. */
 export async function ownersOfData(
   { settings }: ReleaseOwner,
   objects: readonly ObjectName[],

@@ -21,7 +21,7 @@ export interface RenderedDiff {
   readonly findings: Finding[];
   /** The objects that the release would gain. */
   readonly added?: readonly RenderedObject[];
-  /** The objects of the release that it would lose. */
+  /** The objects that the release would lose. */
   readonly dropped?: readonly RenderedObject[];
 }
 
@@ -46,7 +46,7 @@ export async function renderDiff(transition: ReleaseTransition, services: Releas
     const added = after.filter((each) => !had.has(objectClaim(objectNameOf(each))));
     const has = new Set(after.map((each) => objectClaim(objectNameOf(each))));
     const dropped = before.filter((each) => !has.has(objectClaim(objectNameOf(each))));
-    return { diff, added, dropped, findings: beyondRollback(transition, before, after) };
+    return { diff, added, dropped, findings: irreversibleWarnings(transition, before, after) };
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
     const message = `Release ${releaseKey(transition)} has no diff, since it does not render without a cluster: ${redactSecretTexts(error.message, secrets)}`;
@@ -54,7 +54,10 @@ export async function renderDiff(transition: ReleaseTransition, services: Releas
   }
 }
 
-/** Rendering once more with other secrets shows each place that they reach, however a template has transformed them. */
+/**
+ * Returns the places that secrets reach. Rendering once more with other secrets shows each, however a template has
+ * transformed them.
+ */
 async function secretPlaces(transition: ReleaseTransition, services: ReleaseServices): Promise<Set<string>> {
   const places = new Set<string>();
   for (const desired of [transition.wanted, transition.applied]) {
@@ -85,8 +88,8 @@ async function render(
   return parseManifest(await helm.template(await renderInputOf(transition, desired, context.content), signal, flags));
 }
 
-/** What going back to the revision before would not undo. */
-function beyondRollback(
+/** Returns a warning for each thing that a rollback would not undo. */
+function irreversibleWarnings(
   transition: ReleaseTransition,
   before: readonly RenderedObject[],
   after: readonly RenderedObject[],

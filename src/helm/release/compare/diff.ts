@@ -7,7 +7,10 @@ import type { RenderedObject } from '../../manifest.ts';
 import { redactSecretTexts } from '../../redact.ts';
 import type { DesiredRelease } from '../spec/resolved.ts';
 
-/** What `other` has in the places where `desired` has secrets: as a rule, the same secrets before they were rotated. */
+/**
+ * Returns what `other` has in the places where `desired` has secrets: usually the same secrets before they were
+ * rotated.
+ */
 export function secretsAt({ values, secrets }: DesiredRelease, other: unknown): string[] {
   const walk = (own: unknown, theirs: unknown): string[] => {
     if (theirs === undefined || theirs === null) return [];
@@ -17,7 +20,7 @@ export function secretsAt({ values, secrets }: DesiredRelease, other: unknown): 
   return walk(values, other);
 }
 
-/** The same values with every secret changed, in a way that keeps its length and its kinds of character. */
+/** Returns the same values with every secret changed, in a way that keeps its length and its kinds of character. */
 export function withOtherSecrets(desired: DesiredRelease): DesiredRelease {
   const shifted = (text: string): string =>
     text.replaceAll(
@@ -28,13 +31,16 @@ export function withOtherSecrets(desired: DesiredRelease): DesiredRelease {
     if (!desired.secrets.includes(String(leaf))) return leaf;
     return typeof leaf === 'number' ? leaf + 1 : shifted(String(leaf));
   });
-  // They are as good as the real ones to whoever knows the rule, so they are hidden too.
+  // The changed secrets reveal the real ones to whoever knows the rule, so they are hidden too.
   return { ...desired, values: values as DesiredRelease['values'], secrets: desired.secrets.map(shifted) };
 }
 
 const titleOf = ({ kind, metadata }: RenderedObject): string => `${kind} ${objectKey(metadata)}`;
 
-/** A list's items go by their names where they have them, so that one added above does not move the others' places. */
+/**
+ * Maps each scalar, with its place. A list's items are identified by their names where they have them, so that one
+ * added above does not move the others' places.
+ */
 function mapLeaves(value: unknown, place: string, change: (leaf: unknown, place: string) => unknown): unknown {
   if (Array.isArray(value))
     return value.map((item, index) => mapLeaves(item, `${place}/${Object(item).name ?? index}`, change));
@@ -55,15 +61,15 @@ export function placesThatDiffer(some: readonly RenderedObject[], others: readon
   return [...leavesOf(some)].flatMap(([place, leaf]) => (theirs.get(place) === leaf ? [] : [place]));
 }
 
-/** What must not be shown: these texts wherever they stand, and whatever stands in these places. */
+/** What a diff must not show: these texts wherever they are, and any value in these places. */
 export interface Redactions {
   readonly texts: readonly string[];
   readonly places: ReadonlySet<string>;
 }
 
 /**
- * A unified diff with a section for each object that differs. Keys are sorted, so their order is no difference.
- * A hidden value, as every value of a Secret is, shows only whether it changes.
+ * Returns a unified diff with a section for each object that differs. Keys are sorted, so their order is no difference.
+ * A hidden value, such as any value of a Secret, shows only whether it changes.
  */
 export function diffObjects(
   before: readonly RenderedObject[],

@@ -9,14 +9,17 @@ import { objectNameOf } from '../../objects/spec/manifest.ts';
 import type { ObservedObject } from '../../objects/spec/observed.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import { ownershipOfRelease, refusalOfObstacles } from '../decide/ownership.ts';
-import { onlyRecordsHere } from '../decide/release-state.ts';
+import { misplacedRecordsReason } from '../decide/release-state.ts';
 import { expectedObjectsIn } from '../observe/expected.ts';
 import { obstaclesTo } from '../observe/obstacles.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
 import type { ReleaseComparison } from './request.ts';
 import type { ReleaseTransition } from './transitions.ts';
 
-/** Conflicts that the files show are refused before this. One that only a cluster shows may be a handover in these very files. */
+/**
+ * A Conflict is only a Warning. Two addons whose files show one are refused earlier, and any other may be a handover in
+ * these very files.
+ */
 const severityOf = ({ reason }: Reason): Finding['severity'] => (reason === 'Conflict' ? 'Warning' : 'Blocker');
 
 const findingsOfRefusal = ({ cluster }: ReleaseOwner, why: Reason | undefined): Finding[] =>
@@ -45,7 +48,10 @@ export function driftWarning({ cluster, settings }: ReleaseOwner, drift: string)
 export const driftWarnings = (comparison: ReleaseOwner, observedObjects: readonly ObservedObject[]): Finding[] =>
   observedObjects.some(hasDrifted) ? [driftWarning(comparison, describeDrift(observedObjects.filter(hasDrifted)))] : [];
 
-/** Whose a wanted release is and, if it is to stay as it is, how its objects differ from its record. */
+/**
+ * Returns the findings on who owns a wanted release and, if the release is to stay as it is, on the drift of its
+ * objects.
+ */
 export async function wantedReleaseFindings(
   comparison: ReleaseComparison,
   transition: ReleaseTransition,
@@ -61,13 +67,16 @@ export async function wantedReleaseFindings(
     observeObject(objectNameOf(expected.manifest), stays ? expected : undefined, session),
   );
   return [
-    ...findingsOfRefusal(comparison, isNew ? onlyRecordsHere(transition, transition.live?.namespace) : undefined),
+    ...findingsOfRefusal(
+      comparison,
+      isNew ? misplacedRecordsReason(transition, transition.live?.namespace) : undefined,
+    ),
     ...findingsOfRefusal(comparison, isNew ? handoverBlockerOf(observedObjects, Infinity) : undefined),
     ...(stays ? driftWarnings(comparison, observedObjects) : []),
   ];
 }
 
-/** Whether the objects that a release would gain are free. */
+/** Returns a finding if an object that the release would gain exists, and may not be adopted. */
 export async function obstacleFindings(
   comparison: ReleaseComparison,
   transition: ReleaseTransition,

@@ -15,17 +15,20 @@ import type { ReleaseComparison } from './request.ts';
 export interface ReleaseTransition extends ReleaseName {
   readonly cluster: Member;
   readonly wanted?: DesiredRelease;
-  /** What Sluice last gave it. */
+  /** The release as Sluice last delivered it. */
   readonly applied?: DesiredRelease;
-  /** What it has. Not read offline, where `applied` stands in. */
+  /** The deployed version. It is not read offline, where `applied` stands in for it. */
   readonly live?: ReleaseRecord;
-  /** For a release that is no longer wanted. */
-  readonly fate?: 'Uninstall' | 'Leave';
-  /** A cluster that has the revision differs if a secret or a label has changed since, or someone else changed it. */
+  /** What becomes of a release that is no longer wanted. */
+  readonly withdrawal?: 'Uninstall' | 'Leave';
+  /**
+   * Why the release would change. On a cluster that has the revision, a secret or a label has changed since, or someone
+   * else has changed the release.
+   */
   readonly cause: 'Revision' | 'Inputs' | 'Drift';
 }
 
-/** Every release of a case, whether it differs from what is wanted or not. */
+/** Returns every release of a comparison, whether or not it differs from what is wanted. */
 export async function transitionsOf(
   comparison: ReleaseComparison,
   services: ReleaseServices,
@@ -57,8 +60,17 @@ async function transitionOf(
   const live = offline
     ? undefined
     : await readDeployed((await connections.of(cluster)).client, { name, namespace }, services.signal);
-  const fate = wanted ? undefined : withdrawalOfRelease(comparison, { name, namespace }, memory);
-  return { name, namespace, cluster, wanted, applied, live, fate, cause: finished ? causeIfFinished : 'Revision' };
+  const withdrawal = wanted ? undefined : withdrawalOfRelease(comparison, { name, namespace }, memory);
+  return {
+    name,
+    namespace,
+    cluster,
+    wanted,
+    applied,
+    live,
+    withdrawal,
+    cause: finished ? causeIfFinished : 'Revision',
+  };
 }
 
 export async function changesNothing(

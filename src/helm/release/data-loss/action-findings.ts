@@ -15,9 +15,12 @@ import type { ReleaseAction, StepAction } from '../spec/actions.ts';
 import { isRollback, type ReleaseOwner, type ReleaseRequest } from '../spec/request.ts';
 import { namespaceFindings, objectFindings } from './object-findings.ts';
 import { adoptionFindings, chartFindings, uninstallFindings } from './release-findings.ts';
-import { rewritesBy } from './rewrites.ts';
+import { rewriteLookupOf } from './rewrites.ts';
 
-/** The data that an action would lose. It only reads. Deletions find nothing here, because they leave data in place. */
+/**
+ * Returns the data that an action would lose. It only reads. A deletion has no findings, because it leaves data in
+ * place.
+ */
 export function actionFindings(
   request: ReleaseRequest,
   action: StepAction,
@@ -33,7 +36,7 @@ export async function manifestFindings(
   services: ClusterServices,
 ): Promise<Finding[]> {
   const written = objects.filter(({ found }) => found).map(({ desired }) => asApplied(owner, desired.manifest));
-  const write = { objects: written, namespace: 'default', rewriteOf: rewritesBy(owner, undefined, services) };
+  const write = { objects: written, namespace: 'default', rewriteOf: rewriteLookupOf(owner, undefined, services) };
   const entered = objects.flatMap(({ object, found }) => (found ? [] : (object.namespace ?? [])));
   return [...(await namespaceFindings(owner, entered, services)), ...(await objectFindings(owner, write, services))];
 }
@@ -62,7 +65,7 @@ async function releaseActionFindings(request: ReleaseRequest, action: ReleaseAct
       ];
     }
     case 'rollback': {
-      // A CRD does not hold a rollback back: see keepDefinitions.
+      // A CRD does not hold a rollback back: see `keepCrdVersions`.
       const record = await readRecord(kube.client, release, { version: action.to }, signal);
       const objects = parseManifest(record?.manifest ?? '').filter(isStatefulSet);
       return objectFindings(request, { objects, namespace: release.namespace }, services);

@@ -1,4 +1,4 @@
-// The CRDs under a chart's crds/. helm never updates them, so Sluice applies them, and records which release did.
+// Applies the CRDs under a chart's crds/, which helm never updates, and records which release did.
 
 import type { KubeSession } from '../../../kube/connections.ts';
 import { awaitEstablished } from '../../../kube/crds/apply.ts';
@@ -18,22 +18,22 @@ import { listReleases, readHistory, readRecord } from '../../storage/records.ts'
 import { applierOf } from '../decide/ownership.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
 
-export interface DefinitionOwners {
-  /** Those that are absent, are the release's own, or have no owner. */
+export interface CrdOwnership {
+  /** The CRDs that are absent, are the release's own, or have no owner. */
   readonly writable: readonly RenderedObject[];
-  /** The names of the others, by a description of their owner. */
+  /** The names of the other CRDs, by a description of their owner. */
   readonly left: ReadonlyMap<string, readonly string[]>;
 }
 
-export async function sortByOwner(
+export async function partitionCrdsByOwner(
   owner: ReleaseOwner,
   release: ReleaseName,
   definitions: readonly RenderedObject[],
   session: KubeSession,
-): Promise<DefinitionOwners> {
+): Promise<CrdOwnership> {
   const writable: RenderedObject[] = [];
   const left = new Map<string, string[]>();
-  let installers: Promise<Installer[]> | undefined;
+  let installers: Promise<CrdInstaller[]> | undefined;
   const installerOf = async (name: string): Promise<string | undefined> => {
     installers ??= readInstallers(session);
     const keys = (await installers)
@@ -49,16 +49,19 @@ export async function sortByOwner(
   return { writable, left };
 }
 
-interface Applicant {
+interface CrdOwnerQuery {
   readonly owner: ReleaseOwner;
   readonly release: ReleaseName;
-  /** Another release that has a CRD in its crds/, unless this one has it there too. */
+  /** Returns another release that has the CRD in its crds/, unless this release has it there too. */
   installerOf(name: string): Promise<string | undefined>;
 }
 
-/** A CRD outlives its owner and keeps the marks, so a release or an addon counts only while it is there. */
+/**
+ * Describes the CRD's owner, if that is not this release. A CRD outlives its owner and keeps the marks, so an owner
+ * counts only while it is there.
+ */
 async function otherOwnerOf(
-  { owner, release, installerOf }: Applicant,
+  { owner, release, installerOf }: CrdOwnerQuery,
   definition: RenderedObject,
   session: KubeSession,
 ) {
@@ -81,15 +84,17 @@ async function otherOwnerOf(
   return installer && `release ${installer}`;
 }
 
-interface Installer {
+interface CrdInstaller {
   readonly key: string;
-  /** The texts under its chart's crds/. */
+  /** The texts of the files under the release's crds/. */
   readonly files: readonly string[];
 }
 
-/** helm puts no mark on what it installs from crds/, so only the charts in the release records tell whose that is. */
-async function readInstallers({ kube: { client }, signal }: KubeSession): Promise<Installer[]> {
-  const installers: Installer[] = [];
+/**
+ * helm puts no mark on what it installs from crds/, so only the charts in the release records tell who installed a CRD.
+ */
+async function readInstallers({ kube: { client }, signal }: KubeSession): Promise<CrdInstaller[]> {
+  const installers: CrdInstaller[] = [];
   for (const release of await listReleases(client, signal)) {
     const files = ((await readRecord(client, release, release, signal))?.chart.files ?? [])
       .filter(({ name }) => /^crds\/.*\.(ya?ml|json)$/.test(name))
@@ -107,26 +112,25 @@ async function isInstalled(key: string, { kube, signal }: KubeSession): Promise<
   return latest !== undefined && latest.status !== 'uninstalled';
 }
 
-/** Flux labels the crds/ of a HelmRelease too. By default it names the release `NAME` or `TARGET_NAMESPACE-NAME`. */
+/**
+ * Whether a Flux HelmRelease is the former manager of this release. Flux labels the crds/ of a HelmRelease too, and by
+ * default names the release `NAME` or `TARGET_NAMESPACE-NAME`.
+ */
 function isPredecessor({ kind, name: key }: ForeignOwner, { name, namespace }: ReleaseName): boolean {
   const own = key.split('/').at(-1);
   return kind === 'HelmRelease' && (name === own || name === `${namespace}-${own}`);
 }
 
-/** Call it only once `objectFindings` has found no Blocker in them that is not acknowledged. */
-export async function writeDefinitions(
-  release: ReleaseName,
-  writable: readonly RenderedObject[],
-  session: KubeSession,
-) {
-  await migrateFor(writable, session);
+/** Call only once `objectFindings` has found no Blocker in these CRDs that is not acknowledged. */
+export async function applyCrds(release: ReleaseName, writable: readonly RenderedObject[], session: KubeSession) {
+  await migrateCrdObjects(writable, session);
   const applied: Definition[] = [];
-  for (const definition of writable) applied.push(await writeDefinition(release, definition, session));
+  for (const definition of writable) applied.push(await applyCrd(release, definition, session));
   await awaitEstablished(session.kube.client, applied, session.signal);
 }
 
 /** A CRD that is as it was last applied is not written again, so an interrupted attempt keeps its progress. */
-async function writeDefinition(release: ReleaseName, definition: RenderedObject, { kube, signal }: KubeSession) {
+async function applyCrd(release: ReleaseName, definition: RenderedObject, { kube, signal }: KubeSession) {
   const path = definitionPath(definition);
   const digest = digestOfJson([releaseKey(release), definition]).slice(-32);
   const marks = { [definedByAnnotation]: releaseKey(release), [definitionDigestAnnotation]: digest };
@@ -142,6 +146,6 @@ async function writeDefinition(release: ReleaseName, definition: RenderedObject,
 }
 
 /** Migrates the stored objects of each CRD among `objects` that is about to drop a stored version. */
-export async function migrateFor(objects: readonly KubeObject[], { kube, signal }: KubeSession): Promise<void> {
+export async function migrateCrdObjects(objects: readonly KubeObject[], { kube, signal }: KubeSession): Promise<void> {
   for (const definition of definitionsIn(objects)) await migrateStoredObjects(kube.client, definition, signal);
 }

@@ -14,9 +14,9 @@ import { readCredential } from '../../../model/resources/registration.ts';
 import type { ReleaseServices } from '../services.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
 
-const some = (names: readonly string[], most?: number): string => listNames(names, names.length, most);
+const some = (names: readonly string[], maxNamed?: number): string => listNames(names, names.length, maxNamed);
 
-/** The data that writing these objects would lose. An object without a namespace goes to `namespace`. */
+/** Returns the data that writing these objects would lose. An object without a namespace goes to `namespace`. */
 export async function objectFindings(
   { settings }: ReleaseOwner,
   { objects, namespace, rewriteOf }: { objects: readonly KubeObject[]; namespace: string; rewriteOf?: RewriteOf },
@@ -30,7 +30,9 @@ export async function objectFindings(
   return findings;
 }
 
-/** The namespace of Sluice's own account is deleted along with the account, and would take an addon's data with it. */
+/**
+ * The namespace of Sluice's own account is deleted along with the account, and would take the change's data with it.
+ */
 export async function namespaceFindings(
   { cluster }: ReleaseOwner,
   names: readonly string[],

@@ -14,16 +14,16 @@ import {
 } from '../../storage/other-drivers.ts';
 import { type ReleaseVersion, readHistory, readRecord } from '../../storage/records.ts';
 import { droppedKeys } from '../decide/dropped-values.ts';
-import { isAsFound } from '../decide/versions.ts';
+import { isUnadoptedVersion } from '../decide/versions.ts';
 import type { RiskyObjects } from '../render/risky-objects.ts';
 import type { ClusterServices } from '../services.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
 import type { DesiredRelease } from '../spec/resolved.ts';
-import { sortByOwner } from './crds.ts';
+import { partitionCrdsByOwner } from './crds.ts';
 import { namespaceFindings, objectFindings } from './object-findings.ts';
-import { rewritesBy } from './rewrites.ts';
+import { rewriteLookupOf } from './rewrites.ts';
 
-/** What installing or upgrading a release would take from one that is there already. */
+/** Returns the findings on what an install or an upgrade would take from a release that is there already. */
 export async function adoptionFindings(
   owner: ReleaseOwner,
   release: ReleaseName & { history?: readonly ReleaseVersion[] },
@@ -39,7 +39,7 @@ export async function adoptionFindings(
     ];
   const live = history.findLast(({ status }) => status === 'deployed') ?? latest;
   const memory = owner.checkpoint?.releases[releaseKey(release)];
-  return isAsFound(memory, live.version) ? droppedValues(release, live, desired, services) : [];
+  return isUnadoptedVersion(memory, live.version) ? droppedValues(release, live, desired, services) : [];
 }
 
 async function droppedValues(
@@ -100,19 +100,19 @@ export async function uninstallFindings(
   );
 }
 
-/** The data that writing a chart's CRDs and StatefulSets would lose, and the CRDs that are not the release's to write. */
+/** Returns the data that writing a chart's CRDs and StatefulSets would lose, and the CRDs that belong to others. */
 export async function chartFindings(
   owner: ReleaseOwner,
   release: ReleaseName,
   { definitions, templated }: RiskyObjects,
   session: KubeSession,
 ): Promise<Finding[]> {
-  const { writable, left } = await sortByOwner(owner, release, definitions, session);
+  const { writable, left } = await partitionCrdsByOwner(owner, release, definitions, session);
   const warnings = [...left].map(([owner, names]): Finding => {
     const message = `Release ${releaseKey(release)} does not apply ${listNames(names, names.length)} from its crds/. The owner is ${owner}.`;
     return { severity: 'Warning', code: 'CrdOwnedElsewhere', message };
   });
-  const rewriteOf = rewritesBy(owner, { ...release, templated }, session);
+  const rewriteOf = rewriteLookupOf(owner, { ...release, templated }, session);
   const write = { objects: [...writable, ...templated], namespace: release.namespace, rewriteOf };
   return [...(await objectFindings(owner, write, session)), ...warnings];
 }

@@ -1,4 +1,4 @@
-// A new version of an addon may take a field out of a CRD and out of its own objects at once. That loses nothing.
+// A new version of a change may take a field out of a CRD and out of its own objects at once. That loses nothing.
 
 import type { KubeSession } from '../../../kube/connections.ts';
 import type { RewriteOf } from '../../../kube/crds/losses.ts';
@@ -9,8 +9,11 @@ import type { ReleaseName } from '../../spec/release-name.ts';
 import { readDeployed } from '../../storage/records.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
 
-/** Finds an object among those that an addon's manifests, and one of its releases, declare both now and next. */
-export function rewritesBy(
+/**
+ * Returns a function that finds an object's present and next declaration, among a change's manifests and one of its
+ * releases.
+ */
+export function rewriteLookupOf(
   { ownedObjects }: ReleaseOwner,
   release: (ReleaseName & { templated: readonly RenderedObject[] }) | undefined,
   { kube, signal }: KubeSession,

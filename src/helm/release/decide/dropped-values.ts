@@ -3,7 +3,7 @@ import { sameJson } from '../../../model/values/digest.ts';
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 
 /**
- * The keys of a release's `live` values that an upgrade to `desired` would drop. A key that `desired` sets to
+ * Returns the keys of a release's `live` values that an upgrade to `desired` would drop. A key that `desired` sets to
  * anything, null included, is not dropped. Neither is one whose live value is the chart's default.
  */
 export function droppedKeys(
@@ -18,7 +18,7 @@ export function droppedKeys(
     );
     if (isMapping(value) && (wanted === undefined || isMapping(wanted)))
       return droppedKeys(value, wanted ?? {}, fallback, [...path, key]);
-    // To helm, null removes a default. Where there is none, it says nothing.
+    // To helm, null removes a default. Where there is none, null changes nothing.
     return wanted !== undefined || sameJson(value, fallback ?? null) ? [] : [formatPath([...path, key])];
   });
 }

@@ -1,4 +1,4 @@
-// What the health of an addon's objects adds up to, and what of it is kept in the checkpoint.
+// Judges what the health of a change's objects proves about its revision, and what of that the checkpoint keeps.
 
 import type { HealthMemory } from '../../../kube/health/watch.ts';
 import { describeObjects, type Health, type ObjectHealth, type Unproven } from '../../../model/kubernetes/health.ts';
@@ -7,16 +7,19 @@ import type { Work } from '../../../model/resources/delivery.ts';
 import type { ReleaseCheckpoint } from '../spec/checkpoint.ts';
 import { isRollback, type ReleaseRequest } from '../spec/request.ts';
 
-/** What the observation is told of earlier ones. Before the first decision, whatever is down now was down before. */
+/**
+ * Returns what the health check is told of earlier observations. Before the first decision, whatever is down now was
+ * down before.
+ */
 export const healthMemoryOf = ({ checkpoint, now }: ReleaseRequest): HealthMemory => ({
   startedAt: checkpoint?.before?.at ?? now,
   troubledNodes: checkpoint?.before?.troubledNodes,
   runs: checkpoint?.runs,
 });
 
-const mostTroubledNodes = 50;
+const maxTroubledNodes = 50;
 
-/** Notes what is broken when the work on a new `key` begins, unless a revision that failed may have broken it. */
+/** Records what is broken when the work on a new `key` begins, unless a revision that failed may have broken it. */
 export function healthBeforeGoal(
   request: ReleaseRequest,
   key: string,
@@ -24,11 +27,11 @@ export function healthBeforeGoal(
 ): ReleaseCheckpoint['before'] {
   const { before, settled } = request.checkpoint ?? {};
   if (before?.key === key) return before;
-  // The work ended before Sluice kept such notes, so what was broken at its start is not known.
+  // The work ended before checkpoints had this field, so what was broken at its start is not known.
   if (!before && settled?.key === key) return undefined;
   const leavesGoodRevision = !before || (before.revision === request.lastGood && before.key === settled?.key);
   const troubled = objects.flatMap(({ title, troubledNodes = [] }) =>
-    troubledNodes.length > 0 ? [[title, troubledNodes.slice(0, mostTroubledNodes)] as const] : [],
+    troubledNodes.length > 0 ? [[title, troubledNodes.slice(0, maxTroubledNodes)] as const] : [],
   );
   const seen = troubled.length > 0 ? Object.fromEntries(troubled) : undefined;
   const running = objects.filter(({ kind, verdict }) => kind === 'DaemonSet' && verdict.state === 'Healthy');
@@ -37,15 +40,15 @@ export function healthBeforeGoal(
 }
 
 export interface HealthEvidence {
-  /** Set if the cluster is no evidence for the revision. */
+  /** This is set if the cluster is no evidence for the revision. */
   readonly unproven?: Work['unproven'];
   readonly remark?: Reason;
 }
 
 /**
- * The objects that leave the revision unproven. Old pods that a strategy keeps always do, and so does a DaemonSet that
- * has lost all its pods. Any other object without pods does only if nothing else of the addon runs: many charts have a
- * DaemonSet for Windows nodes.
+ * Returns the objects that leave the revision unproven. Old pods that a strategy keeps always do, and so does a
+ * DaemonSet that has lost all its pods. Any other object without pods does only if nothing else of the change runs:
+ * many charts have a DaemonSet for Windows nodes.
  */
 function unprovenAmong(objects: readonly ObjectHealth[], ranBefore: readonly string[] = []): ObjectHealth[] {
   const unproven = objects.filter(({ verdict }) => verdict.state === 'NotProven');
@@ -59,7 +62,7 @@ function unprovenAmong(objects: readonly ObjectHealth[], ranBefore: readonly str
 const isFor = ({ verdict }: ObjectHealth, cause: Unproven): boolean =>
   verdict.state === 'NotProven' && verdict.cause === cause;
 
-/** For an addon of which nothing is unhealthy. After a rollback, a remark would hide why the revision failed. */
+/** Call only when nothing is unhealthy. A rollback gets no remark, which would hide why the revision failed. */
 export function evidenceOf(request: ReleaseRequest, objects: readonly ObjectHealth[]): HealthEvidence {
   if (isRollback(request)) return {};
   const lacking = unprovenAmong(objects, request.checkpoint?.before?.daemonSets);
@@ -81,7 +84,10 @@ export function evidenceOf(request: ReleaseRequest, objects: readonly ObjectHeal
     : {};
 }
 
-/** A release, or the manifests, of which Sluice could judge no object that has a status is not called Healthy. */
+/**
+ * Returns the state to show. A set of objects is not called Healthy if Sluice could judge none of those that have a
+ * status.
+ */
 export function displayedHealthOf({ state, objects = [] }: Health): string {
   if (state !== 'Healthy' || objects.some(({ verdict }) => verdict.state === 'Healthy')) return state;
   return objects.find(({ verdict }) => verdict.message !== undefined)?.verdict.state ?? state;

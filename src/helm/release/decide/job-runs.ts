@@ -25,7 +25,7 @@ export function markReruns<Observed extends ObservedObject>(
   );
 }
 
-/** The objects that an action may create anew. */
+/** Returns the titles of the objects that an action may create anew. */
 function writtenBy(action: StepAction): string[] {
   if (!['upgrade', 'rollback', 'repair', 'apply'].includes(action.verb)) return [];
   const written: readonly ObservedObject[] =
@@ -33,7 +33,7 @@ function writtenBy(action: StepAction): string[] {
   return written.map(({ object }) => objectTitleOf(object));
 }
 
-/** The runs of Jobs that remove themselves, once the outcome's action is about to be taken. */
+/** Returns the runs of the Jobs that have a TTL, as they must be stored before the outcome's action is taken. */
 export function jobRunsAfter(
   { checkpoint }: ReleaseRequest,
   key: string,

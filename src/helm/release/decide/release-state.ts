@@ -46,12 +46,12 @@ export function releaseStateOf(
 
 function refusalToAdoptRelease(request: ReleaseRequest, release: ObservedRelease): Reason | undefined {
   const misplaced =
-    !acknowledges(request.settings, 'RecordElsewhere') && onlyRecordsHere(release, release.latest?.installedIn);
+    !acknowledges(request.settings, 'RecordElsewhere') && misplacedRecordsReason(release, release.latest?.installedIn);
   return misplaced || refusalToTakeOver(request, release.latest?.objects ?? []);
 }
 
-/** For an addon whose releaseNamespace is where a release keeps its records, and not where it runs. */
-export function onlyRecordsHere(release: ReleaseName, installedIn: string | undefined): Reason | undefined {
+/** Returns a reason if `releaseNamespace` is only where the release keeps its records, and not where it runs. */
+export function misplacedRecordsReason(release: ReleaseName, installedIn: string | undefined): Reason | undefined {
   if (!installedIn || installedIn === release.namespace) return undefined;
   const message = `Release ${release.name} runs in the namespace ${installedIn}, and only keeps its records in ${release.namespace}. Set releaseNamespace: ${installedIn}, and plan then says how to move them.`;
   return because('RecordElsewhere', message);
@@ -63,11 +63,12 @@ function stateOfOwned(
   context: StateContext,
 ): ReleaseState {
   const { latest, history } = release;
-  // An uninstall writes no version of its own, so whose version it is says nothing of who is at work.
+  // An uninstall writes no version of its own, so the version's writer does not tell who is uninstalling.
   if (latest?.status === 'uninstalling' && !known?.uninstalling) return { state: 'Locked', latest, managed: known };
   if (latest?.status.startsWith('pending-')) {
     if (!known || !ownWrite(known, latest)) return { state: 'Locked', latest, managed: known };
-    // Its helm reached the cluster only through the process that started it, and only one process drives.
+    // The helm that wrote it has lost its relay: it reached the cluster only through the process that started it, and
+    // only one process drives.
     const description = `Freeing it from version ${latest.version}, which an interrupted helm left ${latest.status}`;
     const action = { verb: 'unlock', release, pending: latest, status: 'failed' } as const;
     return { state: 'OutOfSync', action, description, managed: known };
@@ -93,7 +94,10 @@ function stateOfUnlocked(release: ObservedRelease, managed: ManagedRelease, cont
     : stateOfUnwanted(request, release, managed);
 }
 
-/** An uninstall has deleted all that it would. It is then finished, and the release installed anew with its hooks. */
+/**
+ * Whether an uninstall has deleted all that it would. That uninstall is then finished, and the release installed anew
+ * with its hooks.
+ */
 const isDismantled = ({ objects }: LatestVersion): boolean =>
   objects.some(({ found, mayBeAbsent }) => !found && !mayBeAbsent) &&
   objects.every(({ object, found }) => !found || found.isTerminating || holdsData(object));
@@ -106,7 +110,10 @@ const reinstate = (release: ObservedRelease, latest: LatestVersion, managed: Man
   managed: { ...managed, reinstated: latest.uid },
 });
 
-/** A pre-delete hook may have changed the objects, and helm may have deleted some, so the record proves nothing. */
+/**
+ * Whether the version's uninstall was taken back. A pre-delete hook may have changed the objects, and helm may have
+ * deleted some, so the record proves nothing.
+ */
 const isReinstated = ({ latest }: ObservedRelease, { reinstated }: ManagedRelease): boolean =>
   reinstated !== undefined && reinstated === latest?.uid;
 
@@ -149,7 +156,9 @@ function stateOfDesired(
   };
 }
 
-/** A version that already is what is wanted is taken as it is, whoever wrote it. */
+/**
+ * Returns what to record if the version already is what is wanted. Such a version is taken as it is, whoever wrote it.
+ */
 function managedIfInPlace(
   latest: LatestVersion,
   { digest, chart, options }: DesiredRelease,
@@ -163,7 +172,7 @@ function managedIfInPlace(
   return withWrite(managed, { version: latest.version, mark: own?.mark ?? latest.uid, digest, chart: chart.content });
 }
 
-/** The record is as it should be. The objects may not be, and helm would not notice. */
+/** Call once the record is as it should be. The objects may still differ, and helm would not notice. */
 function stateOfObjects(request: ReleaseRequest, release: ObservedRelease, latest: LatestVersion): ObservedState {
   const stillOwn = latest.objects.filter(
     ({ found }) => !found?.marks.appliedBy && releaseKey(found?.marks.release ?? release) === releaseKey(release),
@@ -211,7 +220,7 @@ function stateOfBaseline(
 ): ReleaseState {
   const { latest } = release;
   const digest = baselineDigest(version);
-  // Once it is back, the release is its owner's again, to change as they like.
+  // Once the baseline is back, the release is its former owner's again, to change as they like.
   if (!latest || request.finished) return { state: 'Ignored', managed };
   const isBack =
     latest.status === 'deployed' &&
@@ -224,7 +233,10 @@ function stateOfBaseline(
     : { state: 'Ignored', managed };
 }
 
-/** What becomes of a release that the addon no longer has. One that another addon has is handed over as it is. */
+/**
+ * Returns what becomes of a release that the owner no longer wants. One that another change wants is handed over as it
+ * is.
+ */
 export function withdrawalOfRelease(
   owner: ReleaseOwner,
   release: ReleaseName,

@@ -2,12 +2,12 @@
 import type { ManagedRelease, WrittenVersion } from '../spec/checkpoint.ts';
 import type { LatestVersion, ObservedRelease } from '../spec/observation.ts';
 
-/** The label by which a version that Sluice wrote is known. */
+/** The label on a release record that identifies a write of Sluice's. */
 export const writeLabel = 'sluice.dev/write';
 
 export const rollbackMark = (to: number): string => `rollback-${to}`;
 
-/** As many as helm keeps versions. */
+/** Sluice records as many writes as helm keeps versions by default. */
 const maxRecordedWrites = 10;
 
 export function withWrite(managed: ManagedRelease, write: WrittenVersion): ManagedRelease {
@@ -23,7 +23,7 @@ export function withWrite(managed: ManagedRelease, write: WrittenVersion): Manag
 export const ownWrite = ({ writes }: ManagedRelease, latest: LatestVersion | undefined): WrittenVersion | undefined =>
   latest && writes.find(({ version, mark }) => version === latest.version && latest.marks.includes(mark));
 
-/** The release has a record, but no install of it has gone through, so its install hooks are still to run. */
+/** Whether the release has a record, but no install of it has gone through, so its install hooks are still to run. */
 export function wasNeverDeployed({ latest, history }: ObservedRelease): boolean {
   if (latest?.status !== 'failed') return false;
   return latest.isFromInstall || (history[0]?.version === 1 && history.every(({ status }) => status === 'failed'));
@@ -37,14 +37,14 @@ export const isUninstalled = ({ latest }: ObservedRelease): boolean => !latest |
 export const baselineDigest = (version: number | undefined): string => `baseline-${version}`;
 
 /** Whether a version of a release is the one that Sluice found, or a rollback's copy of that, and is not yet adopted. */
-export function isAsFound(managed: ManagedRelease | undefined, version: number): boolean {
+export function isUnadoptedVersion(managed: ManagedRelease | undefined, version: number): boolean {
   const write = managed?.writes.find((each) => each.version === version);
   return write ? write.digest === baselineDigest(managed?.baseline) : !managed || managed.baseline === version;
 }
 
 export const nextVersion = ({ latest }: ObservedRelease): number => (latest?.version ?? 0) + 1;
 
-/** The newest write of `digest` that went through, and that helm still has. */
+/** Returns the newest write of `digest` that succeeded, and that helm still has. */
 export function restorableWrite(
   { history }: ObservedRelease,
   { writes }: ManagedRelease,

@@ -4,7 +4,7 @@ import { healthMemoryOf } from '../decide/evidence.ts';
 import type { ReleaseRequest } from '../spec/request.ts';
 import { isOwnWebhook } from './webhooks.ts';
 
-/** The part of a question about health that is the same for all of an addon's objects. */
+/** Returns the fields of a health query that are the same for all of a change's objects. */
 export const healthCriteriaOf = (request: ReleaseRequest, session: KubeSession) =>
   ({
     settled: request.finished,

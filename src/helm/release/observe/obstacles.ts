@@ -7,7 +7,7 @@ import type { ObservedObject } from '../../objects/spec/observed.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 
-/** Those of a chart's objects that exist and are not the release's, and over which helm therefore refuses to write. */
+/** Returns those of a chart's objects that exist and are not the release's. helm refuses to write over them. */
 export async function obstaclesTo(
   release: ReleaseName,
   rendered: readonly RenderedObject[],

@@ -37,13 +37,13 @@ interface RequestContext extends WatchContext {
   readonly request: ReleaseRequest;
 }
 
-/** What is kept of a release record, which is large and holds secrets. */
+/** The facts that are cached from a release record. The record itself is large, and holds secrets. */
 interface RecordSummary extends Omit<LatestVersion, keyof ReleaseVersion | 'health' | 'objects'> {
   readonly of: string;
   readonly objects: readonly DeclaredObject[];
 }
 
-/** Watches the releases of one addon on one cluster. It starts no helm process. */
+/** Watches the releases of one change on one cluster. It starts no helm process. */
 export class ReleaseWatch {
   readonly #id: string;
   readonly #context: ReconcilerContext;
@@ -67,7 +67,7 @@ export class ReleaseWatch {
     return Promise.all(releases.map((release) => this.#observeRelease(release, { ...watchContext, request })));
   }
 
-  /** After a write, which the watches may not show yet. */
+  /** Call after a write, which the watches may not show yet. */
   invalidate(): void {
     this.#writes++;
     for (const { objects } of this.#watches.values()) objects.invalidate();
@@ -141,7 +141,7 @@ export class ReleaseWatch {
     return { ...release, history, latest: { ...newest, ...facts, health: shown, objects: observedObjects } };
   }
 
-  /** Without a summary if the record has gone. If it had to be read, its whole objects come along for this look. */
+  /** Returns no summary if the record has gone. If the record had to be read, its objects are returned too, for one use. */
   async #summaryOf(
     release: WatchedRelease,
     newest: ReleaseVersion,
@@ -180,13 +180,13 @@ export class ReleaseWatch {
   }
 }
 
-/** A watch keeps this for good. Made in a method, it would keep that turn's job alive too. */
+/** A watch keeps this closure for good. If a method made it, it would keep that method's request in memory too. */
 const interestIn = ({ name, namespace }: ReleaseName): WatchInterest => ({
   source: recordSource,
   concerns: (record) => isRecordOf(record, { name, namespace }),
 });
 
-/** The reverse of the order in which they were installed. */
+/** Sorts releases in the reverse of the order in which they were installed. */
 function inRemovalOrder(releases: ReleaseName[], { leaving }: ReleaseRequest): ReleaseName[] {
   const order = leaving?.map(releaseKey) ?? [];
   return releases.toSorted((a, b) => order.indexOf(releaseKey(b)) - order.indexOf(releaseKey(a)));

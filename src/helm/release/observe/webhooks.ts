@@ -13,7 +13,7 @@ export type LiveWebhookConfiguration = RenderedObject & {
 
 const apiVersion = 'admissionregistration.k8s.io/v1';
 
-/** The webhook configurations that have this webhook, of those that the credential may list. */
+/** Returns the webhook configurations that have this webhook, among those that the credential may list. */
 export async function configurationsWith(
   { name, service }: FailedWebhook,
   { kube: { client }, signal }: KubeSession,
@@ -34,15 +34,16 @@ export async function configurationsWith(
 }
 
 /**
- * The objects that say whose a webhook is: the Service behind it, or else the configurations that have it. Some programs
- * register their webhooks themselves, so the Service comes first. What the credential may not read is not the addon's.
+ * Returns the objects that tell who owns a webhook: the Service behind it, or else the configurations that have it.
+ * Some programs register their webhooks themselves, so the Service comes first. An object that the credential may not
+ * read counts as someone else's.
  */
 async function objectsBehind(webhook: FailedWebhook, session: KubeSession): Promise<KubeObject[]> {
   const { service } = webhook;
   const { kube, signal } = session;
   const path = service && pathOf({ apiVersion: 'v1', plural: 'services' }, service);
   const backend = path && (await unlessForbidden(kube.client.find<KubeObject>(path, { signal })));
-  // A configuration of the addon's may point to another's Service, as Istio's base chart does to istiod.
+  // A change's configuration may point to another change's Service, as Istio's base chart does to istiod.
   const marks = backend ? ownerMarksOf(backend) : undefined;
   if (backend && (marks?.release || marks?.appliedBy)) return [backend];
   return (await configurationsWith(webhook, session)).map(({ live }) => live);

@@ -5,7 +5,7 @@ import type { RbacFootprint } from './footprint.ts';
 
 const definitions = 'customresourcedefinitions.apiextensions.k8s.io';
 
-/** What it takes to see which data an addon's objects hold or own, and to keep it. */
+/** Returns the optional rules that it takes to see which data the objects hold or own, and to keep that data. */
 export function rulesToKeepData(footprints: readonly RbacFootprint[]): Rule[] {
   const rules: Rule[] = [];
   for (const [, name] of footprints.flatMap(({ defines }) => defines)) {

@@ -12,12 +12,12 @@ interface RoleName {
   readonly name: string;
 }
 
-/** All that permissions depend on in a set of objects. It has none of their data. */
+/** The facts about a set of objects that permissions depend on. A footprint has none of their data. */
 export interface RbacFootprint {
   readonly kinds: readonly Pick<RenderedObject, 'apiVersion' | 'kind'>[];
-  /** What its CRDs add to a catalog's resources. */
+  /** The entries that the CRDs among the objects add to a catalog's resources. */
   readonly defines: readonly (readonly [string, string])[];
-  /** It has a StatefulSet that would take its claims with it. */
+  /** One of the objects is a StatefulSet whose deletion would delete its claims. */
   readonly deletesClaims: boolean;
   readonly roles: readonly (RoleName & { rules: readonly Rule[] })[];
   readonly binds: readonly RoleName[];
@@ -29,7 +29,7 @@ type RbacObject = RenderedObject & {
   roleRef?: { kind: string; name: string };
 };
 
-/** Kubernetes lets only those aggregate roles who could grant anything. */
+/** Kubernetes requires `escalate` of whoever creates an aggregated ClusterRole. */
 const forAggregation = allow(['escalate'], `clusterroles.${rbacGroup}`);
 
 const roleName = (kind: string, name: string, namespace: string): RoleName =>
@@ -73,8 +73,9 @@ interface RulesContext {
 }
 
 /**
- * What it takes to write, watch and remove such objects. Kubernetes lets one create or bind a role only by holding
- * its rules, or with `escalate` or `bind`. Those two would let Sluice widen its own role, so it holds the rules.
+ * Returns the rules that it takes to write, watch and remove such objects. Kubernetes lets one create or bind a role
+ * only by holding its rules, or with `escalate` or `bind`. Those two verbs would let Sluice widen its own role, so it
+ * holds the rules.
  */
 export async function rulesToManage(footprints: readonly RbacFootprint[], context: RulesContext): Promise<Rule[]> {
   const resources = new Map([...context.catalog.resources, ...footprints.flatMap(({ defines }) => defines)]);

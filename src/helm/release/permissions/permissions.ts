@@ -44,10 +44,10 @@ interface ClusterRequest extends ReleasePermissionsRequest {
 /** Helm keeps its records in Secrets, and Sluice follows those of all namespaces with one watch. */
 const forRecords = allow([...readVerbs, 'create', 'update', 'delete'], 'secrets');
 
-/** To say why a workload is not ready, and to know whether a custom kind reports readiness. */
+/** These rules let Sluice say why a workload is not ready, and know whether a custom kind reports readiness. */
 const forHealth = [allow(['list'], 'pods'), allow(['get'], 'customresourcedefinitions.apiextensions.k8s.io')];
 
-/** To tell a dead node from a bad revision, and to learn what only events say. Without these, Sluice knows less. */
+/** These optional rules let Sluice tell a dead node from a bad revision, and learn what only events say. */
 const forDiagnosis = [allow(['get', 'list'], 'nodes'), allow(['list'], 'events')];
 
 /** After a scale to zero, only an autoscaler that targets a workload tells that its size is not drift. */
@@ -76,7 +76,7 @@ const forNamespace = (name: string): Rule[] => [
 
 const maxCachedRenderings = 500;
 
-/** Works out the RBAC rules that an addon needs. Alike clusters share one run of helm. */
+/** Works out the RBAC rules that a change's releases and objects need. Alike clusters share one run of helm. */
 export class ReleasePermissions {
   readonly #context: ReconcilerContext;
   readonly #helm: HelmClient;
@@ -106,7 +106,7 @@ export class ReleasePermissions {
       rules.push(forRecords);
     }
     const manifests = request.ownedObjects?.wanted() ?? [];
-    // Those that were applied before may have to be pruned.
+    // The objects that were applied before may have to be pruned.
     const applied = (request.ownedObjects?.inventory ?? []).map(({ apiVersion, kind }) => ({ apiVersion, kind }));
     const ofManifests = footprintOf(manifests as RenderedObject[], 'default');
     footprints.push({ ...ofManifests, kinds: [...ofManifests.kinds, ...applied] });
@@ -154,12 +154,15 @@ interface RenderedFootprint {
   readonly lookups: readonly Pick<RenderedObject, 'apiVersion' | 'kind'>[];
 }
 
-/** What an upgrade may have to delete, and a rollback to bring back: the deployed, the newest and an adopted version. */
+/**
+ * Returns the footprints of the deployed, the newest and an adopted version. An upgrade may have to delete their
+ * objects, and a rollback to bring them back.
+ */
 async function installedFootprints(
   release: ReleaseName,
   { client, checkpoint, signal }: ClusterRequest,
 ): Promise<RbacFootprint[]> {
-  // A credential that may not read records is told so by the rule for them.
+  // If the credential may not read records, the rule for records already reports that.
   const history = await readHistory(client, release, signal).catch((error) => {
     if (hasStatus(error, 403)) return [];
     throw error;

@@ -19,7 +19,7 @@ import type { DesiredRelease, ResolvedChart, ResolvedRelease } from '../spec/res
 export const overridesFor = ({ overrides }: ResolvedRelease, cluster: Labelled): ResolvedRelease['overrides'] =>
   overrides.filter(({ selector }) => selectsOrThrow(selector, cluster));
 
-/** The values that need no secret. Throws if a placeholder cannot be filled for this cluster. */
+/** Returns the values that need no secret. Throws if a placeholder cannot be filled for this cluster. */
 export const plainValues = (release: ResolvedRelease, cluster: Labelled): HelmValues =>
   substitute(mergeMappings([release.values, ...overridesFor(release, cluster).map(({ values }) => values)]), cluster);
 
@@ -76,7 +76,7 @@ export const renderInputOf = async (
 const chartFor = (release: ResolvedRelease, cluster: Labelled): ResolvedChart =>
   overridesFor(release, cluster).findLast((override) => override.chart)?.chart ?? release.chart;
 
-/** `version` stands for the values, and tells nothing of a secret. */
+/** Returns the values of one source, with a `version` that identifies them and reveals nothing of a secret. */
 async function layerOf(
   { secretRef, targetPath, values: written = {} }: ValuesSource,
   cluster: Labelled,
@@ -109,7 +109,7 @@ function valuesIn(subject: string, text: string): HelmValues {
   throw new Error(`${subject} is not a YAML mapping${cause}; to use it as one value, set targetPath`);
 }
 
-/** The texts that a message about a release must hide: its secrets, and those from before or after an edit. */
+/** Returns the texts that a message about a release must hide: its secrets, and those from before or after an edit. */
 export async function secretsToHide(
   request: ReleaseRequest,
   release: ReleaseName & { desired?: DesiredRelease },

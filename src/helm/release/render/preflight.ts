@@ -8,7 +8,7 @@ import type { ReleaseServices } from '../services.ts';
 import type { ResolvedRelease } from '../spec/resolved.ts';
 import { desiredReleaseFor, overridesFor, plainValues, renderInputOf, sourcesFor } from './desired.ts';
 
-/** Fills in the values and manifests for every cluster, and renders the chart once for each set of overrides that occurs. */
+/** Fills in the values for every cluster, and renders each chart once for each set of overrides that occurs. */
 export async function preflightReleases(
   releases: readonly ResolvedRelease[],
   { clusters, field }: { clusters: readonly Member[]; field: string },

@@ -83,7 +83,10 @@ async function describe(bundle: Bundle, content: string): Promise<ResolvedChart>
   return { name, version, content, hasDefinitions: await hasDefinitions(bundle) };
 }
 
-/** Otherwise a plan could send a stored login to any address, or ask any address within the server's reach. */
+/**
+ * Throws Withheld unless the `helmCharts` of a stored resource reach the repository in the same way. A viewer's plan
+ * could otherwise send a stored login to any address, or contact any address that the server can.
+ */
 function requireStoredSource(chart: HelmChartSpec, stored: readonly Stored[]): void {
   const sourceOf = ({ repositoryURL, plainHTTP = false, credentials }: HelmChartSpec) => [
     repositoryURL,

@@ -5,7 +5,7 @@ import { readCatalog } from '../../../kube/discovery/catalog.ts';
 import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
-import { mentions, withoutTemplates } from '../../chart.ts';
+import { chartMentions, withoutTemplates } from '../../chart.ts';
 import { parseManifest, type RenderedObject } from '../../manifest.ts';
 import { HelmError } from '../../program/binary.ts';
 import { capabilityFlags, type HelmClient, type RenderInput } from '../../program/client.ts';
@@ -22,18 +22,21 @@ export interface RiskyObjects {
   readonly templated: readonly RenderedObject[];
 }
 
-/** A chart that has neither word, in its files or its values, is not rendered. */
-const telltales = /CustomResourceDefinition|whenScaled/;
+/** A chart that has neither of these words, in its files or its values, has no risky objects and is not rendered. */
+const riskyWords = /CustomResourceDefinition|whenScaled/;
 
-/** The CRDs of one chart can take megabytes. */
-const mostRemembered = 16;
+/** The cache is small, since the CRDs of one chart can take megabytes. */
+const maxCachedRenderings = 16;
 
-/** Renders the risky objects of charts. Alike clusters, and the check and the action on one, share a run of helm. */
+/**
+ * Renders the risky objects of charts. Alike clusters, and the check and the action on one cluster, share a run of
+ * helm.
+ */
 export class RiskyObjectRenderer {
   readonly #content: ChartStore;
   readonly #helm: HelmClient;
-  /** Whether a chart's files have a telltale, by its digest. */
-  readonly #telling = new Map<string, boolean>();
+  /** Whether a chart's files match `riskyWords`, by the chart's digest. */
+  readonly #mayHaveRiskyObjects = new Map<string, boolean>();
   readonly #rendered = new Map<string, Promise<RenderedObject[]>>();
 
   constructor(content: ChartStore, helm: HelmClient) {
@@ -48,8 +51,9 @@ export class RiskyObjectRenderer {
     session: KubeSession,
   ): Promise<RiskyObjects> {
     const { kube, signal } = session;
-    const isTelling = await this.#isTelling(desired.chart.content);
-    if (!isTelling && !telltales.test(JSON.stringify(desired.values))) return { definitions: [], templated: [] };
+    const mentionsRiskyWords = await this.#mentionsRiskyWords(desired.chart.content);
+    if (!mentionsRiskyWords && !riskyWords.test(JSON.stringify(desired.values)))
+      return { definitions: [], templated: [] };
     const rendering = await renderInputOf(release, desired, this.#content);
     const catalog = await readCatalog(kube.client, signal);
     const render = (flags: string[], chart: () => Promise<RenderInput['chart']>): Promise<RenderedObject[]> =>
@@ -68,11 +72,12 @@ export class RiskyObjectRenderer {
     return { definitions: definitions.filter(isDefinitionKind), templated };
   }
 
-  async #isTelling(digest: string): Promise<boolean> {
-    const isTelling =
-      this.#telling.get(digest) ?? (await mentions(decodeBundle(await this.#content.get(digest)), telltales));
-    this.#telling.set(digest, isTelling);
-    return isTelling;
+  async #mentionsRiskyWords(digest: string): Promise<boolean> {
+    const mentionsRiskyWords =
+      this.#mayHaveRiskyObjects.get(digest) ??
+      (await chartMentions(decodeBundle(await this.#content.get(digest)), riskyWords));
+    this.#mayHaveRiskyObjects.set(digest, mentionsRiskyWords);
+    return mentionsRiskyWords;
   }
 
   #once(key: string, render: () => Promise<RenderedObject[]>): Promise<RenderedObject[]> {
@@ -81,7 +86,7 @@ export class RiskyObjectRenderer {
     this.#rendered.delete(key);
     this.#rendered.set(key, rendering);
     const [oldest = ''] = this.#rendered.keys();
-    if (this.#rendered.size > mostRemembered) this.#rendered.delete(oldest);
+    if (this.#rendered.size > maxCachedRenderings) this.#rendered.delete(oldest);
     return rendering.catch((error) => {
       this.#rendered.delete(key);
       throw error;

@@ -126,7 +126,10 @@ function hasOneSource(chart: AuthoredChart, context: z.RefinementCtx): void {
 export const helmChart = chartFields.superRefine(hasOneSource);
 export const authoredChart = authoredChartFields.superRefine(hasOneSource);
 
-/** How a repository is reached does not change what is delivered. */
+/**
+ * Returns the fields of a chart whose edit makes a revision. How a repository is reached does not change what is
+ * delivered.
+ */
 export const chartPayloadOf = ({ credentials: _, plainHTTP: __, ...chart }: HelmChartSpec) => withNulls(chart);
 
 /** Returns the release that an entry of `helmCharts` names. */

@@ -23,7 +23,7 @@ function decideOn(objects, { now = 0, revision = 1, spec = {}, ...more } = {}) {
   return decideAddon(request, { releases: [release] }, now);
 }
 
-/** The outcome of each look, 40 seconds apart, at an object that has got this far. */
+/** The outcome of each observation, 40 seconds apart, of an object that has got this far. */
 function outcomesOf(progresses, state = 'Progressing') {
   let checkpoint;
   return progresses.map((progress, index) => {

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { checkFleet, checkMesh, kindsToRead, scaleOf } from '../../../../src/changes/mesh/decide/check/check.ts';
+import { checkMesh, kindsToRead, scaleOf } from '../../../../src/changes/mesh/decide/check/check.ts';
 import { checkedKindOf, istioKinds } from '../../../../src/changes/mesh/spec/rules/kinds.ts';
 import { eachItem, pathStepsOf } from '../../../../src/changes/mesh/spec/rules/paths.ts';
 import { ruleSets, rules } from '../../../../src/changes/mesh/spec/rules/schema.ts';
+import { checkFleetLimits } from '../../../src/changes/mesh/decide/check/check.ts';
 import { istioCrds } from '../../../support/mesh/istio-crds.ts';
 import {
   injector,
@@ -245,13 +246,13 @@ test("a fleet's limits count all of its clusters, and not the surge of a restart
     ),
   );
   expect(scale).toEqual({ proxies: 750, services: 100 });
-  expect(checkFleet([scale, scale], question)).toEqual([]);
+  expect(checkFleetLimits([scale, scale], question)).toEqual([]);
   const larger = [scale, scale, { proxies: 1, services: 1 }];
-  expect(checkFleet(larger, question).map(({ message }) => message)).toEqual([
+  expect(checkFleetLimits(larger, question).map(({ message }) => message)).toEqual([
     expect.stringContaining('1501 proxies, and the limit is 1500'),
     expect.stringMatching(/201 mesh services.*the limit is 200/),
   ]);
-  expect(checkFleet(larger, { compatibility: 'istio' })).toEqual([]);
+  expect(checkFleetLimits(larger, { compatibility: 'istio' })).toEqual([]);
 });
 
 test.each(Object.keys(ruleSets))("the rule set %s passes the schema of users' rules, also under new names", (name) => {

@@ -4,7 +4,7 @@ import type { MeshContent } from '../../spec/types.ts';
 
 export const isIstiod = ({ chart }: ResolvedRelease): boolean => chart.name === 'istiod';
 
-/** Values with which installing the new control plane would itself move pods. */
+/** Returns a Blocker for each value with which installing the new control plane would itself move pods. */
 export function istiodChartFindings({ releases, to }: MeshContent): Finding[] {
   return releases.flatMap((release, index): Finding[] => {
     if (!isIstiod(release)) return [];

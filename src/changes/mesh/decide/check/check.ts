@@ -1,4 +1,5 @@
-// Whether a cluster, and its fleet, can move to another control plane. `mesh check` and a migration both ask here.
+// Checks whether a cluster, and its fleet, can move to another control plane. `mesh check` and a migration both use
+// this check.
 import type { Mesh } from '../../spec/objects.ts';
 import {
   type CheckedKind,
@@ -22,7 +23,7 @@ export type { MeshCheckOptions, MeshFinding, MeshScale as Scale };
 const isKeyOf = <Table extends object>(table: Table, key: PropertyKey | undefined): key is keyof Table =>
   key !== undefined && key in table;
 
-/** What `Mesh.configuration` must hold, as far as the cluster serves it. */
+/** Returns the kinds that `Mesh.configuration` must hold, as far as the cluster serves them. */
 export function kindsToRead(checkOptions: MeshCheckOptions): CheckedKind[] {
   const rules = rulesInForce(checkOptions);
   const readsSettings = rules.some(
@@ -55,7 +56,10 @@ const ranks = { Blocker: 0, Warning: 1, Info: 2 };
 export const mostSevereFirst = <Item extends Pick<MeshFinding, 'severity'>>(findings: readonly Item[]): Item[] =>
   findings.toSorted((a, b) => ranks[a.severity] - ranks[b.severity]);
 
-/** It judges only what has yet to move, so it can be asked again at any point of a migration. */
+/**
+ * Returns the findings of one cluster. Only what has yet to move is judged, so the check can be repeated at any point
+ * of a migration.
+ */
 export function checkMesh(mesh: Mesh, checkOptions: MeshCheckOptions): MeshFinding[] {
   const context = new CheckContext(mesh, checkOptions);
   const findingsOf = (rule: MeshRule) =>
@@ -67,8 +71,8 @@ export function checkMesh(mesh: Mesh, checkOptions: MeshCheckOptions): MeshFindi
 
 export const scaleOf = (mesh: Mesh): MeshScale => measureScale(new CheckContext(mesh, { compatibility: 'istio' }));
 
-/** The limits that hold for all of a fleet's clusters together. */
-export function checkFleet(scales: readonly MeshScale[], checkOptions: MeshCheckOptions): MeshFinding[] {
+/** Checks the limits that hold for all of a fleet's clusters together. */
+export function checkFleetLimits(scales: readonly MeshScale[], checkOptions: MeshCheckOptions): MeshFinding[] {
   return rulesInForce(checkOptions).flatMap((rule) =>
     isKeyOf(fleetCounters, rule.builtIn)
       ? overLimit(rule, [fleetCounters[rule.builtIn](scales)]).map((each) => meshFindingOf(rule, each))

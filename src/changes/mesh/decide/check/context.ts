@@ -16,7 +16,7 @@ export class CheckContext {
   readonly mesh: Mesh;
   readonly checkOptions: MeshCheckOptions;
   readonly injection: Injection;
-  /** Those that are installed, also where a tag has taken the place of the revision's own webhooks. */
+  /** The revisions that are installed, including one whose own webhooks a tag has replaced. */
   readonly revisions: ReadonlySet<string>;
   readonly workloads: readonly MeshWorkload[];
   readonly #namespaces: ReadonlySet<string>;
@@ -51,13 +51,13 @@ export class CheckContext {
     return named.filter((each) => isSameKind(kind, kindOf(each)));
   }
 
-  /** Istio's resources, without those that an istiod's own chart brings and takes away again. */
+  /** Returns Istio's resources, without those that an istiod's own chart installs and removes. */
   usersConfiguration(): ConfigObject[] {
     const all = istioKinds.flatMap((kind) => this.objectsOf(kind));
     return all.filter(({ metadata }) => metadata.labels?.['operator.istio.io/component'] !== 'Pilot');
   }
 
-  /** Whether the migration moves away from the revision of that name. What names a tag moves with the tag. */
+  /** Whether the migration moves away from the revision of that name. Whatever names a tag moves with the tag. */
   migratesAwayFrom(name: string | undefined): boolean {
     const { from, to } = this.checkOptions;
     if (name === undefined || name === to) return false;
@@ -69,7 +69,10 @@ export class CheckContext {
     return this.injection.ofPod(namespace, template);
   }
 
-  /** It has proxies, or asks for them. In a namespace that the files lack, whatever does not opt out may. */
+  /**
+   * Whether a workload has proxies, or asks for them. In a namespace that the files lack, any workload that does not
+   * opt out counts.
+   */
   isMeshed(workload: MeshWorkload): boolean {
     const { namespace, template, pods } = workload;
     if ([template, ...pods].some(proxyRevisionOf)) return true;
@@ -78,7 +81,10 @@ export class CheckContext {
     return new Injection({ injectors: [], validators: [], namespaces }).ofPod(namespace, template) !== undefined;
   }
 
-  /** Its pods have yet to be replaced for the migration to end. Without pods to go by, its labels tell. */
+  /**
+   * Whether a workload's pods must still be replaced for the migration to end. If it has no pods to go by, its labels
+   * decide.
+   */
   mustRestart(workload: MeshWorkload): boolean {
     if (isRunByIstiod(workload) || !this.isMeshed(workload)) return false;
     const { pods } = workload;

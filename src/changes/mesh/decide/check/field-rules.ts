@@ -12,7 +12,7 @@ function passesLists({ values, allowValues, allowKeys }: MeshRule, { path, value
 
 interface RuleMatch extends ObjectField {
   readonly weight: number;
-  /** Why the rule's CEL could not judge it. */
+  /** Why the rule's CEL could not be evaluated for this value. */
   readonly error?: string;
 }
 
@@ -36,7 +36,7 @@ function matchesOf(rule: MeshRule, inputs: readonly RuleInput[]): RuleMatch[] {
   );
 }
 
-/** Applies a rule that names a kind. What its CEL cannot judge does not pass. */
+/** Applies a rule that names a kind. A value for which the rule's CEL fails counts as a violation. */
 export function applyFieldRule(rule: MeshRule, inputs: readonly RuleInput[]): Violation[] {
   const { message = '', fix = '', limit } = rule;
   const violation = ({ object, path }: RuleMatch, problem: string): Violation => ({ object, path, problem, fix });

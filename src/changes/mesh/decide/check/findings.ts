@@ -5,21 +5,21 @@ import { formatPath } from '../../../../model/reporting/wording.ts';
 import type { FieldPath } from '../../../../model/resources/resource.ts';
 import type { MeshRule } from '../../spec/rules/rule.ts';
 
-/** Its message repeats the field and the fix, so that it stands by itself wherever findings are shown. */
+/** A finding's message repeats the field and the fix, so that it stands by itself wherever findings are shown. */
 export const meshFinding = finding.extend({ object: z.string(), field: z.string(), fix: z.string() });
 export type MeshFinding = z.infer<typeof meshFinding>;
 
 export interface ObjectField {
-  /** Such as `Deployment shop/web`. */
+  /** The object's kind and name, such as `Deployment shop/web`. */
   readonly object: string;
   readonly path: FieldPath;
 }
 
-/** What a check has seen, before its rule gives it a code and a severity. */
+/** A problem that a check has found, before its rule gives it a code and a severity. */
 export interface Violation extends ObjectField {
   readonly problem: string;
   readonly fix: string;
-  /** It may be harmless, so it never blocks. */
+  /** The problem may be harmless, so it is at most a Warning. */
   readonly neverBlocks?: boolean;
 }
 

@@ -2,7 +2,7 @@ import { type MeshMigrationSpec, meshDefaults, restartsOf } from '../../spec/sch
 import type { MeshContent } from '../../spec/types.ts';
 import type { MeshCheckOptions } from './check.ts';
 
-/** What a migration asks the compatibility check. */
+/** Returns the options with which a migration runs the compatibility check. */
 export const checkOptionsOf = (spec: MeshMigrationSpec, content: MeshContent | undefined): MeshCheckOptions => ({
   compatibility: spec.compatibility ?? meshDefaults.compatibility,
   rules: spec.rules,

@@ -1,4 +1,4 @@
-// The values that a rule's kind stands for.
+// Finds the objects, or the parts of objects, that a rule's `kind` stands for.
 
 import { isMapping } from '../../../../model/values/merge.ts';
 import { parseYaml } from '../../../../yaml/index.ts';
@@ -19,7 +19,7 @@ import type { CheckContext } from './context.ts';
 import type { ObjectField } from './findings.ts';
 
 export interface RuleInput extends ObjectField {
-  /** Undefined for text that should have held a mapping in YAML, and does not. */
+  /** The value is undefined for text that should have held a mapping in YAML, and does not. */
   readonly value: unknown;
 }
 
@@ -37,7 +37,10 @@ const inside = ({ object, path, value }: RuleInput, ...steps: string[]): RuleInp
 
 const parsed = (input: RuleInput): RuleInput => ({ ...input, value: mappingIn(input.value) });
 
-/** Those on the host's network get no proxy, but count if they would otherwise. */
+/**
+ * Returns the templates of meshed workloads. One on the host's network gets no proxy, but counts if it would otherwise
+ * get one.
+ */
 function podTemplates(context: CheckContext): RuleInput[] {
   const offHost = ({ template, ...rest }: MeshWorkload): MeshWorkload => ({
     ...rest,
@@ -48,7 +51,7 @@ function podTemplates(context: CheckContext): RuleInput[] {
     .map(({ object, path, template }) => ({ object, path, value: template }));
 }
 
-/** One of each workload, with what the injector added. */
+/** Returns one pod of each workload, with what the injector added. */
 const runningPods = ({ workloads }: CheckContext): RuleInput[] =>
   workloads
     .flatMap(({ pods }) => pods.find(proxyRevisionOf) ?? [])

@@ -1,4 +1,4 @@
-// A migration's progress in the codes of Google's managed mesh, which tools written for that already know.
+// Reports a migration's progress in the codes of Google's managed mesh, which tools written for that already know.
 
 import { day } from '../../../../calendar/spans.ts';
 import type { DeliveryContext } from '../../../../engine/delivery/context.ts';
@@ -13,7 +13,7 @@ import { toTimestamp } from '../../../../model/resources/resource.ts';
 import { isWithdrawal, type Rollout, type RolloutStatus } from '../../../../model/resources/rollout.ts';
 import type { MeshCheckpoint } from '../../spec/types.ts';
 
-/** The section of docs/mesh.md that explains each. */
+/** Maps each code to the section of docs/mesh.md that explains it. */
 export const sections = {
   COMPATIBLE: 'compatibility',
   INCOMPATIBLE: 'compatibility',
@@ -110,7 +110,7 @@ const checkpointOf = ({ checkpoint }: DeliveryStatus): MeshCheckpoint => checkpo
 function stalled(shown: DeliveryStatus, now: number): ReportedCondition {
   const { note, conditions, work } = shown;
   const stored = conditions?.find(({ type }) => type === 'Stalled')?.lastTransitionTime ?? work?.end;
-  // The driver's own time outlasts the attempts that it makes meanwhile.
+  // The driver's own time is preferred, because its attempts in the meantime do not reset it.
   const since = checkpointOf(shown).troubledSince ?? (stored ? Date.parse(stored) : now);
   return condition('STALLED', note?.message, now - since >= day ? 'ERROR' : 'WARNING');
 }

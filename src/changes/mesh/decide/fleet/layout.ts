@@ -8,7 +8,7 @@ import { type MeshMigrationSpec, meshDefaults } from '../../spec/schema.ts';
 
 type Member = Pick<Fleet, 'spec'> & { readonly metadata: Pick<Fleet['metadata'], 'name' | 'labels'> };
 
-/** One scope for each fleet. */
+/** Returns one scope for each fleet. */
 export function layOut(spec: MeshMigrationSpec, context: LayoutContext): Scope[] {
   const declared: readonly Member[] = context.fleets;
   const fleets = declared.some(({ metadata }) => metadata.name === defaultFleet)

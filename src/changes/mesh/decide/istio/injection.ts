@@ -17,19 +17,22 @@ export const injectLabel = 'sidecar.istio.io/inject';
 export const defaultName = 'default';
 const defaultValidatorName = 'istiod-default-validator';
 
-/** In a webhook's selectors, this keeps it from matching anything. istioctl sets it on what a default tag replaces. */
+/**
+ * This label in a webhook's selectors keeps the webhook from matching anything. istioctl sets it on the webhooks that a
+ * default tag replaces.
+ */
 export const deactivation = { 'istio.io/deactivated': 'never-match' };
 
-/** istiod answers for pods in these, and changes nothing. */
+/** istiod answers for pods in these namespaces, and changes nothing. */
 const ignoredNamespaces = ['kube-system', 'kube-public', 'kube-node-lease', 'local-path-storage'];
 
-/** What chooses an object's control plane. */
+/** How an object's control plane is chosen. */
 export interface RevisionChoice {
-  /** Whose label does. `Nothing` is for what follows the default without any. */
+  /** Whose label chooses. The value is `Nothing` for an object that follows the default without any label. */
   readonly by: 'Namespace' | 'Own' | 'Nothing';
   /** The revision or tag that is asked for. */
   readonly name: string;
-  /** What that resolves to. Without one, pods start with no proxy and no error. */
+  /** The revision that `name` resolves to. If there is none, pods start with no proxy and no error. */
   readonly revision?: string;
 }
 
@@ -45,9 +48,9 @@ const webhookOf = ({ webhooks = [] }: IstioWebhookConfiguration, prefix: string)
 
 /** The revisions and tags of one cluster. */
 export class Injection {
-  /** By revision. */
+  /** The injection webhooks of each revision, by its name. */
   readonly injectors = new Map<string, IstioWebhookConfiguration>();
-  /** By tag. */
+  /** The injection webhooks of each tag, by its name. */
   readonly tags = new Map<string, IstioWebhookConfiguration>();
   readonly defaultValidator: IstioWebhookConfiguration | undefined;
   readonly #namespaces: ReadonlyMap<string, Labels | undefined>;
@@ -62,28 +65,31 @@ export class Injection {
     this.#namespaces = new Map(namespaces.map(({ metadata }) => [metadata.name, metadata.labels]));
   }
 
-  /** The revision that a tag or a revision's own name stands for. */
+  /** Returns the revision that a tag or a revision's own name stands for. */
   resolve(name: string): string | undefined {
     const configuration = this.#named(name);
     return configuration && revisionLabelOf(configuration);
   }
 
-  /** Who would inject a pod that was created now. Undefined if nobody is asked to. */
+  /** Returns which revision would inject a pod that was created now, or undefined if none is asked to. */
   ofPod(namespace: string, { metadata, spec }: MeshPodTemplate): RevisionChoice | undefined {
     const own = metadata?.labels ?? {};
-    const wish = own[injectLabel] ?? metadata?.annotations?.[injectLabel];
-    if (wish === 'false' || spec.hostNetwork || ignoredNamespaces.includes(namespace)) return undefined;
+    const injectValue = own[injectLabel] ?? metadata?.annotations?.[injectLabel];
+    if (injectValue === 'false' || spec.hostNetwork || ignoredNamespaces.includes(namespace)) return undefined;
     const inherited = this.#namespaces.get(namespace) ?? {};
     const switched = inherited[injectionLabel];
     if (switched !== undefined) return switched === 'enabled' ? this.#byDefault('Namespace', 'namespace') : undefined;
     const labelled = this.#labelled('Namespace', inherited) ?? this.#labelled('Own', own);
     if (labelled) return labelled;
-    if (own[injectLabel] !== undefined) return wish === 'true' ? this.#byDefault('Own', 'object') : undefined;
+    if (own[injectLabel] !== undefined) return injectValue === 'true' ? this.#byDefault('Own', 'object') : undefined;
     const automatic = this.#byDefault('Nothing', 'auto');
     return automatic.revision ? automatic : undefined;
   }
 
-  /** Who runs a Gateway API gateway. Unlike a pod's, its own label outranks its namespace's. */
+  /**
+   * Returns which revision runs a Gateway API gateway. Unlike a pod's label, a gateway's own label outranks its
+   * namespace's.
+   */
   ofGateway({ metadata }: GatewayApiGateway): RevisionChoice {
     const fallback = this.resolve(defaultName) ?? (this.defaultValidator && revisionLabelOf(this.defaultValidator));
     return (
@@ -112,11 +118,11 @@ export class Injection {
   }
 }
 
-/** The revision that a pod's proxy uses. Its label is only intent, and may name a tag. */
+/** Returns the revision that a pod's proxy uses. The pod's label only says what was asked for, and may name a tag. */
 export function proxyRevisionOf({ metadata, spec }: MeshPodTemplate): string | undefined {
   const hasProxy = [...spec.containers, ...(spec.initContainers ?? [])].some(({ name }) => name === 'istio-proxy');
   if (!hasProxy) return undefined;
   const { [revisionLabel]: resolved, 'sidecar.istio.io/status': status } = metadata?.annotations ?? {};
-  // A pod's author may write anything there, so it is searched and not parsed.
+  // A pod's author may write anything in the status annotation, so it is searched and not parsed.
   return resolved ?? status?.match(/"revision"\s*:\s*"([^"]+)"/)?.[1];
 }

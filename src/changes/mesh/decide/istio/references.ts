@@ -1,4 +1,4 @@
-// What still refers to a revision. No control plane is removed while anything does.
+// Finds what still refers to a revision. No control plane is removed while anything does.
 
 import { isReady } from '../../../../model/kubernetes/conditions.ts';
 import { because, type Reason } from '../../../../model/reporting/reason.ts';
@@ -9,7 +9,7 @@ import { isRunByIstiod, type MeshWorkload, objectLabelOf } from './workloads.ts'
 
 export interface RevisionReference {
   readonly object: string;
-  /** A command, where there is one. */
+  /** What ends the reference. It is a command where there is one. */
   readonly remedy: string;
 }
 
@@ -39,7 +39,7 @@ export const proxyReference = (
   remedy: remedyFor(workload, own, route),
 });
 
-/** The proxies and labels that keep a cluster on `route.from`. */
+/** Returns the proxies and labels that keep a cluster on `route.from`. */
 export function workloadReferences(state: MeshState, route: MigrationRoute): RevisionReference[] {
   const switches = new Map(switchesAway(state, route).map((each) => [switchKeyOf(each), each]));
   const workloads = state.workloads.filter((each) => runsOn(each, route.from) || switches.has(each.object));
@@ -48,22 +48,22 @@ export function workloadReferences(state: MeshState, route: MigrationRoute): Rev
   return [...ofWorkloads, ...[...switches.values()].map((each) => labelReference(each, route))];
 }
 
-const labelReference = (subject: LabelSwitch, { to }: MigrationRoute): RevisionReference => ({
-  object: switchKeyOf(subject),
+const labelReference = (labelSwitch: LabelSwitch, { to }: MigrationRoute): RevisionReference => ({
+  object: switchKeyOf(labelSwitch),
   remedy: `point it to revision ${to}`,
 });
 
-/** Those, the default tag and the default validator. */
+/** Returns the references of `workloadReferences`, the default tag and the default validator. */
 export const allReferences = (state: MeshState, route: MigrationRoute): RevisionReference[] => [
   ...workloadReferences(state, route),
   ...switchesOfDefaults(state, route).map((each) => labelReference(each, route)),
 ];
 
-const mostNamed = 4;
+const maxNamed = 4;
 
 export function revisionInUseReason(revision: string, references: readonly RevisionReference[]): Reason | undefined {
   if (references.length === 0) return undefined;
-  const named = references.slice(0, mostNamed).map(({ object, remedy }) => `${object} (${remedy})`);
-  const more = references.length > mostNamed ? `, and ${references.length - mostNamed} more` : '';
+  const named = references.slice(0, maxNamed).map(({ object, remedy }) => `${object} (${remedy})`);
+  const more = references.length > maxNamed ? `, and ${references.length - maxNamed} more` : '';
   return because('RevisionInUse', `Revision ${revision} is still used by ${named.join(', ')}${more}.`);
 }

@@ -1,4 +1,4 @@
-// Which labels and tags have to change for a cluster to leave a revision, by Istio's precedence.
+// Works out which labels and tags have to change for a cluster to leave a revision, by Istio's precedence.
 import type { Labels } from '../../../../model/values/labels.ts';
 import type { GatewayApiGateway, Mesh, MeshPodTemplate, NamedObject } from '../../spec/objects.ts';
 import type { LabelSwitch, LabelValues, MigrationRoute } from '../../spec/types.ts';
@@ -32,14 +32,14 @@ function switchOf(
   return { kind, namespace: metadata.namespace, name: metadata.name, uid: metadata.uid, before, after };
 }
 
-/** The default tag stays until the end, so what follows it is given the new revision by name. */
+/** The default tag stays until the end, so whatever follows it is given the new revision by name. */
 const selectsRevision = (name: string | undefined, from: string, injection: Injection): boolean =>
   name === from || (name === defaultName && injection.resolve(defaultName) === from);
 
 function ofNamespaces({ mesh, injection }: MeshState, { from, to }: MigrationRoute): LabelSwitch[] {
   return mesh.namespaces.flatMap((namespace) => {
     if (namespace.metadata.deletionTimestamp) return [];
-    // That label outranks istio.io/rev, and so has to go.
+    // The label istio-injection outranks istio.io/rev, and so has to go.
     if (namespace.metadata.labels?.[injectionLabel] === 'enabled' && injection.resolve(defaultName) === from)
       return switchOf('Namespace', namespace, { [revisionLabel]: to, [injectionLabel]: null });
     return selectsRevision(revisionLabelOf(namespace), from, injection)
@@ -91,14 +91,16 @@ function ofTags(
   );
 }
 
-/** All that is left to switch before finalizing. */
+/** Returns every switch that is still to be made before finalizing. */
 export function switchesAway(state: MeshState, route: MigrationRoute): LabelSwitch[] {
   const namespaces = ofNamespaces(state, route);
   const tags = ofTags(state, route, (tag) => tag !== defaultName);
   return [...namespaces, ...tags, ...ofGateways(state, route, namespaces), ...ofWorkloads(state, route)];
 }
 
-/** What finalizing switches. The validator goes last, since without a default tag gateways follow it. */
+/**
+ * Returns the switches that finalizing makes. The validator goes last, since without a default tag gateways follow it.
+ */
 export function switchesOfDefaults(state: MeshState, route: MigrationRoute): LabelSwitch[] {
   const { defaultValidator } = state.injection;
   const isOld = defaultValidator && revisionLabelOf(defaultValidator) === route.from;
@@ -108,8 +110,11 @@ export function switchesOfDefaults(state: MeshState, route: MigrationRoute): Lab
   ];
 }
 
-/** Gives the labels that a switch is about, as they are now. Undefined if its object is gone, or is another by now. */
-function labelReader({ mesh, workloads }: MeshState): (subject: LabelSwitch) => Labels | undefined {
+/**
+ * Returns a function that gives the present labels of a switch's object, or undefined if the object is gone or has been
+ * replaced.
+ */
+function labelReader({ mesh, workloads }: MeshState): (labelSwitch: LabelSwitch) => Labels | undefined {
   const own = { Namespace: mesh.namespaces, Gateway: mesh.gateways, Tag: mesh.injectors, Validator: mesh.validators };
   const known = new Map<string, { uid?: string; labels?: Labels }>([
     ...Object.entries(own).flatMap(([kind, all]) =>
@@ -117,16 +122,16 @@ function labelReader({ mesh, workloads }: MeshState): (subject: LabelSwitch) => 
     ),
     ...workloads.map(({ object, uid, template }) => [object, { uid, labels: template.metadata?.labels }] as const),
   ]);
-  return (subject) => {
-    const found = known.get(switchKeyOf(subject));
-    return found && found.uid === subject.uid ? (found.labels ?? {}) : undefined;
+  return (labelSwitch) => {
+    const found = known.get(switchKeyOf(labelSwitch));
+    return found && found.uid === labelSwitch.uid ? (found.labels ?? {}) : undefined;
   };
 }
 
 export const hasLabels = (labels: Labels | undefined, values: LabelValues): boolean =>
   labels !== undefined && Object.entries(values).every(([key, value]) => (labels[key] ?? null) === value);
 
-/** Undoes the recorded switches, except where someone has chosen a third value since. */
+/** Returns the switches that undo the recorded ones, except where someone has chosen a third value since. */
 export function switchesBack(state: MeshState, records: readonly LabelSwitch[]): LabelSwitch[] {
   const labelsOf = labelReader(state);
   return records.flatMap(({ kind, namespace, name, uid, before, after }) => {
@@ -137,7 +142,7 @@ export function switchesBack(state: MeshState, records: readonly LabelSwitch[]):
   });
 }
 
-function relabelled<Labelled extends Pick<MeshPodTemplate, 'metadata'>>(
+function withLabels<Labelled extends Pick<MeshPodTemplate, 'metadata'>>(
   object: Labelled,
   values: LabelValues = {},
 ): Labelled {
@@ -145,7 +150,7 @@ function relabelled<Labelled extends Pick<MeshPodTemplate, 'metadata'>>(
   return { ...object, metadata: { ...object.metadata, labels: Object.fromEntries(entries) } };
 }
 
-/** The cluster as it will be once these switches are made. */
+/** Tells which revisions would be chosen once some switches are made. */
 export class ProjectedInjection {
   readonly #injection: Injection;
   readonly #values: ReadonlyMap<string, LabelValues>;
@@ -160,7 +165,7 @@ export class ProjectedInjection {
   }
 
   revisionOfPods({ object, namespace, template }: MeshWorkload): string | undefined {
-    return this.#injection.ofPod(namespace, relabelled(template, this.#values.get(object)))?.revision;
+    return this.#injection.ofPod(namespace, withLabels(template, this.#values.get(object)))?.revision;
   }
 
   revisionOfGateway(gateway: GatewayApiGateway): string | undefined {
@@ -169,6 +174,6 @@ export class ProjectedInjection {
 
   #after<Item extends NamedObject>(kind: LabelSwitch['kind'], object: Item): Item {
     const values = this.#values.get(objectLabelOf(kind, object));
-    return values ? relabelled(object, values) : object;
+    return values ? withLabels(object, values) : object;
   }
 }

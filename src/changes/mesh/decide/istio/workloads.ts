@@ -5,10 +5,10 @@ import type { Mesh, MeshPod, MeshPodTemplate, NamedObject, WorkloadController } 
 
 export const objectLabelOf = (kind: string, object: NamedObject): string => `${kind} ${keyOf(object)}`;
 
-/** What makes pods, or a pod that nothing in the snapshot makes. */
+/** A controller of pods, or a pod whose controller is not in the snapshot. */
 export interface MeshWorkload {
   readonly kind: string;
-  /** Its kind, namespace and name. */
+  /** The workload's kind, namespace and name. */
   readonly object: string;
   readonly namespace: string;
   readonly name: string;
@@ -17,7 +17,7 @@ export interface MeshWorkload {
   /** Where the template is in the object. It is empty where a pod stands in for one. */
   readonly path: FieldPath;
   readonly controller?: WorkloadController;
-  /** Those that have not ended. */
+  /** The workload's pods that have not ended. */
   readonly pods: MeshPod[];
 }
 
@@ -66,11 +66,11 @@ export function workloadsOf(mesh: Mesh): MeshWorkload[] {
   return [...byName.values()];
 }
 
-/** How many pods it is meant to have, so that the surge of a restart crosses no limit. */
+/** Returns how many pods a workload is meant to have, so that the surge of a restart does not count toward a limit. */
 export function sizeOf({ kind, controller, pods }: MeshWorkload): number {
   return controller && kind !== 'DaemonSet' ? (controller.spec.replicas ?? 1) : pods.length;
 }
 
-/** istiod writes the proxy into the template of a Gateway API gateway, and rolls it by itself. */
+/** Whether the workload is a Gateway API gateway. istiod writes the proxy into its template, and rolls it by itself. */
 export const isRunByIstiod = ({ template }: MeshWorkload): boolean =>
   template.metadata?.labels?.['gateway.istio.io/managed'] !== undefined;

@@ -17,7 +17,7 @@ interface WaveContext extends MigrationContext {
   readonly records: readonly SwitchRecord[];
 }
 
-/** `step` is unset when no wave is under way or due. `run` is to be stored either way. */
+/** Returns no `step` when no wave is under way or due. `update` must be stored either way. */
 export function advanceWaves(
   context: MigrationContext,
   route: MigrationRoute,
@@ -28,11 +28,11 @@ export function advanceWaves(
   const undone = revertedSwitchStep(waveContext, route);
   const { run, records } = waveContext;
   if (undone) return { step: undone, update: { run: { ...run, wasPutBack: true }, switches: records } };
-  // Pods that were created meanwhile are on the old revision again.
-  const going = { ...waveContext, run: run.wasPutBack ? restartWaves(run, context) : run };
-  const wave = going.run.waves.length > going.run.firstValid ? going.run.waves.at(-1) : undefined;
-  const { step, run: next = going.run } = wave && !wave.settledAt ? stepInWave(wave, going) : {};
-  return { step: step ?? stepBetweenWaves({ ...going, run: next }), update: { run: next, switches: records } };
+  // Once a reverted switch is mended, the waves start again: pods that were created meanwhile are on the old revision.
+  const proceeding = { ...waveContext, run: run.wasPutBack ? restartWaves(run, context) : run };
+  const wave = proceeding.run.waves.length > proceeding.run.firstValid ? proceeding.run.waves.at(-1) : undefined;
+  const { step, run: next = proceeding.run } = wave && !wave.settledAt ? stepInWave(wave, proceeding) : {};
+  return { step: step ?? stepBetweenWaves({ ...proceeding, run: next }), update: { run: next, switches: records } };
 }
 
 const restartWaves = (run: WaveRun, context: MigrationContext): WaveRun => ({
@@ -195,7 +195,7 @@ function beginWave(wave: Wave, waveContext: WaveContext): MigrationStep {
   };
 }
 
-/** The first record of an object says what was there. */
+/** Adds the planned switches to the records. An object's first record is kept, since it says what was there before. */
 export const withSwitchesRecorded = (
   records: readonly SwitchRecord[],
   planned: readonly LabelSwitch[],
@@ -204,7 +204,7 @@ export const withSwitchesRecorded = (
   return [...records, ...planned.filter(({ uid }) => !known.has(uid))];
 };
 
-/** The checkpoint once its last wave has been sent. */
+/** Returns the checkpoint with its last wave marked as sent. */
 export function markWaveSent({ run, switches, ...rest }: MeshCheckpoint): MeshCheckpoint {
   const waves = run?.waves.map((wave) => ({ ...wave, isSent: true })) ?? [];
   const sent = new Set(waves.at(-1)?.switches);

@@ -1,4 +1,4 @@
-// Who goes in the next wave.
+// Chooses the switches and the workloads of the next wave.
 
 import { counted } from '../../../../model/reporting/wording.ts';
 import { toTimestamp } from '../../../../model/resources/resource.ts';
@@ -9,7 +9,7 @@ import { proxyRevisionOf } from '../istio/injection.ts';
 import { isIstioGateway, type MeshState, ProjectedInjection, switchKeyOf } from '../istio/switches.ts';
 import { isRunByIstiod, type MeshWorkload } from '../istio/workloads.ts';
 
-/** What `kubectl rollout restart` sets. */
+/** The annotation that `kubectl rollout restart` sets. */
 export const restartAnnotation = 'kubectl.kubernetes.io/restartedAt';
 
 export const restartedAtOf = ({ template }: Pick<MeshWorkload, 'template'>): string | undefined =>
@@ -23,9 +23,11 @@ const isOfPods = ({ kind }: LabelSwitch): boolean => ['Deployment', 'StatefulSet
 
 type WaveMembers = Pick<Wave, 'of' | 'title'> & { switches: readonly LabelSwitch[]; restarts: readonly MeshWorkload[] };
 
-/** What is left to do to take a cluster along a route, which for a rollback leads from the new revision to the old. */
+/**
+ * Plans the waves that take a cluster along a route. The route of a rollback leads from the new revision to the old.
+ */
 export class WavePlanner {
-  /** Those that Sluice may make. One of a workload that it may not restart is left to the user. */
+  /** The switches that Sluice may make. That of a workload which it may not restart is left to the user. */
   readonly switches: readonly LabelSwitch[];
   /** The workloads that a restart would move. */
   readonly toRestart: readonly MeshWorkload[];
@@ -55,7 +57,10 @@ export class WavePlanner {
       .sort((a, b) => a.namespace.localeCompare(b.namespace) || a.object.localeCompare(b.object));
   }
 
-  /** With `labelsFirst`, nothing is restarted before every namespace and tag is switched. */
+  /**
+   * Returns the next wave, or undefined if none is left. With `labelsFirst`, nothing is restarted before every
+   * namespace and tag is switched.
+   */
   next(run: WaveRun, now: number, { labelsFirst = false } = {}): Wave | undefined {
     const done = new Set(run.waves.slice(run.firstValid).map(({ at }) => at));
     const again = this.#state.workloads.filter(({ object }) => run.again?.includes(object));
@@ -88,7 +93,10 @@ export class WavePlanner {
     };
   }
 
-  /** Those behind a switch that is a wave of its own go last, since that may roll gateways. */
+  /**
+   * Picks a wave from these workloads. Those that depend on a switch which is a wave of its own go last, since that
+   * switch may roll gateways.
+   */
   #among(
     toRestart: readonly MeshWorkload[],
     of: Wave['of'],
@@ -111,7 +119,7 @@ export class WavePlanner {
     return { of, title, switches: [...switches], restarts };
   }
 
-  /** The switch of a namespace or a tag that has to come before a workload's restart. */
+  /** Returns the switch of a namespace or a tag that has to come before a workload's restart. */
   #prerequisiteOf({ namespace, template }: MeshWorkload): LabelSwitch | undefined {
     const { injection } = this.#state;
     const choice = injection.ofPod(namespace, template);
@@ -119,8 +127,8 @@ export class WavePlanner {
     return ofNamespace ?? this.#byKey.get(`Tag ${injection.tags.get(choice?.name ?? '')?.metadata.name}`);
   }
 
-  #isWave(subject: LabelSwitch): boolean {
-    return subject.kind === 'Tag' || subject.kind === 'Gateway' || this.#rolledBy([subject]).length > 0;
+  #isWave(labelSwitch: LabelSwitch): boolean {
+    return labelSwitch.kind === 'Tag' || labelSwitch.kind === 'Gateway' || this.#rolledBy([labelSwitch]).length > 0;
   }
 
   #rolledBy(switches: readonly LabelSwitch[]): string[] {

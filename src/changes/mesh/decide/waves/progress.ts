@@ -1,4 +1,4 @@
-// How far the workloads of a wave have come, judged by their pods.
+// Judges by their pods how far the workloads of a wave have come.
 
 import { conditionOf, isReady } from '../../../../model/kubernetes/conditions.ts';
 import { because, type Reason } from '../../../../model/reporting/reason.ts';
@@ -12,14 +12,14 @@ import { restartedAtOf } from './planner.ts';
 
 export interface WorkloadProgress {
   readonly workload: MeshWorkload;
-  /** Ready, and with a proxy of the goal. */
+  /** How many pods are ready, and have a proxy of the revision that is the goal. */
   readonly movedPods: number;
-  /** Unset once it has arrived. */
+  /** Why the workload has not moved yet. It is unset once the workload has moved. */
   readonly shortfall?: string;
   readonly creationFailure?: string;
 }
 
-/** Not merely in the middle of a rollout of its own. */
+/** Whether a workload is unavailable, and not merely in the middle of a rollout of its own. */
 function isDown(workload: MeshWorkload): boolean {
   if (sizeOf(workload) === 0) return false;
   return workload.kind === 'Deployment'
@@ -72,7 +72,10 @@ function hasMoved(workload: MeshWorkload, run: WaveRun, context: MigrationContex
   return hasRolled || isRestarted(workload, run) || hasMovedBeforeItsWave(workload, run, context);
 }
 
-/** `downBefore` as a wave begins. What has yet to move is judged anew each time, since it may move at any moment. */
+/**
+ * Returns `downBefore` for a wave that begins. A workload that has yet to move is judged anew each time, since it may
+ * move at any moment.
+ */
 export function downBeforeWave(members: ReadonlySet<string>, run: WaveRun, context: MigrationContext): string[] {
   const isMeshed = ({ object, pods }: MeshWorkload): boolean => members.has(object) || pods.some(proxyRevisionOf);
   const isExcused = (each: MeshWorkload): boolean =>
@@ -81,7 +84,7 @@ export function downBeforeWave(members: ReadonlySet<string>, run: WaveRun, conte
   return context.workloads.filter((each) => each.controller && isExcused(each)).map(({ object }) => object);
 }
 
-/** The workloads that have a pod of the goal which is not ready, and that are Sluice's to restart. */
+/** Returns the workloads that have a pod of the goal which is not ready, and that Sluice may restart. */
 export function unreadyAfterMove(run: WaveRun, context: MigrationContext): MeshWorkload[] {
   const { goal, downBefore } = run;
   const mayRestart = ({ kind }: MeshWorkload): boolean =>
@@ -98,8 +101,8 @@ export function unreadyAfterMove(run: WaveRun, context: MigrationContext): MeshW
 }
 
 /**
- * Unready pods that a rollout would wait on for ever. A StatefulSet replaces none while one is unready, not even that
- * one, and a Deployment that was down keeps its old pods until a new one is up.
+ * Returns the unready pods that a rollout would wait on for ever. A StatefulSet replaces none while one is unready, not
+ * even that one, and a Deployment that was down keeps its old pods until a new one is up.
  */
 export function blockingPods(
   workload: MeshWorkload,
@@ -119,7 +122,7 @@ export function blockingPods(
   return pods.filter((pod) => !pod.metadata.deletionTimestamp && !isReady(pod) && isOutdated(pod) && blocks(pod));
 }
 
-/** A workload that has moved, and has gone down since. */
+/** Returns a reason if a workload has moved, and has gone down since. */
 export function regressionIn(run: WaveRun, context: MigrationContext): Reason | undefined {
   const excused = new Set([...run.downBefore, ...(run.again ?? [])]);
   const down = context.workloads.find(

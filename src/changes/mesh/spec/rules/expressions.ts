@@ -1,8 +1,8 @@
 import type { Environment } from '@marcbachmann/cel-js';
 import { celEnvironment, compileWithin, type Evaluation, patternProblem } from '../../../../model/expressions/cel.ts';
 
-/** For one rule on one object. */
-const mostSteps = 1_000_000;
+/** The most steps that one rule's CEL may take on one object. */
+const maxCelSteps = 1_000_000;
 
 let shared: Environment | undefined;
 
@@ -18,12 +18,12 @@ export function ruleExpressionProblem(expression: string, expected: 'bool' | 'in
   return patternProblem(environment(), expression);
 }
 
-/** Numbers in objects are doubles. */
+/** Numbers in objects are doubles, so a number counts as an int. */
 const javaScriptTypes = { bool: ['boolean'], int: ['bigint', 'number'] };
 
-/** Compiles a valid expression. */
+/** Call only with an expression in which `ruleExpressionProblem` finds nothing. */
 export function compileRuleExpression(expression: string, expected: 'bool' | 'int') {
-  const program = compileWithin(mostSteps, environment(), expression);
+  const program = compileWithin(maxCelSteps, environment(), expression);
   return (facts: { object: unknown; value: unknown }): Evaluation => {
     const evaluation = program(facts);
     const isUsable = evaluation.error !== undefined || javaScriptTypes[expected].includes(typeof evaluation.value);

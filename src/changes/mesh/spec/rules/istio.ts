@@ -1,6 +1,6 @@
 import type { MeshRule } from './rule.ts';
 
-/** What any move between revisions needs, whoever runs the control planes. */
+/** The rules for any move between revisions, whoever runs the control planes. */
 export const anyMigration: readonly MeshRule[] = [
   { name: 'MigrationRevisions', builtIn: 'MigrationRevisions' },
   { name: 'UnknownRevision', builtIn: 'UnknownRevision' },

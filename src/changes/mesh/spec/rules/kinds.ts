@@ -5,14 +5,14 @@ export interface CheckedKind {
   readonly group: string;
   readonly kind: string;
   readonly plural: string;
-  /** Only the objects in it are needed. */
+  /** If this is set, only the objects in this namespace are read. */
   readonly namespace?: string;
 }
 
 const kindsIn = (group: string, ...kinds: string[]): CheckedKind[] =>
   kinds.map((kind) => ({ group, kind, plural: pluralOf(kind) }));
 
-/** What istiod reads. */
+/** The kinds that istiod reads. */
 export const istioKinds: readonly CheckedKind[] = [
   ...kindsIn(
     'networking.istio.io',
@@ -31,7 +31,7 @@ export const istioKinds: readonly CheckedKind[] = [
   ...kindsIn('extensions.istio.io', 'TrafficExtension', 'WasmPlugin'),
 ];
 
-/** What every `Mesh` holds, by the part that holds it. */
+/** The kinds that every `Mesh` holds, each with the field that holds it. */
 export const partKinds = Object.entries(meshKinds).map(([part, { apiVersion, kind, plural }]) => ({
   part: part as keyof typeof meshKinds,
   group: groupOf(apiVersion),
@@ -46,13 +46,13 @@ export const meshConfigMaps: CheckedKind = {
   namespace: 'istio-system',
 };
 
-/** What a rule can be about besides a resource. subjects.ts says what each is. */
+/** The values of a rule's `kind` that are not resources. decide/check/rule-inputs.ts says what each stands for. */
 export const ruleViews = ['PodTemplate', 'RunningPod', 'MeshConfig', 'ProxySettings'] as const;
 export type RuleView = (typeof ruleViews)[number];
 
 export const isRuleView = (kind: string): kind is RuleView => ruleViews.some((view) => view === kind);
 
-/** Those that need no group. A bare Gateway is Istio's. */
+/** The kinds that a rule may name without a group. A Gateway without a group is Istio's. */
 export const knownKinds: readonly CheckedKind[] = [...istioKinds, ...partKinds];
 
 export const kindOf = ({ apiVersion, kind }: ConfigObject) => ({ group: groupOf(apiVersion), kind });
@@ -62,7 +62,7 @@ export const isSameKind = (
   other: Pick<CheckedKind, 'group' | 'kind'>,
 ): boolean => one.group === other.group && one.kind === other.kind;
 
-/** The resource that a rule names. Undefined for a view, or for a kind that is unknown and has no group. */
+/** Returns the kind that a rule names, or undefined for a view and for an unknown kind without a group. */
 export function checkedKindOf({
   kind,
   group,

@@ -1,4 +1,4 @@
-// Field paths as rules write them: spec.servers[].tls, metadata.annotations["*.istio.io/*"], proxy*Port.
+// Reads field paths as rules write them: spec.servers[].tls, metadata.annotations["*.istio.io/*"], proxy*Port.
 
 import type { FieldPath } from '../../../../model/resources/resource.ts';
 import { isMapping } from '../../../../model/values/merge.ts';
@@ -9,7 +9,7 @@ export const pathPattern = new RegExp(`^(${word}|${quoted})(\\.${word}|${quoted}
 
 export const eachItem = '[]';
 
-/** The keys of a valid path, with `eachItem` where it goes into a list. */
+/** Returns the keys of a valid path, with `eachItem` where it goes into a list. */
 export const pathStepsOf = (path: string): string[] =>
   [...path.matchAll(/\["([^"]+)"\]|\[\]|[\w*-]+/g)].map(([step, key]) => key ?? step);
 
@@ -51,7 +51,7 @@ function within({ path, value }: PathMatch, step: string): PathMatch[] {
   return keys.map((key) => ({ path: [...path, key], value: value[key] }));
 }
 
-/** Every value that is set at a path. */
+/** Returns every value that is set at a path. */
 export const valuesAtPath = (value: unknown, steps: readonly string[]): PathMatch[] =>
   steps
     .reduce<PathMatch[]>((found, step) => found.flatMap((each) => within(each, step)), [{ path: [], value }])

@@ -3,7 +3,7 @@ import { finding } from '../../../../model/reporting/reason.ts';
 import { ruleExpressionProblem } from './expressions.ts';
 import { pathPattern } from './paths.ts';
 
-/** Checks that compare objects with each other, and so are code. */
+/** The checks that compare objects with each other, and so are written in code. */
 const builtInChecks = [
   'MigrationRevisions',
   'VersionJump',
@@ -24,7 +24,7 @@ const builtInChecks = [
 ] as const;
 export type BuiltInCheck = (typeof builtInChecks)[number];
 
-/** Built-ins that count, and so take a limit. */
+/** The built-in checks that count something, and so take a limit. */
 export const clusterCounts = ['Endpoints', 'HeadlessEndpoints', 'GatewayPods'] as const;
 export type ClusterCount = (typeof clusterCounts)[number];
 
@@ -47,7 +47,7 @@ const path = z
   .max(400)
   .regex(pathPattern, 'must be a path such as spec.servers[].tls or metadata.labels["a.io/b"]');
 
-/** All but the name may be left out, since a rule with a shipped rule's name only changes that one. */
+/** Every field but the name may be left out, since a rule with a shipped rule's name only changes that one. */
 export const meshRule = z.strictObject({
   name: z
     .string()

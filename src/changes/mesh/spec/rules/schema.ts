@@ -14,8 +14,8 @@ export const ruleSets: Record<Compatibility, readonly MeshRule[]> = { istio, 'tr
 
 const shipped = new Map([...istio, ...trafficDirector].map((each) => [each.name, each]));
 
-/** A user's rule, laid over the shipped one of its name. */
-const completed = (own: MeshRule): MeshRule => ({ ...shipped.get(own.name), ...own });
+/** Returns a user's rule laid over the shipped rule of the same name. */
+const overShipped = (own: MeshRule): MeshRule => ({ ...shipped.get(own.name), ...own });
 
 const matchingFields = [
   'kind',
@@ -59,7 +59,7 @@ function mistakesIn(whole: MeshRule): Iterable<Mistake> {
 export const rules = z
   .array(
     meshRule.superRefine((own, context) => {
-      for (const { path, message } of mistakesIn(completed(own)))
+      for (const { path, message } of mistakesIn(overShipped(own)))
         context.addIssue({ code: 'custom', path: [...path], message });
     }),
   )
@@ -67,24 +67,27 @@ export const rules = z
   .superRefine(uniqueBy('name'));
 export type MeshRules = z.infer<typeof rules>;
 
-/** What is to be checked, and of which migration. */
+/** Which rules are checked, and for which migration. */
 export interface MeshCheckOptions {
   readonly compatibility: Compatibility;
   readonly rules?: readonly MeshRule[];
-  /** Without it, every revision but `to` is taken to be left. */
+  /** If this is unset, the migration is taken to leave every revision but `to`. */
   readonly from?: string;
   readonly to?: string;
-  /** Without it, that of `to` in the cluster. */
+  /** The default is the version that `to` has in the cluster. */
   readonly toVersion?: string;
-  /** The default is Deployments alone. */
+  /** The kinds that the migration restarts. The default is Deployments alone. */
   readonly restart?: readonly ('Deployment' | 'StatefulSet' | 'DaemonSet')[];
 }
 
-/** The rules in force. Naming one of the other set switches it on. */
+/**
+ * Returns the rules that are not disabled. A user's rule that has the name of a rule in the other set switches that
+ * rule on.
+ */
 export function rulesInForce({
   compatibility: set,
   rules: own = [],
 }: Pick<MeshCheckOptions, 'compatibility' | 'rules'>): MeshRule[] {
-  const byName = new Map([...ruleSets[set], ...own.map(completed)].map((each) => [each.name, each]));
+  const byName = new Map([...ruleSets[set], ...own.map(overShipped)].map((each) => [each.name, each]));
   return [...byName.values()].filter(({ disabled }) => !disabled);
 }

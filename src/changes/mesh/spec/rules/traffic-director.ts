@@ -1,11 +1,11 @@
-// What Cloud Service Mesh documents for its TRAFFIC_DIRECTOR control plane. Its lists are not exhaustive.
+// The limits that Cloud Service Mesh documents for its TRAFFIC_DIRECTOR control plane. Its lists are not exhaustive.
 
 import { anyMigration } from './istio.ts';
 import type { MeshRule } from './rule.ts';
 
 const unsupported = { message: 'Traffic Director does not support this.', fix: 'Remove it.' };
 
-/** Listed as unsupported, without saying on which of the managed control planes. */
+/** Google lists these features as unsupported, without saying on which of its managed control planes. */
 const unverified = {
   severity: 'Warning',
   message: 'Traffic Director may not support this.',

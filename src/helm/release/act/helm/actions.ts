@@ -31,7 +31,7 @@ import { keepCrdVersions } from '../../../storage/kept-crds.ts';
 import { recordLeftovers } from '../../../storage/leftovers.ts';
 import { type ReleaseVersion, readHistory, readRecord, unlock } from '../../../storage/records.ts';
 import { repairRemovedApis } from '../../../storage/removed-apis.ts';
-import { migrateFor, sortByOwner, writeDefinitions } from '../../data-loss/crds.ts';
+import { applyCrds, migrateCrdObjects, partitionCrdsByOwner } from '../../data-loss/crds.ts';
 import { isReleaseInstalled, isUninstalled, wasNeverDeployed, writeLabel } from '../../decide/versions.ts';
 import { expectedObjectsIn } from '../../observe/expected.ts';
 import { obstaclesTo } from '../../observe/obstacles.ts';
@@ -40,7 +40,7 @@ import type { ActionServices, ClusterServices } from '../../services.ts';
 import type { ReleaseAction } from '../../spec/actions.ts';
 import type { ObservedRelease } from '../../spec/observation.ts';
 import { isRollback, type ReleaseRequest } from '../../spec/request.ts';
-import { successorsOf } from '../successors.ts';
+import { successorTestOf } from '../successors.ts';
 import { clearHooks, type OperationContext, prepareToInstallAgain } from './cleanup.ts';
 import { runAndExplainHooks } from './hook-failure.ts';
 import { withDataHooksKept } from './kept-hooks.ts';
@@ -69,25 +69,25 @@ export async function actOnRelease(
     client,
     timeoutMs: request.settings.timeoutMs,
     deleteData: request.settings.deleteData ?? false,
-    spares: sparing(request, release, services),
+    spares: sparedObjectsOf(request, release, services),
     onKept: services.onKept,
     intercept: helmWrites(request, release, services),
     serverSide: latest?.serverSide ?? true,
     signal,
   };
-  const site = { kube, release, operation: withDataHooksKept(operation) };
+  const context = { kube, release, operation: withDataHooksKept(operation) };
   switch (action.verb) {
     case 'unlock':
       return unlock(client, { ...release, ...action.pending }, action.status, signal);
     case 'rollback':
-      return rollback(action, site, services);
+      return rollback(action, context, services);
     case 'uninstall':
-      return uninstall(action, site, services);
+      return uninstall(action, context, services);
     case 'upgrade':
-      return upgrade(request, action, site, services);
+      return upgrade(request, action, context, services);
     case 'test':
-      await prepareRecord(latest, 'test', site);
-      return runAndExplainHooks(site, (watched) => helm.test(release, watched));
+      await prepareRecord(latest, 'test', context);
+      return runAndExplainHooks(context, (watched) => helm.test(release, watched));
     case 'repair':
       if (latest) await repairRemovedApis(client, release, latest, signal);
       for (const expected of expectedObjectsIn(
@@ -102,36 +102,36 @@ export async function actOnRelease(
   }
 }
 
-/** Makes a version's record fit for helm to read, and clears the way for the hooks that the operation will run from it. */
+/** Makes a version's record readable for helm, and clears the way for the hooks that the operation will run from it. */
 async function prepareRecord(
   version: ReleaseVersion | undefined,
   operation: 'rollback' | 'delete' | 'test' | undefined,
-  site: OperationContext,
+  context: OperationContext,
 ): Promise<ReleaseVersion | undefined> {
-  const { client, signal } = site.operation;
-  const repaired = version && (await repairRemovedApis(client, site.release, version, signal));
+  const { client, signal } = context.operation;
+  const repaired = version && (await repairRemovedApis(client, context.release, version, signal));
   if (!repaired || !operation) return repaired;
-  const hooks = (await readRecord(client, site.release, repaired, signal))?.hooks ?? [];
+  const hooks = (await readRecord(client, context.release, repaired, signal))?.hooks ?? [];
   await clearHooks(
     hooks.filter(({ events }) => events?.some((event) => event.endsWith(operation))),
-    site,
+    context,
   );
   return repaired;
 }
 
 async function rollback(
   { release, to, options }: ReleaseAction & { verb: 'rollback' },
-  site: OperationContext,
+  context: OperationContext,
   { helm, kube, signal }: ClusterServices,
 ): Promise<void> {
   const listed = release.history.find(({ version }) => version === to);
-  const target = await prepareRecord(listed, options?.disableHooks ? undefined : 'rollback', site);
+  const target = await prepareRecord(listed, options?.disableHooks ? undefined : 'rollback', context);
   if (target) await keepCrdVersions(kube.client, release, target, signal);
-  const latest = release.latest?.version === to ? undefined : await prepareRecord(release.latest, undefined, site);
+  const latest = release.latest?.version === to ? undefined : await prepareRecord(release.latest, undefined, context);
   if (latest) await recordLeftovers(kube, release, { earlier: to, latest }, signal);
-  await runAndExplainHooks(site, (watched) => helm.rollback({ ...release, options }, to, watched)).catch(
+  await runAndExplainHooks(context, (watched) => helm.rollback({ ...release, options }, to, watched)).catch(
     async (error) => {
-      throw await withRecordedCause(error, site);
+      throw await withRecordedCause(error, context);
     },
   );
 }
@@ -151,22 +151,22 @@ async function withRecordedCause(
 
 async function uninstall(
   { release, options }: ReleaseAction & { verb: 'uninstall' },
-  site: OperationContext,
+  context: OperationContext,
   { helm, kube, signal }: ClusterServices,
 ): Promise<void> {
   // A retry after a failed post-delete hook finds nothing left to uninstall.
   if (isUninstalled(release)) return;
-  const latest = await prepareRecord(release.latest, options?.disableHooks ? undefined : 'delete', site);
+  const latest = await prepareRecord(release.latest, options?.disableHooks ? undefined : 'delete', context);
   const deployed = release.history.slice(0, -1).findLast(({ status }) => status === 'deployed');
-  const earlier = (await prepareRecord(deployed, undefined, site))?.version;
+  const earlier = (await prepareRecord(deployed, undefined, context))?.version;
   if (latest && earlier) await recordLeftovers(kube, release, { earlier, latest }, signal);
-  await runAndExplainHooks(site, (watched) => helm.uninstall({ ...release, options }, watched));
+  await runAndExplainHooks(context, (watched) => helm.uninstall({ ...release, options }, watched));
 }
 
 async function upgrade(
   request: ReleaseRequest,
   action: ReleaseAction & { verb: 'upgrade' },
-  site: OperationContext,
+  context: OperationContext,
   services: ClusterServices,
 ): Promise<void> {
   const { release, desired, mark, takes = [] } = action;
@@ -176,12 +176,12 @@ async function upgrade(
     desired,
     services,
   );
-  for (const each of takes) await take(each, release, services);
+  for (const each of takes) await adoptObject(each, release, services);
   // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
   if (!isRollback(request))
-    await writeDefinitions(release, (await sortByOwner(request, release, definitions, services)).writable, services);
-  await migrateFor(await ownOf(release, templated.filter(isDefinitionKind), services), services);
-  await writeVersion(release, { rendering, labels: { [writeLabel]: mark } }, site, services).catch(async (error) => {
+    await applyCrds(release, (await partitionCrdsByOwner(request, release, definitions, services)).writable, services);
+  await migrateCrdObjects(await withoutObstacles(release, templated.filter(isDefinitionKind), services), services);
+  await writeVersion(release, { rendering, labels: { [writeLabel]: mark } }, context, services).catch(async (error) => {
     const obstacles =
       error instanceof HelmError && error.isOwnershipConflict ? await findObstacles(rendering, services) : [];
     throw obstacles.length > 0 ? new OwnershipConflict(obstacles) : error;
@@ -191,31 +191,31 @@ async function upgrade(
 async function writeVersion(
   release: ObservedRelease,
   { rendering, labels }: { rendering: RenderInput; labels: Record<string, string> },
-  site: OperationContext,
+  context: OperationContext,
   { helm, kube, signal }: ClusterServices,
 ): Promise<void> {
   const { latest, history } = release;
   // After a rollback, the version whose hook failed is no longer the latest.
   const failed = history.findLast(({ status }) => status === 'failed');
-  const remains = failed && (await readRecord(kube.client, release, failed, signal));
-  if (!rendering.options?.disableHooks) await clearHooks(remains?.hooks?.filter(hasRun) ?? [], site);
+  const failedRecord = failed && (await readRecord(kube.client, release, failed, signal));
+  if (!rendering.options?.disableHooks) await clearHooks(failedRecord?.hooks?.filter(hasRun) ?? [], context);
   if (wasNeverDeployed(release)) {
-    const next = await helm.dryRunInstall(rendering, site.operation);
-    const serverSide = site.operation.serverSide && rendering.options?.serverSideApply !== false;
-    await prepareToInstallAgain({ failed: parseManifest(remains?.manifest ?? ''), next, serverSide }, site);
-    return runAndExplainHooks(site, (watched) => helm.installAgain(rendering, labels, watched));
+    const next = await helm.dryRunInstall(rendering, context.operation);
+    const serverSide = context.operation.serverSide && rendering.options?.serverSideApply !== false;
+    await prepareToInstallAgain({ failed: parseManifest(failedRecord?.manifest ?? ''), next, serverSide }, context);
+    return runAndExplainHooks(context, (watched) => helm.installAgain(rendering, labels, watched));
   }
-  const run = () => runAndExplainHooks(site, (watched) => helm.upgrade(rendering, labels, watched));
+  const run = () => runAndExplainHooks(context, (watched) => helm.upgrade(rendering, labels, watched));
   // helm refuses a record with a removed API before it writes anything, so other upgrades are spared the check.
   await run().catch(async (error) => {
     if (!isUnreadableRecordError(error)) throw error;
-    await prepareRecord(history.findLast(({ status }) => status === 'deployed') ?? latest, undefined, site);
+    await prepareRecord(history.findLast(({ status }) => status === 'deployed') ?? latest, undefined, context);
     return run();
   });
 }
 
 /** Leaves out the objects over which helm will refuse to write. */
-async function ownOf(
+async function withoutObstacles(
   release: ReleaseName,
   objects: readonly RenderedObject[],
   session: KubeSession,
@@ -224,14 +224,17 @@ async function ownOf(
   return objects.filter((each) => !obstacles.some(({ object }) => refersTo(objectNameOf(each), object)));
 }
 
-/** helm names only the first. Asking for all of them beforehand would cost every upgrade another run of helm. */
+/**
+ * Returns every object in the chart's way. helm names only the first, and looking for them beforehand would cost every
+ * upgrade another run of helm.
+ */
 async function findObstacles(rendering: RenderInput, services: ClusterServices): Promise<ObjectName[]> {
   const { kube, helm, signal } = services;
   const rendered = await helm.template(rendering, signal, capabilityFlags(await readCatalog(kube.client, signal)));
   return (await obstaclesTo(rendering, parseManifest(rendered), services)).map(({ object }) => object);
 }
 
-function take(seen: ObservedObject, release: ReleaseName, session: KubeSession): Promise<void> {
+function adoptObject(seen: ObservedObject, release: ReleaseName, session: KubeSession): Promise<void> {
   const { labels, annotations } = releaseMarks(release);
   const adopted = seen.found?.marks.appliedBy === undefined ? { [adoptedAnnotation]: 'true' } : undefined;
   const tags = {
@@ -242,11 +245,16 @@ function take(seen: ObservedObject, release: ReleaseName, session: KubeSession):
 }
 
 /**
- * helm deletes whatever its record lists. That must not take an object that has become another's, that was adopted,
- * or that another addon waits for. The last gets the addon's label in place of helm's marks, which leaves it free.
+ * Returns the test for the objects that helm must not delete although its record lists them: one that has become
+ * another's, that was adopted, or that another change waits for. The last gets `appliedByLabel` in place of helm's
+ * marks, which leaves it free to take.
  */
-function sparing(request: ReleaseRequest, release: ReleaseName, services: ClusterServices): HelmOperation['spares'] {
-  const hasSuccessor = successorsOf(request, services);
+function sparedObjectsOf(
+  request: ReleaseRequest,
+  release: ReleaseName,
+  services: ClusterServices,
+): HelmOperation['spares'] {
+  const hasSuccessor = successorTestOf(request, services);
   return async (_, live) => {
     const marks = ownerMarksOf(live);
     if (!marks.release) return marks.appliedBy !== undefined;

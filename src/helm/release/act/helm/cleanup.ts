@@ -18,7 +18,7 @@ export interface OperationContext {
   readonly operation: HelmOperation;
 }
 
-interface Found {
+interface LiveObject {
   readonly path: string;
   readonly live: KubeObject;
 }
@@ -26,7 +26,7 @@ interface Found {
 export async function findLive(
   object: RenderedObject,
   { kube, release, operation }: OperationContext,
-): Promise<Found | undefined> {
+): Promise<LiveObject | undefined> {
   const { apiVersion, kind, metadata } = object;
   const served = await kube.discovery.findAtAnyVersion(apiVersion, kind, operation.signal);
   if (!served) return undefined;
@@ -36,8 +36,8 @@ export async function findLive(
   return live && { path, live };
 }
 
-/** Deletes by the rules that hold for helm's own deletions. Returns false if those keep the object. */
-async function remove({ path, live }: Found, operation: HelmOperation): Promise<boolean> {
+/** Deletes by the rules that hold for helm's own deletions. Returns false if those rules keep the object. */
+async function remove({ path, live }: LiveObject, operation: HelmOperation): Promise<boolean> {
   const { client, signal } = operation;
   const deletion = await deletionGuard(client, operation, signal)(path);
   if (deletion === 'Keep') return false;
@@ -50,24 +50,26 @@ async function remove({ path, live }: Found, operation: HelmOperation): Promise<
 }
 
 /** Deletes the objects of these hooks that helm would fail to create again. A pod may take a while to go. */
-export async function clearHooks(hooks: readonly HelmHook[], site: OperationContext): Promise<void> {
-  const { timeoutMs, signal } = site.operation;
+export async function clearHooks(hooks: readonly HelmHook[], context: OperationContext): Promise<void> {
+  const { timeoutMs, signal } = context.operation;
   const deadline = performance.now() + timeoutMs;
   for (const object of hooks.filter(blocksNextRun).flatMap(({ manifest }) => parseManifest(manifest))) {
-    const found = await findLive(object, site);
-    if (!found || !(await remove(found, { ...site.operation, deleteData: false }))) continue;
-    while (performance.now() < deadline && (await findLive(object, site))) await sleep(250, undefined, { signal });
+    const found = await findLive(object, context);
+    if (!found || !(await remove(found, { ...context.operation, deleteData: false }))) continue;
+    while (performance.now() < deadline && (await findLive(object, context))) await sleep(250, undefined, { signal });
   }
 }
 
-/** The JSON merge patch that turns `before` into `after`. */
+/** Returns the JSON merge patch that turns `before` into `after`. */
 function mergePatch(before: unknown, after: unknown): unknown {
   if (!isMapping(before) || !isMapping(after)) return after ?? null;
   const changed = Object.keys({ ...before, ...after }).filter((key) => !sameJson(before[key], after[key]));
   return Object.fromEntries(changed.map((key) => [key, mergePatch(before[key], after[key])]));
 }
 
-/** With empty labels and annotations in place of none, so that a patch never removes those of others. */
+/**
+ * Returns the object with empty labels and annotations in place of none, so that a patch never removes those of others.
+ */
 function patchable({ apiVersion: _, metadata: { labels, annotations }, ...rest }: RenderedObject): object {
   const { 'app.kubernetes.io/managed-by': __, ...own } = labels ?? {};
   return { ...rest, metadata: { labels: own, annotations: annotations ?? {} } };
@@ -84,14 +86,14 @@ export async function prepareToInstallAgain(
     next,
     serverSide,
   }: { failed: readonly RenderedObject[]; next: readonly RenderedObject[]; serverSide: boolean },
-  site: OperationContext,
+  context: OperationContext,
 ): Promise<void> {
-  const { release, operation } = site;
+  const { release, operation } = context;
   const successors = new Map(next.map((object) => [objectIdentityOf(object, release.namespace), object]));
   for (const object of failed) {
     const successor = successors.get(objectIdentityOf(object, release.namespace));
     if (successor && (serverSide || sameJson(object, successor))) continue;
-    const found = await findLive(successor ?? object, site);
+    const found = await findLive(successor ?? object, context);
     const annotations = found?.live.metadata.annotations ?? {};
     const isOwn =
       annotations['meta.helm.sh/release-name'] === release.name &&

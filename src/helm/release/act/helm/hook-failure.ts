@@ -12,8 +12,11 @@ import { failedHookOf, isTestHook } from '../../../storage/hooks.ts';
 import { readHistory, readRecord } from '../../../storage/records.ts';
 import { findLive, type OperationContext } from './cleanup.ts';
 
-/** What keeps a hook's Job or Pod from succeeding. helm's own error stands if that cannot be read. */
-async function troubleOf(live: KubeObject, session: KubeSession): Promise<string | undefined> {
+/**
+ * Returns what keeps a hook's Job or Pod from succeeding. If its pods or events cannot be read, only its own status is
+ * used.
+ */
+async function problemOf(live: KubeObject, session: KubeSession): Promise<string | undefined> {
   const { kind = '' } = live;
   if (kind !== 'Job' && kind !== 'Pod') return undefined;
   const verdict = kind === 'Job' ? judgeJob(live as Parameters<typeof judgeJob>[0]) : judgePod(live as PodWithStatus);
@@ -26,10 +29,10 @@ async function troubleOf(live: KubeObject, session: KubeSession): Promise<string
  * itself says no more than that it failed or timed out.
  */
 export async function runAndExplainHooks(
-  site: OperationContext,
+  context: OperationContext,
   run: (operation: HelmOperation) => Promise<void>,
 ): Promise<void> {
-  const { kube, operation } = site;
+  const { kube, operation } = context;
   const session = { kube, signal: operation.signal };
   // helm stamps its hooks with this machine's own clock.
   const since = Date.now();
@@ -37,7 +40,7 @@ export async function runAndExplainHooks(
   const whenDeleted = new Map<string, string | undefined>();
   const spares: HelmOperation['spares'] = async (path, live) => {
     if (isHook(live as RenderedObject))
-      whenDeleted.set(`${live.kind} ${live.metadata.name}`, await troubleOf(live, session));
+      whenDeleted.set(`${live.kind} ${live.metadata.name}`, await problemOf(live, session));
     return (await operation.spares?.(path, live)) ?? false;
   };
   // An uninstall deletes the record, and with it the note of which post-delete hook ran last.
@@ -54,9 +57,11 @@ export async function runAndExplainHooks(
       error.message,
     );
     const failed =
-      isAfterDeletion && lastHook ? { object: lastHook, noun: 'post-delete hook' } : await recordedFailure(site, since);
+      isAfterDeletion && lastHook
+        ? { object: lastHook, noun: 'post-delete hook' }
+        : await recordedFailure(context, since);
     if (!failed) throw error;
-    throw new HelmError(`${await describe(failed, site, whenDeleted)}. helm says: ${error.message}`);
+    throw new HelmError(`${await describe(failed, context, whenDeleted)}. helm says: ${error.message}`);
   }
 }
 
@@ -86,14 +91,14 @@ async function recordedFailure(
 
 async function describe(
   { object, noun }: FailedHook,
-  site: OperationContext,
+  context: OperationContext,
   whenDeleted: ReadonlyMap<string, string | undefined>,
 ): Promise<string> {
   const title = `${object.kind} ${object.metadata.name}`;
-  const found = await findLive(object, site).catch(() => undefined);
+  const found = await findLive(object, context).catch(() => undefined);
   const isDeleted = !found || found.live.metadata.deletionTimestamp;
-  const session = { kube: site.kube, signal: site.operation.signal };
-  const trouble = isDeleted ? whenDeleted.get(title) : await troubleOf(found.live, session);
+  const session = { kube: context.kube, signal: context.operation.signal };
+  const problem = isDeleted ? whenDeleted.get(title) : await problemOf(found.live, session);
   const subject = `The ${noun} ${title} did not succeed`;
-  return trouble ? `${subject}: ${trouble.replace(/\.$/, '')}` : subject;
+  return problem ? `${subject}: ${problem.replace(/\.$/, '')}` : subject;
 }

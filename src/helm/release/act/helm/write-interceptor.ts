@@ -1,4 +1,4 @@
-// What becomes of helm's writes to the objects of a release on their way through the relay.
+// Amends helm's writes to the objects of a release on their way through the relay.
 
 import { ApiError, hasStatus } from '../../../../kube/client/client.ts';
 import {
@@ -33,11 +33,11 @@ const writesObject = ({ method, headers }: ApiRequest): boolean =>
     ? headers['content-type'] === 'application/json'
     : method === 'PATCH' && headers['content-type'] !== 'application/json-patch+json';
 
-/** JSON.parse would round such an integer. In a CRD's schema it is a float anyway. */
+/** Whether the body has an integer that JSON.parse would round. In a CRD's schema such a number is a float anyway. */
 const hasHugeInteger = ({ path, body }: ApiRequest): boolean =>
   !path.includes('/customresourcedefinitions/') && /[^\\]":-?\d{16,}[,}]/.test(String(body));
 
-const mostConflicts = 8;
+const maxConflicts = 8;
 
 /**
  * Keeps one run of helm from writing over the fields that a controller owns or `driftExclusions` lists, unless the
@@ -75,8 +75,8 @@ class HelmWrites {
     let read = this.#lastRead?.path === path ? this.#lastRead.reply : undefined;
     for (let conflicts = 0; ; conflicts++) {
       const live = read?.status === 200 ? jsonOf<RenderedObject>(read) : undefined;
-      const reply = await this.#write(request, { live, isLastTry: conflicts === mostConflicts }, upstream);
-      if (reply.status !== 409 || !live || conflicts === mostConflicts) return reply;
+      const reply = await this.#write(request, { live, isLastTry: conflicts === maxConflicts }, upstream);
+      if (reply.status !== 409 || !live || conflicts === maxConflicts) return reply;
       read = await upstream.send({ method: 'GET', path, headers: { accept: 'application/json' } });
     }
   }
@@ -89,7 +89,7 @@ class HelmWrites {
     const sent: Mapping = JSON.parse(String(request.body));
     const previous = live && (await this.#previousOf(live));
     const replaces = request.method === 'PUT';
-    const declared = live && previous ? await this.#sparing(sent, { live, previous, replaces }) : sent;
+    const declared = live && previous ? await this.#withoutOthersFields(sent, { live, previous, replaces }) : sent;
     // Values that were copied from the object must not be written back over newer ones.
     const isAmended = live && (replaces || !sameJson(declared, sent));
     const resourceVersion = isLastTry && !replaces ? undefined : live?.metadata.resourceVersion;
@@ -121,7 +121,7 @@ class HelmWrites {
     }
   }
 
-  async #sparing(
+  async #withoutOthersFields(
     sent: Mapping,
     { live, previous, replaces }: { live: RenderedObject; previous: RenderedObject; replaces: boolean },
   ): Promise<Mapping> {
@@ -135,7 +135,7 @@ class HelmWrites {
     return compareFields(sent, scaled, { manager: 'helm', isExcluded, replaces }, { ...previous }).toApply;
   }
 
-  /** The object as the deployed version declares it. Failed versions after that may not have been written. */
+  /** Returns the object as the deployed version declares it. Later versions that failed may not have been written. */
   async #previousOf(live: RenderedObject): Promise<RenderedObject | undefined> {
     const release = this.#release;
     const keyOf = ({ metadata, ...rest }: RenderedObject): string =>

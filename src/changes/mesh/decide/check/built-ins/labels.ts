@@ -1,4 +1,4 @@
-// Whether the labels that choose a control plane have the effect that they seem to have.
+// Checks whether the labels that choose a control plane have the effect that they seem to have.
 
 import { listNames } from '../../../../../model/reporting/wording.ts';
 import type { FieldPath } from '../../../../../model/resources/resource.ts';
@@ -22,7 +22,7 @@ export const revisionLabelField = (kind: string, object: NamedObject): ObjectFie
   path: labelAt(revisionLabel),
 });
 
-/** `from` and `to` are revisions, and `from` is one that this cluster has had. */
+/** Checks that `from` and `to` are revisions and not tags, and that this cluster has had `from`. */
 export function* migrationRevisions({
   checkOptions: { from, to },
   injection,
@@ -42,23 +42,23 @@ export function* migrationRevisions({
   }
   if (from === undefined || revisions.has(from) || injection.tags.has(from)) return;
   const inUse = new Set(mesh.pods.map(proxyRevisionOf));
-  const stranger = mesh.pods.find((pod) => ![undefined, to].includes(proxyRevisionOf(pod)));
-  if (!stranger || inUse.has(from)) return;
+  const foreignPod = mesh.pods.find((pod) => ![undefined, to].includes(proxyRevisionOf(pod)));
+  if (!foreignPod || inUse.has(from)) return;
   yield {
-    object: objectLabelOf('Pod', stranger),
+    object: objectLabelOf('Pod', foreignPod),
     path: ['metadata', 'annotations', revisionLabel],
-    problem: `The cluster has no revision ${from} to migrate from, and this proxy uses ${proxyRevisionOf(stranger)}.`,
+    problem: `The cluster has no revision ${from} to migrate from, and this proxy uses ${proxyRevisionOf(foreignPod)}.`,
     fix: 'Correct the revision to migrate from, or leave this cluster out.',
   };
 }
 
-/** A label that names a revision or tag, and what comes of it if there is none. */
-interface Mention extends ObjectField, Pick<Violation, 'neverBlocks'> {
+/** A label that names a revision or a tag. `effect` says what happens if there is none of that name. */
+interface RevisionMention extends ObjectField, Pick<Violation, 'neverBlocks'> {
   readonly name: string | undefined;
   readonly effect: string;
 }
 
-function* mentionsIn(context: CheckContext): Iterable<Mention> {
+function* mentionsIn(context: CheckContext): Iterable<RevisionMention> {
   const { mesh, injection, workloads } = context;
   const mention = (kind: string, object: NamedObject, effect: string) => ({
     ...revisionLabelField(kind, object),
@@ -92,11 +92,11 @@ export function unknownRevision(context: CheckContext): Violation[] {
     }));
 }
 
-/** The label of a workload's own that is in vain, in a namespace that has one too. */
+/** Returns the key of a workload's label that has no effect, because its namespace's label outranks it. */
 function overruledLabelOf(context: CheckContext, workload: MeshWorkload, isSwitchedOff: boolean): string | undefined {
-  const { [revisionLabel]: asked, [injectLabel]: wish } = workload.template.metadata?.labels ?? {};
-  if (wish === 'false') return undefined;
-  if (asked === undefined) return isSwitchedOff && wish === 'true' ? injectLabel : undefined;
+  const { [revisionLabel]: asked, [injectLabel]: injectValue } = workload.template.metadata?.labels ?? {};
+  if (injectValue === 'false') return undefined;
+  if (asked === undefined) return isSwitchedOff && injectValue === 'true' ? injectLabel : undefined;
   return isSwitchedOff || asked !== (context.choiceOf(workload)?.name ?? asked) ? revisionLabel : undefined;
 }
 

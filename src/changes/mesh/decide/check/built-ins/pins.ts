@@ -1,4 +1,4 @@
-// What holds on to the old revision by name, and would not follow when the migration rewrites the labels.
+// Finds what names the old revision, and would not follow when the migration rewrites the labels.
 
 import type { LabelSelector } from '../../../../../model/kubernetes/schemas.ts';
 import type { Labels } from '../../../../../model/values/labels.ts';
@@ -12,11 +12,11 @@ import { revisionLabelField } from './labels.ts';
 const mayBeTag = ({ knowsRevisions, checkOptions }: CheckContext): boolean =>
   !knowsRevisions && checkOptions.from === undefined;
 
-interface Selecting extends ObjectField {
+interface SelectorField extends ObjectField {
   readonly selector: LabelSelector;
 }
 
-function* selectorsIn(context: CheckContext): Iterable<Selecting> {
+function* selectorsIn(context: CheckContext): Iterable<SelectorField> {
   const { services, budgets } = context.mesh;
   const path = ['spec', 'selector'];
   for (const workload of context.workloads) {

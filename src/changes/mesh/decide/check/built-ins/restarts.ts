@@ -1,4 +1,4 @@
-// Whether a restart would move a workload, and at what cost.
+// Checks whether a restart would move a workload, and at what cost.
 
 import { labelsMatch } from '../../../../../model/expressions/selector.ts';
 import { keyOf } from '../../../../../model/kubernetes/schemas.ts';
@@ -13,7 +13,7 @@ import type { Violation } from '../findings.ts';
 const isOptedIn = ({ checkOptions: { restart = ['Deployment'] } }: CheckContext, { kind }: MeshWorkload): boolean =>
   restart.some((each) => each === kind);
 
-/** Those that the migration would restart. */
+/** Returns the workloads that the migration would restart. */
 const restarted = (context: CheckContext): (MeshWorkload & Pick<WorkloadController, 'spec'>)[] =>
   context.workloads.flatMap((each) =>
     each.controller && isOptedIn(context, each) && context.mustRestart(each)

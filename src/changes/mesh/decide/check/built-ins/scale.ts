@@ -8,17 +8,17 @@ import { isRunByIstiod, type MeshWorkload, objectLabelOf, sizeOf } from '../../i
 import type { CheckContext } from '../context.ts';
 import type { ObjectField } from '../findings.ts';
 
-/** One cluster's part in the limits of a fleet. */
+/** The numbers that one cluster contributes to the limits of its fleet. */
 export const meshScale = z.object({
   proxies: z.int(),
   services: z.int().describe('For each Service, in the mesh or not, its ports times one more than its subsets.'),
 });
 export type MeshScale = z.infer<typeof meshScale>;
 
-/** A number that a rule holds against its limit. */
+/** A number that a rule compares with its limit. */
 export interface Measurement extends ObjectField {
   readonly amount: number;
-  /** A sentence without its full stop. */
+  /** States the amount, in a sentence without its full stop. */
   readonly description: string;
   readonly fix: string;
 }
@@ -26,7 +26,7 @@ export interface Measurement extends ObjectField {
 const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
 const podsOf = (workloads: readonly MeshWorkload[]): number => sum(workloads.map(sizeOf));
 
-/** The Service that a DestinationRule is for. A host without a dot is in the rule's own namespace. */
+/** Returns the Service that a DestinationRule is for. A host without a dot is in the rule's own namespace. */
 function serviceOf(rule: ConfigObject): string {
   const [name, namespace = rule.metadata.namespace] = String(valuesAtPath(rule, ['spec', 'host'])[0]?.value).split('.');
   return `${namespace}/${name}`;

@@ -1,4 +1,4 @@
-// What depends on Istio's version: the jump itself, EnvoyFilters, and the agents on each node.
+// Checks what depends on Istio's version: the size of the jump, EnvoyFilters, and the agents on each node.
 
 import { stringify } from 'safe-stable-stringify';
 import { compilePattern } from '../../../../../model/expressions/pattern.ts';
@@ -10,20 +10,20 @@ import { objectLabelOf } from '../../istio/workloads.ts';
 import type { CheckContext } from '../context.ts';
 import type { ObjectField, Violation } from '../findings.ts';
 
-const mostMinorsByRevision = 2;
+const maxMinorVersionJump = 2;
 
-interface Versioned extends ObjectField {
+interface VersionedImage extends ObjectField {
   readonly version: string | undefined;
 }
 
 const versionIn = (text = ''): string | undefined => /^v?(\d+\.\d+(?:\.\d+)?)/.exec(text)?.[1];
 const minorOf = (version: string): number => Number(version.split('.')[1]);
 
-/** By the tag of the named container's image, or else by the label that Istio's charts set. */
+/** Reads the version from the tag of the named container's image, or else from the label that Istio's charts set. */
 function versionOf(
   { object, path, template }: Pick<MeshWorkload, 'object' | 'path' | 'template'>,
   name: string,
-): Versioned {
+): VersionedImage {
   const list = template.spec.initContainers?.some((each) => each.name === name) ? 'initContainers' : 'containers';
   const containers = template.spec[list] ?? [];
   const index = Math.max(
@@ -37,7 +37,7 @@ function versionOf(
 
 const labelOf = ({ metadata }: MeshPodTemplate, key: string): string | undefined => metadata?.labels?.[key];
 
-const istiods = ({ workloads }: CheckContext, isWanted: (revision: string) => boolean): Versioned[] =>
+const istiods = ({ workloads }: CheckContext, isWanted: (revision: string) => boolean): VersionedImage[] =>
   workloads
     .filter(
       ({ template }) =>
@@ -45,7 +45,7 @@ const istiods = ({ workloads }: CheckContext, isWanted: (revision: string) => bo
     )
     .map((each) => versionOf(each, 'discovery'));
 
-const leavingIstiods = (context: CheckContext): Versioned[] =>
+const leavingIstiods = (context: CheckContext): VersionedImage[] =>
   istiods(context, (revision) => context.migratesAwayFrom(revision));
 
 const targetVersion = (context: CheckContext): string | undefined =>
@@ -54,19 +54,19 @@ const targetVersion = (context: CheckContext): string | undefined =>
 
 const giveVersion = 'Install the new revision, or give its version.';
 
-function* jumpViolations({ version, ...place }: Versioned, target: string | undefined): Iterable<Violation> {
+function* jumpViolations({ version, ...place }: VersionedImage, target: string | undefined): Iterable<Violation> {
   if (!version || !target) {
     const problem = `The jump was not checked, since the ${target ? 'old' : 'new'} version is unknown.`;
     yield { ...place, problem, fix: target ? 'Compare the versions yourself.' : giveVersion, neverBlocks: true };
     return;
   }
   const jump = minorOf(target) - minorOf(version);
-  if (Math.abs(jump) > mostMinorsByRevision) {
-    const problem = `${version} to ${target} is ${Math.abs(jump)} minor versions, and Istio supports ${mostMinorsByRevision}.`;
+  if (Math.abs(jump) > maxMinorVersionJump) {
+    const problem = `${version} to ${target} is ${Math.abs(jump)} minor versions, and Istio supports ${maxMinorVersionJump}.`;
     yield {
       ...place,
       problem,
-      fix: `Migrate to 1.${minorOf(version) + Math.sign(jump) * mostMinorsByRevision} first.`,
+      fix: `Migrate to 1.${minorOf(version) + Math.sign(jump) * maxMinorVersionJump} first.`,
     };
   } else if (jump < 0) {
     yield {
@@ -81,7 +81,7 @@ function* jumpViolations({ version, ...place }: Versioned, target: string | unde
 export const versionJump = (context: CheckContext): Violation[] =>
   leavingIstiods(context).flatMap((istiod) => [...jumpViolations(istiod, targetVersion(context))]);
 
-/** Undefined for a pattern that cannot be read. */
+/** Returns undefined for a pattern that cannot be read. */
 function matches(pattern: string, version: string): boolean | undefined {
   try {
     return compilePattern(pattern).test(version.split('.').length === 2 ? `${version}.0` : version);
