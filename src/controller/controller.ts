@@ -48,7 +48,7 @@ export interface ControllerOptions {
   readonly connections: ProjectionReconcilerOptions['connections'];
   readonly env: NodeJS.ProcessEnv;
   readonly onboarder?: Onboarder;
-  readonly courier: NotificationReconcilerOptions['courier'];
+  readonly sender: NotificationReconcilerOptions['sender'];
   /** When this is set, the controller works on this cluster alone, and no rollout advances. */
   readonly only?: string;
   /** How many clusters are written to at once, over all changes. Urgent work has a reserve beyond it. */
@@ -104,7 +104,7 @@ export class Controller {
     const shared = { cachedClient: this.#cachedClient, recorder: this.#recorder, clock, signal };
     this.#editTimer = new EditTimer(this.cache, options);
     this.#revisions = new RevisionReconciler({ ...options, ...shared, editTimer: this.#editTimer });
-    this.notifications = new NotificationReconciler({ ...shared, courier: options.courier, onError: options.onError });
+    this.notifications = new NotificationReconciler({ ...shared, sender: options.sender, onError: options.onError });
     const clusters = new ClusterReconciler({ ...shared, probe });
     const projections = new ProjectionReconciler({ ...shared, connections: options.connections, env: options.env });
     const doubt = (cluster: string): void => this.#triggers.doubt(cluster);

@@ -1,22 +1,22 @@
 import type { Secret } from '../model/resources/secret.ts';
 
-export interface Credentials {
+export interface GateCredentials {
   readonly authorization?: string;
-  /** By name, in lower case. */
+  /** Extra headers, by their names in lower case. */
   readonly headers: Readonly<Record<string, string>>;
   readonly tls: { ca?: string; cert?: string; key?: string };
-  /** Every form in which a server could echo them. */
+  /** Every form in which a server could echo the credentials. These are removed from messages. */
   readonly hidden: readonly string[];
 }
 
-export const anonymous: Credentials = { headers: {}, tls: {}, hidden: [] };
+export const anonymous: GateCredentials = { headers: {}, tls: {}, hidden: [] };
 
-/** A value that was read from a file usually ends in a line break, which is no part of it. */
+/** Drops the line break that usually ends a value which was read from a file. */
 const line = (value: string | undefined): string | undefined => value?.replace(/[\r\n]+$/, '');
 
 const headerPrefix = 'header.';
 
-export function credentialsFrom({ name, data }: Secret): Credentials {
+export function credentialsFrom({ name, data }: Secret): GateCredentials {
   const [token, username, password] = [data.token, data.username, data.password].map(line);
   const tls = { ca: data['ca.crt'], cert: data['tls.crt'], key: data['tls.key'] };
   if (token && username) throw new Error(`Secret ${name} has both token and username; keep one`);
@@ -34,5 +34,5 @@ export function credentialsFrom({ name, data }: Secret): Credentials {
   return { authorization, headers, tls, hidden };
 }
 
-export const redact = (text: string, { hidden }: Credentials): string =>
+export const redact = (text: string, { hidden }: GateCredentials): string =>
   hidden.reduce((shown, secret) => shown.replaceAll(secret, '***'), text);

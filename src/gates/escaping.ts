@@ -18,7 +18,7 @@ export const fillUrl = (template: string, cluster: Labelled): string =>
     return encodeURIComponent(value);
   });
 
-/** A whole string or comment of PromQL, or else the quote of a string that is still open. */
+/** This matches a whole string or comment of PromQL, or else the quote of a string that is still open. */
 const quoting = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|#[^\n]*|["'`]/gs;
 
 function openStringAt(before: string): { quote: string; isRegex: boolean } | undefined {
@@ -28,7 +28,10 @@ function openStringAt(before: string): { quote: string; isRegex: boolean } | und
   return undefined;
 }
 
-/** In a string a value stays text, and after `=~` or `!~` matches only itself. Elsewhere it must be one word. */
+/**
+ * Fills the placeholders of a PromQL query. In a string a value stays text, and after `=~` or `!~` it matches only
+ * itself. Elsewhere it must be one word.
+ */
 export const fillQuery = (template: string, cluster: Labelled): string =>
   fill(template, cluster, (value, before) => {
     const { quote, isRegex } = openStringAt(before) ?? {};

@@ -14,14 +14,14 @@ import { type Gate, gateDefaults, type JobSource } from '../model/resources/gate
 import { generatedName } from '../model/values/digest.ts';
 import { parseDuration } from '../model/values/duration.ts';
 import { mergeMappings } from '../model/values/merge.ts';
-import type { InCluster } from './objects.ts';
+import type { GateCluster } from './objects.ts';
 import { inconclusive } from './outcome.ts';
 
-type Job = KubeObject<unknown, { conditions?: KubeCondition[] }>;
+type GateJob = KubeObject<unknown, { conditions?: KubeCondition[] }>;
 
 const jobs: ApiResource = { apiVersion: 'batch/v1', plural: 'jobs' };
 
-/** Long enough for a restarted Sluice to find the result, and for a person to read the logs. */
+/** A finished Job is kept long enough for a restarted Sluice to find the result, and for a person to read the logs. */
 const keptSeconds = 600;
 
 /** A pod that is evicted or preempted, as by an upgrade's drain, is replaced and does not fail the Job. */
@@ -29,14 +29,14 @@ const ignoreDisruptions = {
   rules: [{ action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] }],
 };
 
-/** Kubernetes allows a podFailurePolicy only for such a Job. */
+/** Kubernetes allows a podFailurePolicy only for a Job of this shape. */
 const neverRestarts = z.object({
   podReplacementPolicy: z.literal('Failed').optional(),
   template: z.object({ spec: z.object({ restartPolicy: z.literal('Never') }) }),
 });
 
-/** The cluster itself ends the Job and removes it, so nothing stays even if Sluice never asks again. */
-export function jobOf(gate: Gate, source: JobSource, cluster: Labelled, runId: string): Job {
+/** Returns a gate's Job. The cluster itself ends and removes it, so nothing stays even if Sluice never asks again. */
+export function jobOf(gate: Gate, source: JobSource, cluster: Labelled, runId: string): GateJob {
   const defaults = {
     backoffLimit: 0,
     activeDeadlineSeconds: parseDuration(gate.timeout ?? gateDefaults.jobTimeout) / 1000,
@@ -56,10 +56,10 @@ export function jobOf(gate: Gate, source: JobSource, cluster: Labelled, runId: s
   };
 }
 
-/** Creates the Job unless it exists, and says how it stands. */
-export async function checkJob(wanted: Job, { kube: { client }, signal }: InCluster): Promise<GateOutcome> {
+/** Creates the Job unless it exists, and returns its outcome so far. */
+export async function checkJob(wanted: GateJob, { kube: { client }, signal }: GateCluster): Promise<GateOutcome> {
   const { namespace } = wanted.metadata;
-  const existing = await client.find<Job>(pathOf(jobs, wanted.metadata), { signal });
+  const existing = await client.find<GateJob>(pathOf(jobs, wanted.metadata), { signal });
   if (existing) return outcomeOf(existing);
   try {
     await client.call('POST', pathOf(jobs, { namespace }), {
@@ -73,14 +73,14 @@ export async function checkJob(wanted: Job, { kube: { client }, signal }: InClus
   return outcomeOf(wanted);
 }
 
-function outcomeOf({ metadata, status }: Job): GateOutcome {
+function outcomeOf({ metadata, status }: GateJob): GateOutcome {
   const subject = `Job ${objectKey(metadata)}`;
   const end = status?.conditions?.find(
     ({ type, status }) => status === 'True' && ['Complete', 'Failed'].includes(type),
   );
   if (!end) return { result: 'Running', message: `${subject} is running` };
   if (end.type === 'Complete') return { result: 'Passed', message: `${subject} completed` };
-  // Its pod may never have started, for want of a node or an image.
+  // The Job's pod may never have started, for lack of a node or an image.
   if (end.reason === 'DeadlineExceeded') return inconclusive(`${subject} did not end in time`);
   return { result: 'Failed', message: `${subject} failed: ${end.message ?? end.reason}` };
 }

@@ -3,14 +3,17 @@ import type { GateOutcome } from '../model/resources/gate.ts';
 
 export const inconclusive = (message: string): GateOutcome => ({ result: 'Inconclusive', message });
 
-/** `subject` says what the condition was evaluated for. */
-export function judge(condition: string, subject: string, { value, error }: Evaluation): GateOutcome {
+/** Turns the value of a condition into an outcome. `subject` says what the condition was evaluated for. */
+export function outcomeOfCondition(condition: string, subject: string, { value, error }: Evaluation): GateOutcome {
   if (value === true) return { result: 'Passed', message: `${condition} holds for ${subject}` };
   if (value === false) return { result: 'Failed', message: `${condition} does not hold for ${subject}` };
   return inconclusive(`${condition} cannot be evaluated for ${subject}: ${error ?? 'it must give a bool'}`);
 }
 
-/** All must pass. A failure stands whatever else is unknown, and nothing at all is no proof. */
+/**
+ * Combines outcomes, all of which must pass. A failure outweighs what is inconclusive, and an empty list is
+ * inconclusive.
+ */
 export function worstOf(outcomes: readonly GateOutcome[], ifNone: string): GateOutcome {
   for (const result of ['Failed', 'Inconclusive', 'Passed'] as const) {
     const [first, ...others] = outcomes.filter((outcome) => outcome.result === result);

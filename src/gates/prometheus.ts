@@ -3,8 +3,8 @@ import type { Labelled } from '../model/expressions/expression.ts';
 import { compileCondition } from '../model/expressions/gate-condition.ts';
 import type { GateOutcome, PrometheusSource } from '../model/resources/gate.ts';
 import { fillQuery, fillUrl } from './escaping.ts';
-import { inconclusive, judge, worstOf } from './outcome.ts';
-import type { WebResponse } from './web.ts';
+import type { HttpResponse } from './http-client.ts';
+import { inconclusive, outcomeOfCondition, worstOf } from './outcome.ts';
 
 const sample = z.tuple([z.number(), z.string()]);
 const series = z.object({ metric: z.record(z.string(), z.string()), value: sample.optional() });
@@ -32,7 +32,7 @@ export function queryUrl(source: PrometheusSource, cluster: Labelled): URL {
   return url;
 }
 
-export function judgeSeries({ status, json }: WebResponse, condition: string, cluster: Labelled): GateOutcome {
+export function judgeSeries({ status, json }: HttpResponse, condition: string, cluster: Labelled): GateOutcome {
   const { data: parsed } = answer.safeParse(json);
   if (!parsed) return inconclusive(`the server answered with status ${status}, and not with the result of a query`);
   if (parsed.status === 'error') return inconclusive(`Prometheus refused the query: ${parsed.error}`);
@@ -50,7 +50,7 @@ export function judgeSeries({ status, json }: WebResponse, condition: string, cl
     const value = Number(text.replace('Inf', 'Infinity'));
     if (Number.isNaN(value)) return inconclusive(`the query gives NaN${inSeries(metric)}`);
     const labels = new Map(Object.entries(metric));
-    return judge(condition, `value ${text}${inSeries(metric)}`, holds({ value, labels }));
+    return outcomeOfCondition(condition, `value ${text}${inSeries(metric)}`, holds({ value, labels }));
   });
   return worstOf(outcomes, 'the query gives an empty result');
 }
@@ -58,7 +58,10 @@ export function judgeSeries({ status, json }: WebResponse, condition: string, cl
 /** The PromQL warnings which say that samples were left out, or that the value is an infinity for a wrong argument. */
 const spoilsResult = /\bmix of\b|\bincompatible\b|\bbucket label\b|\brange too short\b|\bquantile value should\b/;
 
-/** Annotations of the query itself start with "PromQL". Any other warning is a store's, as in Thanos, Mimir or a remote read. */
+/**
+ * Returns whether a warning leaves the result whole. The query's own annotations start with "PromQL". Any other warning
+ * comes from a store, as in Thanos, Mimir or a remote read.
+ */
 const isOnlyAdvice = (warning: string): boolean =>
   warning.startsWith('PromQL info') || (warning.startsWith('PromQL warning') && !spoilsResult.test(warning));
 

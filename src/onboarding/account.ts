@@ -17,25 +17,25 @@ export const serviceAccounts: ApiResource = { apiVersion: 'v1', plural: 'service
 
 const accountLabel = 'sluice.dev/account';
 
-/** A cluster's name may have dots, and a namespace's may not. */
+/** Returns the default name of a cluster's account. A cluster's name may have dots, and a namespace's may not. */
 export const defaultAccount = (cluster: string): string =>
   cluster.includes('.') ? generatedName('sluice', cluster) : `sluice-${cluster}`;
 
-/** To know the cluster's identity, to renew the token, and to leave. */
+/** Returns the rules that every account needs: to read the cluster's identity, renew its token, and delete itself. */
 export const ownRules = (account: string): Rule[] => [
   allow(['get'], 'namespaces', ['kube-system']),
   allow(['create'], 'serviceaccounts/token', [account]),
   allow(['delete'], `clusterroles.${rbacGroup}`, [account]),
 ];
 
-interface Part {
+interface AccountObject {
   readonly path: string;
   readonly object: KubeObject & Record<string, unknown>;
 }
 
-/** In the order of their creation. */
-function partsOf(name: string, rules: readonly Rule[]): [Part, ...Part[]] {
-  const part = (resource: ApiResource, kind: string, fields = {}, namespace?: string): Part => {
+/** Lists the objects of an account in the order in which they are created. */
+function objectsOfAccount(name: string, rules: readonly Rule[]): [AccountObject, ...AccountObject[]] {
+  const part = (resource: ApiResource, kind: string, fields = {}, namespace?: string): AccountObject => {
     const metadata = { name, namespace, labels: { 'app.kubernetes.io/managed-by': 'sluice', [accountLabel]: name } };
     return { path: pathOf(resource, metadata), object: { apiVersion: resource.apiVersion, kind, metadata, ...fields } };
   };
@@ -51,27 +51,29 @@ function partsOf(name: string, rules: readonly Rule[]): [Part, ...Part[]] {
 }
 
 export const accountObjects = (name: string, rules: readonly Rule[]) =>
-  partsOf(name, rules).map(({ object }) => object);
+  objectsOfAccount(name, rules).map(({ object }) => object);
 
-export interface Session {
+export interface AccountSession {
   readonly client: KubeClient;
   readonly clock: Clock;
   readonly signal: AbortSignal;
 }
 
-export async function presentRules(name: string, { client, signal }: Session): Promise<Rule[]> {
+export async function presentRules(name: string, { client, signal }: AccountSession): Promise<Rule[]> {
   return (await client.find<{ rules?: Rule[] | null }>(pathOf(clusterRoles, { name }), { signal }))?.rules ?? [];
 }
 
-const removalPatienceMs = 60_000;
+const removalTimeoutMs = 60_000;
 
-/** What an earlier account of that name left may still be on its way out. */
-async function findSettled(
-  { path, object }: Part,
-  { client, clock, signal }: Session,
+/**
+ * Reads one of the account's objects. If an earlier account's object of that name is being deleted, it waits for that.
+ */
+async function findOnceDeleted(
+  { path, object }: AccountObject,
+  { client, clock, signal }: AccountSession,
 ): Promise<KubeObject | undefined> {
   const { kind, metadata } = object;
-  for (const deadline = clock.now() + removalPatienceMs; clock.now() < deadline; await delay(clock, 250, signal)) {
+  for (const deadline = clock.now() + removalTimeoutMs; clock.now() < deadline; await delay(clock, 250, signal)) {
     const found = await client.find<KubeObject>(path, { signal });
     if (found && found.metadata.labels?.[accountLabel] !== metadata.name)
       throw new Refused(
@@ -82,13 +84,16 @@ async function findSettled(
   throw new Refused(`${kind} ${metadata.name} is still being deleted; try again when it is gone`);
 }
 
-/** Writes only what differs, and says whether anything did. Nothing is written if a name is taken. */
-export async function establishAccount(name: string, rules: readonly Rule[], session: Session): Promise<boolean> {
+/**
+ * Creates or updates an account, and returns whether anything differed. Nothing is written if one of its names is
+ * taken.
+ */
+export async function applyAccount(name: string, rules: readonly Rule[], session: AccountSession): Promise<boolean> {
   const { client, signal } = session;
-  const parts = partsOf(name, rules);
-  // In turn, so that a refusal always names the same part, and leaves no other read polling.
+  const parts = objectsOfAccount(name, rules);
+  // The objects are read one by one, so that a refusal always names the same one and leaves no other read polling.
   const found: (KubeObject | undefined)[] = [];
-  for (const part of parts) found.push(await findSettled(part, session));
+  for (const part of parts) found.push(await findOnceDeleted(part, session));
   let ownerReferences: object[] | undefined;
   let hasWritten = false;
   for (const [index, { path, object }] of parts.entries()) {
@@ -106,7 +111,7 @@ export async function establishAccount(name: string, rules: readonly Rule[], ses
   return hasWritten;
 }
 
-export async function removeAccount(name: string, { client, signal }: Omit<Session, 'clock'>): Promise<void> {
+export async function removeAccount(name: string, { client, signal }: Omit<AccountSession, 'clock'>): Promise<void> {
   await client.call('DELETE', pathOf(clusterRoles, { name }), { signal }).catch((error) => {
     if (!hasStatus(error, 404)) throw error;
   });

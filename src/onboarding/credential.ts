@@ -5,9 +5,9 @@ import { resourceName, toTimestamp } from '../model/resources/resource.ts';
 import type { Secret, SecretKeyRef } from '../model/resources/secret.ts';
 import { generatedName } from '../model/values/digest.ts';
 import type { SecretStore } from '../store/contract.ts';
-import { type Session, serviceAccounts } from './account.ts';
+import { type AccountSession, serviceAccounts } from './account.ts';
 
-/** Where `register` keeps a cluster's credential. */
+/** Returns the Secret key in which `cluster register` keeps a cluster's credential. */
 export const defaultRef = (cluster: string): SecretKeyRef => {
   const plain = `${cluster}-credential`;
   return {
@@ -24,7 +24,7 @@ const secretOf = ({ ref, kubeconfig, registration }: Credential): Secret => ({
 export const storeCredential = (secrets: SecretStore, credential: Credential): Promise<void> =>
   secrets.put(secretOf(credential));
 
-/** Stores `credential` only over a stored one that passes `isExpected`, atomically. Says whether it did. */
+/** Stores `credential` atomically, and only over a stored one that passes `isExpected`. Returns whether it did. */
 export async function replaceCredential(
   secrets: SecretStore,
   credential: Credential,
@@ -36,7 +36,7 @@ export async function replaceCredential(
   return secrets.replace(secretOf(credential), secret.version);
 }
 
-/** The way to the server, without a file or a login. `authority` is its CA bundle. */
+/** Returns a kubeconfig's cluster entry that needs no file. `authority` is the server's CA bundle. */
 export function routeOf({ server, cluster }: Access, authority: string | undefined): Access['cluster'] {
   return {
     server,
@@ -62,8 +62,11 @@ interface TokenRequest {
   status: { token: string };
 }
 
-/** A server may grant less time than it is asked for. The token is due for renewal when half of that has passed. */
-export async function requestToken(account: string, lifetimeMs: number, { client, clock, signal }: Session) {
+/**
+ * Requests a token. The server may grant less time than it is asked for, and renewal is due after half of what it
+ * grants.
+ */
+export async function requestToken(account: string, lifetimeMs: number, { client, clock, signal }: AccountSession) {
   const path = `${pathOf(serviceAccounts, { namespace: account, name: account })}/token`;
   const body = {
     apiVersion: 'authentication.k8s.io/v1',

@@ -3,17 +3,18 @@ import type { Cache } from '../engine/cache/cache.ts';
 import { Refused } from '../model/reporting/errors.ts';
 import type { Member } from '../model/resources/cluster.ts';
 
-export interface Lookout {
+export interface IdentityLookup {
   readonly cache: Cache;
-  /** Gives the identity of the cluster that a member's connection leads to. */
+  /** Returns the kube-system UID of the cluster that a member's connection leads to. */
   probe(cluster: Member): Promise<string>;
 }
 
 /**
- * Refuses a name for a cluster that has another. Clusters that nothing has driven yet have no identity on record, and
- * are asked for it. One that does not answer is left to the controller, which reports a duplicate when it does.
+ * Throws Refused if the cluster is registered under another name. Clusters that the controller has not reached yet have
+ * no identity on record, and are probed for it. One that does not answer is left to the controller, which reports a
+ * duplicate when it does.
  */
-export async function refuseDuplicate(name: string, identity: string, { cache, probe }: Lookout): Promise<void> {
+export async function refuseDuplicate(name: string, identity: string, { cache, probe }: IdentityLookup): Promise<void> {
   const others = cache.clusters.names().flatMap((other) => (other === name ? [] : (cache.clusters.get(other) ?? [])));
   const identities = await pLimit(64).map(
     others,
@@ -27,8 +28,11 @@ export async function refuseDuplicate(name: string, identity: string, { cache, p
 export const sameCluster = (other: string): Refused =>
   new Refused(`this is the same cluster as ${other}, which is registered already; a cluster can have only one name`);
 
-/** A name passes to another cluster only once its old one is gone. A mistyped context must not pass for a rebuild. */
-export async function refuseTakeover(name: string, identity: string, { cache, probe }: Lookout): Promise<void> {
+/**
+ * Throws Refused if the name belongs to another cluster that still answers. A mistyped context must not pass for a
+ * rebuild.
+ */
+export async function refuseTakeover(name: string, identity: string, { cache, probe }: IdentityLookup): Promise<void> {
   const known = cache.clusters.get(name);
   if (!known || known.resource.status?.identity === identity) return;
   const present = await probe(known.member).catch(() => identity);

@@ -19,14 +19,14 @@ import { createConnections } from '../providers/connections.ts';
 import type { SecretStore } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 import { delay } from '../system/delay.ts';
-import { defaultAccount, establishAccount, ownRules, presentRules, removeAccount, type Session } from './account.ts';
+import { describeRules } from './access-review.ts';
+import { type AccountSession, applyAccount, defaultAccount, ownRules, presentRules, removeAccount } from './account.ts';
 import { kubeconfigOf, replaceCredential, requestToken, routeOf, storeCredential } from './credential.ts';
 import { refuseDuplicate, refuseTakeover, sameCluster } from './duplicates.ts';
-import { type Contents, needsOf } from './needs.ts';
-import { describeRules } from './review.ts';
+import { needsOf, type RevisionContents } from './required-permissions.ts';
 
-export interface OnboarderTools extends Pick<DriverContext, 'content' | 'secrets' | 'scratch' | 'env'> {
-  /** Where credentials are kept. */
+export interface OnboarderOptions extends Pick<DriverContext, 'content' | 'secrets' | 'scratch' | 'env'> {
+  /** The store in which credentials are kept. */
   readonly vault: SecretStore;
   readonly kinds: readonly ChangeKind[];
   readonly kubeconfigPaths: readonly string[];
@@ -34,46 +34,51 @@ export interface OnboarderTools extends Pick<DriverContext, 'content' | 'secrets
 }
 
 export interface Onboarding {
-  /** As it is or will be registered. */
+  /** The cluster as it is registered, or will be. */
   readonly cluster: Member;
-  /** Where its credential goes. */
+  /** The Secret key in which the cluster's credential is stored. */
   readonly ref: SecretKeyRef;
   /** A connection that may grant the role. */
   readonly admin: Connection;
-  /** Each one that is unset stays as it was. */
+  /** A setting that is left out stays as it was. */
   readonly settings: AccountSettings;
   readonly cache: Cache;
-  readonly contents: Contents;
+  readonly contents: RevisionContents;
   readonly signal: AbortSignal;
 }
 
-/** What an account should be. Nothing has been written for it. */
-export interface Proposal {
+/** What an account should look like. Nothing has been written for it yet. */
+export interface AccountProposal {
   readonly terms: Omit<Registration, 'renews' | 'expires'>;
   readonly rules: Rule[];
   readonly findings: Finding[];
   readonly held: Credential | undefined;
   readonly access: Access;
-  readonly session: Session;
+  readonly session: AccountSession;
 }
 
-const bindingPatienceMs = 10_000;
+const bindingTimeoutMs = 10_000;
 
 /** Gives Sluice an account of its own in a cluster. Every step has its effect once, so all can be repeated. */
 export class Onboarder {
-  readonly #tools: OnboarderTools;
-  /** Apart from the controller's connections, so that nothing is ever delivered with an administrator's rights. */
+  readonly #options: OnboarderOptions;
+  /**
+   * These are apart from the controller's connections, so that nothing is ever delivered with an administrator's
+   * rights.
+   */
   readonly #asAdmin: Connections;
   readonly #asRegistered: Connections;
   readonly driverFor: DriverFor;
-  /** By identity, the clusters that are being onboarded and may have none on record yet. */
+  /**
+   * The names of the clusters being onboarded, by kube-system UID. Their Cluster may not have that UID on record yet.
+   */
   readonly #claims = new Map<string, string>();
 
-  constructor(tools: OnboarderTools) {
-    this.#tools = tools;
-    this.#asAdmin = createConnections(tools);
-    this.#asRegistered = createConnections(tools);
-    this.driverFor = lazyDrivers({ ...tools, connections: this.#asAdmin });
+  constructor(options: OnboarderOptions) {
+    this.#options = options;
+    this.#asAdmin = createConnections(options);
+    this.#asRegistered = createConnections(options);
+    this.driverFor = lazyDrivers({ ...options, connections: this.#asAdmin });
   }
 
   async close(): Promise<void> {
@@ -85,9 +90,9 @@ export class Onboarder {
     await Promise.all([this.#asAdmin.release(cluster), this.#asRegistered.release(cluster)]);
   }
 
-  /** Reads only. */
-  async propose({ cluster, ref, admin, settings, cache, contents, signal }: Onboarding): Promise<Proposal> {
-    const { kinds, vault, clock } = this.#tools;
+  /** Works out the account that the cluster needs. It only reads. */
+  async propose({ cluster, ref, admin, settings, cache, contents, signal }: Onboarding): Promise<AccountProposal> {
+    const { kinds, vault, clock } = this.#options;
     const asAdmin = { ...cluster, connection: admin };
     const identity = await this.#asAdmin.probe(asAdmin, signal);
     const { client, access } = await this.#asAdmin.of(asAdmin);
@@ -102,9 +107,9 @@ export class Onboarder {
       allowEscalation: settings.allowEscalation ?? before?.allowEscalation ?? false,
       context: admin.context ?? before?.context,
     };
-    const tools = { cache, kinds, driverFor: this.driverFor, contents, client, signal };
-    const { needs, findings } = await needsOf(asAdmin, tools);
-    // With some needs unknown, no rule can be known to be spare.
+    const options = { cache, kinds, driverFor: this.driverFor, contents, client, signal };
+    const { needs, findings } = await needsOf(asAdmin, options);
+    // While the needs of some change are unknown, no rule that the account has can be known to be spare.
     const kept = findings.length > 0 && before ? await presentRules(terms.account, session) : [];
     const all = [...ownRules(terms.account), ...kept, ...needs.flatMap(({ rules }) => rules)];
     if (terms.allowEscalation) return { terms, rules: compacted(all), findings, held, access, session };
@@ -112,11 +117,14 @@ export class Onboarder {
     return { terms, rules: splitEscalating(all).safe, findings: [...findings, ...withheld], held, access, session };
   }
 
-  /** Establishes the account and stores a credential that is known to work. Says whether anything changed. */
-  async onboard(onboarding: Onboarding, proposal: Proposal): Promise<{ registration: Registration; changed: boolean }> {
+  /** Applies the account and stores a credential that is known to work. Returns whether anything changed. */
+  async onboard(
+    onboarding: Onboarding,
+    proposal: AccountProposal,
+  ): Promise<{ registration: Registration; changed: boolean }> {
     const { terms, rules, held, session } = proposal;
-    await this.#refuseMistakes(onboarding, proposal);
-    const hasWritten = await establishAccount(terms.account, rules, session);
+    await this.#refuseConflicts(onboarding, proposal);
+    const hasWritten = await applyAccount(terms.account, rules, session);
     const credential = await this.#credentialFor(onboarding, proposal);
     const before = held?.registration;
     const isNew = !sameJson(credential, held);
@@ -126,23 +134,26 @@ export class Onboarder {
     return { registration: credential.registration, changed: hasWritten || isNew };
   }
 
-  /** A deregistration that has come between must not be undone. */
+  /** Stores the credential, unless the cluster was deregistered meanwhile. */
   async #store(credential: Credential, held: Credential | undefined): Promise<void> {
-    const { vault } = this.#tools;
+    const { vault } = this.#options;
     if (!held) return storeCredential(vault, credential);
     const isNotRevokedSince = ({ registration }: Credential) => registration.revoked === held.registration.revoked;
     if (!(await replaceCredential(vault, credential, isNotRevokedSince)))
       throw new Refused(`Secret ${credential.ref.name} was changed or deleted meanwhile, so no credential was stored`);
   }
 
-  async #refuseMistakes({ cluster: { name }, ref, cache, signal }: Onboarding, { terms, held, access }: Proposal) {
+  async #refuseConflicts(
+    { cluster: { name }, ref, cache, signal }: Onboarding,
+    { terms, held, access }: AccountProposal,
+  ) {
     if (!access.server.startsWith('https:')) throw new Refused('a token is never sent to a server without TLS');
-    const lookout = { cache, probe: (member: Member) => this.#asRegistered.probe(member, signal) };
+    const lookup = { cache, probe: (member: Member) => this.#asRegistered.probe(member, signal) };
     if (cache.clusters.get(name)?.resource.status?.identity !== terms.identity) {
-      await refuseDuplicate(name, terms.identity, lookout);
-      await refuseTakeover(name, terms.identity, lookout);
+      await refuseDuplicate(name, terms.identity, lookup);
+      await refuseTakeover(name, terms.identity, lookup);
     }
-    if (held ? held.registration.cluster !== name : await this.#tools.vault.get(ref.name))
+    if (held ? held.registration.cluster !== name : await this.#options.vault.get(ref.name))
       throw new Refused(
         `Secret ${ref.name} holds something other than the credential of ${name}, and is left as it is`,
       );
@@ -151,7 +162,7 @@ export class Onboarder {
     this.#claims.set(terms.identity, name);
   }
 
-  async #credentialFor(onboarding: Onboarding, { terms, held, access, session }: Proposal): Promise<Credential> {
+  async #credentialFor(onboarding: Onboarding, { terms, held, access, session }: AccountProposal): Promise<Credential> {
     const { ref, cluster } = onboarding;
     const route = routeOf(access, await authorityOf(access));
     const { account, tokenLifetime } = terms;
@@ -165,7 +176,7 @@ export class Onboarder {
       const kept = { ...held, registration: { ...terms, renews, expires } };
       if (
         isFit &&
-        (await this.#prove(kept, onboarding).then(
+        (await this.#verify(kept, onboarding).then(
           () => true,
           () => false,
         ))
@@ -174,19 +185,19 @@ export class Onboarder {
     }
     const { token, ...times } = await requestToken(account, parseDuration(tokenLifetime), session);
     const issued = { ref, kubeconfig: kubeconfigOf(cluster.name, route, token), registration: { ...terms, ...times } };
-    await this.#prove(issued, onboarding).catch((error) => {
+    await this.#verify(issued, onboarding).catch((error) => {
       session.signal.throwIfAborted();
       throw new Error(`the token of ${account} does not work, so it was not stored: ${messageOf(error)}`);
     });
     return issued;
   }
 
-  /** Uses a credential before it is stored. A binding that has just been made takes a moment to count. */
-  async #prove({ ref, kubeconfig, registration }: Credential, { cluster, signal }: Onboarding): Promise<void> {
-    const { clock, env } = this.#tools;
+  /** Tries a credential before it is stored. A binding that has just been made takes a moment to take effect. */
+  async #verify({ ref, kubeconfig, registration }: Credential, { cluster, signal }: Onboarding): Promise<void> {
+    const { clock, env } = this.#options;
     const secrets = { get: async (name: string) => ({ name, data: { [ref.key]: kubeconfig }, version: '' }) };
     const connections = createConnections({ kubeconfigPaths: [], secrets, env });
-    const deadline = clock.now() + bindingPatienceMs;
+    const deadline = clock.now() + bindingTimeoutMs;
     const probe = (): Promise<string> =>
       connections.probe({ ...cluster, connection: { secretRef: ref } }, signal).catch(async (error) => {
         if (!hasStatus(error, 403) || clock.now() > deadline) throw error;

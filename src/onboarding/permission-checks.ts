@@ -4,7 +4,7 @@ import { type Rule, required } from '../model/access/rbac.ts';
 import { MissingPermission } from '../model/reporting/errors.ts';
 import type { ChangeSpec } from '../model/resources/change.ts';
 import { readCredential } from '../model/resources/registration.ts';
-import { commandToGrant, describeRules, Review } from './review.ts';
+import { AccessReview, commandToGrant, describeRules } from './access-review.ts';
 
 /**
  * Returns a driver that begins no delivery which the cluster's ServiceAccount could not finish. Such a delivery would
@@ -24,7 +24,7 @@ export function withPermissionChecks(
     if (content === undefined || !(await readCredential(secrets, cluster.connection))) return;
     // Whatever keeps the rules from being known keeps the driver from acting too, and the driver explains it better.
     const wanted = await driver.permissions({ ...request, content }, signal).catch(() => []);
-    const missing = await (await Review.of((await connections.of(cluster)).client, signal)).lacking(pick(wanted));
+    const missing = await (await AccessReview.of((await connections.of(cluster)).client, signal)).lacking(pick(wanted));
     if (missing.length === 0) return;
     const remedy = commandToGrant(cluster.name, missing);
     throw new MissingPermission(`Its credential lacks rules that "${remedy}" adds: ${describeRules(missing)}`);

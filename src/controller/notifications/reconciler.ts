@@ -4,9 +4,16 @@ import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import { type Notification, type Notifier, type NotifierStatus, notifierType } from '../../model/resources/notifier.ts';
 import { isA } from '../../model/resources/resource.ts';
-import { type Courier, Undelivered } from '../../notifications/courier.ts';
-import { occasionsOf } from '../../notifications/decide/occasions.ts';
-import { afterDelivery, afterFailure, atRest, isNew, newsFor, withNews } from '../../notifications/decide/outbox.ts';
+import { rolloutEventsOf } from '../../notifications/decide/events.ts';
+import {
+  afterDelivery,
+  afterFailure,
+  isNew,
+  unrecordedEvents,
+  whenOutboxEmpty,
+  withEventsRecorded,
+} from '../../notifications/decide/outbox.ts';
+import { NotificationFailed, type NotificationSender } from '../../notifications/sender.ts';
 import type { StoreEvent } from '../../store/contract.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import type { Clock } from '../../system/clock.ts';
@@ -18,8 +25,8 @@ export interface NotificationReconcilerOptions {
   readonly cachedClient: CachedClient;
   readonly clock: Clock;
   readonly signal: AbortSignal;
-  readonly courier: Pick<Courier, 'send' | 'problemOf'>;
-  onError(subject: string, error: unknown): void;
+  readonly sender: Pick<NotificationSender, 'send' | 'problemOf'>;
+  onError(source: string, error: unknown): void;
 }
 
 const subjectOf = (name: string): string => `notifier/${name}`;
@@ -41,7 +48,7 @@ export class NotificationReconciler {
       clock: options.clock,
       concurrency: Infinity,
       handle: (name) => this.#reconcile(name),
-      onError: (name, error) => error instanceof Undelivered || options.onError(subjectOf(name), error),
+      onError: (name, error) => error instanceof NotificationFailed || options.onError(subjectOf(name), error),
       onIdle: () => this.#events.emit('idle'),
     });
   }
@@ -127,17 +134,17 @@ export class NotificationReconciler {
     const { cache } = this.#options.cachedClient;
     const known = this.#find(name);
     if (!known) return;
-    const news = newsFor(known, (isNew(known) ? cache.views() : views).flatMap(occasionsOf));
-    if (news.length === 0 && !isNew(known)) return;
+    const unrecorded = unrecordedEvents(known, (isNew(known) ? cache.views() : views).flatMap(rolloutEventsOf));
+    if (unrecorded.length === 0 && !isNew(known)) return;
     await this.#amend(name, (notifier, now) => {
       const stored = cache.views().flatMap(({ rollouts }) => [...rollouts.values()]);
-      return withNews(notifier, newsFor(notifier, news), stored, now);
+      return withEventsRecorded(notifier, unrecordedEvents(notifier, unrecorded), stored, now);
     });
     if (this.#find(name) !== known) this.#queue.add(name);
   }
 
   async #reconcile(name: string): Promise<undefined> {
-    const { cachedClient, courier } = this.#options;
+    const { cachedClient, sender } = this.#options;
     await cachedClient.settle();
     // This finds the notifications that did not fit in the outbox, or could not be stored, when their change was
     // reconciled.
@@ -146,16 +153,16 @@ export class NotificationReconciler {
     const [next] = notifier?.status?.outbox ?? [];
     if (!notifier) return;
     if (next) return void (await this.#send(notifier, next));
-    const problem = await courier.problemOf(notifier.spec);
-    await this.#amend(name, (current, now) => atRest(current, problem, now));
+    const problem = await sender.problemOf(notifier.spec);
+    await this.#amend(name, (current, now) => whenOutboxEmpty(current, problem, now));
   }
 
   async #send({ metadata: { name }, spec }: Notifier, notification: Notification): Promise<void> {
-    const { courier, signal, onError } = this.#options;
+    const { sender, signal, onError } = this.#options;
     try {
-      await courier.send(spec, notification, signal);
+      await sender.send(spec, notification, signal);
     } catch (error) {
-      if (!(error instanceof Undelivered)) throw error;
+      if (!(error instanceof NotificationFailed)) throw error;
       if (this.#find(name)?.status?.message !== error.message) onError(subjectOf(name), error);
       await this.#amend(name, (current, now) => afterFailure(current, notification, error.why, now));
       throw error;

@@ -2,13 +2,16 @@ import { createHmac } from 'node:crypto';
 import { listNames } from '../../model/reporting/wording.ts';
 import type { Notification } from '../../model/resources/notifier.ts';
 
-export interface Letter {
+export interface NotificationBody {
   readonly body: string;
   readonly headers?: Record<string, string>;
 }
 
-/** As Standard Webhooks specifies. The time is that of the attempt, so that a receiver can refuse a replay. */
-export function signedWebhook(notification: Notification, keys: readonly Buffer[], now: number): Letter {
+/**
+ * Signs a notification as Standard Webhooks specifies. The time is that of the attempt, so a receiver can refuse a
+ * replay.
+ */
+export function signedWebhook(notification: Notification, keys: readonly Buffer[], now: number): NotificationBody {
   const body = JSON.stringify(notification);
   const { id } = notification;
   const seconds = String(Math.floor(now / 1000));
@@ -19,14 +22,18 @@ export function signedWebhook(notification: Notification, keys: readonly Buffer[
 
 const longestSlackText = 3000;
 
-/** Slack reads mentions and links between angle brackets. */
+/** Escapes text for Slack, which reads mentions and links between angle brackets. */
 const escaped = (text: string): string =>
   text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;').slice(0, longestSlackText);
 
 const plainText = (text: string) => ({ type: 'plain_text', text: escaped(text), emoji: false });
 
-/** What users or clusters wrote goes into plain_text alone, in which Slack formats and links nothing. */
-export function slackMessage({ data: { title, message, summary, clusters, count = 0 } }: Notification): Letter {
+/**
+ * Formats a notification for Slack. What users or clusters wrote goes only into plain_text, where Slack links nothing.
+ */
+export function slackMessage({
+  data: { title, message, summary, clusters, count = 0 },
+}: Notification): NotificationBody {
   const facts = [summary, clusters && `Clusters: ${listNames(clusters, count)}`].flatMap((each) => each || []);
   const blocks = [
     ...[title, message].flatMap((text) => (text ? { type: 'section', text: plainText(text) } : [])),

@@ -1,4 +1,4 @@
-// A Notifier's status as a value: what it has taken note of, and what it has yet to send.
+// Updates a Notifier's status: the events that it has recorded, and the notifications that it has yet to send.
 
 import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts';
 import { counted } from '../../model/reporting/wording.ts';
@@ -7,27 +7,32 @@ import type { Notification, Notifier, NotifierSpec, NotifierStatus } from '../..
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { inScope, type Rollout } from '../../model/resources/rollout.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
-import type { Occasion } from './occasions.ts';
+import type { RolloutEvent } from './events.ts';
 
-/** What finds no room is not noted, and so stays owed for as long as the stored state shows it. */
+/**
+ * An event that does not fit in the outbox is not recorded, and so is found again as long as the stored state shows it.
+ */
 export const outboxSize = 200;
 
-/** It survives a restore, which a UID does not, and differs for a change that was deleted and applied again. */
+/**
+ * Returns a Rollout's key. Unlike a UID it survives a restore, and it differs for a change that was deleted and applied
+ * again.
+ */
 const keyOf = ({ metadata }: Rollout): string => digestOfJson([metadata.name, metadata.creationTimestamp]).slice(-12);
 
-function wants({ events, changes, scopes }: NotifierSpec, { event, rollout: { spec } }: Occasion): boolean {
+function wants({ events, changes, scopes }: NotifierSpec, { event, rollout: { spec } }: RolloutEvent): boolean {
   const admits = (filter: readonly string[] | undefined, ...names: string[]): boolean =>
     !filter || names.some((name) => filter.includes(name));
   const wholeKind = `${spec.change.split('/')[0]}/*`;
   return admits(events, event) && admits(changes, spec.change, wholeKind) && admits(scopes, spec.scope);
 }
 
-function notificationOf(notifier: Notifier, occasion: Occasion, now: number): Notification {
-  const { rollout, event, topic, turn, predicate, ...details } = occasion;
+function notificationOf(notifier: Notifier, rolloutEvent: RolloutEvent, now: number): Notification {
+  const { rollout, event, topic, occurrence, predicate, ...details } = rolloutEvent;
   const { change, revision, scope, summary } = rollout.spec;
   const title = `${change} revision ${revision}${inScope(scope)} ${predicate}`;
   return {
-    id: `msg_${digestOfJson([notifier.metadata.name, keyOf(rollout), topic, turn]).slice(-32)}`,
+    id: `msg_${digestOfJson([notifier.metadata.name, keyOf(rollout), topic, occurrence]).slice(-32)}`,
     type: event,
     timestamp: toTimestamp(now),
     data: { title, change, revision, scope, summary: summary.slice(0, 200), ...details },
@@ -36,23 +41,31 @@ function notificationOf(notifier: Notifier, occasion: Occasion, now: number): No
 
 export const isNew = ({ status }: Notifier): boolean => status?.noted === undefined;
 
-export const newsFor = ({ status }: Notifier, occasions: readonly Occasion[]): Occasion[] =>
-  occasions.filter(({ rollout, topic, turn }) => turn > (status?.noted?.[keyOf(rollout)]?.[topic] ?? -1));
+export const unrecordedEvents = ({ status }: Notifier, rolloutEvents: readonly RolloutEvent[]): RolloutEvent[] =>
+  rolloutEvents.filter(
+    ({ rollout, topic, occurrence }) => occurrence > (status?.noted?.[keyOf(rollout)]?.[topic] ?? -1),
+  );
 
 /**
- * Notes `news`, queues what the Notifier wants of it, and forgets all rollouts but those `stored`. What it does not
- * want is noted too, so that a wider filter brings no history; and a new Notifier wants nothing that it finds.
+ * Records events, queues those that the Notifier wants, and forgets all rollouts but the `stored` ones. Unwanted events
+ * are recorded too, so that a wider filter sends no history. For the same reason a new Notifier sends none that it
+ * finds.
  */
-export function withNews(notifier: Notifier, news: readonly Occasion[], stored: readonly Rollout[], now: number) {
+export function withEventsRecorded(
+  notifier: Notifier,
+  unrecorded: readonly RolloutEvent[],
+  stored: readonly Rollout[],
+  now: number,
+) {
   const kept = new Set(stored.map(keyOf));
   const noted = Object.fromEntries(Object.entries(notifier.status?.noted ?? {}).filter(([key]) => kept.has(key)));
   const outbox = [...(notifier.status?.outbox ?? [])];
-  for (const occasion of news) {
-    const isWanted = !isNew(notifier) && wants(notifier.spec, occasion);
+  for (const rolloutEvent of unrecorded) {
+    const isWanted = !isNew(notifier) && wants(notifier.spec, rolloutEvent);
     if (isWanted && outbox.length >= outboxSize) continue;
-    if (isWanted) outbox.push(notificationOf(notifier, occasion, now));
-    const key = keyOf(occasion.rollout);
-    noted[key] = { ...noted[key], [occasion.topic]: occasion.turn };
+    if (isWanted) outbox.push(notificationOf(notifier, rolloutEvent, now));
+    const key = keyOf(rolloutEvent.rollout);
+    noted[key] = { ...noted[key], [rolloutEvent.topic]: rolloutEvent.occurrence };
   }
   return withPresentation(notifier, { noted, outbox }, failureOf(notifier), now);
 }
@@ -62,7 +75,9 @@ export function afterDelivery(notifier: Notifier, { id }: Notification, now: num
   return withPresentation(notifier, { outbox, lastDelivered: toTimestamp(now) }, undefined, now);
 }
 
-/** A message that is refused for what it says goes to the back, so that it holds up no other. */
+/**
+ * Records a failed attempt. A message that is refused for its content goes to the back, so that it holds up no other.
+ */
 export function afterFailure(notifier: Notifier, { id }: Notification, why: Reason, now: number): NotifierStatus {
   const rank = (each: Notification): number => Number(why.reason === 'MessageRefused' && each.id === id);
   return withPresentation(
@@ -73,8 +88,8 @@ export function afterFailure(notifier: Notifier, { id }: Notification, why: Reas
   );
 }
 
-/** With nothing to send, only its Secrets can be at fault. */
-export const atRest = (notifier: Notifier, problem: Reason | undefined, now: number): NotifierStatus =>
+/** Returns the status of a Notifier with nothing to send, of which only the Secrets can be at fault. */
+export const whenOutboxEmpty = (notifier: Notifier, problem: Reason | undefined, now: number): NotifierStatus =>
   withPresentation(notifier, {}, problem, now);
 
 function failureOf({ status = {} }: Notifier): Reason | undefined {

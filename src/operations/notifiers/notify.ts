@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Refused } from '../../model/reporting/errors.ts';
 import { type Notification, notifierType } from '../../model/resources/notifier.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
-import { Courier, Undelivered } from '../../notifications/courier.ts';
+import { NotificationFailed, NotificationSender } from '../../notifications/sender.ts';
 import { requireStored } from '../runtime/lookup.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 
@@ -16,13 +16,13 @@ export async function sendTest(runtime: Runtime, name: string): Promise<{ notifi
     timestamp: toTimestamp(clock.now()),
     data: { title: `A test of the notifier ${name}`, message: `Sent by ${runtime.actor}.` },
   };
-  const courier = new Courier({ secrets: store.secrets, clock, env });
+  const sender = new NotificationSender({ secrets: store.secrets, clock, env });
   try {
-    await courier.send(notifier.spec, notification, signal);
+    await sender.send(notifier.spec, notification, signal);
   } catch (error) {
-    throw error instanceof Undelivered ? new Refused(`notifier/${name}: ${error.message}`) : error;
+    throw error instanceof NotificationFailed ? new Refused(`notifier/${name}: ${error.message}`) : error;
   } finally {
-    await courier.close();
+    await sender.close();
   }
   await recorderOf(runtime).record({ action: 'NotifierTested', object: `notifier/${name}` });
   return { notifier: name, id: notification.id };

@@ -1,18 +1,27 @@
 import pLimit from 'p-limit';
-import type { DriverFor } from '../../changes/drivers.ts';
-import { type ChangeKind, parseChangeId } from '../../changes/kind.ts';
+import { type DriverFor } from '../../changes/drivers.ts';
+import { type ChangeKind } from '../../changes/kind.ts';
+import { parseChangeId } from '../../changes/kind.ts';
 import { readResolved } from '../../changes/resolved-revision.ts';
-import type { Cache } from '../../engine/cache/cache.ts';
-import type { Connections } from '../../kube/connections.ts';
-import { type Rule, required, splitEscalating } from '../../model/access/rbac.ts';
+import { type Cache } from '../../engine/cache/cache.ts';
+import { type Connections } from '../../kube/connections.ts';
+import { type Rule } from '../../model/access/rbac.ts';
+import { required } from '../../model/access/rbac.ts';
+import { splitEscalating } from '../../model/access/rbac.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
-import type { Finding } from '../../model/reporting/reason.ts';
-import type { Member } from '../../model/resources/cluster.ts';
+import { type Finding } from '../../model/reporting/reason.ts';
+import { type Member } from '../../model/resources/cluster.ts';
 import { readCredential } from '../../model/resources/registration.ts';
-import { type Contents, needsOf } from '../../onboarding/needs.ts';
-import { commandToGrant, describeRules, Review } from '../../onboarding/review.ts';
-import type { ContentStore, SecretStore } from '../../store/contract.ts';
+import { type Contents } from '../../onboarding/needs.ts';
+import { needsOf } from '../../onboarding/required-permissions.ts';
+import { commandToGrant } from '../../onboarding/access-review.ts';
+import { describeRules } from '../../onboarding/access-review.ts';
+import { Review } from '../../onboarding/review.ts';
+import { type ContentStore } from '../../store/contract.ts';
+import { type SecretStore } from '../../store/contract.ts';
 import { placeholderDigest } from './revisions.ts';
+import { AccessReview } from '../../onboarding/access-review.ts';
+import { type RevisionContents } from '../../onboarding/required-permissions.ts';
 
 interface ContentSources {
   readonly content: ContentStore;
@@ -24,9 +33,9 @@ interface ContentSources {
 /**
  * Returns a reader of what revisions deliver. A change without a resolved revision is resolved once, for all clusters.
  */
-export function contentsOf({ content, kinds, driverFor, signal }: ContentSources): Contents {
+export function contentsOf({ content, kinds, driverFor, signal }: ContentSources): RevisionContents {
   const fetched = new Map<string, Promise<unknown>>();
-  const edited: Contents['edited'] = (view) => {
+  const edited: RevisionContents['edited'] = (view) => {
     const fetch = async () => {
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
       return view.change && (await driver.resolve(view.change.spec, signal, [])).content;
@@ -56,7 +65,7 @@ export async function permissionFindings(clusters: readonly Member[], check: Per
   const contents = contentsOf(check);
   const checkCluster = async (cluster: Member): Promise<Finding[]> => {
     const { client } = await connections.of(cluster);
-    const review = await Review.of(client, signal);
+    const review = await AccessReview.of(client, signal);
     if (await review.allowsEverything()) return [];
     const { needs, findings } = await needsOf(cluster, { ...check, contents, client });
     for (const { object, rules } of needs) {

@@ -1,10 +1,10 @@
 import { hostname } from 'node:os';
 import { Controller } from '../../controller/controller.ts';
-import { GateChecker } from '../../gates/gates.ts';
+import { GateChecker } from '../../gates/checker.ts';
 import { messageOf, Refused } from '../../model/reporting/errors.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
 import { pauseType } from '../../model/resources/pause.ts';
-import { Courier } from '../../notifications/courier.ts';
+import { NotificationSender } from '../../notifications/sender.ts';
 import { Onboarder } from '../../onboarding/onboarder.ts';
 import { withPermissionChecks } from '../../onboarding/permission-checks.ts';
 import type { DriverLock } from '../../store/contract.ts';
@@ -93,7 +93,7 @@ function createController(
   const { content, secrets } = store;
 
   const onboarder = new Onboarder({ ...runtime, content, secrets, vault: secrets });
-  const courier = new Courier({ secrets, clock, env });
+  const sender = new NotificationSender({ secrets, clock, env });
   const controller = new Controller({
     store,
     clock,
@@ -107,7 +107,7 @@ function createController(
     connections,
     env,
     onboarder,
-    courier,
+    sender,
     only: request.only,
     maxActions: request.parallel,
     settleMs: request.settleMs,
@@ -116,7 +116,7 @@ function createController(
   });
   return {
     controller,
-    disconnect: () => Promise.all([connections.close(), gates.close(), onboarder.close(), courier.close()]),
+    disconnect: () => Promise.all([connections.close(), gates.close(), onboarder.close(), sender.close()]),
   };
 }
 

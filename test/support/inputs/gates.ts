@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { GateChecker } from '../../../src/gates/gates.ts';
+import { GateChecker } from '../../src/gates/checker.ts';
 import { gates } from '../../../src/model/resources/gate.ts';
 import { createConnections } from '../../../src/providers/connections.ts';
 

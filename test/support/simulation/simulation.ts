@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 import { Controller } from '../../../src/controller/controller.ts';
 import { parseDuration } from '../../../src/model/values/duration.ts';
-import { Courier } from '../../../src/notifications/courier.ts';
+import { NotificationSender } from '../../../src/notifications/sender.ts';
 import { apply } from '../../../src/operations/apply/apply.ts';
 import { deleteResource } from '../../../src/operations/apply/delete.ts';
 import { sendControl } from '../../../src/operations/controls/send.ts';
@@ -45,7 +45,7 @@ export class Simulation {
     this.clock = new VirtualClock(start);
     this.controllerOptions = controllerOptions;
     this.store = SqliteStore.ephemeral(this.clock);
-    this.courier = new Courier({ secrets: this.store.secrets, clock: this.clock, env: {} });
+    this.sender = new NotificationSender({ secrets: this.store.secrets, clock: this.clock, env: {} });
     this.kind = widgetKind(this);
     this.referee = new Referee({
       store: this.store,
@@ -173,7 +173,7 @@ export class Simulation {
     await Promise.all(this.#stopping);
     await nextTurn();
     this.referee.stop();
-    await Promise.all([this.store.close(), this.courier.close()]);
+    await Promise.all([this.store.close(), this.sender.close()]);
   }
 
   async #start() {
@@ -208,7 +208,7 @@ export class Simulation {
         await kind.probe(member);
       },
       checkGate: async (gate, { name }) => ({ result: this.clusters.get(name).gate, message: `${gate.name} says so` }),
-      courier: this.courier,
+      sender: this.sender,
       maxActions: 4,
       onError: (subject, error) => error instanceof Fault || this.#errors.push(new Error(subject, { cause: error })),
       ...this.controllerOptions,

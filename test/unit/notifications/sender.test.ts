@@ -1,6 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import { expect, onTestFinished, test } from 'vitest';
-import { Courier } from '../../../src/notifications/courier.ts';
+import { NotificationSender } from '../../../src/notifications/sender.ts';
 import { systemClock } from '../../../src/system/clock.ts';
 import { receiver, secretPath, signingKey } from '../../support/servers/receiver.ts';
 
@@ -14,9 +14,9 @@ const notification = {
 
 function send({ resources: [secret, { spec }] }, data = {}, timeoutMs = undefined) {
   const secrets = { get: async () => ({ data: { ...secret.stringData, ...data } }) };
-  const courier = new Courier({ secrets, clock: systemClock, env: {}, timeoutMs });
-  onTestFinished(() => courier.close());
-  return courier.send(spec, notification, new AbortController().signal);
+  const sender = new NotificationSender({ secrets, clock: systemClock, env: {}, timeoutMs });
+  onTestFinished(() => sender.close());
+  return sender.send(spec, notification, new AbortController().signal);
 }
 
 test("the specification's library verifies a message with each key, and with no other", async () => {

@@ -36,7 +36,7 @@ export class Process {
         result: link.clusterOf({ cluster }).gate,
         message: 'it says so',
       }),
-      courier: {},
+      sender: {},
       maxActions,
       onError: (subject, error) =>
         error instanceof Fault ||

@@ -1,17 +1,19 @@
 import { STATUS_CODES } from 'node:http';
 import { EnvHttpProxyAgent, request } from 'undici';
 import { z } from 'zod';
-import { proxiesOf } from '../gates/web.ts';
+import { proxiesOf } from '../gates/http-client.ts';
 import { because, type Reason } from '../model/reporting/reason.ts';
 import type { Notification, NotifierSpec } from '../model/resources/notifier.ts';
 import type { SecretKeyRef } from '../model/resources/secret.ts';
 import type { SecretStore } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 import { withDeadline } from '../system/deadline.ts';
-import { type Letter, signedWebhook, slackMessage } from './decide/formats.ts';
+import { type NotificationBody, signedWebhook, slackMessage } from './decide/formats.ts';
 
-/** Its reason quotes neither a Secret nor the receiver, whose answer might echo one. */
-export class Undelivered extends Error {
+/**
+ * A notification was not delivered. The reason quotes neither a Secret nor the receiver, whose answer might echo one.
+ */
+export class NotificationFailed extends Error {
   readonly why: Reason;
 
   constructor(why: Reason) {
@@ -20,50 +22,52 @@ export class Undelivered extends Error {
   }
 }
 
-export interface CourierOptions {
+export interface NotificationSenderOptions {
   readonly secrets: Pick<SecretStore, 'get'>;
   readonly clock: Clock;
   readonly env: NodeJS.ProcessEnv;
   readonly timeoutMs?: number;
 }
 
-/** Answers that are about the message, where any other is about the receiver. */
-const refusals = [400, 413, 422];
+/** These statuses are about the message. Any other failure is about the receiver. */
+const messageErrors = [400, 413, 422];
 const shortestKey = 24;
 
-const unusable = ({ name, key }: SecretKeyRef, fault: string): Undelivered =>
-  new Undelivered(because('SecretUnusable', `The key "${key}" of Secret ${name} ${fault}.`));
+const unusable = ({ name, key }: SecretKeyRef, fault: string): NotificationFailed =>
+  new NotificationFailed(because('SecretUnusable', `The key "${key}" of Secret ${name} ${fault}.`));
 
-/** Takes notifications to their receivers, one attempt at a time. */
-export class Courier {
-  readonly #options: CourierOptions;
+/** Sends notifications to their receivers. Each call makes one attempt. */
+export class NotificationSender {
+  readonly #options: NotificationSenderOptions;
   readonly #dispatcher: EnvHttpProxyAgent;
 
-  constructor(options: CourierOptions) {
+  constructor(options: NotificationSenderOptions) {
     this.#options = options;
     this.#dispatcher = new EnvHttpProxyAgent(proxiesOf(options.env));
   }
 
-  /** What is wrong with the Secrets, if anything. It contacts no receiver. */
+  /** Returns what is wrong with a Notifier's Secrets, if anything. It contacts no receiver. */
   async problemOf(spec: NotifierSpec): Promise<Reason | undefined> {
     try {
       await this.#addressOf(spec);
       return undefined;
     } catch (error) {
-      if (error instanceof Undelivered) return error.why;
+      if (error instanceof NotificationFailed) return error.why;
       throw error;
     }
   }
 
-  /** Resolves once the receiver has accepted it, or throws Undelivered. A redirect is not followed. */
+  /**
+   * Resolves once the receiver has accepted the notification, or throws NotificationFailed. A redirect is not followed.
+   */
   async send(spec: NotifierSpec, notification: Notification, signal: AbortSignal): Promise<void> {
     const { url, keys } = await this.#addressOf(spec);
-    const letter = keys ? signedWebhook(notification, keys, this.#options.clock.now()) : slackMessage(notification);
-    const status = await this.#post(url, letter, signal);
+    const payload = keys ? signedWebhook(notification, keys, this.#options.clock.now()) : slackMessage(notification);
+    const status = await this.#post(url, payload, signal);
     if (status >= 200 && status < 300) return;
     const message = `The receiver answered ${status} (${STATUS_CODES[status] ?? 'unknown'}).`;
-    throw new Undelivered(
-      refusals.includes(status) ? because('MessageRefused', message) : because('ReceiverFailed', message),
+    throw new NotificationFailed(
+      messageErrors.includes(status) ? because('MessageRefused', message) : because('ReceiverFailed', message),
     );
   }
 
@@ -71,11 +75,11 @@ export class Courier {
     return this.#dispatcher.destroy();
   }
 
-  async #post(url: URL, letter: Letter, outer: AbortSignal): Promise<number> {
-    const headers = { 'content-type': 'application/json', 'user-agent': 'sluice', ...letter.headers };
+  async #post(url: URL, payload: NotificationBody, outer: AbortSignal): Promise<number> {
+    const headers = { 'content-type': 'application/json', 'user-agent': 'sluice', ...payload.headers };
     try {
       return await withDeadline(this.#options.timeoutMs ?? 15_000, outer, async (signal) => {
-        const options = { method: 'POST', body: letter.body, headers, signal, dispatcher: this.#dispatcher } as const;
+        const options = { method: 'POST', body: payload.body, headers, signal, dispatcher: this.#dispatcher } as const;
         const { statusCode, body } = await request(url, options);
         void body.dump().catch(() => {});
         return statusCode;
@@ -84,14 +88,14 @@ export class Courier {
       outer.throwIfAborted();
       // The error's own message may hold a part of the URL.
       const { code = 'no answer in time' } = error as NodeJS.ErrnoException;
-      throw new Undelivered(because('ReceiverUnreachable', `The receiver cannot be reached: ${code}.`));
+      throw new NotificationFailed(because('ReceiverUnreachable', `The receiver cannot be reached: ${code}.`));
     }
   }
 
   async #addressOf({ webhook, slack }: NotifierSpec): Promise<{ url: URL; keys?: Buffer[] }> {
     if (webhook) return { url: await this.#urlIn(webhook.urlFrom), keys: await this.#keysIn(webhook.signingKeyFrom) };
     if (slack) return { url: await this.#urlIn(slack.urlFrom) };
-    throw new Undelivered(because('NoReceiver', 'It needs one of webhook and slack.'));
+    throw new NotificationFailed(because('NoReceiver', 'It needs one of webhook and slack.'));
   }
 
   async #urlIn(reference: SecretKeyRef): Promise<URL> {

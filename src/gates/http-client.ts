@@ -3,20 +3,20 @@ import { messageOf } from '../model/reporting/errors.ts';
 import { digestOfJson } from '../model/values/digest.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { trustingIntermediates } from '../system/tls.ts';
-import type { Credentials } from './credentials.ts';
+import type { GateCredentials } from './credentials.ts';
 
-export interface WebRequest {
+export interface HttpRequest {
   readonly url: URL;
   readonly headers: Record<string, string>;
-  readonly credentials: Credentials;
+  readonly credentials: GateCredentials;
   readonly timeoutMs: number;
 }
 
-export interface WebResponse {
+export interface HttpResponse {
   readonly status: number;
   readonly headers: ReadonlyMap<string, string>;
   readonly body: string;
-  /** Null if the body is not JSON. */
+  /** The parsed body, or null if the body is not JSON. */
   readonly json: unknown;
 }
 
@@ -24,18 +24,18 @@ const mostMebibytes = 4;
 const mostRedirects = 5;
 const redirects = [301, 302, 303, 307, 308];
 
-/** GET requests to the servers that gates name. */
-export class Web {
+/** Sends GET requests to the servers that gates name. */
+export class HttpClient {
   readonly #env: NodeJS.ProcessEnv;
   readonly #dispatchers = new Map<string, Dispatcher>();
-  readonly #inFlight = new Map<string, Promise<WebResponse>>();
+  readonly #inFlight = new Map<string, Promise<HttpResponse>>();
 
   constructor(env: NodeJS.ProcessEnv) {
     this.#env = env;
   }
 
   /** Identical requests in flight are sent once. No caller can abort one, since others may be waiting for it. */
-  get(request: WebRequest): Promise<WebResponse> {
+  get(request: HttpRequest): Promise<HttpResponse> {
     const key = digestOfJson(request);
     let response = this.#inFlight.get(key);
     if (!response) {
@@ -51,8 +51,11 @@ export class Web {
     await Promise.all([...this.#dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
   }
 
-  /** Never leaves the origin: credentials must not, and what lies beyond is often a login page that answers 200. */
-  async #follow(request: WebRequest, signal: AbortSignal): Promise<WebResponse> {
+  /**
+   * Follows redirects within the origin only. Credentials must not leave it, and beyond it is often a login page that
+   * answers 200.
+   */
+  async #follow(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
     let { url } = request;
     for (let hops = 0; hops <= mostRedirects; hops++) {
       const response = await this.#send({ ...request, url }, signal);
@@ -64,7 +67,7 @@ export class Web {
     throw new Error(`it redirects more than ${mostRedirects} times`);
   }
 
-  async #send({ url, headers, credentials }: WebRequest, signal: AbortSignal): Promise<WebResponse> {
+  async #send({ url, headers, credentials }: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
     const response = await this.#dispatcher(credentials.tls).request({
       method: 'GET',
       origin: url.origin,
@@ -77,7 +80,7 @@ export class Web {
     return { status: response.statusCode, headers: received, body, json: jsonOf(body) };
   }
 
-  #dispatcher(tls: Credentials['tls']): Dispatcher {
+  #dispatcher(tls: GateCredentials['tls']): Dispatcher {
     const key = digestOfJson(tls);
     let dispatcher = this.#dispatchers.get(key);
     if (!dispatcher) {
@@ -90,7 +93,7 @@ export class Web {
   }
 }
 
-/** As toward clusters, loopback addresses never go through a proxy. */
+/** Reads the proxy settings from the environment. Loopback addresses never go through a proxy. */
 export function proxiesOf(env: NodeJS.ProcessEnv): EnvHttpProxyAgent.Options {
   const setting = (name: string): string => env[name] ?? env[name.toUpperCase()] ?? '';
   const direct = setting('no_proxy');

@@ -12,7 +12,7 @@ import {
 
 const apiVersion = 'authorization.k8s.io/v1';
 
-/** A review is of one namespace. In one that does not exist, only what holds everywhere is left. */
+/** A rules review is about one namespace. In a namespace that does not exist, only the cluster-wide rules apply. */
 const nowhere = 'sluice-no-such-namespace';
 
 const everything: Rule = { apiGroups: ['*'], resources: ['*'], verbs: ['*'] };
@@ -23,18 +23,18 @@ interface RulesStatus {
   incomplete: boolean;
 }
 
-/** What a credential may do in all namespaces, as its cluster tells it. Asking changes nothing there. */
-export class Review {
+/** Asks a cluster what a credential may do in all namespaces. Asking changes nothing there. */
+export class AccessReview {
   readonly #ask: <Status>(kind: string, spec: object) => Promise<Status>;
   readonly #held: Rule[];
   readonly #isComplete: boolean;
 
-  static async of(client: KubeClient, signal: AbortSignal): Promise<Review> {
+  static async of(client: KubeClient, signal: AbortSignal): Promise<AccessReview> {
     const ask = async <Status>(kind: string, spec: object): Promise<Status> => {
       const path = `/apis/${apiVersion}/${kind.toLowerCase()}s`;
       return (await client.call<{ status: Status }>('POST', path, { body: { apiVersion, kind, spec }, signal })).status;
     };
-    return new Review(ask, await ask<RulesStatus>('SelfSubjectRulesReview', { namespace: nowhere }));
+    return new AccessReview(ask, await ask<RulesStatus>('SelfSubjectRulesReview', { namespace: nowhere }));
   }
 
   private constructor(ask: <Status>(kind: string, spec: object) => Promise<Status>, status: RulesStatus) {
@@ -47,7 +47,10 @@ export class Review {
     return (await this.lacking([everything])).length === 0;
   }
 
-  /** A cloud's own authorizer cannot list what it allows, and is asked about each verb. */
+  /**
+   * Returns those of `wanted` that the credential lacks. A cloud's authorizer cannot list its rules, so it is asked
+   * about each verb.
+   */
   async lacking(wanted: readonly Rule[]): Promise<Rule[]> {
     const unlisted = lacking(wanted, this.#held);
     if (this.#isComplete) return unlisted;
@@ -68,6 +71,6 @@ export class Review {
 
 export const describeRules = (rules: readonly Rule[]): string => rules.map(formatRule).join(', ');
 
-/** The command that gives a registered cluster's account these rules. */
+/** Returns the command that gives a registered cluster's account these rules. */
 export const commandToGrant = (cluster: string, rules: readonly Rule[]): string =>
   `sluice cluster register ${cluster}${splitEscalating(rules).escalating.length > 0 ? ' --allow-escalation' : ''}`;

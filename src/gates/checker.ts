@@ -5,45 +5,45 @@ import type { GateOutcome } from '../model/resources/gate.ts';
 import { type Endpoint, type Gate, gateDefaults } from '../model/resources/gate.ts';
 import { parseDuration } from '../model/values/duration.ts';
 import { withDeadline } from '../system/deadline.ts';
-import { anonymous, type Credentials, credentialsFrom, redact } from './credentials.ts';
+import { anonymous, credentialsFrom, type GateCredentials, redact } from './credentials.ts';
 import { fillText, fillUrl } from './escaping.ts';
 import { judgeResponse } from './http.ts';
+import { HttpClient, type HttpResponse } from './http-client.ts';
 import { checkJob, jobOf } from './job.ts';
-import { checkObjects, type InCluster } from './objects.ts';
+import { checkObjects, type GateCluster } from './objects.ts';
 import { inconclusive } from './outcome.ts';
 import { judgeSeries, queryUrl } from './prometheus.ts';
-import { Web, type WebResponse } from './web.ts';
 
 export interface GateSources extends Pick<ConnectionSources, 'secrets' | 'env'> {
   readonly connections: Pick<Connections, 'of'>;
 }
 
-export interface Run {
-  /** The same for every call about one check of one gate on one cluster, across restarts. */
+export interface GateRun {
+  /** The id is the same for every call about one check of one gate on one cluster, even across restarts. */
   readonly id: string;
   readonly signal: AbortSignal;
 }
 
 const longestMessage = 500;
 
-/** Checks a gate once. When to check, and what a run of outcomes means, is for the engine. */
+/** Checks a gate once. The engine decides when to check, and what a series of outcomes means. */
 export class GateChecker {
   readonly #sources: GateSources;
-  readonly #web: Web;
+  readonly #http: HttpClient;
 
   constructor(sources: GateSources) {
     this.#sources = sources;
-    this.#web = new Web(sources.env);
+    this.#http = new HttpClient(sources.env);
   }
 
   /** Throws only if `run.signal` aborts. Whatever else goes wrong is inconclusive. */
-  async check(gate: Gate, cluster: Member, run: Run): Promise<GateOutcome> {
+  async check(gate: Gate, cluster: Member, run: GateRun): Promise<GateOutcome> {
     let credentials = anonymous;
     let outcome: GateOutcome;
     try {
       credentials = await this.#credentialsOf(gate.prometheus ?? gate.http);
       outcome = await withDeadline(deadlineOf(gate), run.signal, (signal) =>
-        this.#examine(gate, cluster, { id: run.id, signal }, credentials),
+        this.#checkSource(gate, cluster, { id: run.id, signal }, credentials),
       );
     } catch (error) {
       run.signal.throwIfAborted();
@@ -53,18 +53,23 @@ export class GateChecker {
     return { ...outcome, message: message.length > longestMessage ? `${message.slice(0, longestMessage)}…` : message };
   }
 
-  /** Leaves the connections to clusters open, since they are shared. */
+  /** Closes the HTTP connections. Those to clusters are shared, and stay open. */
   close(): Promise<void> {
-    return this.#web.close();
+    return this.#http.close();
   }
 
-  async #examine(gate: Gate, cluster: Member, { id, signal }: Run, credentials: Credentials): Promise<GateOutcome> {
+  async #checkSource(
+    gate: Gate,
+    cluster: Member,
+    { id, signal }: GateRun,
+    credentials: GateCredentials,
+  ): Promise<GateOutcome> {
     const { prometheus, http, job, cel, condition = gateDefaults.httpCondition } = gate;
-    const get = (url: URL, { headers = {} }: Endpoint): Promise<WebResponse> => {
+    const get = (url: URL, { headers = {} }: Endpoint): Promise<HttpResponse> => {
       const filled = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), fillText(value, cluster)]);
-      return this.#web.get({ url, headers: Object.fromEntries(filled), credentials, timeoutMs: deadlineOf(gate) });
+      return this.#http.get({ url, headers: Object.fromEntries(filled), credentials, timeoutMs: deadlineOf(gate) });
     };
-    const inCluster = async (): Promise<InCluster> => {
+    const inCluster = async (): Promise<GateCluster> => {
       return { cluster, kube: await this.#sources.connections.of(cluster), signal };
     };
     if (prometheus) return judgeSeries(await get(queryUrl(prometheus, cluster), prometheus), condition, cluster);
@@ -75,7 +80,7 @@ export class GateChecker {
     return checkJob(jobOf(gate, job, cluster, id), await inCluster());
   }
 
-  async #credentialsOf(endpoint: Endpoint | undefined): Promise<Credentials> {
+  async #credentialsOf(endpoint: Endpoint | undefined): Promise<GateCredentials> {
     const name = endpoint?.credentials?.secretRef.name;
     if (name === undefined) return anonymous;
     const secret = await this.#sources.secrets.get(name);
@@ -84,6 +89,6 @@ export class GateChecker {
   }
 }
 
-/** A Job's own timeout is kept by its cluster, and spans many calls. */
+/** Returns the time limit of one call. A Job's own timeout spans many calls, and is enforced by its cluster. */
 const deadlineOf = ({ job, timeout = gateDefaults.timeout }: Gate): number =>
   parseDuration(job ? gateDefaults.timeout : timeout);

@@ -12,38 +12,49 @@ import type { Member } from '../model/resources/cluster.ts';
 import type { Gate } from '../model/resources/gate.ts';
 import { maintenancePolicyType } from '../model/resources/maintenance-policy.ts';
 
-/** What one change, or the calendar, needs of a cluster's credential. */
-export interface Need {
+/** The RBAC rules that one change, or the calendar's projections, need on a cluster. */
+export interface RequiredPermissions {
   readonly object: string;
   readonly rules: readonly Rule[];
 }
 
-/** What revisions deliver, in the form that their drivers take. */
-export interface Contents {
+/** Gives what revisions deliver, in the form that their drivers take. */
+export interface RevisionContents {
   frozen(digest: string, view: ChangeView): Promise<unknown>;
-  /** Of a change that has been edited since its last revision. Undefined if that is not known yet. */
+  /**
+   * Returns the content of a change that has been edited since its last revision, or undefined if that is not known
+   * yet.
+   */
   edited(view: ChangeView): Promise<unknown>;
 }
 
-export interface NeedTools {
+export interface RequiredPermissionsOptions {
   readonly cache: Cache;
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
-  readonly contents: Contents;
-  /** Leads to the cluster, as the drivers' connections do. */
+  readonly contents: RevisionContents;
+  /** A client that reaches the cluster as the drivers' connections do. */
   readonly client: KubeClient;
   readonly signal: AbortSignal;
 }
 
-/** All that Sluice is to do on a cluster, which need not be registered yet. A finding names what is left unknown. */
-export async function needsOf(cluster: Member, tools: NeedTools): Promise<{ needs: Need[]; findings: Finding[] }> {
-  const needs: Need[] = [{ object: 'calendar projections', rules: forProjections(cluster, tools.cache) }];
+/**
+ * Lists the permissions that Sluice needs on a cluster, which need not be registered yet. A finding names each change
+ * whose needs are unknown.
+ */
+export async function needsOf(
+  cluster: Member,
+  options: RequiredPermissionsOptions,
+): Promise<{ needs: RequiredPermissions[]; findings: Finding[] }> {
+  const needs: RequiredPermissions[] = [
+    { object: 'calendar projections', rules: forProjections(cluster, options.cache) },
+  ];
   const findings: Finding[] = [];
-  for (const view of tools.cache.views()) {
+  for (const view of options.cache.views()) {
     try {
-      needs.push({ object: view.id, rules: await forChange(view, cluster, tools) });
+      needs.push({ object: view.id, rules: await forChange(view, cluster, options) });
     } catch (error) {
-      tools.signal.throwIfAborted();
+      options.signal.throwIfAborted();
       if (error instanceof Unreachable) throw error;
       const message = `The permissions that it needs are not known: ${messageOf(error)}`;
       findings.push({
@@ -58,8 +69,8 @@ export async function needsOf(cluster: Member, tools: NeedTools): Promise<{ need
   return { needs: needs.filter(({ rules }) => rules.length > 0), findings };
 }
 
-async function forChange(view: ChangeView, cluster: Member, tools: NeedTools): Promise<Rule[]> {
-  const { kinds, driverFor, contents, signal } = tools;
+async function forChange(view: ChangeView, cluster: Member, options: RequiredPermissionsOptions): Promise<Rule[]> {
+  const { kinds, driverFor, contents, signal } = options;
   const { change } = view;
   const scopeState = view.scopeStates().find(({ scope }) => scope.includes(cluster));
   const stage = scopeState?.scope.stages.find((each) => each.includes(cluster));
@@ -69,7 +80,7 @@ async function forChange(view: ChangeView, cluster: Member, tools: NeedTools): P
   const coming = [history.newest, history.current, history.rollout(history.passed(stage)?.revision ?? 0)].filter(
     (rollout) => rollout?.spec.clusterSelector && selects(rollout.spec.clusterSelector, cluster),
   );
-  // What it has, and what a rollback or a withdrawal would start from or return to.
+  // These are the revisions that the cluster has, or that a rollback or a withdrawal would start from or return to.
   const present = [wanted?.undoes, applied, lastGood].map((each) => history.rollout(each ?? 0));
   // A withdrawal has no content. After a first install that failed, no other field leads to what is there.
   const leaving = history.rollouts.findLast(({ spec }) => spec.content && spec.revision <= (wanted?.revision ?? 0));
@@ -83,13 +94,13 @@ async function forChange(view: ChangeView, cluster: Member, tools: NeedTools): P
   const used = all.filter((content) => content !== undefined);
   if (used.length === 0) return [];
   const driver = await driverFor(parseChangeId(kinds, view.id).kind);
-  const rules = await forGates(stage.gates, tools);
+  const rules = await forGates(stage.gates, options);
   for (const content of used)
     rules.push(...(await driver.permissions({ spec: change.spec, cluster, content, checkpoint }, signal)));
   return rules;
 }
 
-async function forGates(gates: readonly Gate[], { client, signal }: NeedTools): Promise<Rule[]> {
+async function forGates(gates: readonly Gate[], { client, signal }: RequiredPermissionsOptions): Promise<Rule[]> {
   const rules = gates.some(({ job }) => job) ? [allow(['get', 'create'], 'jobs.batch')] : [];
   const queries = gates.flatMap(({ cel }) => cel ?? []);
   if (queries.length === 0) return rules;
@@ -101,7 +112,9 @@ async function forGates(gates: readonly Gate[], { client, signal }: NeedTools): 
   ];
 }
 
-/** Also what it takes to undo a projection, and to serve as the management cluster of others. */
+/**
+ * Returns the rules for writing and undoing projections, also those of other clusters whose management cluster this is.
+ */
 function forProjections({ name, maintenancePolicy = '' }: Member, cache: Cache): Rule[] {
   const own = cache.clusters.get(name)?.resource;
   const hasBudgets =
