@@ -9,7 +9,7 @@ import { upgradeFindings } from '../src/changes/upgrade/finding-codes.ts';
 import { upgradeReasons } from '../src/changes/upgrade/reason-codes.ts';
 import { engineReasons } from '../src/engine/reason-codes.ts';
 import { importFindings } from '../src/importers/finding-codes.ts';
-import type { Section } from '../src/model/reporting/codes.ts';
+import type { CodeSection } from '../src/model/reporting/codes.ts';
 import { inputFindings } from '../src/model/validation/finding-codes.ts';
 import { drainReasons } from '../src/nodes/drain/reason-codes.ts';
 import { schedulingFindings } from '../src/nodes/scheduling/finding-codes.ts';
@@ -18,7 +18,7 @@ import { onboardingFindings } from '../src/onboarding/finding-codes.ts';
 import { operationFindings } from '../src/operations/runtime/finding-codes.ts';
 import { code, page, table } from './markdown.ts';
 
-export const reasonSections: Section[] = [
+export const reasonSections: CodeSection[] = [
   engineReasons,
   addonReasons,
   upgradeReasons,
@@ -28,7 +28,7 @@ export const reasonSections: Section[] = [
   notifierReasons,
 ].flat();
 
-export const findingSections: Section[] = [
+export const findingSections: CodeSection[] = [
   inputFindings,
   operationFindings,
   onboardingFindings,
@@ -41,7 +41,7 @@ export const findingSections: Section[] = [
   importFindings,
 ].flat();
 
-const blocksOf = (sections: Section[], lastColumn: string): string[] =>
+const blocksOf = (sections: CodeSection[], lastColumn: string): string[] =>
   sections.flatMap(({ title, note = '', rows }) => [
     `## ${title}`,
     note,

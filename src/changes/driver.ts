@@ -2,11 +2,11 @@ import type { Impact } from '../calendar/calendar.ts';
 import type { Decision } from '../engine/kind/decision.ts';
 import type { ReleaseClaimant } from '../helm/release/spec/request.ts';
 import type { Connections } from '../kube/connections.ts';
-import type { Rule } from '../model/access/rbac.ts';
+import type { PolicyRule } from '../model/access/rbac.ts';
 import type { Finding, Reason } from '../model/reporting/reason.ts';
 import type { Difference } from '../model/reporting/report.ts';
 import type { ChangeId, ChangeSpec } from '../model/resources/change.ts';
-import type { Member } from '../model/resources/cluster.ts';
+import type { FleetMember } from '../model/resources/cluster.ts';
 import type { DeliveryTarget } from '../model/resources/delivery.ts';
 import type { Stored } from '../model/resources/resource.ts';
 import type { SecretReader } from '../model/resources/secret.ts';
@@ -61,7 +61,7 @@ export interface DeliveryRequest<Spec = unknown, Content = unknown, Checkpoint =
   /**
    * The cluster, with the labels that `content` is to be rendered from. An edit of those may still be on its way here.
    */
-  readonly cluster: Member;
+  readonly cluster: FleetMember;
   /** Gives the Secrets that `content` is to be rendered from, at their pinned versions. */
   readonly secrets: SecretReader;
   readonly target: DeliveryTarget;
@@ -162,16 +162,16 @@ export interface Driver<
    * Resolves, once for each revision, all that could differ later, such as version ranges. The content must be JSON.
    * Throws InvalidInput.
    */
-  resolve(spec: Spec, signal: AbortSignal, clusters: readonly Member[]): Promise<Resolved<Content>>;
+  resolve(spec: Spec, signal: AbortSignal, clusters: readonly FleetMember[]): Promise<Resolved<Content>>;
   /** Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting. */
-  preflight(content: Content, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]>;
+  preflight(content: Content, clusters: readonly FleetMember[], signal: AbortSignal): Promise<Finding[]>;
   /** Says what would differ from now, for each group of similar clusters. It only reads, and shows no secret. */
   compare(cases: readonly ComparisonRequest<Spec, Content, Checkpoint>[], signal: AbortSignal): Promise<Comparison>;
   /**
    * Returns the RBAC rules that delivering, watching and taking back this content need on the cluster. It may read
    * there, but its credential may lack those very rules.
    */
-  permissions(usage: PermissionsRequest<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<Rule[]>;
+  permissions(usage: PermissionsRequest<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<PolicyRule[]>;
   /**
    * Reads the cluster, and throws rather than guess. Until `forget`, it calls `wake` when the answer may have changed.
    */

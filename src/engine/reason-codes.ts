@@ -1,4 +1,4 @@
-import type { Section } from '../model/reporting/codes.ts';
+import type { CodeSection } from '../model/reporting/codes.ts';
 
 export const engineReasons = [
   {
@@ -174,7 +174,7 @@ export const engineReasons = [
       [['NotReadyForPass'], 'A cluster is away, unhealthy or has `RevisionInUse`.', 'That cluster, or `skip`'],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../model/reporting/codes.ts' {
   interface ReasonCatalogue {

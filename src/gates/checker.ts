@@ -1,6 +1,6 @@
 import type { ConnectionSources, Connections } from '../kube/connections.ts';
 import { messageOf } from '../model/reporting/errors.ts';
-import type { Member } from '../model/resources/cluster.ts';
+import type { FleetMember } from '../model/resources/cluster.ts';
 import type { GateOutcome } from '../model/resources/gate.ts';
 import { type Endpoint, type Gate, gateDefaults } from '../model/resources/gate.ts';
 import { parseDuration } from '../model/values/duration.ts';
@@ -37,7 +37,7 @@ export class GateChecker {
   }
 
   /** Throws only if `run.signal` aborts. Whatever else goes wrong is inconclusive. */
-  async check(gate: Gate, cluster: Member, run: GateRun): Promise<GateOutcome> {
+  async check(gate: Gate, cluster: FleetMember, run: GateRun): Promise<GateOutcome> {
     let credentials = anonymous;
     let outcome: GateOutcome;
     try {
@@ -60,7 +60,7 @@ export class GateChecker {
 
   async #checkSource(
     gate: Gate,
-    cluster: Member,
+    cluster: FleetMember,
     { id, signal }: GateRun,
     credentials: GateCredentials,
   ): Promise<GateOutcome> {

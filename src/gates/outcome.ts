@@ -1,4 +1,4 @@
-import type { Evaluation } from '../model/expressions/expression.ts';
+import type { Evaluation } from '../model/expressions/cel.ts';
 import type { GateOutcome } from '../model/resources/gate.ts';
 
 export const inconclusive = (message: string): GateOutcome => ({ result: 'Inconclusive', message });

@@ -1,4 +1,4 @@
-import type { Section } from '../model/reporting/codes.ts';
+import type { CodeSection } from '../model/reporting/codes.ts';
 
 export const importFindings = [
   {
@@ -50,7 +50,7 @@ export const importFindings = [
       [['LastStageCatchesAll'], 'The last stage also takes every other cluster that a change selects.', 'Info'],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../model/reporting/codes.ts' {
   interface FindingCatalogue {

@@ -1,7 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { type KubeObject, namespaces, pathOf } from '../model/kubernetes/objects.ts';
 import { InvalidInput, Unreachable } from '../model/reporting/errors.ts';
-import type { Connection, Member } from '../model/resources/cluster.ts';
+import type { FleetMember } from '../model/resources/cluster.ts';
+import type { Connection } from '../model/resources/connection.ts';
 import type { StoredSecret } from '../model/resources/secret.ts';
 import { digestOfJson, sameJson } from '../model/values/digest.ts';
 import { noticingStalls } from '../system/deadline.ts';
@@ -35,10 +36,10 @@ export interface ConnectionSources {
 
 /** Finds the API server and the credential of a cluster that has `connection: {provider: true}`. */
 export interface ProviderRoutes {
-  to(cluster: Pick<Member, 'provider' | 'connection'>, signal: AbortSignal): Promise<Access>;
+  to(cluster: Pick<FleetMember, 'provider' | 'connection'>, signal: AbortSignal): Promise<Access>;
 }
 
-type ConnectionTarget = Pick<Member, 'name' | 'connection' | 'provider'>;
+type ConnectionTarget = Pick<FleetMember, 'name' | 'connection' | 'provider'>;
 
 const probeTimeoutMs = 10_000;
 const maxProbeTries = 4;
@@ -65,7 +66,7 @@ export class Connections {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  async of(cluster: Member): Promise<KubeConnection> {
+  async of(cluster: FleetMember): Promise<KubeConnection> {
     return this.#links.get(cluster.name) ?? this.#connect(cluster);
   }
 
@@ -76,7 +77,7 @@ export class Connections {
   }
 
   /** Reads the cluster's kubeconfig again, in case it has been renewed, and returns the cluster's identity. */
-  async probe(cluster: Member, signal: AbortSignal): Promise<string> {
+  async probe(cluster: FleetMember, signal: AbortSignal): Promise<string> {
     const { client } = await this.#connect(cluster);
     return identityOf(client, signal).catch((error) => {
       // The other sockets may be dead too. Left open, they would keep watches stale and helm waiting long after the
@@ -91,7 +92,7 @@ export class Connections {
    * accepts it. Returns undefined if anything else has changed or no connection is open. The cluster then needs a
    * probe.
    */
-  async renewCredential(cluster: Member, signal: AbortSignal): Promise<string | undefined> {
+  async renewCredential(cluster: FleetMember, signal: AbortSignal): Promise<string | undefined> {
     const kube = this.#renewed(cluster.name, throughProxy(await this.#accessOf(cluster), cluster.connection));
     return kube && identityOf(kube.client, signal);
   }

@@ -1,7 +1,7 @@
 import type { KubeClient } from '../kube/client/client.ts';
 import type { WatchSource } from '../kube/watch/informer.ts';
 import type { Watches } from '../kube/watch/watches.ts';
-import { allow, type Rule } from '../model/access/rbac.ts';
+import { allow, type PolicyRule } from '../model/access/rbac.ts';
 import { groupOf, pathOf } from '../model/kubernetes/objects.ts';
 import {
   assembleSnapshot,
@@ -14,7 +14,7 @@ import {
 export const watchSourceOf = (part: SnapshotPart): WatchSource => ({ path: pathOf(snapshotKinds[part]) });
 
 /** The RBAC rules that are needed to read or watch a snapshot. */
-export const snapshotRules: readonly Rule[] = Object.values(snapshotKinds).map(({ apiVersion, plural }) =>
+export const snapshotRules: readonly PolicyRule[] = Object.values(snapshotKinds).map(({ apiVersion, plural }) =>
   allow(['list', 'watch'], [plural, groupOf(apiVersion)].filter(Boolean).join('.')),
 );
 

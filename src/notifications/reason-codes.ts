@@ -1,4 +1,4 @@
-import type { Section } from '../model/reporting/codes.ts';
+import type { CodeSection } from '../model/reporting/codes.ts';
 
 export const notifierReasons = [
   {
@@ -16,7 +16,7 @@ export const notifierReasons = [
       [['MessageRefused'], 'The answer was 400, 413 or 422. That message goes to the back.', 'A 2xx; it keeps trying'],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../model/reporting/codes.ts' {
   interface ReasonCatalogue {

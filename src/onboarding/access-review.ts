@@ -2,10 +2,10 @@ import pLimit from 'p-limit';
 import type { KubeClient } from '../kube/client/client.ts';
 import {
   formatRule,
-  type Grant,
-  grantsOf,
-  lacking,
-  type Rule,
+  missingRules,
+  type Permission,
+  type PolicyRule,
+  permissionsOf,
   rulesOf,
   splitEscalating,
 } from '../model/access/rbac.ts';
@@ -15,18 +15,18 @@ const apiVersion = 'authorization.k8s.io/v1';
 /** A rules review is about one namespace. In a namespace that does not exist, only the cluster-wide rules apply. */
 const nowhere = 'sluice-no-such-namespace';
 
-const everything: Rule = { apiGroups: ['*'], resources: ['*'], verbs: ['*'] };
+const everything: PolicyRule = { apiGroups: ['*'], resources: ['*'], verbs: ['*'] };
 
 interface RulesStatus {
-  resourceRules?: Rule[] | null;
-  nonResourceRules?: Rule[] | null;
+  resourceRules?: PolicyRule[] | null;
+  nonResourceRules?: PolicyRule[] | null;
   incomplete: boolean;
 }
 
 /** Asks a cluster what a credential may do in all namespaces. Asking changes nothing there. */
 export class AccessReview {
   readonly #ask: <Status>(kind: string, spec: object) => Promise<Status>;
-  readonly #held: Rule[];
+  readonly #held: PolicyRule[];
   readonly #isComplete: boolean;
 
   static async of(client: KubeClient, signal: AbortSignal): Promise<AccessReview> {
@@ -51,15 +51,15 @@ export class AccessReview {
    * Returns those of `wanted` that the credential lacks. A cloud's authorizer cannot list its rules, so it is asked
    * about each verb.
    */
-  async lacking(wanted: readonly Rule[]): Promise<Rule[]> {
-    const unlisted = lacking(wanted, this.#held);
+  async lacking(wanted: readonly PolicyRule[]): Promise<PolicyRule[]> {
+    const unlisted = missingRules(wanted, this.#held);
     if (this.#isComplete) return unlisted;
-    const grants = unlisted.flatMap(grantsOf);
-    const allowed = await pLimit(8).map(grants, (grant) => this.#allows(grant));
-    return rulesOf(grants.filter((_, index) => !allowed[index]));
+    const permissions = unlisted.flatMap(permissionsOf);
+    const allowed = await pLimit(8).map(permissions, (permission) => this.#allows(permission));
+    return rulesOf(permissions.filter((_, index) => !allowed[index]));
   }
 
-  async #allows({ verb, group, resource: path, name }: Grant): Promise<boolean> {
+  async #allows({ verb, group, resource: path, name }: Permission): Promise<boolean> {
     const [resource, subresource] = path.split('/');
     const spec =
       group === undefined
@@ -69,8 +69,8 @@ export class AccessReview {
   }
 }
 
-export const describeRules = (rules: readonly Rule[]): string => rules.map(formatRule).join(', ');
+export const describeRules = (rules: readonly PolicyRule[]): string => rules.map(formatRule).join(', ');
 
 /** Returns the command that gives a registered cluster's account these rules. */
-export const commandToGrant = (cluster: string, rules: readonly Rule[]): string =>
+export const commandToGrant = (cluster: string, rules: readonly PolicyRule[]): string =>
   `sluice cluster register ${cluster}${splitEscalating(rules).escalating.length > 0 ? ' --allow-escalation' : ''}`;

@@ -1,5 +1,5 @@
 import { hasStatus, type KubeClient } from '../kube/client/client.ts';
-import { allow, type Rule, rbacGroup } from '../model/access/rbac.ts';
+import { allow, type PolicyRule, rbacGroup } from '../model/access/rbac.ts';
 import { type ApiResource, type KubeObject, namespaces, pathOf } from '../model/kubernetes/objects.ts';
 import { Refused } from '../model/reporting/errors.ts';
 import { generatedName, sameJson } from '../model/values/digest.ts';
@@ -22,7 +22,7 @@ export const defaultAccount = (cluster: string): string =>
   cluster.includes('.') ? generatedName('sluice', cluster) : `sluice-${cluster}`;
 
 /** Returns the rules that every account needs: to read the cluster's identity, renew its token, and delete itself. */
-export const ownRules = (account: string): Rule[] => [
+export const ownRules = (account: string): PolicyRule[] => [
   allow(['get'], 'namespaces', ['kube-system']),
   allow(['create'], 'serviceaccounts/token', [account]),
   allow(['delete'], `clusterroles.${rbacGroup}`, [account]),
@@ -34,7 +34,7 @@ interface AccountObject {
 }
 
 /** Lists the objects of an account in the order in which they are created. */
-function objectsOfAccount(name: string, rules: readonly Rule[]): [AccountObject, ...AccountObject[]] {
+function objectsOfAccount(name: string, rules: readonly PolicyRule[]): [AccountObject, ...AccountObject[]] {
   const part = (resource: ApiResource, kind: string, fields = {}, namespace?: string): AccountObject => {
     const metadata = { name, namespace, labels: { 'app.kubernetes.io/managed-by': 'sluice', [accountLabel]: name } };
     return { path: pathOf(resource, metadata), object: { apiVersion: resource.apiVersion, kind, metadata, ...fields } };
@@ -50,7 +50,7 @@ function objectsOfAccount(name: string, rules: readonly Rule[]): [AccountObject,
   ];
 }
 
-export const accountObjects = (name: string, rules: readonly Rule[]) =>
+export const accountObjects = (name: string, rules: readonly PolicyRule[]) =>
   objectsOfAccount(name, rules).map(({ object }) => object);
 
 export interface AccountSession {
@@ -59,8 +59,8 @@ export interface AccountSession {
   readonly signal: AbortSignal;
 }
 
-export async function presentRules(name: string, { client, signal }: AccountSession): Promise<Rule[]> {
-  return (await client.find<{ rules?: Rule[] | null }>(pathOf(clusterRoles, { name }), { signal }))?.rules ?? [];
+export async function presentRules(name: string, { client, signal }: AccountSession): Promise<PolicyRule[]> {
+  return (await client.find<{ rules?: PolicyRule[] | null }>(pathOf(clusterRoles, { name }), { signal }))?.rules ?? [];
 }
 
 const removalTimeoutMs = 60_000;
@@ -88,7 +88,11 @@ async function findOnceDeleted(
  * Creates or updates an account, and returns whether anything differed. Nothing is written if one of its names is
  * taken.
  */
-export async function applyAccount(name: string, rules: readonly Rule[], session: AccountSession): Promise<boolean> {
+export async function applyAccount(
+  name: string,
+  rules: readonly PolicyRule[],
+  session: AccountSession,
+): Promise<boolean> {
   const { client, signal } = session;
   const parts = objectsOfAccount(name, rules);
   // The objects are read one by one, so that a refusal always names the same one and leaves no other read polling.

@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
 import type { Cache } from '../engine/cache/cache.ts';
 import { Refused } from '../model/reporting/errors.ts';
-import type { Member } from '../model/resources/cluster.ts';
+import type { FleetMember } from '../model/resources/cluster.ts';
 
 export interface IdentityLookup {
   readonly cache: Cache;
   /** Returns the kube-system UID of the cluster that a member's connection leads to. */
-  probe(cluster: Member): Promise<string>;
+  probe(cluster: FleetMember): Promise<string>;
 }
 
 /**

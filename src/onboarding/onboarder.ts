@@ -6,10 +6,10 @@ import { authorityOf } from '../kube/auth/credentials.ts';
 import { type Access, Kubeconfig } from '../kube/auth/kubeconfig.ts';
 import { hasStatus } from '../kube/client/client.ts';
 import type { Connections } from '../kube/connections.ts';
-import { compacted, type Rule, splitEscalating } from '../model/access/rbac.ts';
+import { compactRules, type PolicyRule, splitEscalating } from '../model/access/rbac.ts';
 import { messageOf, Refused } from '../model/reporting/errors.ts';
 import type { Finding } from '../model/reporting/reason.ts';
-import { type AccountSettings, defaultTokenLifetime, type Member } from '../model/resources/cluster.ts';
+import { type AccountSettings, defaultTokenLifetime, type FleetMember } from '../model/resources/cluster.ts';
 import type { Connection } from '../model/resources/connection.ts';
 import { type Credential, type Registration, readCredential } from '../model/resources/registration.ts';
 import type { SecretKeyRef } from '../model/resources/secret.ts';
@@ -35,7 +35,7 @@ export interface OnboarderOptions extends Pick<DriverContext, 'content' | 'secre
 
 export interface Onboarding {
   /** The cluster as it is registered, or will be. */
-  readonly cluster: Member;
+  readonly cluster: FleetMember;
   /** The Secret key in which the cluster's credential is stored. */
   readonly ref: SecretKeyRef;
   /** A connection that may grant the role. */
@@ -50,7 +50,7 @@ export interface Onboarding {
 /** What an account should look like. Nothing has been written for it yet. */
 export interface AccountProposal {
   readonly terms: Omit<Registration, 'renews' | 'expires'>;
-  readonly rules: Rule[];
+  readonly rules: PolicyRule[];
   readonly findings: Finding[];
   readonly held: Credential | undefined;
   readonly access: Access;
@@ -112,7 +112,7 @@ export class Onboarder {
     // While the needs of some change are unknown, no rule that the account has can be known to be spare.
     const kept = findings.length > 0 && before ? await presentRules(terms.account, session) : [];
     const all = [...ownRules(terms.account), ...kept, ...needs.flatMap(({ rules }) => rules)];
-    if (terms.allowEscalation) return { terms, rules: compacted(all), findings, held, access, session };
+    if (terms.allowEscalation) return { terms, rules: compactRules(all), findings, held, access, session };
     const withheld = needs.flatMap(({ object, rules }) => escalationFindings(cluster.name, object, rules));
     return { terms, rules: splitEscalating(all).safe, findings: [...findings, ...withheld], held, access, session };
   }
@@ -148,7 +148,7 @@ export class Onboarder {
     { terms, held, access }: AccountProposal,
   ) {
     if (!access.server.startsWith('https:')) throw new Refused('a token is never sent to a server without TLS');
-    const lookup = { cache, probe: (member: Member) => this.#asRegistered.probe(member, signal) };
+    const lookup = { cache, probe: (member: FleetMember) => this.#asRegistered.probe(member, signal) };
     if (cache.clusters.get(name)?.resource.status?.identity !== terms.identity) {
       await refuseDuplicate(name, terms.identity, lookup);
       await refuseTakeover(name, terms.identity, lookup);
@@ -209,7 +209,7 @@ export class Onboarder {
   }
 }
 
-function escalationFindings(cluster: string, object: string, rules: readonly Rule[]): Finding[] {
+function escalationFindings(cluster: string, object: string, rules: readonly PolicyRule[]): Finding[] {
   const { escalating } = splitEscalating(rules);
   if (escalating.length === 0) return [];
   const message = `It cannot be delivered without rules that would let Sluice widen its own role. They are granted only with --allow-escalation, or spec.bootstrap.allowEscalation: ${describeRules(escalating)}`;

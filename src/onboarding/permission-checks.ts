@@ -1,6 +1,6 @@
 import type { DeliveryRequest, Driver, DriverContext } from '../changes/driver.ts';
 import { hasStatus } from '../kube/client/client.ts';
-import { type Rule, required } from '../model/access/rbac.ts';
+import { type PolicyRule, requiredRules } from '../model/access/rbac.ts';
 import { MissingPermission } from '../model/reporting/errors.ts';
 import type { ChangeSpec } from '../model/resources/change.ts';
 import { readCredential } from '../model/resources/registration.ts';
@@ -18,7 +18,7 @@ export function withPermissionChecks(
   async function requirePermissions(
     request: DeliveryRequest<ChangeSpec>,
     signal: AbortSignal,
-    pick = (rules: Rule[]) => rules,
+    pick = (rules: PolicyRule[]) => rules,
   ): Promise<void> {
     const { cluster, content = request.leaving } = request;
     if (content === undefined || !(await readCredential(secrets, cluster.connection))) return;
@@ -45,7 +45,7 @@ export function withPermissionChecks(
       }),
     async requireMeans(request, signal) {
       if (request.target.intent === 'Deliver' && request.cluster.connection.secretRef)
-        await requirePermissions(request, signal, required);
+        await requirePermissions(request, signal, requiredRules);
     },
   };
 }

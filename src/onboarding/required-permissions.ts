@@ -4,18 +4,18 @@ import type { Cache } from '../engine/cache/cache.ts';
 import type { ChangeView } from '../engine/cache/change-view.ts';
 import type { KubeClient } from '../kube/client/client.ts';
 import { readCatalog, resourceNameOf } from '../kube/discovery/catalog.ts';
-import { allow, type Rule } from '../model/access/rbac.ts';
+import { allow, type PolicyRule } from '../model/access/rbac.ts';
 import { selects } from '../model/expressions/selector.ts';
 import { messageOf, Unreachable } from '../model/reporting/errors.ts';
 import type { Finding } from '../model/reporting/reason.ts';
-import type { Member } from '../model/resources/cluster.ts';
+import type { FleetMember } from '../model/resources/cluster.ts';
 import type { Gate } from '../model/resources/gate.ts';
 import { maintenancePolicyType } from '../model/resources/maintenance-policy.ts';
 
 /** The RBAC rules that one change, or the calendar's projections, need on a cluster. */
 export interface RequiredPermissions {
   readonly object: string;
-  readonly rules: readonly Rule[];
+  readonly rules: readonly PolicyRule[];
 }
 
 /** Gives what revisions deliver, in the form that their drivers take. */
@@ -43,7 +43,7 @@ export interface RequiredPermissionsOptions {
  * whose needs are unknown.
  */
 export async function needsOf(
-  cluster: Member,
+  cluster: FleetMember,
   options: RequiredPermissionsOptions,
 ): Promise<{ needs: RequiredPermissions[]; findings: Finding[] }> {
   const needs: RequiredPermissions[] = [
@@ -69,7 +69,11 @@ export async function needsOf(
   return { needs: needs.filter(({ rules }) => rules.length > 0), findings };
 }
 
-async function forChange(view: ChangeView, cluster: Member, options: RequiredPermissionsOptions): Promise<Rule[]> {
+async function forChange(
+  view: ChangeView,
+  cluster: FleetMember,
+  options: RequiredPermissionsOptions,
+): Promise<PolicyRule[]> {
   const { kinds, driverFor, contents, signal } = options;
   const { change } = view;
   const scopeState = view.scopeStates().find(({ scope }) => scope.includes(cluster));
@@ -100,7 +104,7 @@ async function forChange(view: ChangeView, cluster: Member, options: RequiredPer
   return rules;
 }
 
-async function forGates(gates: readonly Gate[], { client, signal }: RequiredPermissionsOptions): Promise<Rule[]> {
+async function forGates(gates: readonly Gate[], { client, signal }: RequiredPermissionsOptions): Promise<PolicyRule[]> {
   const rules = gates.some(({ job }) => job) ? [allow(['get', 'create'], 'jobs.batch')] : [];
   const queries = gates.flatMap(({ cel }) => cel ?? []);
   if (queries.length === 0) return rules;
@@ -115,7 +119,7 @@ async function forGates(gates: readonly Gate[], { client, signal }: RequiredPerm
 /**
  * Returns the rules for writing and undoing projections, also those of other clusters whose management cluster this is.
  */
-function forProjections({ name, maintenancePolicy = '' }: Member, cache: Cache): Rule[] {
+function forProjections({ name, maintenancePolicy = '' }: FleetMember, cache: Cache): PolicyRule[] {
   const own = cache.clusters.get(name)?.resource;
   const hasBudgets =
     own?.status?.projected?.karpenter ||

@@ -1,6 +1,6 @@
 import type { Access } from '../kube/auth/kubeconfig.ts';
 import { type ConnectionSources, Connections, type ProviderRoutes } from '../kube/connections.ts';
-import type { Member } from '../model/resources/cluster.ts';
+import type { FleetMember } from '../model/resources/cluster.ts';
 import { digestOfJson } from '../model/values/digest.ts';
 
 /** Returns connections that reach a cluster through a kubeconfig, a Secret or its cloud. The caller must close them. */
@@ -21,7 +21,10 @@ class CloudRoutes implements ProviderRoutes {
   }
 
   /** While a cloud's own API is down or throttling, its last answer is used, so that the cluster is not cut off. */
-  async to({ provider, connection }: Pick<Member, 'provider' | 'connection'>, signal: AbortSignal): Promise<Access> {
+  async to(
+    { provider, connection }: Pick<FleetMember, 'provider' | 'connection'>,
+    signal: AbortSignal,
+  ): Promise<Access> {
     const key = digestOfJson([provider, connection]);
     const known = this.#known.get(key);
     if (known && performance.now() - known.at < routeMaxAgeMs) return known.access;

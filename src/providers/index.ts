@@ -1,7 +1,7 @@
 import type { Access } from '../kube/auth/kubeconfig.ts';
 import type { Connections } from '../kube/connections.ts';
 import { InvalidInput, messageOf, Unreachable } from '../model/reporting/errors.ts';
-import type { Member } from '../model/resources/cluster.ts';
+import type { FleetMember } from '../model/resources/cluster.ts';
 import type { Provider as ProviderSpec } from '../model/resources/provider.ts';
 import type { AksScope } from './aks/discover.ts';
 import { ProviderBusy, ProviderDenied } from './contract/operations.ts';
@@ -18,7 +18,7 @@ export interface ProviderContext {
 
 /** Returns a cluster's provider, or undefined if it names none. An adapter is loaded only when a cluster needs it. */
 export async function providerOf(
-  { provider }: Pick<Member, 'provider'>,
+  { provider }: Pick<FleetMember, 'provider'>,
   { connections, env }: ProviderContext,
 ): Promise<ClusterProvider | undefined> {
   if (provider?.clusterApi)
@@ -41,7 +41,7 @@ export async function cloudOf(
  * none.
  */
 export async function accessTo(
-  { provider, connection }: Pick<Member, 'provider' | 'connection'>,
+  { provider, connection }: Pick<FleetMember, 'provider' | 'connection'>,
   { env, signal, last }: { env: NodeJS.ProcessEnv; signal: AbortSignal; last?: Access },
 ): Promise<Access> {
   const cloud = await cloudOf(provider, env);

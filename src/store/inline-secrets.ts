@@ -1,4 +1,4 @@
-import { type ChangeSpec, frozenAnnotation } from '../model/resources/change.ts';
+import { type ChangeSpec, resolvedAnnotation } from '../model/resources/change.ts';
 import type { Resource } from '../model/resources/resource.ts';
 import type { RolloutSpec } from '../model/resources/rollout.ts';
 import { lastAppliedAnnotation } from '../model/resources/secret.ts';
@@ -52,9 +52,9 @@ export function moveInlineSecrets<Each extends Resource>(
 
   const moveAddon = (addon: Each): Each => {
     const { [lastAppliedAnnotation]: _, ...kept } = addon.metadata.annotations ?? {};
-    const moved = moveRevision(kept[frozenAnnotation]);
+    const moved = moveRevision(kept[resolvedAnnotation]);
     if (!moved && !specs.has(addon)) return addon;
-    if (moved) kept[frozenAnnotation] = moved.content;
+    if (moved) kept[resolvedAnnotation] = moved.content;
     const annotations = Object.keys(kept).length > 0 ? kept : undefined;
     return { ...addon, metadata: { ...addon.metadata, annotations }, spec: specs.get(addon) ?? addon.spec };
   };

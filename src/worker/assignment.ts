@@ -4,7 +4,7 @@ import type { Claimant, DeliveryRequest } from '../changes/driver.ts';
 import type { LockRequest } from '../engine/clusters/locks.ts';
 import type { Drive, Precheck, Preview } from '../engine/delivery/directive.ts';
 import type { WorkRules } from '../engine/records/work-rules.ts';
-import type { Member } from '../model/resources/cluster.ts';
+import type { FleetMember } from '../model/resources/cluster.ts';
 import type { Announcement, DeliveryStatus } from '../model/resources/delivery.ts';
 import type { Gate } from '../model/resources/gate.ts';
 import type { SecretVersions } from './pinned-reader.ts';
@@ -26,7 +26,7 @@ export interface Instructions {
 export interface Assignment extends Instructions {
   readonly request: RequestData;
   /** The gates of the cluster's stage, and the cluster as it is labelled now. */
-  readonly gates: { readonly all: readonly Gate[]; readonly cluster: Member; readonly isAllPaused: boolean };
+  readonly gates: { readonly all: readonly Gate[]; readonly cluster: FleetMember; readonly isAllPaused: boolean };
 }
 
 /** A DeliveryRequest in which digests stand for content, and pinned versions for Secrets. */

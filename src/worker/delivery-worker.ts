@@ -6,7 +6,7 @@ import { disruptionOf, recordDecision } from '../engine/records/decision.ts';
 import { precheckPassed, recordPrecheck } from '../engine/records/precheck.ts';
 import { recordPreview } from '../engine/records/status.ts';
 import type { ChangeSpec } from '../model/resources/change.ts';
-import type { Member } from '../model/resources/cluster.ts';
+import type { FleetMember } from '../model/resources/cluster.ts';
 import type { Disruption, GateRecord } from '../model/resources/delivery.ts';
 import { sameJson } from '../model/values/digest.ts';
 import type { Assignment, Continuation, DeliveryClient, Instructions } from './assignment.ts';
@@ -21,7 +21,7 @@ export interface WorkerOptions extends GateCheckOptions {
   /** Returns the callback by which a driver's watch wakes a Delivery. A driver keeps it, so it must keep no worker alive. */
   wakerOf(key: string): () => void;
   /** Reads anew all that is being watched in a cluster, or throws. */
-  readonly reread?: (cluster: Member) => Promise<void>;
+  readonly reread?: (cluster: FleetMember) => Promise<void>;
 }
 
 /**

@@ -1,5 +1,5 @@
 import { gateRecordsFor, isDue, recordGateCheck } from '../engine/records/gates.ts';
-import type { Member } from '../model/resources/cluster.ts';
+import type { FleetMember } from '../model/resources/cluster.ts';
 import type { GateRecord } from '../model/resources/delivery.ts';
 import type { Gate, GateOutcome } from '../model/resources/gate.ts';
 import { digestOfJson } from '../model/values/digest.ts';
@@ -7,7 +7,11 @@ import type { Clock } from '../system/clock.ts';
 import type { Assignment } from './assignment.ts';
 
 /** Checks one gate on one cluster. `run.id` is the same for every call about one check. It throws only on an abort. */
-export type CheckGate = (gate: Gate, cluster: Member, run: { id: string; signal: AbortSignal }) => Promise<GateOutcome>;
+export type CheckGate = (
+  gate: Gate,
+  cluster: FleetMember,
+  run: { id: string; signal: AbortSignal },
+) => Promise<GateOutcome>;
 
 export interface GateCheckOptions {
   readonly checkGate: CheckGate;

@@ -1,4 +1,4 @@
-import type { Section } from '../../model/reporting/codes.ts';
+import type { CodeSection } from '../../model/reporting/codes.ts';
 
 export const taintFindings = [
   {
@@ -18,7 +18,7 @@ export const taintFindings = [
       ],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../../model/reporting/codes.ts' {
   interface FindingCatalogue {

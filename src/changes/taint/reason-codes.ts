@@ -1,4 +1,4 @@
-import type { Section } from '../../model/reporting/codes.ts';
+import type { CodeSection } from '../../model/reporting/codes.ts';
 
 export const taintReasons = [
   {
@@ -23,7 +23,7 @@ export const taintReasons = [
       [['NoNodes'], 'It is done, and its selector matches no node yet.'],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../../model/reporting/codes.ts' {
   interface ReasonCatalogue {

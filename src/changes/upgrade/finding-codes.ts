@@ -1,4 +1,4 @@
-import type { Section } from '../../model/reporting/codes.ts';
+import type { CodeSection } from '../../model/reporting/codes.ts';
 
 export const upgradeFindings = [
   {
@@ -81,7 +81,7 @@ export const upgradeFindings = [
       [['BlueGreenCost'], 'The extra nodes and node-hours.', 'Info'],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../../model/reporting/codes.ts' {
   interface FindingCatalogue {

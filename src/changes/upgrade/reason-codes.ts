@@ -1,4 +1,4 @@
-import type { Section } from '../../model/reporting/codes.ts';
+import type { CodeSection } from '../../model/reporting/codes.ts';
 
 export const upgradeReasons = [
   {
@@ -25,7 +25,7 @@ export const upgradeReasons = [
       [['PartlyRolledBack', 'UpgradedOutOfOrder'], 'What stays after a rollback; or something else has upgraded it.'],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../../model/reporting/codes.ts' {
   interface ReasonCatalogue {

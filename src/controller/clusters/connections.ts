@@ -1,11 +1,11 @@
 import type { Cache } from '../../engine/cache/cache.ts';
-import type { Member } from '../../model/resources/cluster.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
 
 export interface ConnectionOptions {
   readonly cache: Cache;
   readonly signal: AbortSignal;
   /** See `Connections.renewCredential`. Without it, every edit of a kubeconfig has its cluster probed anew. */
-  readonly renewCredential?: (cluster: Member, signal: AbortSignal) => Promise<string | undefined>;
+  readonly renewCredential?: (cluster: FleetMember, signal: AbortSignal) => Promise<string | undefined>;
   /** Closes all that is kept open toward a cluster. */
   readonly release?: (cluster: string) => Promise<void>;
   /** Returns whether a Delivery of the cluster is being reconciled. */

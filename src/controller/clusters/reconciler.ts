@@ -2,8 +2,8 @@ import { isOnboarded } from '../../engine/clusters/onboarding.ts';
 import { changeRestartingApiServer, recordOutage } from '../../engine/clusters/planned-outage.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { because } from '../../model/reporting/reason.ts';
-import { type Cluster, type ClusterStatus, clusterType, type Member } from '../../model/resources/cluster.ts';
-import { observe } from '../../model/resources/conditions.ts';
+import { type Cluster, type ClusterStatus, clusterType, type FleetMember } from '../../model/resources/cluster.ts';
+import { conditionsFor } from '../../model/resources/conditions.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { pauseOf } from '../../model/resources/switches.ts';
 import { backoff, type Clock } from '../../system/clock.ts';
@@ -13,7 +13,7 @@ import type { EventRecorder } from '../runtime/event-recorder.ts';
 /**
  * Reaches a cluster and returns its kube-system UID. Whatever it throws is the reason why the cluster is unreachable.
  */
-export type Probe = (cluster: Member, signal: AbortSignal) => Promise<string>;
+export type Probe = (cluster: FleetMember, signal: AbortSignal) => Promise<string>;
 
 export interface ClusterReconcilerOptions {
   readonly cachedClient: CachedClient;
@@ -45,7 +45,10 @@ export class ClusterReconciler {
       ? { ...resource.status, unreachable: problem, plannedOutageUntil: undefined }
       : await this.#probe(resource, member);
     const why = found.unreachable ?? because('Reachable', 'Its API server answers.');
-    const status = { ...found, ...observe(resource, found.unreachable ? 'Reconciling' : 'Ready', why, clock.now()) };
+    const status = {
+      ...found,
+      ...conditionsFor(resource, found.unreachable ? 'Reconciling' : 'Ready', why, clock.now()),
+    };
     const changed = await cachedClient.setStatus(clusterType, resource, status);
     cachedClient.cache.clusters.markProbed(known);
     cachedClient.cache.reindex(name);
@@ -80,7 +83,7 @@ export class ClusterReconciler {
     return member.paused ? pause?.until : undefined;
   }
 
-  async #probe({ status }: Cluster, member: Member): Promise<ClusterStatus> {
+  async #probe({ status }: Cluster, member: FleetMember): Promise<ClusterStatus> {
     const { cachedClient, probe, signal, clock } = this.#options;
     try {
       const identity = await probe(member, signal);

@@ -4,10 +4,11 @@ import type { Connections } from '../../kube/connections.ts';
 import type { Code } from '../../model/reporting/codes.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import { type Cluster, clusterType, deregisterAnnotation, type Member } from '../../model/resources/cluster.ts';
+import { type Cluster, clusterType, type FleetMember } from '../../model/resources/cluster.ts';
 import { deliveryType } from '../../model/resources/delivery.ts';
 import { type Credential, readCredential } from '../../model/resources/registration.ts';
 import { isA } from '../../model/resources/resource.ts';
+import { deregisterAnnotation } from '../../model/resources/switches.ts';
 import { digestOfJson, sameJson } from '../../model/values/digest.ts';
 import { parseDuration } from '../../model/values/duration.ts';
 import { kubeconfigOf, replaceCredential, requestToken } from '../../onboarding/credential.ts';
@@ -121,7 +122,7 @@ export class CredentialReconciler {
     return Math.min(Date.parse(registration.renews), resource.spec.bootstrap ? checksAt : Infinity);
   }
 
-  async #checkRole(resource: Cluster, cluster: Member): Promise<Finding[]> {
+  async #checkRole(resource: Cluster, cluster: FleetMember): Promise<Finding[]> {
     const { cachedClient, clock } = this.#options;
     if (!resource.spec.bootstrap) return [];
     const digestOfHeld = async () =>
@@ -136,7 +137,7 @@ export class CredentialReconciler {
     return findings;
   }
 
-  async #bootstrap(resource: Cluster, cluster: Member): Promise<Finding[]> {
+  async #bootstrap(resource: Cluster, cluster: FleetMember): Promise<Finding[]> {
     const {
       metadata,
       spec: { bootstrap, connection },
@@ -182,7 +183,7 @@ export class CredentialReconciler {
   /**
    * Renews the token when that is due. A TokenRequest stores nothing in the cluster, so this goes on during a pause.
    */
-  async #renewIfDue(cluster: Member): Promise<Finding[]> {
+  async #renewIfDue(cluster: FleetMember): Promise<Finding[]> {
     const { cachedClient, recorder, connections, clock, signal } = this.#options;
     const { secrets } = cachedClient.store;
     const held = await readCredential(secrets, cluster.connection);

@@ -2,14 +2,14 @@ import type { ChangeKind } from '../../changes/kind.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { selects } from '../../model/expressions/selector.ts';
-import type { Member } from '../../model/resources/cluster.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
 import { isSwitchedOff } from '../../model/resources/switches.ts';
 import type { RequestData } from '../../worker/assignment.ts';
 
 /** Returns the changes that `own` may compete with on a cluster. Another change in Observe mode claims nothing. */
 export function claimantsOf(
   own: ChangeView,
-  cluster: Member,
+  cluster: FleetMember,
   { cache, kinds }: { cache: Cache; kinds: readonly ChangeKind[] },
 ): Pick<RequestData, 'claimants' | 'releaseClaimants'> {
   const kindOf = ({ change }: ChangeView) => kinds.find(({ type }) => type.kind === change?.kind);

@@ -2,8 +2,9 @@ import { type ProjectionTo, project } from '../../calendar/projections/index.ts'
 import { defaultBudget } from '../../calendar/projections/karpenter.ts';
 import type { Projection } from '../../calendar/projections/projection.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import { type Cluster, clusterType, deregisterAnnotation, type Projected } from '../../model/resources/cluster.ts';
+import { type Cluster, clusterType, type Projected } from '../../model/resources/cluster.ts';
 import { type MaintenancePolicySpec, maintenancePolicyType } from '../../model/resources/maintenance-policy.ts';
+import { deregisterAnnotation } from '../../model/resources/switches.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { Clock } from '../../system/clock.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';

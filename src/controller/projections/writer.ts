@@ -5,7 +5,7 @@ import type { Connections } from '../../kube/connections.ts';
 import { objectKey, pathOf } from '../../model/kubernetes/objects.ts';
 import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import type { Member, SveltosReference } from '../../model/resources/cluster.ts';
+import type { FleetMember, SveltosReference } from '../../model/resources/cluster.ts';
 import type { MaintenancePolicySpec } from '../../model/resources/maintenance-policy.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
 import { ProviderBusy } from '../../providers/contract/operations.ts';
@@ -49,10 +49,10 @@ export class ProjectionWriter {
   readonly findings: Finding[] = [];
   /** When the provider's form has to be made anew. */
   validUntil = Infinity;
-  readonly #member: Member;
+  readonly #member: FleetMember;
   readonly #options: ProjectionWriterOptions;
 
-  constructor(member: Member, options: ProjectionWriterOptions) {
+  constructor(member: FleetMember, options: ProjectionWriterOptions) {
     this.#member = member;
     this.#options = options;
   }

@@ -1,7 +1,7 @@
 import { describeRevision, readResolved } from '../../changes/resolved-revision.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
-import { type Change, frozenAnnotation, withdrawalFinalizer } from '../../model/resources/change.ts';
+import { type Change, resolvedAnnotation, withdrawalFinalizer } from '../../model/resources/change.ts';
 import type { RolloutSpec } from '../../model/resources/rollout.ts';
 import type { ContentStore } from '../../store/contract.ts';
 import { pinNewRevision } from './inputs/pin.ts';
@@ -107,6 +107,6 @@ async function resolvedOnApply(
   fingerprint: string,
   content: ContentStore,
 ): Promise<string | undefined> {
-  const digest = change.metadata.annotations?.[frozenAnnotation];
+  const digest = change.metadata.annotations?.[resolvedAnnotation];
   return digest && (await readResolved(content, digest)).fingerprint === fingerprint ? digest : undefined;
 }

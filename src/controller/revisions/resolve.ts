@@ -4,9 +4,9 @@ import type { ResolvedRevision } from '../../changes/resolved-revision.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
-import { acknowledged, type Finding } from '../../model/reporting/reason.ts';
+import { type Finding, withAcknowledgements } from '../../model/reporting/reason.ts';
 import type { ChangeSpec } from '../../model/resources/change.ts';
-import type { Member } from '../../model/resources/cluster.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
 import type { Resource } from '../../model/resources/resource.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
 import type { ContentStore } from '../../store/contract.ts';
@@ -24,12 +24,12 @@ export interface ResolveOptions {
  */
 export async function resolveRevision(
   change: Resource<ChangeSpec>,
-  clusters: readonly Member[],
+  clusters: readonly FleetMember[],
   { kind, driver, content, signal }: ResolveOptions,
 ): Promise<{ digest: string; findings: Finding[] }> {
   const selected = clusters.filter((cluster) => selects(change.spec.clusterSelector, cluster));
   const resolved = await driver.resolve(change.spec, signal, selected);
-  const findings = acknowledged(await driver.preflight(resolved.content, selected, signal), change.spec);
+  const findings = withAcknowledgements(await driver.preflight(resolved.content, selected, signal), change.spec);
   const blockers = findings.filter(({ severity }) => severity === 'Blocker');
   if (blockers.length > 0) throw new InvalidInput(blockers.map(({ object, message }) => ({ field: object, message })));
   const revision: ResolvedRevision = { fingerprint: fingerprintOf(kind, change), ...resolved };

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import type { Member } from '../../model/resources/cluster.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
 import { type DeliverySpec, deliveryType } from '../../model/resources/delivery.ts';
 import type { ResourceType } from '../../model/resources/resource.ts';
 import { newResource } from '../../model/resources/resource.ts';
@@ -62,7 +62,7 @@ export class RolloutWriter {
   /** Edits the change's Delivery on each registered cluster, or only the Deliveries that `only` accepts. */
   async amendDeliveries(
     view: ChangeView,
-    edit: (spec: DeliverySpec, cluster: Member) => DeliverySpec,
+    edit: (spec: DeliverySpec, cluster: FleetMember) => DeliverySpec,
     only: (spec: DeliverySpec) => boolean = () => true,
   ): Promise<void> {
     const deliveries = [...view.deliveries.values()].filter(({ spec }) => only(spec));

@@ -1,6 +1,6 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
-import type { Disruption, Work } from '../../model/resources/delivery.ts';
+import type { DeliveryWork, Disruption } from '../../model/resources/delivery.ts';
 import { sameJson } from '../../model/values/digest.ts';
 
 /** What one change holds of one cluster. */
@@ -25,7 +25,7 @@ export const explainObstacle = ({ kind, change }: Obstacle): Reason =>
  * node lock. Work on nodes counts even without a slot, since a provider goes on replacing nodes during an outage or a
  * pause.
  */
-export function locksHeldBy(work: Work | undefined): HeldLocks | undefined {
+export function locksHeldBy(work: DeliveryWork | undefined): HeldLocks | undefined {
   const isActive = work?.disrupting && work.progress === 'Underway' && (work.slot || work.disruption === 'Nodes');
   const disruption = isActive ? work.disruption : undefined;
   return work?.nodeLock || disruption ? { nodeLock: work?.nodeLock, disruption } : undefined;

@@ -29,7 +29,7 @@ export interface Drive {
   /** The edit that a failure counts against. Without one, it counts against the revision. */
   blamedEdit?: number;
   /** Work stops at a safe point before a step with one of these impacts, even if it may otherwise act freely. */
-  excluded?: readonly Impact[];
+  excludedImpacts?: readonly Impact[];
   /** Work stops at the barrier, because other clusters of the stage have yet to reach it. */
   peersBehind?: boolean;
 }

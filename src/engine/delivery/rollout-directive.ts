@@ -219,7 +219,7 @@ function whenUnfinished({ placement, facts, now }: DirectiveInput, target: Deliv
     if (byOperator) return driveTo(placement, target, 'UntilSafePointThenHold');
     if (holdOnWork(query, now))
       return driveTo(placement, target, facts.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
-    return { ...driveTo(placement, target, 'Freely'), excluded: excludedImpacts(query, now), peersBehind };
+    return { ...driveTo(placement, target, 'Freely'), excludedImpacts: excludedImpacts(query, now), peersBehind };
   }
   const why =
     byOperator ?? holdOnResuming(placement, facts, target) ?? holdOnNewSlot(placement, query, peersBehind, now);

@@ -1,6 +1,6 @@
 import type { Impact } from '../../calendar/calendar.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
-import type { BarrierState, Disruption, Unit, Work } from '../../model/resources/delivery.ts';
+import type { BarrierState, DeliveryWork, Disruption, Unit } from '../../model/resources/delivery.ts';
 
 export type Outcome<Action> =
   /** Do this next. The engine may decline, and then asks again later. With `creates`, nothing that exists is touched. */
@@ -17,7 +17,7 @@ export type Outcome<Action> =
       outcome: 'done';
       unhealthy?: Reason;
       drifted?: boolean;
-      unproven?: Work['unproven'];
+      unproven?: DeliveryWork['unproven'];
       remark?: Reason;
       finalizeBlocker?: Reason;
     }

@@ -1,7 +1,7 @@
 // The shape that a kind gives its rollouts: scopes, each of which goes through its stages once for each phase.
 import type { Impact } from '../../calendar/calendar.ts';
 import type { FailurePolicy } from '../../model/resources/change.ts';
-import type { Member } from '../../model/resources/cluster.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
 import type { Fleet } from '../../model/resources/fleet.ts';
 import type { Gate } from '../../model/resources/gate.ts';
 import type { SequenceSpec } from '../../model/resources/sequence.ts';
@@ -12,7 +12,7 @@ import type { ScopePolicies } from './policies.ts';
 export interface Scope extends ScopePolicies {
   readonly name: string;
   /** A cluster is in the first scope that includes it. */
-  includes(cluster: Member): boolean;
+  includes(cluster: FleetMember): boolean;
   readonly stages: readonly Stage[];
   readonly phases: readonly Phase[];
   /** The scopes that must have finished the same revision before this one starts. */
@@ -35,7 +35,7 @@ export interface Scope extends ScopePolicies {
 export interface Stage {
   readonly name: string;
   /** A cluster is in the first stage that includes it. */
-  includes(cluster: Member): boolean;
+  includes(cluster: FleetMember): boolean;
   readonly soak: BusinessTime;
   readonly maxConcurrency: Amount;
   readonly maxFailures: Amount;

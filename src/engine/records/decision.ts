@@ -4,10 +4,10 @@ import {
   barrierStateOf,
   baselineRevision,
   type DeliveryStatus,
+  type DeliveryWork,
   type Disruption,
   type GateRecord,
   storedBarrierState,
-  type Work,
 } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { formatDuration } from '../../model/values/duration.ts';
@@ -24,7 +24,7 @@ import type { WorkRules } from './work-rules.ts';
 /** A status that is being updated for a decision, with the time and the rules that apply. */
 interface DecisionInput {
   readonly status: DeliveryStatus;
-  readonly work: Work;
+  readonly work: DeliveryWork;
   readonly drive: Drive;
   readonly rules: WorkRules;
   readonly now: number;
@@ -119,7 +119,11 @@ function recordOutcome(input: DecisionInput, decision: Decision, before: Deliver
 export const disruptionOf = (decision: Decision): Disruption =>
   decision.outcome === 'act' && decision.creates ? 'None' : (decision.disruption ?? 'None');
 
-function isActionAllowed({ act, excluded, peersBehind }: Drive, work: Work, creates = false): boolean {
+function isActionAllowed(
+  { act, excludedImpacts: excluded, peersBehind }: Drive,
+  work: DeliveryWork,
+  creates = false,
+): boolean {
   if (act !== 'Never' && !work.safePoint) return true;
   if (excluded?.some((impact) => impact === work.impact) || (peersBehind && barrierStateOf(work) === 'Reached'))
     return false;
@@ -134,7 +138,7 @@ function recordAction(
   const { status, work, drive, rules, obstacle } = input;
   const { why: note, creates } = decision;
   const health = work.soaking ? 'Healthy' : 'Unknown';
-  const underway: Work = { ...work, progress: 'Underway', health, disrupting: undefined };
+  const underway: DeliveryWork = { ...work, progress: 'Underway', health, disrupting: undefined };
   const isAllowed = isActionAllowed(drive, work, creates);
   if (isAllowed && !obstacle) {
     const disrupting = work.disrupting || (disruptionOf(decision) !== 'None' ? true : undefined);
@@ -214,7 +218,7 @@ const lapseMemoryMs = 10 * 60_000;
  * Updates the time that the cluster has been unhealthy. As in a soak, a gap in observation that is too long adds
  * nothing, since the cluster may have been healthy meanwhile.
  */
-function lapseAt({ work: { lapse }, rules, now }: DecisionInput, isUnhealthy: boolean): Work['lapse'] {
+function lapseAt({ work: { lapse }, rules, now }: DecisionInput, isUnhealthy: boolean): DeliveryWork['lapse'] {
   const last = toTimestamp(now);
   if (lapse?.since) {
     const gap = now - Date.parse(lapse.last);
@@ -269,7 +273,7 @@ function recordDone(
 
 function recordFinished(
   { status, work, drive, rules, now }: DecisionInput,
-  results: Pick<Work, 'health' | 'drifted' | 'unproven' | 'lapse' | 'gates' | 'gating' | 'objects'>,
+  results: Pick<DeliveryWork, 'health' | 'drifted' | 'unproven' | 'lapse' | 'gates' | 'gating' | 'objects'>,
   note: Reason | undefined,
   failsAt: number,
 ): StatusUpdate {

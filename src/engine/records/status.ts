@@ -1,5 +1,5 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
-import type { DeliveryStatus, Work } from '../../model/resources/delivery.ts';
+import type { DeliveryStatus, DeliveryWork } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { locksHeldBy } from '../clusters/locks.ts';
 import type { Directive, DisplayedState } from '../delivery/directive.ts';
@@ -23,7 +23,7 @@ export function releaseSlot(status: DeliveryStatus): DeliveryStatus {
   return work ? { ...status, work: { ...work, slot: false, disrupting: undefined } } : status;
 }
 
-function keepsSlot(work: Work, { state, why }: DisplayedState): boolean {
+function keepsSlot(work: DeliveryWork, { state, why }: DisplayedState): boolean {
   // While everything is paused nobody else can use the slot, and a pool that goes on rolling needs it back.
   if (why?.reason === 'AllPaused') return locksHeldBy(work)?.disruption !== undefined;
   // A control plane that is being replaced may not answer. The next cluster must not get its slot because of that.

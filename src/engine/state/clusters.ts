@@ -1,7 +1,7 @@
 import { alwaysOpen, Calendar } from '../../calendar/calendar.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import { formatPath } from '../../model/reporting/wording.ts';
-import { type Cluster, fleetNameOf, type Member, memberOf } from '../../model/resources/cluster.ts';
+import { type Cluster, type FleetMember, fleetNameOf, memberOf } from '../../model/resources/cluster.ts';
 import { defaultFleet, type Fleet } from '../../model/resources/fleet.ts';
 import type { MaintenancePolicySpec } from '../../model/resources/maintenance-policy.ts';
 import { pauseOf } from '../../model/resources/switches.ts';
@@ -10,7 +10,7 @@ import type { Reachability } from './delivery-facts.ts';
 
 export interface KnownCluster {
   readonly resource: Cluster;
-  readonly member: Member;
+  readonly member: FleetMember;
   readonly reachability: Reachability;
   /** The cluster is unreachable only because a change is restarting its API server. */
   readonly plannedOutage?: boolean;
@@ -56,7 +56,7 @@ export class Clusters {
     return [...this.#fleets.values()];
   }
 
-  members(): Member[] {
+  members(): FleetMember[] {
     return this.names().flatMap((name) => this.get(name)?.member ?? []);
   }
 
@@ -124,7 +124,7 @@ export class Clusters {
    * Returns what is wrong with a Cluster. Files are checked for the same when they are applied, but a hub takes objects
    * one by one, and a cluster must not start in a wrong stage.
    */
-  #problemOf(cluster: Cluster, fleet: Fleet | undefined, { maintenancePolicy }: Member): Reason | undefined {
+  #problemOf(cluster: Cluster, fleet: Fleet | undefined, { maintenancePolicy }: FleetMember): Reason | undefined {
     if (!fleet && fleetNameOf(cluster) !== defaultFleet) {
       return because('FleetNotFound', `It is left alone until Fleet "${fleetNameOf(cluster)}" exists.`);
     }

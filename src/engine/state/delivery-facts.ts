@@ -4,9 +4,9 @@ import type {
   DeliverySpec,
   DeliveryStatus,
   DeliveryTarget,
+  DeliveryWork,
   PrecheckRecord,
   Removal,
-  Work,
 } from '../../model/resources/delivery.ts';
 import { type BarrierState, barrierStateOf } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
@@ -40,23 +40,23 @@ export interface DeliveryFacts {
   readonly selectedBy: readonly number[];
   readonly wanted?: DeliveryTarget;
   readonly lastGood?: number;
-  readonly progress?: Work['progress'];
-  readonly refresh?: Work['refresh'];
+  readonly progress?: DeliveryWork['progress'];
+  readonly refresh?: DeliveryWork['refresh'];
   readonly slot: boolean;
   readonly exempt?: boolean;
   readonly safePoint: boolean;
   readonly soaking: boolean;
-  readonly impact?: Work['impact'];
+  readonly impact?: DeliveryWork['impact'];
   readonly barrier?: BarrierState;
   readonly undoable?: boolean;
   readonly blocksFinalize?: boolean;
   readonly precheck?: Pick<PrecheckRecord, 'revision' | 'state'>;
-  readonly health: Work['health'];
+  readonly health: DeliveryWork['health'];
   readonly drifted?: boolean;
-  readonly unproven?: Work['unproven'];
+  readonly unproven?: DeliveryWork['unproven'];
   /** The ends of the soaks since which this process has read the cluster without its watches. */
   readonly rereadSince?: readonly string[];
-  readonly gating?: Work['gating'];
+  readonly gating?: DeliveryWork['gating'];
   readonly failure?: { readonly revision: number; readonly attempt: number; readonly stays?: boolean };
   readonly retries: number;
   readonly redeliver?: boolean;
@@ -73,7 +73,7 @@ export interface DeliveryFacts {
   /** The edits of Secrets and labels that concern the cluster, oldest first. */
   readonly edits?: readonly EditFacts[];
   /** This is set while the cluster has unfinished work for an edit. */
-  readonly editing?: { readonly revision: number; readonly progress: Work['progress'] };
+  readonly editing?: { readonly revision: number; readonly progress: DeliveryWork['progress'] };
   /** In the facts that an edit sees, these are the cluster's full facts, from which they were derived. */
   readonly whole?: DeliveryFacts;
 }

@@ -1,7 +1,7 @@
 import type { Code } from '../../model/reporting/codes.ts';
 import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts';
 import type { Change, ChangeStatus } from '../../model/resources/change.ts';
-import { observe, type Readiness } from '../../model/resources/conditions.ts';
+import { conditionsFor, type Readiness } from '../../model/resources/conditions.ts';
 import type { Delivery, DeliveryState, DeliveryStatus } from '../../model/resources/delivery.ts';
 import type { Rollout, RolloutState, RolloutStatus } from '../../model/resources/rollout.ts';
 import { ClusterSet } from '../state/cohorts.ts';
@@ -41,7 +41,7 @@ function reasonOrState({
 
 export const withRolloutConditions = (rollout: Rollout, status: RolloutStatus, now: number): RolloutStatus => ({
   ...status,
-  ...observe(rollout, readinessOf(status), reasonOrState(status), now),
+  ...conditionsFor(rollout, readinessOf(status), reasonOrState(status), now),
 });
 
 const stalledDeliveries: readonly DeliveryState[] = ['Failed', 'RolledBack', 'Stalled'];
@@ -49,7 +49,7 @@ const stalledDeliveries: readonly DeliveryState[] = ['Failed', 'RolledBack', 'St
 export function withDeliveryConditions(delivery: Delivery, status: DeliveryStatus, now: number): DeliveryStatus {
   const isReady = status.state === 'Done' && status.work?.health === 'Healthy';
   const readiness = isReady ? 'Ready' : stalledDeliveries.includes(status.state) ? 'Stalled' : 'Reconciling';
-  return { ...status, ...observe(delivery, readiness, reasonOrState(status), now) };
+  return { ...status, ...conditionsFor(delivery, readiness, reasonOrState(status), now) };
 }
 
 function rolloutToShow(scopeStates: readonly ScopeState[]): Rollout | undefined {
@@ -138,6 +138,6 @@ export function changeStatusOf(
         candidate: history.candidate(stage)?.revision,
       })),
     ),
-    ...observe(change, readiness, why, now),
+    ...conditionsFor(change, readiness, why, now),
   };
 }

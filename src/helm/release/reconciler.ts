@@ -1,6 +1,6 @@
-import type { Rule } from '../../model/access/rbac.ts';
+import type { PolicyRule } from '../../model/access/rbac.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import type { Member } from '../../model/resources/cluster.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
 import { HelmBinary } from '../program/binary.ts';
 import { HelmClient } from '../program/client.ts';
 import { SealedHelmClient } from '../program/sealed-client.ts';
@@ -58,7 +58,7 @@ export class ReleaseReconciler {
   /** Returns a Blocker for each release that does not render for one of the clusters. */
   preflight(
     releases: readonly ResolvedRelease[],
-    where: { clusters: readonly Member[]; field: string },
+    where: { clusters: readonly FleetMember[]; field: string },
     signal: AbortSignal,
   ): Promise<Finding[]> {
     return preflightReleases(releases, where, this.#services(signal));
@@ -71,7 +71,7 @@ export class ReleaseReconciler {
     return compareReleases(comparisons, { ...this.#services(signal), context });
   }
 
-  permissions(request: ReleasePermissionsRequest, signal: AbortSignal): Promise<Rule[]> {
+  permissions(request: ReleasePermissionsRequest, signal: AbortSignal): Promise<PolicyRule[]> {
     return this.#permissions.rulesFor(request, signal);
   }
 
@@ -124,7 +124,7 @@ export class ReleaseReconciler {
   /** Uninstalls a release that no request manages. Objects that hold data stay, and so do those whose API path `keeps` accepts. */
   async uninstallUnmanaged(
     release: ReleaseName,
-    { cluster, timeoutMs, keeps }: { cluster: Member; timeoutMs: number; keeps(path: string): boolean },
+    { cluster, timeoutMs, keeps }: { cluster: FleetMember; timeoutMs: number; keeps(path: string): boolean },
     signal: AbortSignal,
   ): Promise<void> {
     const { client } = await this.#context.connections.of(cluster);
@@ -142,7 +142,7 @@ export class ReleaseReconciler {
     return { context: this.#context, helm: this.#helm, riskyObjects: this.#riskyObjects, signal };
   }
 
-  async #clusterServices(cluster: Member, signal: AbortSignal): Promise<ClusterServices> {
+  async #clusterServices(cluster: FleetMember, signal: AbortSignal): Promise<ClusterServices> {
     return { ...this.#services(signal), kube: await this.#context.connections.of(cluster) };
   }
 }

@@ -7,7 +7,7 @@ import { type ReleaseName, releaseKey } from '../../helm/spec/release-name.ts';
 import { listReleases, type ReleaseRecord, readRecord } from '../../helm/storage/records.ts';
 import { messageOf, Refused } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import type { Member } from '../../model/resources/cluster.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
 import type { Mapping } from '../../model/values/merge.ts';
 import type { ChartOrigin, InstalledRelease } from './decide/addons.ts';
 import { splitSecretValues } from './decide/values.ts';
@@ -15,9 +15,9 @@ import { detectSecrets } from './detect-secrets.ts';
 import { ChartOrigins } from './origins.ts';
 
 export interface ReleaseQuery {
-  readonly clusters: readonly Member[];
+  readonly clusters: readonly FleetMember[];
   readonly repositories: readonly string[];
-  isWanted(release: { name: string; namespace: string }, cluster: Member): boolean;
+  isWanted(release: { name: string; namespace: string }, cluster: FleetMember): boolean;
 }
 
 interface FoundRelease extends Omit<InstalledRelease, 'origin' | 'plain' | 'secret'> {
@@ -38,7 +38,7 @@ export async function findReleases(
   signal: AbortSignal,
 ): Promise<{ installed: InstalledRelease[]; content: ReadonlyMap<string, Buffer>; findings: Finding[] }> {
   const origins = new ChartOrigins(new HelmBinary(scratch, env), repositories, signal);
-  const read = async (cluster: Member): Promise<(FoundRelease | Finding)[]> => {
+  const read = async (cluster: FleetMember): Promise<(FoundRelease | Finding)[]> => {
     const { client } = await connections.of(cluster);
     const releases = (await listReleases(client, signal)).filter((each) => isWanted(each, cluster));
     return pLimit(4).map(releases, async (release) => {
@@ -64,7 +64,7 @@ export async function findReleases(
   return { installed, content: origins.content, findings };
 }
 
-const leftOut = ({ name }: Member, release: ReleaseName, cause: string): Finding => ({
+const leftOut = ({ name }: FleetMember, release: ReleaseName, cause: string): Finding => ({
   severity: 'Blocker',
   code: 'NotImported',
   cluster: name,
@@ -73,7 +73,7 @@ const leftOut = ({ name }: Member, release: ReleaseName, cause: string): Finding
 });
 
 async function inspectRelease(
-  cluster: Member,
+  cluster: FleetMember,
   { name, namespace }: ReleaseName,
   record: ReleaseRecord,
   origins: ChartOrigins,

@@ -1,4 +1,4 @@
-import { isToolMark } from '../../model/resources/metadata.ts';
+import { isGitOpsToolKey } from '../../model/resources/metadata.ts';
 import { type Metadata, resourceName } from '../../model/resources/resource.ts';
 import { generatedName } from '../../model/values/digest.ts';
 import { formatDuration, parseGoDuration } from '../../model/values/duration.ts';
@@ -26,7 +26,7 @@ export function convertMetadata(name: string, given: SveltosMetadata, location: 
     location.at('metadata', 'labels', 'projectsveltos.io/serviceaccount-name').warn('TenantNotKept', message);
   }
   const kept = (map: Record<string, string> = {}) => {
-    const entries = Object.entries(map).filter(([key]) => !isToolMark(key));
+    const entries = Object.entries(map).filter(([key]) => !isGitOpsToolKey(key));
     return entries.length > 0 ? Object.fromEntries(entries) : undefined;
   };
   return { name, labels: kept(given.labels), annotations: kept(given.annotations) };

@@ -11,31 +11,40 @@ export const rule = z.object({
   nonResourceURLs: words.optional(),
   verbs: words,
 });
-export type Rule = z.infer<typeof rule> & {
-  /** Sluice grants it to its own account, but does not hold back a delivery for the lack of it. */
+export type PolicyRule = z.infer<typeof rule> & {
+  /** Sluice grants such a rule to its own account, but does not hold back a delivery for the lack of it. */
   readonly isOptional?: boolean;
 };
 
-export const required = (rules: readonly Rule[]): Rule[] => rules.filter(({ isOptional }) => !isOptional);
+export const requiredRules = (rules: readonly PolicyRule[]): PolicyRule[] =>
+  rules.filter(({ isOptional }) => !isOptional);
 
 export const rbacGroup = 'rbac.authorization.k8s.io';
 export const readVerbs = ['get', 'list', 'watch'] as const;
 
-/** `resource` is written as kubectl takes it: `pods`, `deployments.apps`, `pods/eviction`. */
-export function allow(verbs: readonly string[], resource: string, names?: readonly string[]): Rule {
+/**
+ * Returns a rule for one resource, which is written as kubectl takes it: `pods`, `deployments.apps`, `pods/eviction`.
+ */
+export function allow(verbs: readonly string[], resource: string, names?: readonly string[]): PolicyRule {
   const [plural = '', ...group] = resource.split('.');
   return { apiGroups: [group.join('.')], resources: [plural], resourceNames: names && [...names], verbs: [...verbs] };
 }
 
-/** One verb on one thing. With `group` unset, `resource` is a URL. */
-export interface Grant {
+/** One verb on one resource. Without `group`, `resource` is a non-resource URL. */
+export interface Permission {
   readonly verb: string;
   readonly group?: string;
   readonly resource: string;
   readonly name?: string;
 }
 
-export function grantsOf({ apiGroups, resources, resourceNames, nonResourceURLs, verbs }: Rule): Grant[] {
+export function permissionsOf({
+  apiGroups,
+  resources,
+  resourceNames,
+  nonResourceURLs,
+  verbs,
+}: PolicyRule): Permission[] {
   const names = resourceNames?.length ? resourceNames : [undefined];
   const things = [
     ...(apiGroups ?? []).flatMap((group) =>
@@ -46,8 +55,8 @@ export function grantsOf({ apiGroups, resources, resourceNames, nonResourceURLs,
   return things.flatMap((thing) => verbs.map((verb) => ({ ...thing, verb })));
 }
 
-/** As the API server decides it. */
-function covers(held: Grant, wanted: Grant): boolean {
+/** Returns whether `held` allows `wanted`, by the API server's rules for wildcards and names. */
+function covers(held: Permission, wanted: Permission): boolean {
   if (held.verb !== '*' && held.verb !== wanted.verb) return false;
   if (held.group === undefined || wanted.group === undefined) {
     const isPrefix = held.resource.endsWith('*') && wanted.resource.startsWith(held.resource.slice(0, -1));
@@ -61,8 +70,8 @@ function covers(held: Grant, wanted: Grant): boolean {
 }
 
 /** Joins the rules that differ only in `field`. */
-function joined(rules: readonly Rule[], field: keyof typeof rule.shape): Rule[] {
-  const alike = new Map<string, Rule>();
+function joined(rules: readonly PolicyRule[], field: keyof typeof rule.shape): PolicyRule[] {
+  const alike = new Map<string, PolicyRule>();
   for (const each of rules) {
     const key = canonicalJson({ ...each, [field]: each[field] && [] });
     const all = each[field] && [...new Set([...(alike.get(key)?.[field] ?? []), ...each[field]])].sort();
@@ -71,9 +80,9 @@ function joined(rules: readonly Rule[], field: keyof typeof rule.shape): Rule[] 
   return [...alike.values()];
 }
 
-export function rulesOf(grants: readonly Grant[]): Rule[] {
-  const single = grants.map(
-    ({ verb, group, resource, name }): Rule =>
+export function rulesOf(permissions: readonly Permission[]): PolicyRule[] {
+  const single = permissions.map(
+    ({ verb, group, resource, name }): PolicyRule =>
       group === undefined
         ? { nonResourceURLs: [resource], verbs: [verb] }
         : { apiGroups: [group], resources: [resource], ...(name && { resourceNames: [name] }), verbs: [verb] },
@@ -83,37 +92,43 @@ export function rulesOf(grants: readonly Grant[]): Rule[] {
     .sort((a, b) => (canonicalJson(a) < canonicalJson(b) ? -1 : 1));
 }
 
-/** The same permissions in few rules, and in the same ones whatever order they came in. */
-export function compacted(rules: readonly Rule[]): Rule[] {
-  const grants = [...new Map(rules.flatMap(grantsOf).map((grant) => [canonicalJson(grant), grant])).values()];
-  return rulesOf(grants.filter((grant) => !grants.some((other) => other !== grant && covers(other, grant))));
+/** Returns the same permissions in few rules. The result does not depend on the order of the input. */
+export function compactRules(rules: readonly PolicyRule[]): PolicyRule[] {
+  const permissions = [
+    ...new Map(rules.flatMap(permissionsOf).map((permission) => [canonicalJson(permission), permission])).values(),
+  ];
+  return rulesOf(
+    permissions.filter((permission) => !permissions.some((other) => other !== permission && covers(other, permission))),
+  );
 }
 
-/** What `wanted` allows and `held` does not. */
-export function lacking(wanted: readonly Rule[], held: readonly Rule[]): Rule[] {
-  const have = held.flatMap(grantsOf);
-  return compacted(rulesOf(wanted.flatMap(grantsOf).filter((grant) => !have.some((each) => covers(each, grant)))));
+/** Returns the rules for what `wanted` allows and `held` does not. */
+export function missingRules(wanted: readonly PolicyRule[], held: readonly PolicyRule[]): PolicyRule[] {
+  const have = held.flatMap(permissionsOf);
+  return compactRules(
+    rulesOf(wanted.flatMap(permissionsOf).filter((permission) => !have.some((each) => covers(each, permission)))),
+  );
 }
 
 const selfPromotion = [
   ...['roles', 'clusterroles'].map((kind) => allow(['escalate', 'bind'], `${kind}.${rbacGroup}`)),
   ...['users', 'groups', 'serviceaccounts'].map((kind) => allow(['impersonate'], kind)),
-].flatMap(grantsOf);
-const anyToken: Grant = { verb: 'create', group: '', resource: 'serviceaccounts/token' };
+].flatMap(permissionsOf);
+const anyToken: Permission = { verb: 'create', group: '', resource: 'serviceaccounts/token' };
 
-/** Sets apart what would let its holder give itself more, or act as anyone else. */
-export function splitEscalating(rules: readonly Rule[]): { safe: Rule[]; escalating: Rule[] } {
-  const escalates = (grant: Grant): boolean =>
-    covers(grant, anyToken) || selfPromotion.some((each) => covers({ ...grant, name: undefined }, each));
-  const grants = rules.flatMap(grantsOf);
+/** Separates the rules that would let their holder give itself more, or act as someone else, from the safe ones. */
+export function splitEscalating(rules: readonly PolicyRule[]): { safe: PolicyRule[]; escalating: PolicyRule[] } {
+  const escalates = (permission: Permission): boolean =>
+    covers(permission, anyToken) || selfPromotion.some((each) => covers({ ...permission, name: undefined }, each));
+  const permissions = rules.flatMap(permissionsOf);
   return {
-    safe: compacted(rulesOf(grants.filter((grant) => !escalates(grant)))),
-    escalating: compacted(rulesOf(grants.filter(escalates))),
+    safe: compactRules(rulesOf(permissions.filter((permission) => !escalates(permission)))),
+    escalating: compactRules(rulesOf(permissions.filter(escalates))),
   };
 }
 
-/** On one line, and ready to be pasted into a role. */
-export const formatRule = ({ isOptional: _, ...each }: Rule): string =>
+/** Formats a rule on one line, ready to be pasted into a role. */
+export const formatRule = ({ isOptional: _, ...each }: PolicyRule): string =>
   `{${Object.entries(each)
     .flatMap(([field, values]) =>
       values ? `${field}: [${values.map((value) => JSON.stringify(value)).join(', ')}]` : [],

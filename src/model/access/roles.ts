@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** Least first. Each may do all that those before it may. */
+/** The roles of the API, from the least. Each may do all that those before it may. */
 export const role = z.enum(['viewer', 'member', 'operator']);
 export type Role = z.infer<typeof role>;
 
@@ -17,7 +17,7 @@ export type Caller = z.infer<typeof caller>;
 export const includesRole = (held: Role, needed: Role): boolean =>
   role.options.indexOf(held) >= role.options.indexOf(needed);
 
-/** All that several grants allow together. Undefined if there are none. */
+/** Returns all that several grants allow together, or undefined if there are none. */
 export function joinGrants(grants: readonly Grant[]): Grant | undefined {
   const highest = role.options.findLast((each) => grants.some((held) => held.role === each));
   const fleets = highest === 'member' ? [...new Set(grants.flatMap((held) => held.fleets))].sort() : [];

@@ -1,4 +1,5 @@
-// CEL within a budget. An expression runs in the process that drives, and the library has no limit on its cost.
+// Evaluates CEL within a budget. Expressions run in the controller's process, and the library has no limit on their
+// cost.
 
 import type { ASTNode, Environment, ParseResult } from '@marcbachmann/cel-js';
 import { messageOf } from '../reporting/errors.ts';
@@ -16,9 +17,9 @@ interface Evaluator {
 }
 
 const charactersPerStep = 100;
-/** These make a value, which may hold another many times over. */
+/** These operators make a value, which may hold another many times over. */
 const building = new Set(['list', 'map', '+', 'call', 'rcall']);
-/** These read the whole of their operands. */
+/** These operators read the whole of their operands. */
 const comparing = new Set(['==', '!=', 'in']);
 
 /** Counts the steps of one evaluation. Steps, unlike time, give the same verdict on every machine. */
@@ -32,7 +33,7 @@ class Meter {
     this.#limit = limit;
   }
 
-  /** Set once the budget is used up, even if `||` or `exists` has since swallowed the error. */
+  /** This is set once the budget is used up, even if `||` or `exists` has since swallowed the error. */
   get refusal(): Error | undefined {
     return this.#refusal;
   }
@@ -82,10 +83,10 @@ class Meter {
   }
 }
 
-/** Evaluation is synchronous, so there is one at a time. */
+/** The meter of the evaluation under way. Evaluation is synchronous, so there is only one at a time. */
 let meter = new Meter(0);
 
-/** An environment whose expressions `compileWithin` can take. */
+/** Returns an environment whose expressions `compileWithin` can take. */
 export const celEnvironment = (): Environment =>
   new (cel().Environment)({ enableOptionalTypes: true }).registerFunction(
     'metered(ast): dyn',
@@ -99,7 +100,7 @@ export const celEnvironment = (): Environment =>
     }),
   );
 
-/** Without the excerpt of the expression that the library adds. */
+/** Returns the cause of an error, without the excerpt of the expression that the library adds. */
 export const celCause = (error: unknown): string =>
   error instanceof RangeError ? 'it is too large' : (Object(error).summary ?? messageOf(error));
 

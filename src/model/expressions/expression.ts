@@ -2,15 +2,13 @@ import type { Environment } from '@marcbachmann/cel-js';
 import type { Labels } from '../values/labels.ts';
 import { celCause, celEnvironment, compileWithin, type Evaluation, patternProblem } from './cel.ts';
 
-export type { Evaluation };
-
 /** What CEL expressions see as `cluster`. */
 export interface Labelled {
   readonly name: string;
   readonly labels: Labels;
 }
 
-/** What YAML would make of a label that stood bare in a file, as long as that is a number or a boolean. */
+/** Returns the number or boolean that YAML would make of a label's text, and otherwise the text itself. */
 function scalar(text: string): string | number | boolean {
   if (/^(0|[1-9]\d{0,14})(\.\d+)?$/.test(text)) return Number(text);
   if (/^(y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/.test(text)) return true;
@@ -31,7 +29,7 @@ const stepsPerCluster = 100_000;
 
 const programs = new Map<string, ReturnType<typeof compileWithin>>();
 
-/** What is wrong with an expression, if anything. `type` is the CEL type that it must have. */
+/** Returns what is wrong with an expression, if anything. `type` is the CEL type that it must have. */
 export function expressionProblem(expression: string, type?: string): string | undefined {
   const result = environment().check(expression);
   if (!result.valid) return `is not valid CEL over cluster.name and cluster.labels: ${celCause(result.error)}`;

@@ -4,7 +4,7 @@ import { defaultFleet, type FleetSpec, fleetLabel } from '../resources/fleet.ts'
 import type { Resource } from '../resources/resource.ts';
 import type { Selector } from './selector.ts';
 
-/** The members of the child fleet that a path such as `retail/Critical` names. Throws InvalidInput. */
+/** Returns a selector for the clusters that a path such as `retail/Critical` names. Throws InvalidInput. */
 export function selectorOfPath(path: string, fleets: readonly Resource<FleetSpec>[]): Selector {
   const [name = '', ...values] = path.replace(/\/$/, '').split('/');
   const names = [...new Set([...fleets.map(({ metadata }) => metadata.name), defaultFleet])];

@@ -9,10 +9,10 @@ const variables = {
   cel: { object: 'dyn' },
 } as const;
 
-export type Source = keyof typeof variables;
+export type GateSource = keyof typeof variables;
 
 /** The same variables in JavaScript, where a CEL int is a bigint. */
-interface Facts {
+interface ConditionVariables {
   prometheus: { value: number; labels: ReadonlyMap<string, string> };
   http: { status: bigint; headers: ReadonlyMap<string, string>; body: string; json: unknown };
   cel: { object: unknown };
@@ -25,7 +25,7 @@ const arithmetic: Record<string, (a: number, b: number) => number> = {
   '/': (a, b) => a / b,
 };
 
-/** Samples and JSON numbers are doubles, and in plain CEL `value == 0` or `value * 100` would be a mistake. */
+/** Lets doubles and ints be mixed. Samples and JSON numbers are doubles, and plain CEL would refuse `value * 100`. */
 function mixingNumbers(environment: Environment): Environment {
   for (const [sign, operate] of Object.entries(arithmetic)) {
     environment.registerOperator(`double ${sign} int: double`, (a: number, b: bigint) => operate(a, Number(b)));
@@ -34,9 +34,9 @@ function mixingNumbers(environment: Environment): Environment {
   return environment.registerOperator('double == int', (a: number, b: bigint) => a === Number(b));
 }
 
-const environments = new Map<Source, Environment>();
+const environments = new Map<GateSource, Environment>();
 
-function environmentOf(source: Source): Environment {
+function environmentOf(source: GateSource): Environment {
   let environment = environments.get(source);
   if (!environment) {
     environment = mixingNumbers(celEnvironment());
@@ -47,7 +47,7 @@ function environmentOf(source: Source): Environment {
   return environment;
 }
 
-export function conditionProblem(source: Source, condition: string): string | undefined {
+export function conditionProblem(source: GateSource, condition: string): string | undefined {
   const { valid, type, error } = environmentOf(source).check(condition);
   if (!valid)
     return `is not valid CEL over ${Object.keys(variables[source]).join(', ')} and cluster: ${celCause(error)}`;
@@ -55,12 +55,12 @@ export function conditionProblem(source: Source, condition: string): string | un
   return patternProblem(environmentOf(source), condition);
 }
 
-/** Enough to go through the largest answer that a gate reads several times. */
+/** This is enough to go several times through the largest answer that a gate reads. */
 const stepsPerCheck = 5_000_000;
 
 /** Compiles a valid condition for one cluster. */
-export function compileCondition<From extends Source>(source: From, condition: string, { name, labels }: Labelled) {
+export function compileCondition<From extends GateSource>(source: From, condition: string, { name, labels }: Labelled) {
   const program = compileWithin(stepsPerCheck, environmentOf(source), condition);
   const cluster = { name, labels: new Map(Object.entries(labels)) };
-  return (facts: Facts[From]): Evaluation => program({ ...facts, cluster });
+  return (facts: ConditionVariables[From]): Evaluation => program({ ...facts, cluster });
 }

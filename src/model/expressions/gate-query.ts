@@ -1,12 +1,14 @@
-/** The placeholders, strings and comments of a PromQL query, whose text means nothing to its structure. */
+/** This matches the placeholders, strings and comments of a PromQL query, whose text means nothing to its structure. */
 const opaque = /\$\{\{.*?\}\}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|#[^\n]*/gs;
 
 const fallback = /\bor\s*(?:(?:on|ignoring)\s*\([^)]*\)\s*)?(?:\(\s*)*vector\s*\([^)]*\)/gi;
 
-/** As in `(errors or vector(0)) / requests`, which gives nothing without the second metric. */
+/** This matches a use such as `(errors or vector(0)) / requests`, which gives nothing without the second metric. */
 const joinsAnotherMetric = /^[\s)]*\)\s*(?:and\b|[-+*/]).*?\b[a-z_:]/is;
 
-/** The `or vector(N)` by which a query gives a value although nothing is scraped, if it has one. Judged by its text. */
+/**
+ * Returns the `or vector(N)` by which a query gives a value although nothing is scraped. It goes by the query's text.
+ */
 export function constantFallbackIn(query: string): string | undefined {
   const bare = query.replaceAll(opaque, '""');
   const last = [...bare.matchAll(fallback)].at(-1);

@@ -23,7 +23,7 @@ const predicate = z.string().superRefine((expression, context) => {
   if (message) context.addIssue({ code: 'custom', message });
 });
 
-/** All parts must hold, so `{}` selects every cluster. */
+/** A label selector with an optional CEL expression. All its parts must hold, so `{}` selects every cluster. */
 export const selector = z.strictObject({
   matchLabels: labels.optional(),
   matchExpressions: z.array(requirement).optional(),
@@ -52,7 +52,9 @@ export function labelsMatch({ matchLabels = {}, matchExpressions = [] }: Selecto
   );
 }
 
-/** An expression that cannot be evaluated for a cluster does not select it; `selectorError` says when that is so. */
+/**
+ * Returns whether a selector selects a cluster. An expression that fails for it does not, and `selectorError` says why.
+ */
 export function selects(by: Selector, cluster: Labelled): boolean {
   return labelsMatch(by, cluster.labels) && (by.cel === undefined || evaluate(by.cel, cluster).value === true);
 }
@@ -75,7 +77,7 @@ function parseRequirement(text: string): Requirement | undefined {
   return bareKey ? { key: bareKey, operator: negated ? 'DoesNotExist' : 'Exists' } : undefined;
 }
 
-/** The inverse of `parseSelector`, in a form that does not depend on the order of the labels. */
+/** Formats a selector as `parseSelector` reads it. The result does not depend on the order of the labels. */
 export function formatSelector({ matchLabels = {}, matchExpressions = [] }: Selector): string {
   const terms = matchExpressions.map(({ key, operator, values = [] }) => {
     if (operator === 'Exists' || operator === 'DoesNotExist') return operator === 'Exists' ? key : `!${key}`;

@@ -20,7 +20,7 @@ export function mapStrings(
   );
 }
 
-/** Every `${{ … }}` in `value` that could not be evaluated for any cluster. */
+/** Lists every `${{ … }}` in `value` that could not be evaluated for any cluster. */
 export function placeholderProblems(value: unknown): { path: FieldPath; message: string }[] {
   const problems: { path: FieldPath; message: string }[] = [];
   mapStrings(value, (text, path) => {
@@ -28,14 +28,14 @@ export function placeholderProblems(value: unknown): { path: FieldPath; message:
       if (whole === '$${{') continue;
       const problem = expression === undefined ? 'is never closed with }}' : expressionProblem(expression);
       if (problem) problems.push({ path, message: `${whole} ${problem} (write $\${{ for a literal \${{)` });
-      // Nor is any later one closed, and each would be searched to the end of the text.
+      // No later placeholder is closed either, and each would be searched to the end of the text.
       if (expression === undefined) break;
     }
   });
   return problems;
 }
 
-/** The CEL expressions in the placeholders of `value`, each once. */
+/** Lists the CEL expressions in the placeholders of `value`, each once. */
 export function expressionsIn(value: unknown): string[] {
   const expressions = new Set<string>();
   mapStrings(value, (text) => {
@@ -44,11 +44,11 @@ export function expressionsIn(value: unknown): string[] {
   return [...expressions];
 }
 
-/** A value that `substitute` turns back into `value`. */
+/** Returns a value that `substitute` turns back into `value`. */
 export const escapePlaceholders = <Value>(value: Value): Value =>
   mapStrings(value, (text) => text.replaceAll('${{', () => '$${{')) as Value;
 
-export function hasSoundPlaceholders(given: unknown, context: z.RefinementCtx): void {
+export function hasValidPlaceholders(given: unknown, context: z.RefinementCtx): void {
   for (const { path, message } of placeholderProblems(given))
     context.addIssue({ code: 'custom', path: [...path], message });
 }
@@ -79,7 +79,10 @@ export function substitute<Value>(value: Value, cluster: Labelled): Value {
   }) as Value;
 }
 
-/** For those who only compare. A placeholder that cannot be filled is reported by whoever renders it. */
+/**
+ * Substitutes for a caller that only compares. A placeholder that cannot be filled stays, and is reported when
+ * rendering.
+ */
 export function substituteIfPossible<Value>(value: Value, cluster: Labelled): Value {
   try {
     return mapStrings(value, (text) => String(substitute(text, cluster))) as Value;
@@ -89,7 +92,10 @@ export function substituteIfPossible<Value>(value: Value, cluster: Labelled): Va
   }
 }
 
-/** Stands for a null where one would be lost: `kubectl apply` drops nulls unless it applies server-side. */
+/**
+ * This placeholder stands for a null where one would be lost: `kubectl apply` drops nulls unless it applies
+ * server-side.
+ */
 export const nullPlaceholder = '${{ null }}';
 
 /** Turns each `nullPlaceholder` into null, so that both spellings make the same revision. */

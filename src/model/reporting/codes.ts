@@ -1,8 +1,10 @@
-/** Codes that mean the same, what they mean, and then what ends a reason or how severe a finding is. */
+/**
+ * A row of the reference: codes with one meaning, that meaning, and what ends the reason or how severe the finding is.
+ */
 type Row = readonly [codes: readonly string[], meaning: string, more?: string];
 
-/** A table of the reference. Texts are Markdown, with links as from docs/. */
-export interface Section {
+/** A table of codes in the reference. Its texts are Markdown, with links relative to docs/. */
+export interface CodeSection {
   readonly title: string;
   readonly note?: string;
   readonly rows: readonly Row[];
@@ -17,7 +19,7 @@ export interface ReasonCatalogue {}
 // biome-ignore lint/suspicious/noEmptyInterface: the folders fill it
 export interface FindingCatalogue {}
 
-type CodeIn<Sections extends readonly Section[]> = Sections[number]['rows'][number][0][number];
+type CodeIn<Sections extends readonly CodeSection[]> = Sections[number]['rows'][number][0][number];
 
-/** A reason may be reported as a finding, and a blocking finding as a reason. */
+/** Every code of a reason or a finding. They are one type, since each may be reported as the other. */
 export type Code = CodeIn<ReasonCatalogue[keyof ReasonCatalogue] | FindingCatalogue[keyof FindingCatalogue]>;

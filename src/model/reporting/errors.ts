@@ -3,11 +3,11 @@ export interface Problem {
   message: string;
   file?: string;
   line?: number;
-  /** Such as `Addon/policy`. */
+  /** The resource, such as `Addon/policy`. */
   object?: string;
-  /** Such as `spec.stages[0].soak`. */
+  /** The field, such as `spec.stages[0].soak`. */
   field?: string;
-  /** The same as keys, where the one who has the file is still to find the line. */
+  /** The same field as a list of keys, from which a client that has the file can find the line. */
   path?: (string | number)[];
 }
 
@@ -33,10 +33,10 @@ export class NotFound extends InvalidInput {}
 /** The request is well formed, but the present state does not allow it. Nothing was changed. */
 export class Refused extends Error {}
 
-/** The caller's role does not allow it. Nothing was changed. */
+/** The caller's role does not allow the request. Nothing was changed. */
 export class Forbidden extends Refused {}
 
-/** It would take something that the one who asks is not given. This says nothing about the change. */
+/** The request needs something that its caller may not see or use. This says nothing about the change. */
 export class Withheld extends Refused {}
 
 /** A cluster did not answer, or did not let Sluice in. This says nothing about the change being rolled out. */

@@ -1,7 +1,9 @@
 import { closest, distance } from 'fastest-levenshtein';
 import type { FieldPath } from '../resources/resource.ts';
 
-/** A hint for a word that is not among the known ones: the nearest if it looks like a typo, else the choices. */
+/**
+ * Returns a hint for a word that is not among the known ones: the nearest if it looks like a typo, or else the choices.
+ */
 export function suggest(word: string, known: readonly string[], ifNone = 'there are none'): string {
   if (known.length === 0) return ifNone;
   const lowered = known.map((candidate) => candidate.toLowerCase());
@@ -15,7 +17,7 @@ export function suggest(word: string, known: readonly string[], ifNone = 'there 
     : `the choices are ${listNames(known, known.length, 20)}`;
 }
 
-/** `a, b, c and 7 more`. Reads no more of `names` than it shows. */
+/** Formats names as `a, b, c and 7 more`. It reads no more of `names` than it shows. */
 export function listNames(names: Iterable<string>, total: number, most = 5): string {
   const shown: string[] = [];
   for (const name of names) {
@@ -36,5 +38,5 @@ export function formatPath(path: FieldPath): string {
   return steps.join('').replace(/^\./, '');
 }
 
-/** A timestamp without its fraction of a second. */
+/** Returns a timestamp without its fraction of a second. */
 export const shortTime = (timestamp: string): string => `${timestamp.slice(0, 19)}Z`;

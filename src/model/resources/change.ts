@@ -3,22 +3,22 @@ import { selector } from '../expressions/selector.ts';
 import { optionalReason } from '../reporting/reason.ts';
 import { parseDuration, positiveDuration } from '../values/duration.ts';
 import { mode } from './cluster.ts';
-import { observedFields } from './conditions.ts';
+import { conditionFields } from './conditions.ts';
 import { gateReferences, gates } from './gate.ts';
 import { dnsLabel, type Reference, type Resource, referenceTo, resourceName, type Stored } from './resource.ts';
 import { rolloutState } from './rollout.ts';
 import { sequenceSpec } from './sequence.ts';
 
-/** Keeps a deleted change in the store until it has been withdrawn from its clusters. */
+/** This finalizer keeps a deleted change in the store until it has been withdrawn from its clusters. */
 export const withdrawalFinalizer = 'sluice.dev/withdrawal';
 
-/** On a change that was converted: from what, such as `ClusterProfile/policy`. */
+/** This annotation names what a change was converted from, such as `ClusterProfile/policy`. */
 export const convertedAnnotation = 'sluice.dev/converted-from';
 
-/** The digest of a revision that was frozen while the change was applied, so that nothing is fetched twice. */
-export const frozenAnnotation = 'sluice.dev/frozen';
+/** This annotation holds the digest of a revision that `apply` has resolved, so that nothing is fetched twice. */
+export const resolvedAnnotation = 'sluice.dev/frozen';
 
-/** A change of the same kind by its name, or any as `kind/name`. */
+/** The name of a change of the same kind, or `kind/name` for one of any kind. */
 const changeName = z
   .string()
   .regex(/^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$/, 'must be a name such as policy or addon/policy');
@@ -56,7 +56,7 @@ export const changeReferences = (spec: ChangeSpec): Reference[] => [
 export const timeoutOf = ({ spec }: { spec: ChangeSpec }): number => parseDuration(spec.timeout ?? '5m');
 
 export const changeStatus = z.object({
-  ...observedFields,
+  ...conditionFields,
   revision: z.int().optional(),
   state: rolloutState.optional(),
   lastSequence: sequenceSpec
@@ -77,7 +77,7 @@ export const changeColumns = {
 export type ChangeStatus = z.infer<typeof changeStatus>;
 export type Change<Spec extends ChangeSpec = ChangeSpec> = Stored<Spec, ChangeStatus>;
 
-/** `addon/policy`: how commands, Rollouts and Deliveries name a change. */
+/** The name by which commands, Rollouts and Deliveries refer to a change, such as `addon/policy`. */
 export type ChangeId = string;
 
 export const changeId = (prefix: string, change: Resource): ChangeId => `${prefix}/${change.metadata.name}`;

@@ -3,7 +3,7 @@ import type { Labelled } from '../expressions/expression.ts';
 import { finding, reason } from '../reporting/reason.ts';
 import { duration, parseDuration } from '../values/duration.ts';
 import type { Labels } from '../values/labels.ts';
-import { observedFields } from './conditions.ts';
+import { conditionFields } from './conditions.ts';
 import { type Connection, clusterConnection, connection, connectionReferences } from './connection.ts';
 import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
 import { type Provider, provider } from './provider.ts';
@@ -18,9 +18,6 @@ import {
 } from './resource.ts';
 import { secretKeyRef } from './secret.ts';
 import { pauseOf } from './switches.ts';
-
-export { deregisterAnnotation } from './switches.ts';
-export type { Connection };
 
 export const mode = z.enum(['Manage', 'Observe']).describe('Observe reports what would be done and writes nothing.');
 
@@ -87,7 +84,7 @@ const spec = fields
   });
 
 const status = z.object({
-  ...observedFields,
+  ...conditionFields,
   identity: z.string().optional().describe('The UID of the kube-system namespace.'),
   unreachable: reason.optional(),
   plannedOutageUntil: timestamp
@@ -124,14 +121,14 @@ export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
 };
 
 /** A cluster as selectors and drivers see it: with the labels that it inherits from its fleet. */
-export interface Member extends Labelled {
-  /** Without those that it inherits. */
+export interface FleetMember extends Labelled {
+  /** The cluster's labels without those that it inherits. */
   readonly ownLabels?: Labels;
   readonly connection: Connection;
   readonly provider?: Provider;
   readonly paused: boolean;
   readonly observeOnly: boolean;
-  /** Its own, or else its fleet's. */
+  /** The cluster's own policy, or else its fleet's. */
   readonly maintenancePolicy?: string;
 }
 
@@ -140,8 +137,8 @@ export const fleetNameOf = (cluster: Resource<ClusterSpec>): string => cluster.s
 export const policyNameOf = (cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined) =>
   cluster.spec.maintenancePolicy ?? fleet?.spec?.maintenancePolicy;
 
-/** Without `now`, no pause has expired. */
-export function memberOf(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined, now = 0): Member {
+/** Combines a Cluster with its Fleet. Without `now`, no pause counts as expired. */
+export function memberOf(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined, now = 0): FleetMember {
   const { name, labels } = cluster.metadata;
   const pause = pauseOf(cluster.metadata);
   return {

@@ -12,23 +12,26 @@ const condition = z.object({
 });
 
 const observed = z.object({ observedGeneration: z.int().optional(), conditions: z.array(condition).optional() });
-export type Observed = z.infer<typeof observed>;
+export type ConditionFields = z.infer<typeof observed>;
 
 /** The part of every status that `kubectl wait`, Flux and Argo CD read. */
-export const observedFields = observed.shape;
+export const conditionFields = observed.shape;
 
 export type Readiness = 'Ready' | 'Reconciling' | 'Stalled';
 
-/** Ready is always there. As is the convention, the other two are there only while they are true. */
-export function observe(
-  resource: Stored<unknown, Observed>,
-  phase: Readiness,
+/**
+ * Returns a resource's conditions. Ready is always among them. By convention, the other two are only while they are
+ * true.
+ */
+export function conditionsFor(
+  resource: Stored<unknown, ConditionFields>,
+  readiness: Readiness,
   why: Reason,
   now: number,
-): Required<Observed> {
+): Required<ConditionFields> {
   const observedGeneration = resource.metadata.generation;
-  const conditions = [...new Set(['Ready', phase])].map((type) => {
-    const status = type === phase ? ('True' as const) : ('False' as const);
+  const conditions = [...new Set(['Ready', readiness])].map((type) => {
+    const status = type === readiness ? ('True' as const) : ('False' as const);
     const before = resource.status?.conditions?.find((each) => each.type === type && each.status === status);
     const lastTransitionTime = before?.lastTransitionTime ?? toTimestamp(now);
     return { type, status, reason: why.reason, message: why.message, observedGeneration, lastTransitionTime };

@@ -15,13 +15,13 @@ const fields = z.strictObject({
     .describe('An HTTP proxy through which the API server is reached.'),
 });
 
-/** To a management cluster. */
+/** The connection to a management cluster. */
 export const connection = fields.refine(
   ({ context, secretRef }) => !context !== !secretRef,
   'needs exactly one of context and secretRef',
 );
 
-/** To a Cluster, which its provider may open too. */
+/** The connection to a Cluster, which its cloud provider may supply too. */
 export const clusterConnection = fields
   .extend({
     provider: z.boolean().optional().describe("With the process's identity in the cloud that spec.provider names."),
@@ -33,6 +33,6 @@ export const clusterConnection = fields
   );
 export type Connection = z.infer<typeof clusterConnection>;
 
-/** `path` leads to the mapping that has the connection. */
+/** Lists the Secret that a connection names. `path` leads to the mapping that has the connection. */
 export const connectionReferences = (owner: { connection: Connection } | undefined, path: FieldPath): Reference[] =>
   secretReference(owner?.connection.secretRef, [...path, 'connection', 'secretRef']);

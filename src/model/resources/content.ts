@@ -4,7 +4,7 @@ import type { ResourceType } from './resource.ts';
 
 export const contentDigest = z.string().regex(/^sha256:[0-9a-f]{64}$/, 'must be "sha256:" and 64 hexadecimal digits');
 
-/** As base64, a part stays under the 256 KiB of the annotation in which `kubectl apply` keeps a copy of it. */
+/** The size of a part. As base64 it stays under the 256 KiB of the annotation in which `kubectl apply` keeps a copy. */
 export const partBytes = 180_000;
 
 const spec = z.strictObject({
@@ -32,5 +32,5 @@ export const contentType: ResourceType<ContentPart> = {
 
 export const contentLabel = 'sluice.dev/content';
 
-/** A label value is too short for a whole digest. */
+/** Returns the label of a content's parts. A label value is too short for a whole digest. */
 export const labelOfContent = (digest: string): Labels => ({ [contentLabel]: digest.slice(-40) });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { optionalReason, reason } from '../reporting/reason.ts';
 import { generatedName } from '../values/digest.ts';
-import { observedFields } from './conditions.ts';
+import { conditionFields } from './conditions.ts';
 import { labelEdit, labelSnapshot } from './inputs.ts';
 import { newResource, type Resource, type ResourceType, type Stored, timestamp } from './resource.ts';
 import { labelOfChange } from './rollout.ts';
@@ -10,7 +10,7 @@ const clusterLabel = 'sluice.dev/cluster';
 
 export const labelOfCluster = (cluster: string) => ({ [clusterLabel]: cluster });
 
-/** Stands for what a cluster had before Sluice first changed it, such as an adopted release. */
+/** This revision number stands for what a cluster had before Sluice first changed it, such as an adopted release. */
 export const baselineRevision = 0;
 
 export const deliveryState = z.enum([
@@ -32,7 +32,10 @@ const rolloutControls = z.strictObject({
   skip: z
     .strictObject({
       revision: z.int(),
-      leaveOut: z.boolean().optional().describe('Do not start it before its stage has passed, even if it could.'),
+      leaveOut: z
+        .boolean()
+        .optional()
+        .describe('The cluster does not start before its stage has passed, even if it could.'),
     })
     .optional()
     .describe('That revision does not wait for this cluster, or count its failure.'),
@@ -49,15 +52,15 @@ const spec = z.strictObject({
   edits: z
     .array(rolloutControls.extend({ revision: z.int() }))
     .optional()
-    .describe('skip and retries for each rollout of an edit.'),
+    .describe('The skip and the retries for the rollout of each edit.'),
   labels: z.array(labelSnapshot).optional().describe("The cluster's labels when revisions were made, oldest first."),
-  labelEdits: z.array(labelEdit).optional().describe('How its labels have been edited since.'),
+  labelEdits: z.array(labelEdit).optional().describe('How the labels have been edited since.'),
 });
 
 /** What a cluster has been admitted to. It is stored before anything is done toward it. */
 const target = z.object({
   revision: z.int(),
-  pass: z.int(),
+  pass: z.int().describe('The index of the phase.'),
   intent: z.enum(['Deliver', 'Withdraw', 'Restore']),
   attempt: z.int(),
   undoes: z.int().optional().describe('The revision that a Restore takes back.'),
@@ -86,7 +89,7 @@ export const gateRecord = z.object({
   result: z.enum(['Pending', 'Passed', 'Failed', 'Inconclusive']),
   message: z.string().optional(),
   checks: z.int(),
-  passes: z.int().describe('Since the last failure.'),
+  passes: z.int().describe('The checks that have passed since the last failure.'),
   failures: z.int(),
   dueAt: timestamp,
   checkedAt: timestamp.optional(),
@@ -97,52 +100,63 @@ const work = z.object({
   progress: z.enum(['Underway', 'Stalled', 'Finished', 'Failed']),
   start: timestamp,
   end: timestamp.optional(),
-  slot: z.boolean().describe("Whether it holds one of the stage's concurrency slots."),
+  slot: z.boolean().describe("Whether the work holds one of the stage's concurrency slots."),
   safePoint: z.boolean(),
-  exempt: z.boolean().optional().describe('It was admitted outside a window, to install what a new cluster lacks.'),
-  disruption: disruption.optional().describe('Of the present step, whether or not it has begun.'),
+  exempt: z
+    .boolean()
+    .optional()
+    .describe('The work was admitted outside a window, to install what a new cluster lacks.'),
+  disruption: disruption.optional().describe('How the present step disrupts the cluster, whether or not it has begun.'),
   disrupting: z.boolean().optional().describe('That step has begun.'),
   restartsApiServer: z.boolean().optional().describe("That step may take the cluster's API server away for a time."),
-  nodeLock: z.boolean().optional().describe("It holds the cluster's node lock."),
-  soaking: z.boolean().optional().describe('Counts toward the soak although work goes on.'),
+  nodeLock: z.boolean().optional().describe("The work holds the cluster's node lock."),
+  soaking: z.boolean().optional().describe('The cluster counts toward the soak although its work goes on.'),
   impact: z.enum(['Workloads', 'ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade']).optional(),
-  half: z.enum(['Between', 'Second']).optional().describe('How far work in two halves is past the first.'),
-  soak: z.string().optional().describe('A soak of its own that is under way.'),
+  half: z
+    .enum(['Between', 'Second'])
+    .optional()
+    .describe('The work has reached the barrier of its stage (Between), or has crossed it (Second).'),
+  soak: z.string().optional().describe('The name of a soak within the work that is under way.'),
   undoable: z.boolean().optional(),
-  objects: z.boolean().optional().describe('It is finished, but not ready for a next pass that cannot be undone.'),
+  objects: z
+    .boolean()
+    .optional()
+    .describe('The cluster has a finalize blocker: it is finished, but not ready for a phase that cannot be undone.'),
   health: z.enum(['Healthy', 'Unhealthy', 'Unknown']),
   drifted: z.boolean().optional().describe('Someone has changed what was delivered, which holds the soak.'),
   unproven: z
     .enum(['Idle', 'Scheduled'])
     .optional()
-    .describe('Nothing has run the revision here. `Scheduled`, something will do so by itself.'),
+    .describe('Nothing has run the revision here. With `Scheduled`, something will do so by itself.'),
   gates: z.array(gateRecord).optional(),
   gating: z.enum(['Holding', 'Passing', 'Proven']).optional().describe('What the gates add up to.'),
   lapse: z
     .object({ totalMs: z.number(), since: timestamp.optional(), last: timestamp })
     .optional()
-    .describe('Time spent unhealthy since it was finished.'),
+    .describe('The time that the cluster has been unhealthy since it finished.'),
   refresh: z
     .enum(['Due', 'Failed'])
     .optional()
     .describe('Set while a finished revision is delivered again, to repair drift or for an Immediate Secret.'),
   edit: z.int().optional().describe('The rollout of an edit that this work is for. Default the wanted revision.'),
 });
-export type Work = z.infer<typeof work>;
+export type DeliveryWork = z.infer<typeof work>;
 
 const removal = z.object({
   since: timestamp,
-  verdict: z.enum(['Allowed', 'Held']).optional().describe('Held, it waits for approval.'),
+  verdict: z.enum(['Allowed', 'Held']).optional().describe('A Held removal waits for approval.'),
 });
 export type Removal = z.infer<typeof removal>;
 
-const vetting = z.object({
+const precheck = z.object({
   revision: z.int(),
-  state: z.enum(['Unfit', 'Fit', 'Announced', 'Cleared']).describe('Cleared, it has been announced for long enough.'),
+  state: z
+    .enum(['Unfit', 'Fit', 'Announced', 'Cleared'])
+    .describe('Cleared means that the cluster has been announced for long enough.'),
   why: reason.optional(),
   announced: z.object({ clears: timestamp, why: reason }).optional(),
 });
-export type PrecheckRecord = z.infer<typeof vetting>;
+export type PrecheckRecord = z.infer<typeof precheck>;
 export type Announcement = NonNullable<PrecheckRecord['announced']>;
 
 const failure = reason.extend({ revision: z.int(), attempt: z.int(), stays: z.boolean().optional() });
@@ -157,12 +171,12 @@ const editRecord = z.object({
 export type EditRecord = z.infer<typeof editRecord>;
 
 const status = z.object({
-  ...observedFields,
+  ...conditionFields,
   state: deliveryState,
   ...optionalReason,
   stage: z.string().optional(),
-  identity: z.string().optional().describe('The cluster that the rest of this status is about.'),
-  vetting: vetting.optional().describe('Whether it can take a revision that it has yet to begin.'),
+  identity: z.string().optional().describe('The kube-system UID of the cluster that this status is about.'),
+  vetting: precheck.optional().describe('The result of the precheck for a revision that the cluster has yet to begin.'),
   wanted: target.optional(),
   applied: z.int().optional().describe('The last revision that was finished here.'),
   lastGood: z.int().optional().describe('The revision that a rollback of the wanted one returns to.'),
@@ -171,7 +185,9 @@ const status = z.object({
   failure: failure.optional(),
   edits: z.array(editRecord).optional().describe('Edits of Secrets and labels, on top of the wanted revision.'),
   unavailableSince: timestamp.optional(),
-  removal: removal.optional().describe('Set while its labels no longer match a revision that it was given.'),
+  removal: removal
+    .optional()
+    .describe('Set while the labels of the cluster no longer match a revision that it was given.'),
   skipped: z.int().optional().describe('The revision that stopped waiting for it after skipUnavailableAfter.'),
   units: z.array(unit).optional(),
   checkpoint: z.unknown().optional().describe("The driver's own record. The engine stores it without reading it."),
@@ -181,6 +197,9 @@ export type DeliverySpec = z.infer<typeof spec>;
 export type DeliveryStatus = z.infer<typeof status>;
 export type Delivery = Stored<DeliverySpec, DeliveryStatus>;
 
+/**
+ * A Delivery is one change on one cluster. Its spec holds the controls for that cluster, and its status the progress.
+ */
 export const deliveryType: ResourceType<DeliverySpec, DeliveryStatus> = {
   kind: 'Delivery',
   plural: 'deliveries',
@@ -213,5 +232,5 @@ export type BarrierState = 'Reached' | 'Crossed';
 /** A BarrierState is stored as `work.half`, under these names. */
 export const storedBarrierState = { Reached: 'Between', Crossed: 'Second' } as const;
 
-export const barrierStateOf = (work: Work | undefined): BarrierState | undefined =>
+export const barrierStateOf = (work: DeliveryWork | undefined): BarrierState | undefined =>
   work?.half && (work.half === storedBarrierState.Reached ? 'Reached' : 'Crossed');

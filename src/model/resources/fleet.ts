@@ -3,7 +3,7 @@ import { uniqueBy } from '../validation/unique.ts';
 import { labelKey, labelValue } from '../values/labels.ts';
 import { type ResourceType, referenceTo, resourceName, type Stored } from './resource.ts';
 
-/** The fleet of clusters that name none. It need not be declared, and then has no levels. */
+/** The fleet of the clusters that name none. It need not be declared, and then has no levels. */
 export const defaultFleet = 'default';
 export const fleetLabel = 'sluice.dev/fleet';
 

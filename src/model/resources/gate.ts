@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { conditionProblem } from '../expressions/gate-condition.ts';
-import { placeholderProblems } from '../expressions/substitution.ts';
+import { hasValidPlaceholders } from '../expressions/substitution.ts';
 import { uniqueBy } from '../validation/unique.ts';
 import { durationUpTo, positiveDuration } from '../values/duration.ts';
 import { dnsLabel, type FieldPath, type Reference, resourceName } from './resource.ts';
@@ -13,11 +13,6 @@ export const gateDefaults = {
   jobTimeout: '10m',
   httpCondition: 'status >= 200 && status < 300',
 } as const;
-
-function hasValidPlaceholders(value: unknown, context: z.RefinementCtx): void {
-  for (const { path, message } of placeholderProblems(value))
-    context.addIssue({ code: 'custom', path: [...path], message });
-}
 
 const template = z.string().min(1, 'must not be empty').max(10_000).superRefine(hasValidPlaceholders);
 
@@ -114,7 +109,7 @@ export const gates = z
   .max(20, 'may have at most 20 gates')
   .superRefine(uniqueBy('name'));
 
-/** `path` leads to the list. */
+/** Lists the Secrets that gates name. `path` leads to the list of gates. */
 export function gateReferences(list: readonly Gate[] | undefined, path: FieldPath): Reference[] {
   return (list ?? []).flatMap((gate, index) =>
     (['prometheus', 'http'] as const).flatMap((source) =>
@@ -123,7 +118,7 @@ export function gateReferences(list: readonly Gate[] | undefined, path: FieldPat
   );
 }
 
-/** What one check of a gate found. After `Running`, ask again with the same run. */
+/** What one check of a gate found. After `Running`, the caller asks again with the same id. */
 export interface GateOutcome {
   readonly result: 'Passed' | 'Failed' | 'Inconclusive' | 'Running';
   readonly message: string;

@@ -32,12 +32,15 @@ export function parseSecretKey(text: string): SecretKeyRef {
   return { name, key };
 }
 
-/** Pins a key to whatever value it is next found to have. */
+/** A key with this version is pinned to whatever value it is next found to have. */
 export const awaitedVersion = 'awaited';
 
 const copyPrefix = 'sluice-pinned.';
 
-/** The Secret in which Sluice keeps a pinned value, so that it outlives an edit of the user's Secret. */
+/**
+ * Returns the name of the Secret in which Sluice keeps a pinned value, so that it outlives an edit of the user's
+ * Secret.
+ */
 export const pinnedCopyName = (secretKey: string, version: string): string =>
   copyPrefix + digestOfJson([secretKey, version]).slice(-32);
 
@@ -67,7 +70,7 @@ export const keysChangedBy = ({ set, removed }: LabelChanges): string[] => [...O
 export const withLabelChanges = (before: Labels, { set, removed }: LabelChanges): Labels =>
   Object.fromEntries(Object.entries({ ...before, ...set }).filter(([key]) => !removed.includes(key)));
 
-/** The changes that give each of `keys` the value that it has in `after`. */
+/** Returns the changes that give each of `keys` the value that it has in `after`. */
 export const labelChangesTo = (after: Labels, keys: readonly string[]): LabelChanges => ({
   set: Object.fromEntries(Object.entries(after).filter(([key]) => keys.includes(key))),
   removed: keys.filter((key) => !Object.hasOwn(after, key)),

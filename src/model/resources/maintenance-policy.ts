@@ -8,7 +8,10 @@ import { dnsLabel, type ResourceType, type Stored } from './resource.ts';
 export const defaultTimeZone = 'UTC';
 export const windowDefaults = { start: '02:00', duration: '4h', recurrence: 'FREQ=DAILY' } as const;
 
-/** Abbreviations are refused although Intl knows some: to it, BST is Bangladesh. */
+/**
+ * Returns whether this is an IANA time zone. Abbreviations are refused although Intl knows some: to Intl, BST is
+ * Bangladesh.
+ */
 function isTimeZone(name: string): boolean {
   try {
     new Intl.DateTimeFormat('en', { timeZone: name });
@@ -90,7 +93,7 @@ const spec = z.strictObject({
 export type MaintenancePolicySpec = z.infer<typeof spec>;
 export type MaintenancePolicy = Stored<MaintenancePolicySpec>;
 
-/** Its schema checks the form. What takes a calendar to see is checked by calendar/validation.ts. */
+/** The schema checks only the form of a policy. calendar/validation.ts checks the rules that need its calendar. */
 export const maintenancePolicyType: ResourceType<MaintenancePolicySpec> = {
   kind: 'MaintenancePolicy',
   plural: 'maintenancepolicies',

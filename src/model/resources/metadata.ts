@@ -1,23 +1,23 @@
 import { z } from 'zod';
 import { suggest } from '../reporting/wording.ts';
 import { labelKey, labels } from '../values/labels.ts';
-import { convertedAnnotation, frozenAnnotation } from './change.ts';
+import { convertedAnnotation, resolvedAnnotation } from './change.ts';
 import { type Metadata, resourceName, rfc3339 } from './resource.ts';
 import {
-  commandedAnnotation,
   deregisterAnnotation,
   killSwitch,
   pauseAnnotation,
   pauseReasonAnnotation,
   pauseUntilAnnotation,
+  setByCommandAnnotation,
   switchedAddon,
 } from './switches.ts';
 
-/** The name given to `apply --set`, within which `--prune` works. */
+/** This annotation holds the name given to `apply --set`, within which `--prune` works. */
 export const setAnnotation = 'sluice.dev/set';
 
-/** Sluice writes these. In a file they are ignored, so that what `get` prints can be applied again. */
-const ownAnnotations = [frozenAnnotation, setAnnotation, commandedAnnotation];
+/** Sluice writes these annotations. In a file they are ignored, so that what `get` prints can be applied again. */
+const ownAnnotations = [resolvedAnnotation, setAnnotation, setByCommandAnnotation];
 
 function annotationProblem(key: string, value: string): string | undefined {
   if (key === pauseReasonAnnotation || key === convertedAnnotation) return undefined;
@@ -26,7 +26,7 @@ function annotationProblem(key: string, value: string): string | undefined {
   if (key === pauseAnnotation || key === deregisterAnnotation || switchedAddon(key) !== undefined)
     return value === 'true' || value === 'false' ? undefined : 'must be "true" or "false"';
   const isOurs = /^([^/]+\.)?sluice\.dev\//.test(key);
-  // One that does nothing is refused, since its author would count on it.
+  // An unknown annotation of ours would do nothing. It is refused, since its author would count on it.
   return isOurs && !ownAnnotations.includes(key)
     ? `unknown annotation; ${suggest(key, [pauseAnnotation, pauseUntilAnnotation, pauseReasonAnnotation, killSwitch('addons', 'NAME')])}`
     : undefined;
@@ -60,6 +60,6 @@ export function userMetadata({ name, labels, annotations = {} }: z.infer<typeof 
   return { name, labels, annotations: Object.fromEntries(own) };
 }
 
-/** What kubectl, Flux and Argo CD note on a resource is no part of any file. */
-export const isToolMark = (key: string): boolean =>
+/** Returns whether kubectl, Flux or Argo CD has set this label or annotation, which then comes from no file. */
+export const isGitOpsToolKey = (key: string): boolean =>
   /^[^/]*(kubectl\.kubernetes\.io|fluxcd\.io|argoproj\.io)\//.test(key);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { optionalReason } from '../reporting/reason.ts';
-import { observedFields } from './conditions.ts';
+import { conditionFields } from './conditions.ts';
 import { type ResourceType, resourceName, type Stored, timestamp } from './resource.ts';
 import { secretKeyRef, secretReference } from './secret.ts';
 
@@ -60,13 +60,13 @@ const details = z.object({
   clusters: z.array(z.string()).optional().describe('The first few of them.'),
   earliestStart: timestamp.optional(),
 });
-export type Details = z.infer<typeof details>;
+export type NotificationData = z.infer<typeof details>;
 
 const notification = z.object({ id: z.string(), type: z.enum([...event.options, 'Test']), timestamp, data: details });
 export type Notification = z.infer<typeof notification>;
 
 const status = z.object({
-  ...observedFields,
+  ...conditionFields,
   state: z.enum(['Ready', 'Sending', 'Failing']).optional(),
   ...optionalReason,
   pending: z.int().optional(),
@@ -80,7 +80,7 @@ const status = z.object({
 export type NotifierStatus = z.infer<typeof status>;
 export type Notifier = Stored<NotifierSpec, NotifierStatus>;
 
-/** One receiver of notifications, and the record of what it is owed. */
+/** A Notifier is one receiver of notifications. Its status records what has yet to be sent to it. */
 export const notifierType: ResourceType<NotifierSpec, NotifierStatus> = {
   kind: 'Notifier',
   plural: 'notifiers',

@@ -10,7 +10,7 @@ export interface Prerequisite {
 
 const prefixOf = (id: ChangeId): string => id.slice(0, id.indexOf('/'));
 
-/** What the change `id` names in `field`. A bare name is a change of its own kind. */
+/** Lists the changes that the change `id` names in `field`. A bare name is a change of its own kind. */
 export const namedIn = (field: Prerequisite['field'], id: ChangeId, spec: ChangeSpec | undefined): ChangeId[] =>
   (spec?.[field] ?? []).map((name) => (name.includes('/') ? name : `${prefixOf(id)}/${name}`));
 
@@ -21,7 +21,7 @@ export const prerequisitesOf = (id: ChangeId, spec: ChangeSpec | undefined): Pre
 
 export type SpecOf = (id: ChangeId) => ChangeSpec | undefined;
 
-/** The shortest chain of waits that leads from a change back to itself. */
+/** Returns the shortest chain of waits that leads from a change back to itself, if there is one. */
 export function cycleFrom(start: ChangeId, specOf: SpecOf): Prerequisite[] | undefined {
   const chains = new Map<ChangeId, Prerequisite[]>([[start, []]]);
   for (const [id, chain] of chains) {
@@ -33,7 +33,7 @@ export function cycleFrom(start: ChangeId, specOf: SpecOf): Prerequisite[] | und
   return undefined;
 }
 
-/** `addon/a dependsOn addon/b, which comes after addon/a` */
+/** Formats a cycle as `addon/a depends on addon/b, which comes after addon/a`. */
 export const describeCycle = (start: ChangeId, cycle: readonly Prerequisite[]): string =>
   `${start} ${cycle.map(({ id, field }) => `${field === 'after' ? 'comes after' : 'depends on'} ${id}`).join(', which ')}`;
 
@@ -43,7 +43,7 @@ export interface Prefixed {
   readonly resource: Resource<ChangeSpec>;
 }
 
-/** Each after those that it waits for, and otherwise in the order given. */
+/** Sorts changes so that each comes after those that it waits for. Otherwise they keep their order. */
 export function prerequisitesFirst<Item extends Prefixed>(changes: readonly Item[]): Item[] {
   const unvisited = new Map(changes.map((each) => [changeId(each.prefix, each.resource), each]));
   const visit = (id: ChangeId): Item[] => {

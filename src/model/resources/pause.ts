@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ResourceType, Stored } from './resource.ts';
 
-/** The one that `pause --all` creates. */
+/** The name of the Pause that `pause --all` creates. */
 export const pauseAllName = 'all';
 
 const spec = z.strictObject({ reason: z.string().optional() });

@@ -3,7 +3,10 @@ import type { Connection } from './connection.ts';
 import { timestamp } from './resource.ts';
 import type { SecretKeyRef, StoredSecret } from './secret.ts';
 
-/** Kept beside the kubeconfig, so that no file that is applied over the Cluster can stop its renewal. */
+/**
+ * The Secret key of a registration. It is kept beside the kubeconfig, so that applying a Cluster cannot stop its
+ * renewal.
+ */
 export const registrationKey = 'sluice.registration';
 
 const registration = z.object({
@@ -26,7 +29,7 @@ export interface Credential {
   readonly registration: Registration;
 }
 
-/** Undefined for a connection that someone else has provided. */
+/** Reads the credential that Sluice has issued for a connection. Returns undefined if someone else has provided it. */
 export async function readCredential(
   secrets: { get(name: string): Promise<StoredSecret | undefined> },
   { secretRef: ref }: Connection,

@@ -4,7 +4,10 @@ import type { Labels } from '../values/labels.ts';
 
 export const apiVersion = 'sluice.dev/v1alpha1';
 
-/** 53 is Helm's limit for a release name, and leaves room for the suffixes of generated names. */
+/**
+ * A name has at most 53 characters. That is Helm's limit for a release, and leaves room for the suffixes of generated
+ * names.
+ */
 export const resourceName = z
   .string()
   .max(53, 'must be at most 53 characters')
@@ -31,9 +34,9 @@ export interface Metadata {
 
 export interface StoredMetadata extends Metadata {
   uid: string;
-  /** Grows with every write to the store. */
+  /** This grows with every write to the store. */
   resourceVersion: string;
-  /** Grows when the spec changes or deletion is requested. */
+  /** This grows when the spec changes or deletion is requested. */
   generation: number;
   creationTimestamp: string;
   deletionTimestamp?: string;
@@ -59,23 +62,24 @@ export interface ResourceType<Spec = unknown, Status = unknown> {
   readonly kind: string;
   readonly plural: string;
   readonly shortNames: readonly string[];
-  /** For `kubectl get`: a heading, and the path of a string or integer field. */
+  /** The columns of `kubectl get`: each heading, with the path of a string or integer field. */
   readonly columns: Readonly<Record<string, string>>;
   readonly author: 'user' | 'sluice';
   readonly spec: z.ZodType<Spec>;
   readonly status: z.ZodType<Status>;
-  /** The other resources that this one names. */
+  /** Lists the other resources that this one names. */
   references?(spec: Spec): Reference[];
-  /** A change's selectors besides clusterSelector, each with how a message names it. */
+  /** Lists a change's selectors besides clusterSelector, each with the words by which a message names it. */
   selectors?(spec: Spec): { subject: string; selector: Selector }[];
-  /** What a change takes for itself on a cluster, and so no other may. */
+  /** Lists what a change takes for itself on a cluster, so that no other change may have it. */
   claims?(spec: Spec): Claim[];
 }
 
+/** Something that a change takes for itself on a cluster, such as a Helm release. */
 export interface Claim {
   what: string;
   path: FieldPath;
-  /** Of what is put there, as it was written. */
+  /** The version of what the change puts there, as it was written. */
   version?: string;
 }
 
@@ -84,7 +88,7 @@ export interface Reference {
   name: string;
   /** A key that the Secret must have. */
   key?: string;
-  /** Files may be valid without it. */
+  /** The named resource may be applied later, so files are valid without it. */
   mayFollow?: boolean;
   /** Where in the spec the name stands. */
   path: FieldPath;
@@ -100,7 +104,7 @@ export function newResource<Spec>(type: ResourceType<Spec>, metadata: Metadata, 
   return { apiVersion, kind: type.kind, metadata, spec };
 }
 
-/** A reference for a field that may be unset. */
+/** Returns the reference in a field, or none if the field is unset. */
 export function referenceTo(kind: string, name: string | undefined, path: FieldPath): Reference[] {
   return name === undefined ? [] : [{ kind, name, path }];
 }

@@ -4,11 +4,14 @@ import { optionalReason } from '../reporting/reason.ts';
 import { generatedName } from '../values/digest.ts';
 import { duration } from '../values/duration.ts';
 import type { Labels } from '../values/labels.ts';
-import { observedFields } from './conditions.ts';
+import { conditionFields } from './conditions.ts';
 import { inputUse, secretPins } from './inputs.ts';
 import { type ResourceType, type Stored, timestamp } from './resource.ts';
 
-/** On each of its Rollouts and Deliveries. A change's id is not a valid label value, so it is named anew. */
+/**
+ * Returns the label on a change's Rollouts and Deliveries. A change's id is no valid label value, so a name is
+ * generated.
+ */
 export const labelOfChange = (change: string): Labels => ({ 'sluice.dev/change': generatedName(change) });
 
 export const rolloutState = z.enum([
@@ -49,7 +52,7 @@ const revision = z.strictObject({
   fingerprint: z.string().describe('A digest of what the user asked to be delivered, and to whom.'),
   summary: z.string(),
   artifacts: z.array(artifact).optional().describe('The charts, versions and other things that the revision delivers.'),
-  content: z.string().optional().describe('The digest of the frozen content. A withdrawal or an edit has none.'),
+  content: z.string().optional().describe('The digest of the resolved content. A withdrawal or an edit has none.'),
   clusterSelector: selector.optional().describe('A withdrawal has none, and so selects no cluster.'),
   uses: z.array(inputUse).optional().describe('The Secrets and labels that its content reads.'),
   secrets: secretPins.optional().describe('For each NAME/KEY, the version of the Secret that it delivers.'),
@@ -99,10 +102,10 @@ export const soak = z.object({
 });
 export type Soak = z.infer<typeof soak>;
 
-/** One stage in one pass. */
+/** The progress of one stage in one phase. */
 const stageRecord = z.object({
   name: z.string(),
-  pass: z.string(),
+  pass: z.string().describe('The name of the phase.'),
   state: stageState,
   start: timestamp.optional(),
   end: timestamp.optional(),
@@ -110,7 +113,7 @@ const stageRecord = z.object({
   unasked: z
     .boolean()
     .optional()
-    .describe('It opened without its approval, having no cluster. One that joins needs it.'),
+    .describe('The stage had no cluster, and opened without its approval. A cluster that joins needs that approval.'),
   ...optionalReason,
 });
 export type StageRecord = z.infer<typeof stageRecord>;
@@ -120,7 +123,7 @@ const halt = z.object({
   failed: z.int().describe('The most clusters seen failed. Removing a failed cluster does not lift the halt.'),
   retries: z.int().describe('spec.retries at the time; a higher one lifts the halt.'),
   rollBackAll: z.boolean(),
-  calledOff: z.boolean().optional().describe('Nothing failed. It is lifted with the deferral or the rollback.'),
+  calledOff: z.boolean().optional().describe('Nothing failed. The halt is lifted with the deferral or the rollback.'),
 });
 export type Halt = z.infer<typeof halt>;
 
@@ -141,7 +144,7 @@ const degradation = z.object({
 export type Degradation = z.infer<typeof degradation>;
 
 const status = z.object({
-  ...observedFields,
+  ...conditionFields,
   state: rolloutState,
   ...optionalReason,
   stages: z.array(stageRecord),
@@ -149,12 +152,13 @@ const status = z.object({
   degradation: degradation
     .optional()
     .describe('The last period in which clusters were failed or unhealthy at this revision, after their stage passed.'),
-  noticeGiven: timestamp.optional().describe('When it was scheduled.'),
-  aside: z.boolean().optional().describe('Nothing is asked of it: it is withheld, or has no cluster.'),
+  noticeGiven: timestamp.optional().describe('When the notice period began.'),
+  aside: z.boolean().optional().describe('The rollout is inactive: its scope is withheld, or has no cluster.'),
 });
 export type RolloutStatus = z.infer<typeof status>;
 export type Rollout = Stored<RolloutSpec, RolloutStatus>;
 
+/** A Rollout is one revision of a change in one scope. Its spec holds the revision and its controls. */
 export const rolloutType: ResourceType<RolloutSpec, RolloutStatus> = {
   kind: 'Rollout',
   plural: 'rollouts',
@@ -185,8 +189,8 @@ export const inputsEditedBy = ({ spec: { secrets = {}, edit } }: Rollout): strin
 
 export const isWithdrawal = (rollout: Rollout): boolean => rollout.spec.content === undefined && !isEdit(rollout);
 
-/** Undefined for the one scope of a change that has no others. */
+/** Returns a scope's name, or undefined for the single scope of a change that has no others. */
 export const namedScope = (scope: string): string | undefined => (scope === 'all' ? undefined : scope);
 
-/** What follows the name of a rollout in a sentence. */
+/** Returns the words that follow a rollout's name in a sentence, such as ` in retail`. */
 export const inScope = (scope: string): string => (namedScope(scope) ? ` in ${scope}` : '');

@@ -9,18 +9,20 @@ export interface Secret {
 }
 
 export interface StoredSecret extends Secret {
-  /** Changes when the data does, and tells nothing about it. */
+  /** The version changes when the data does, and tells nothing about the data. */
   version: string;
 }
 
 /** Reads secrets. With `key`, only that key is needed, and a reader may give the version that is pinned for it. */
 export interface SecretReader {
   get(name: string, key?: string): Promise<StoredSecret | undefined>;
-  /** Other recent values of a pinned key. A cluster may still quote one of them, so messages must hide them too. */
+  /**
+   * Returns other recent values of a pinned key. A cluster may still quote one of them, so messages must hide them too.
+   */
   otherValues?(name: string, key: string): Promise<string[]>;
 }
 
-/** Stands for the value of a secret where that is not given out. */
+/** This text stands for the value of a secret wherever that is not given out. */
 export const withheld = 'sluiceWithheld';
 
 export const secretKey = z.string().regex(/^[-\w.]{1,253}$/, 'must be letters, digits, "-", "_" and "."');
@@ -32,10 +34,12 @@ export function secretReference(ref: { name: string; key?: string } | undefined,
   return ref ? [{ kind: 'Secret', ...ref, path: [...path, 'name'] }] : [];
 }
 
-/** Client-side `kubectl apply` keeps a copy of the whole object in it. */
+/** Client-side `kubectl apply` keeps a copy of the whole object in this annotation. */
 export const lastAppliedAnnotation = 'kubectl.kubernetes.io/last-applied-configuration';
 
-/** A resource without the data of any Secret that is written into it, nor kubectl's copy of the whole. */
+/**
+ * Returns a resource without the data of any Secret that is written into it, and without kubectl's copy of the whole.
+ */
 export function withoutSecretData(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutSecretData);
   if (!isMapping(value)) return value;

@@ -50,11 +50,11 @@ export const sequenceSpec = z.strictObject({
 export type SequenceSpec = z.infer<typeof sequenceSpec>;
 export type Sequence = Stored<SequenceSpec>;
 
-/** A pod can crash just after it turns Ready, so a stage that another follows soaks unless it says otherwise. */
+/** Returns a stage's soak. A pod can crash just after it turns Ready, so every stage but the last soaks by default. */
 export const soakOf = (stage: StageSpec, { stages }: SequenceSpec): string =>
   stage.soak ?? (stage === stages.at(-1) ? '0s' : '1m');
 
-/** What a change without `sequence` follows. */
+/** The sequence that a change without `sequence` follows. */
 export const singleStage: SequenceSpec = { stages: [{ name: 'all' }] };
 
 export const sequenceType: ResourceType<SequenceSpec> = {

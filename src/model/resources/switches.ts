@@ -8,24 +8,26 @@ export const pauseAnnotation = 'sluice.dev/pause';
 export const pauseUntilAnnotation = 'sluice.dev/pause-until';
 export const pauseReasonAnnotation = 'sluice.dev/pause-reason';
 
-/** Set to "true", it withdraws every change from the cluster at once. */
+/** When this annotation is "true", every change is withdrawn from the cluster at once. */
 export const deregisterAnnotation = 'sluice.dev/deregister';
 
-/** Set to "false", it withdraws one change from the cluster at once. */
+/**
+ * Returns a change's kill switch: the annotation that, when it is "false", withdraws the change from a cluster at once.
+ */
 export const killSwitch = (plural: string, name: string): string => `${plural}.sluice.dev/enable-${name}`;
 
 export const isSwitchedOff = ({ annotations }: Metadata, key: string): boolean =>
   annotations?.[key] === 'false' || annotations?.[deregisterAnnotation] === 'true';
 
-/** The addon that an annotation is the kill switch of, if it is one. */
+/** Returns the addon whose kill switch this annotation is, if it is one. */
 export function switchedAddon(key: string): string | undefined {
   const prefix = killSwitch('addons', '');
   return key.startsWith(prefix) ? key.slice(prefix.length) : undefined;
 }
 
 /**
- * Kill switches that name no addon, and so would do nothing. One that is stored already may have outlived its addon.
- * While there is no addon at all, clusters are taken to be set up first.
+ * Finds the kill switches that name no addon, and so would do nothing. A switch that is already stored may have
+ * outlived its addon, and passes. So do all while there is no addon yet, since clusters are often set up first.
  */
 export function unknownSwitches(given: Metadata, stored: Metadata | undefined, addons: readonly string[]): Mistake[] {
   return Object.keys(given.annotations ?? {}).flatMap((key) => {
@@ -35,12 +37,12 @@ export function unknownSwitches(given: Metadata, stored: Metadata | undefined, a
   });
 }
 
-/** Which of the switches were set by command, and when, as `ANNOTATION=TIME,…`. */
-export const commandedAnnotation = 'sluice.dev/set-by-command';
+/** This annotation records which switches were set by a command, and when, as `ANNOTATION=TIME,…`. */
+export const setByCommandAnnotation = 'sluice.dev/set-by-command';
 
-/** Whether an annotation pauses a cluster, switches something off on it, or goes with one that does. */
+/** Returns whether an annotation pauses a cluster, switches something off on it, or goes with one that does. */
 export const isSwitch = (key: string): boolean =>
-  [...partsOf(pauseAnnotation), deregisterAnnotation, commandedAnnotation].includes(key) ||
+  [...partsOf(pauseAnnotation), deregisterAnnotation, setByCommandAnnotation].includes(key) ||
   /^[^/]+\.sluice\.dev\/enable-/.test(key);
 
 type Annotations = NonNullable<Metadata['annotations']>;
@@ -48,32 +50,35 @@ type Annotations = NonNullable<Metadata['annotations']>;
 const partsOf = (key: string): string[] =>
   key === pauseAnnotation ? [pauseAnnotation, pauseUntilAnnotation, pauseReasonAnnotation] : [key];
 
-export function commanded(annotations: Annotations | undefined): Map<string, string> {
-  const entries = annotations?.[commandedAnnotation]?.split(',').map((entry) => entry.split('=')) ?? [];
+export function switchesSetByCommand(annotations: Annotations | undefined): Map<string, string> {
+  const entries = annotations?.[setByCommandAnnotation]?.split(',').map((entry) => entry.split('=')) ?? [];
   // Someone may have removed the switch itself with kubectl.
   return new Map(entries.flatMap(([key = '', time = '']) => (annotations?.[key] === undefined ? [] : [[key, time]])));
 }
 
 function marked(annotations: Annotations, marks: ReadonlyMap<string, string>): Annotations {
-  const { [commandedAnnotation]: _, ...others } = annotations;
+  const { [setByCommandAnnotation]: _, ...others } = annotations;
   const entries = [...marks].map((entry) => entry.join('=')).sort();
-  return entries.length > 0 ? { ...others, [commandedAnnotation]: entries.join() } : others;
+  return entries.length > 0 ? { ...others, [setByCommandAnnotation]: entries.join() } : others;
 }
 
 /** Takes one switch off, with the annotations that go with it. */
 export function withoutSwitch(annotations: Annotations | undefined, key: string): Annotations {
   const rest = Object.fromEntries(Object.entries(annotations ?? {}).filter(([each]) => !partsOf(key).includes(each)));
-  return marked(rest, commanded(rest));
+  return marked(rest, switchesSetByCommand(rest));
 }
 
 /** Sets one switch by command. `parts` has its annotation and those that go with it. */
 export function withSwitch(annotations: Annotations | undefined, key: string, parts: Annotations, time: string) {
-  return marked({ ...withoutSwitch(annotations, key), ...parts }, commanded(annotations).set(key, time));
+  return marked({ ...withoutSwitch(annotations, key), ...parts }, switchesSetByCommand(annotations).set(key, time));
 }
 
-/** A file's annotations, with the switches set by command that the file does not mention. */
-export function keepingSwitches(given: Annotations | undefined, stored: Annotations = {}): Annotations {
-  const kept = new Map([...commanded(stored)].filter(([key]) => given?.[key] === undefined));
+/**
+ * Returns a file's annotations, together with the switches that were set by a command and that the file does not
+ * mention.
+ */
+export function withSwitchesKept(given: Annotations | undefined, stored: Annotations = {}): Annotations {
+  const kept = new Map([...switchesSetByCommand(stored)].filter(([key]) => given?.[key] === undefined));
   const keys = [...kept.keys()].flatMap(partsOf);
   return marked(
     { ...given, ...Object.fromEntries(Object.entries(stored).filter(([key]) => keys.includes(key))) },
@@ -86,7 +91,7 @@ export interface ClusterPause {
   readonly until?: number;
 }
 
-/** The pause that the annotations ask for, whether or not it has expired. */
+/** Returns the pause that the annotations ask for, whether or not it has expired. */
 export function pauseOf({ annotations }: Metadata): ClusterPause | undefined {
   if (annotations?.[pauseAnnotation] !== 'true') return undefined;
   const until = Date.parse(annotations[pauseUntilAnnotation] ?? '');

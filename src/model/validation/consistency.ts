@@ -2,7 +2,7 @@ import { selects } from '../expressions/selector.ts';
 import { hasPlaceholders, substituteIfPossible } from '../expressions/substitution.ts';
 import { suggest } from '../reporting/wording.ts';
 import type { ChangeSpec } from '../resources/change.ts';
-import { type ClusterSpec, clusterType, fleetNameOf, type Member, memberOf } from '../resources/cluster.ts';
+import { type ClusterSpec, clusterType, type FleetMember, fleetNameOf, memberOf } from '../resources/cluster.ts';
 import { type FleetSpec, fleetType } from '../resources/fleet.ts';
 import { notifierType } from '../resources/notifier.ts';
 import type { Claim, FieldPath, Reference, Resource, ResourceType } from '../resources/resource.ts';
@@ -41,7 +41,7 @@ export class ResourceSet {
     return this.#byKind.get(type.kind)?.get(name) as Resource<Spec> | undefined;
   }
 
-  members(): Member[] {
+  members(): FleetMember[] {
     return this.all(clusterType).map((cluster) => memberOf(cluster, this.get(fleetType, fleetNameOf(cluster))));
   }
 
@@ -109,7 +109,7 @@ function rivalClaims(set: ResourceSet, type: ResourceType<ChangeSpec>, change: R
 function clashes(
   own: readonly Claim[],
   theirs: readonly Claim[],
-  shared: () => Member[],
+  shared: () => FleetMember[],
 ): (Claim & { cluster: string })[] {
   const known = new Set(theirs.map(({ what }) => what));
   const varies = [...own, ...theirs].some(({ what }) => hasPlaceholders(what));

@@ -1,4 +1,4 @@
-import type { Section } from '../reporting/codes.ts';
+import type { CodeSection } from '../reporting/codes.ts';
 
 export const inputFindings = [
   {
@@ -34,7 +34,7 @@ export const inputFindings = [
       ],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../reporting/codes.ts' {
   interface FindingCatalogue {

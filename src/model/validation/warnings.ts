@@ -4,7 +4,7 @@ import type { Code } from '../reporting/codes.ts';
 import type { Finding } from '../reporting/reason.ts';
 import { listNames } from '../reporting/wording.ts';
 import type { ChangeSpec } from '../resources/change.ts';
-import { clusterType, type Member } from '../resources/cluster.ts';
+import { clusterType, type FleetMember } from '../resources/cluster.ts';
 import type { Gate } from '../resources/gate.ts';
 import type { Resource, ResourceType } from '../resources/resource.ts';
 import { type SequenceSpec, sequenceType } from '../resources/sequence.ts';
@@ -38,7 +38,7 @@ const warning = (code: Code, resource: Resource, message: string): Finding => ({
   message,
 });
 
-const namesOf = (members: readonly Member[]): string =>
+const namesOf = (members: readonly FleetMember[]): string =>
   listNames(
     members.map(({ name }) => name),
     members.length,
@@ -88,7 +88,7 @@ function selectorDoubts(
   resource: Resource,
   subject: string,
   selector: Selector,
-  members: readonly Member[],
+  members: readonly FleetMember[],
 ): Finding[] {
   const missed = members.filter((member) => !selects(selector, member));
   const failing = missed.filter((member) => selectorError(selector, member));
@@ -113,7 +113,7 @@ function selectorDoubts(
   ];
 }
 
-function changeDoubts({ type, resource }: TypedChange, members: readonly Member[]): Finding[] {
+function changeDoubts({ type, resource }: TypedChange, members: readonly FleetMember[]): Finding[] {
   const all = [
     { subject: 'Its clusterSelector', selector: resource.spec.clusterSelector },
     ...(type.selectors?.(resource.spec) ?? []),
@@ -127,7 +127,7 @@ function changeDoubts({ type, resource }: TypedChange, members: readonly Member[
   });
 }
 
-function sequenceDoubts(sequence: Resource<SequenceSpec>, members: readonly Member[]): Finding[] {
+function sequenceDoubts(sequence: Resource<SequenceSpec>, members: readonly FleetMember[]): Finding[] {
   let remaining = members;
   return sequence.spec.stages.flatMap(({ name, selector = {}, allowEmpty }) => {
     const reaching = remaining;

@@ -1,16 +1,18 @@
 import { createHash } from 'node:crypto';
 import { stringify } from 'safe-stable-stringify';
 
-/** JSON with sorted keys, so that equal values give equal text. */
+/** Returns JSON with sorted keys, so that equal values give equal text. */
 export const canonicalJson = (value: unknown): string => stringify(value) ?? 'null';
 
 const isPlain = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 
-/** Its text is of no other type's, as that of a Date or of undefined is. */
+/** Returns whether no value of another type has the same JSON as this one. A Date and undefined do share theirs. */
 const isBasic = (value: unknown): boolean => typeof value === 'string' || typeof value === 'boolean' || isPlain(value);
 
-/** Whether `canonicalJson` would give the same text. The controller asks this all the time, so none is written. */
+/**
+ * Returns whether `canonicalJson` would give the same text, without writing any. The controller asks this all the time.
+ */
 export function sameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (isPlain(a) && isPlain(b)) return sameFields(a, b);
@@ -35,7 +37,7 @@ export const digestOf = (bytes: Uint8Array | string): string =>
 
 export const digestOfJson = (value: unknown): string => digestOf(canonicalJson(value));
 
-/** A readable name of at most 53 characters that differs for any two different lists of parts. */
+/** Returns a readable name of at most 53 characters, which differs for any two different lists of parts. */
 export function generatedName(...parts: (string | number)[]): string {
   const readable = parts
     .join('-')

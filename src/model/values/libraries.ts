@@ -1,5 +1,5 @@
-// Libraries that take longer to load than `sluice status` takes to run, and that it seldom needs. Each is loaded
-// when it is first asked for, by `require`, because what asks cannot wait for a promise.
+// These libraries take longer to load than `sluice status` takes to run, and it seldom needs them. Each is loaded on
+// first use, by `require`, because its callers are synchronous.
 import { createRequire } from 'node:module';
 
 const load = createRequire(import.meta.url);

@@ -3,7 +3,7 @@ export type Mapping = Record<string, unknown>;
 export const isMapping = (value: unknown): value is Mapping =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** As helm merges values files: mappings key by key; anything else, lists and null included, replaces. */
+/** Merges as helm merges values files: mappings key by key, while anything else, lists and null included, replaces. */
 export function mergeMappings(layers: readonly (Mapping | undefined)[]): Mapping {
   const merged = new Map<string, unknown>();
   for (const [key, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
@@ -17,7 +17,7 @@ export function mergeMappings(layers: readonly (Mapping | undefined)[]): Mapping
 export const nestedAt = (path: string, value: unknown): Mapping =>
   path.split(/(?<!\\)\./).reduceRight((inner, key) => ({ [key.replaceAll('\\.', '.')]: inner }), value) as Mapping;
 
-/** Every string and number in `value`, at any depth, as text. */
+/** Lists every string and number in `value`, at any depth, as text. */
 export function textsIn(value: unknown): string[] {
   if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(textsIn);
   return typeof value === 'string' || typeof value === 'number' ? [String(value)] : [];

@@ -1,4 +1,4 @@
-import type { Section } from '../../model/reporting/codes.ts';
+import type { CodeSection } from '../../model/reporting/codes.ts';
 
 export const schedulingFindings = [
   {
@@ -90,7 +90,7 @@ export const schedulingFindings = [
       [['NotAudited'], 'A cluster could not be read.', 'Blocker'],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../../model/reporting/codes.ts' {
   interface FindingCatalogue {

@@ -7,11 +7,11 @@ import { isAvailable } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
-import type { Details, NotifiedEvent } from '../../model/resources/notifier.ts';
+import type { NotificationData, NotifiedEvent } from '../../model/resources/notifier.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { isWithdrawal, type Rollout, type RolloutStatus } from '../../model/resources/rollout.ts';
 
-interface EventDetails extends Omit<Details, 'title'> {
+interface EventDetails extends Omit<NotificationData, 'title'> {
   readonly event: NotifiedEvent;
   /** What the event is about. A rollout has a few topics for each stage, and none for a single cluster. */
   readonly topic: string;
@@ -48,7 +48,7 @@ const lastTransitionTime = ({ conditions = [] }: RolloutStatus): number =>
 function sample(
   { view, scopeState }: EventSource,
   group: ClusterSet | undefined,
-): { first?: DeliveryStatus; about?: Partial<Details> } {
+): { first?: DeliveryStatus; about?: Partial<NotificationData> } {
   const clusters = group?.first(mostNamed) ?? [];
   const first = deliveryStatusIn(view, scopeState, clusters[0]);
   return first ? { first, about: { count: group?.size, clusters } } : {};

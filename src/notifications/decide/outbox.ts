@@ -2,7 +2,7 @@
 
 import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts';
 import { counted } from '../../model/reporting/wording.ts';
-import { observe } from '../../model/resources/conditions.ts';
+import { conditionsFor } from '../../model/resources/conditions.ts';
 import type { Notification, Notifier, NotifierSpec, NotifierStatus } from '../../model/resources/notifier.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { inScope, type Rollout } from '../../model/resources/rollout.ts';
@@ -115,6 +115,6 @@ function withPresentation(
     state: failure ? 'Failing' : pending > 0 ? 'Sending' : 'Ready',
     ...reasonOf(failure ?? progress),
     // A message on its way must not make Flux or Argo CD wait.
-    ...observe(notifier, failure ? 'Stalled' : 'Ready', failure ?? progress, now),
+    ...conditionsFor(notifier, failure ? 'Stalled' : 'Ready', failure ?? progress, now),
   };
 }

@@ -4,7 +4,7 @@ import { addonType } from '../../changes/addon/spec/schema.ts';
 import { userTypes } from '../../load/user-types.ts';
 import { isInvalidPattern } from '../../model/expressions/pattern.ts';
 import type { Problem } from '../../model/reporting/errors.ts';
-import { frozenAnnotation } from '../../model/resources/change.ts';
+import { resolvedAnnotation } from '../../model/resources/change.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
 import { authoredMetadata, userMetadata } from '../../model/resources/metadata.ts';
 import { type Metadata, newResource } from '../../model/resources/resource.ts';
@@ -42,7 +42,9 @@ export async function admissionProblems(
     return mistakes.filter((each) => !(isInvalidPattern(each) && sameJson(spec, oldObject?.spec))).map(asProblem);
   // The loader drops this annotation. In a hub it would pass unchecked content off as a revision that Sluice resolved.
   if (resolvedDigestOf(object) !== undefined && resolvedDigestOf(object) !== resolvedDigestOf(oldObject)) {
-    return [asProblem({ path: ['metadata', 'annotations', frozenAnnotation], message: 'is set by Sluice; remove it' })];
+    return [
+      asProblem({ path: ['metadata', 'annotations', resolvedAnnotation], message: 'is set by Sluice; remove it' }),
+    ];
   }
   const resource = newResource(type, userMetadata(value.metadata), value.spec);
   const withheld = withheldValuesIn(value.spec);
@@ -58,4 +60,4 @@ export async function admissionProblems(
 }
 
 const resolvedDigestOf = (resource?: AdmissionObject | null): unknown =>
-  Object(resource?.metadata.annotations)[frozenAnnotation];
+  Object(resource?.metadata.annotations)[resolvedAnnotation];

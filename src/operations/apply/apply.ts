@@ -2,7 +2,7 @@ import type { LoadedBundle, LoadedResource } from '../../load/bundle.ts';
 import { userTypes } from '../../load/user-types.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import type { RemovalReport } from '../../model/reporting/report.ts';
-import { type Change, frozenAnnotation } from '../../model/resources/change.ts';
+import { type Change, resolvedAnnotation } from '../../model/resources/change.ts';
 import { setAnnotation } from '../../model/resources/metadata.ts';
 import { prerequisitesFirst } from '../../model/resources/order.ts';
 import { titleOf } from '../../model/validation/consistency.ts';
@@ -59,7 +59,7 @@ export async function storeBundle(
   const resources: AppliedResource[] = [];
   for (const secret of bundle.secrets) resources.push(await writeSecret(runtime, secret, reason));
   for (const each of inStoringOrder(runtime, bundle.resources)) {
-    const annotations = { [setAnnotation]: set, [frozenAnnotation]: resolved?.digests.get(titleOf(each.resource)) };
+    const annotations = { [setAnnotation]: set, [resolvedAnnotation]: resolved?.digests.get(titleOf(each.resource)) };
     resources.push(await writeResource(runtime, each, { annotations, reason }));
   }
   for (const resource of removed.toReversed()) resources.push(await removeResource(runtime, resource, reason));

@@ -2,7 +2,7 @@ import type { LoadedResource } from '../../load/bundle.ts';
 import { userTypes } from '../../load/user-types.ts';
 import type { Stored } from '../../model/resources/resource.ts';
 import type { Secret } from '../../model/resources/secret.ts';
-import { keepingSwitches } from '../../model/resources/switches.ts';
+import { withSwitchesKept } from '../../model/resources/switches.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { Store } from '../../store/contract.ts';
 import { retryOnConflict } from '../../store/retry.ts';
@@ -60,7 +60,7 @@ async function createOrUpdate(
   const { name } = metadata;
   const before = await store.get(type, name);
   const ours = Object.entries(own).map(([key, value]) => [key, value ?? before?.metadata.annotations?.[key]]);
-  const given = keepingSwitches(metadata.annotations, before?.metadata.annotations);
+  const given = withSwitchesKept(metadata.annotations, before?.metadata.annotations);
   const annotations = unlessEmpty({ ...given, ...Object.fromEntries(ours.filter(([, value]) => value)) });
   const labels = unlessEmpty(metadata.labels);
   if (!before || before.metadata.deletionTimestamp) {

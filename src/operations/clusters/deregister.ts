@@ -4,9 +4,10 @@ import { isInstalled } from '../../engine/state/delivery-facts.ts';
 import { withDisplayedState } from '../../engine/status/delivery-state.ts';
 import { hasStatus } from '../../kube/client/client.ts';
 import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
-import { type Cluster, clusterType, deregisterAnnotation, type Member } from '../../model/resources/cluster.ts';
+import { type Cluster, clusterType, type FleetMember } from '../../model/resources/cluster.ts';
 import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts';
 import { readCredential } from '../../model/resources/registration.ts';
+import { deregisterAnnotation } from '../../model/resources/switches.ts';
 import { removeAccount } from '../../onboarding/account.ts';
 import { defaultRef, storeCredential } from '../../onboarding/credential.ts';
 import { retryOnConflict } from '../../store/retry.ts';
@@ -116,7 +117,7 @@ async function withdraw(
 }
 
 /** Removes Sluice's account with that account's own credential. A connection that a user provided is left alone. */
-async function removeOwnAccount(runtime: Runtime, cluster: Member): Promise<Leftover[]> {
+async function removeOwnAccount(runtime: Runtime, cluster: FleetMember): Promise<Leftover[]> {
   const { store, signal } = runtime;
   // An apply may have replaced the connection since the cluster was registered, so the default Secret is tried too.
   const held =

@@ -8,11 +8,11 @@ import { type Cluster, clusterType } from '../../model/resources/cluster.ts';
 import { labelOfCluster } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import {
-  commanded,
   killSwitch,
   pauseAnnotation,
   pauseReasonAnnotation,
   pauseUntilAnnotation,
+  switchesSetByCommand,
   withoutSwitch,
   withSwitch,
 } from '../../model/resources/switches.ts';
@@ -60,7 +60,7 @@ async function annotate(
 
 /** Returns a reminder for an annotation that a file has set, since the next apply would set it again. */
 const fileRemark = ({ metadata: { annotations } }: Cluster, key: string): string =>
-  commanded(annotations).has(key) ? '' : ` If a file has the annotation ${key}, remove it there too.`;
+  switchesSetByCommand(annotations).has(key) ? '' : ` If a file has the annotation ${key}, remove it there too.`;
 
 export async function pauseCluster(runtime: Runtime, request: SwitchRequest & { for?: string }): Promise<SwitchReport> {
   const { cluster, reason } = request;
@@ -104,7 +104,7 @@ export async function disableAddon(runtime: Runtime, request: AddonSwitchRequest
   requireCluster(cache, cluster);
   const { change, deliveries } = viewOf(runtime, cache, id);
   await annotate(runtime, { ...request, action: 'AddonDisabled', object: id }, (annotations) =>
-    commanded(annotations).has(key) && annotations[key] === 'false'
+    switchesSetByCommand(annotations).has(key) && annotations[key] === 'false'
       ? annotations
       : withSwitch(annotations, key, { [key]: 'false' }, toTimestamp(runtime.clock.now())),
   );

@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import type { KnownCluster } from '../../engine/state/clusters.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { counted } from '../../model/reporting/wording.ts';
-import type { Connection } from '../../model/resources/cluster.ts';
+import type { Connection } from '../../model/resources/connection.ts';
 import { openConnections } from '../runtime/connections.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { type Diagnosis, passedCheck } from './diagnosis.ts';

@@ -11,7 +11,7 @@ import { editsOn } from '../../engine/edits/inputs.ts';
 import { hasReached } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { InvalidInput, Refused, Withheld } from '../../model/reporting/errors.ts';
-import { acknowledged, type Finding } from '../../model/reporting/reason.ts';
+import { type Finding, withAcknowledgements } from '../../model/reporting/reason.ts';
 import type { Difference } from '../../model/reporting/report.ts';
 import type { ChangeSpec } from '../../model/resources/change.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
@@ -199,7 +199,7 @@ async function compareRevision(
   const spec = view.change?.spec ?? {};
   const selected = targets.filter(({ isWanted, finished }) => isWanted && !finished).map(({ cluster }) => cluster);
   const preflight =
-    wanted && !offline ? acknowledged(await driver.preflight(wanted.content, selected, signal), spec) : [];
+    wanted && !offline ? withAcknowledgements(await driver.preflight(wanted.content, selected, signal), spec) : [];
   if (preflight.some(({ severity }) => severity === 'Blocker'))
     return { summary, differences: [], findings: preflight };
   const contents = new Map<string | undefined, unknown>();
@@ -213,7 +213,7 @@ async function compareRevision(
     applied: contents.get(applied),
   }));
   const { differences, findings } = await driver.compare(requests as ComparisonRequest<ChangeSpec>[], signal);
-  return { summary, differences, findings: [...preflight, ...acknowledged(findings, spec)] };
+  return { summary, differences, findings: [...preflight, ...withAcknowledgements(findings, spec)] };
 }
 
 /**

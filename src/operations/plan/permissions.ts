@@ -1,27 +1,18 @@
 import pLimit from 'p-limit';
-import { type DriverFor } from '../../changes/drivers.ts';
-import { type ChangeKind } from '../../changes/kind.ts';
-import { parseChangeId } from '../../changes/kind.ts';
+import type { DriverFor } from '../../changes/drivers.ts';
+import { type ChangeKind, parseChangeId } from '../../changes/kind.ts';
 import { readResolved } from '../../changes/resolved-revision.ts';
-import { type Cache } from '../../engine/cache/cache.ts';
-import { type Connections } from '../../kube/connections.ts';
-import { type Rule } from '../../model/access/rbac.ts';
-import { required } from '../../model/access/rbac.ts';
-import { splitEscalating } from '../../model/access/rbac.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
+import type { Connections } from '../../kube/connections.ts';
+import { type PolicyRule, requiredRules, splitEscalating } from '../../model/access/rbac.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
-import { type Finding } from '../../model/reporting/reason.ts';
-import { type Member } from '../../model/resources/cluster.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
 import { readCredential } from '../../model/resources/registration.ts';
-import { type Contents } from '../../onboarding/needs.ts';
-import { needsOf } from '../../onboarding/required-permissions.ts';
-import { commandToGrant } from '../../onboarding/access-review.ts';
-import { describeRules } from '../../onboarding/access-review.ts';
-import { Review } from '../../onboarding/review.ts';
-import { type ContentStore } from '../../store/contract.ts';
-import { type SecretStore } from '../../store/contract.ts';
+import { AccessReview, commandToGrant, describeRules } from '../../onboarding/access-review.ts';
+import { needsOf, type RevisionContents } from '../../onboarding/required-permissions.ts';
+import type { ContentStore, SecretStore } from '../../store/contract.ts';
 import { placeholderDigest } from './revisions.ts';
-import { AccessReview } from '../../onboarding/access-review.ts';
-import { type RevisionContents } from '../../onboarding/required-permissions.ts';
 
 interface ContentSources {
   readonly content: ContentStore;
@@ -60,16 +51,16 @@ export interface PermissionCheck extends ContentSources {
 /**
  * Asks each cluster whether Sluice may do all that the cached changes need there. An administrator needs no rendering.
  */
-export async function permissionFindings(clusters: readonly Member[], check: PermissionCheck): Promise<Finding[]> {
+export async function permissionFindings(clusters: readonly FleetMember[], check: PermissionCheck): Promise<Finding[]> {
   const { connections, signal } = check;
   const contents = contentsOf(check);
-  const checkCluster = async (cluster: Member): Promise<Finding[]> => {
+  const checkCluster = async (cluster: FleetMember): Promise<Finding[]> => {
     const { client } = await connections.of(cluster);
     const review = await AccessReview.of(client, signal);
     if (await review.allowsEverything()) return [];
     const { needs, findings } = await needsOf(cluster, { ...check, contents, client });
     for (const { object, rules } of needs) {
-      const missing = await review.lacking(required(rules));
+      const missing = await review.lacking(requiredRules(rules));
       if (missing.length > 0)
         findings.push({
           code: 'MissingPermission',
@@ -90,8 +81,8 @@ export async function permissionFindings(clusters: readonly Member[], check: Per
 }
 
 async function describeMissing(
-  { name, connection }: Member,
-  missing: readonly Rule[],
+  { name, connection }: FleetMember,
+  missing: readonly PolicyRule[],
   { cache, secrets }: PermissionCheck,
 ): Promise<Pick<Finding, 'severity' | 'message'>> {
   const rules = describeRules(missing);
@@ -113,7 +104,7 @@ async function describeMissing(
 /**
  * Returns an Info for each cluster that the controller has yet to onboard. It cannot be compared, but is no mistake.
  */
-export async function findAwaitingBootstrap(clusters: readonly Member[], { cache, secrets }: PermissionCheck) {
+export async function findAwaitingBootstrap(clusters: readonly FleetMember[], { cache, secrets }: PermissionCheck) {
   const findings: Finding[] = [];
   for (const { name, connection } of clusters) {
     const bootstrap = cache.clusters.get(name)?.resource.spec.bootstrap;

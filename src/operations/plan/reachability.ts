@@ -2,11 +2,11 @@ import pLimit from 'p-limit';
 import type { Connections } from '../../kube/connections.ts';
 import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import type { Member } from '../../model/resources/cluster.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
 
 /** Returns a finding for each cluster that does not answer. A wrong kubeconfig is a Blocker, since it never will. */
 export async function findUnreachable(
-  clusters: readonly Member[],
+  clusters: readonly FleetMember[],
   connections: Connections,
   signal: AbortSignal,
 ): Promise<Finding[]> {

@@ -1,7 +1,7 @@
 import type { PlanReport } from '../../model/reporting/report.ts';
-import { isToolMark, userMetadata } from '../../model/resources/metadata.ts';
+import { isGitOpsToolKey, userMetadata } from '../../model/resources/metadata.ts';
 import type { Resource } from '../../model/resources/resource.ts';
-import { keepingSwitches } from '../../model/resources/switches.ts';
+import { withSwitchesKept } from '../../model/resources/switches.ts';
 import { titleOf } from '../../model/validation/consistency.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { ValidatedBundle } from '../apply/validate.ts';
@@ -9,7 +9,7 @@ import type { AppliedResource } from '../apply/write.ts';
 
 const withoutToolMarks = (map: Record<string, string> = {}) =>
   Object.entries(map)
-    .filter(([key]) => !isToolMark(key))
+    .filter(([key]) => !isGitOpsToolKey(key))
     .sort();
 
 const asWritten = ({ metadata, spec }: Resource) => [
@@ -27,7 +27,7 @@ export function withoutUnchanged(validated: ValidatedBundle): ValidatedBundle {
   const resources = validated.bundle.resources.filter(({ resource }) => {
     const before = stored.get(titleOf(resource));
     if (!before || before.metadata.deletionTimestamp) return true;
-    const annotations = keepingSwitches(resource.metadata.annotations, before.metadata.annotations);
+    const annotations = withSwitchesKept(resource.metadata.annotations, before.metadata.annotations);
     return !sameJson(asWritten(before), asWritten({ ...resource, metadata: { ...resource.metadata, annotations } }));
   });
   return { ...validated, bundle: { ...validated.bundle, resources } };

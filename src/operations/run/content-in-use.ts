@@ -1,4 +1,4 @@
-import { frozenAnnotation } from '../../model/resources/change.ts';
+import { resolvedAnnotation } from '../../model/resources/change.ts';
 import { isA, type Stored } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
 import { inlineSecretNamesIn, markerOf } from '../../model/secrets/inline-secret.ts';
@@ -22,7 +22,7 @@ export async function digestsInUse(
 ): Promise<Set<string>> {
   const frozen = new Set(
     resources.flatMap(
-      (each) => (isA(rolloutType, each) ? each.spec.content : each.metadata.annotations?.[frozenAnnotation]) ?? [],
+      (each) => (isA(rolloutType, each) ? each.spec.content : each.metadata.annotations?.[resolvedAnnotation]) ?? [],
     ),
   );
   const named = resources.flatMap(({ spec }) => digestsIn(JSON.stringify(spec)));

@@ -1,4 +1,4 @@
-import type { Section } from '../../model/reporting/codes.ts';
+import type { CodeSection } from '../../model/reporting/codes.ts';
 
 export const operationFindings = [
   {
@@ -73,7 +73,7 @@ export const operationFindings = [
       [['Clusters'], 'How many clusters were reached, with no doubt about their identity.', 'Info'],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../../model/reporting/codes.ts' {
   interface FindingCatalogue {

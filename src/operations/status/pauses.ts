@@ -5,14 +5,17 @@ import type { KnownCluster } from '../../engine/state/clusters.ts';
 import { Refused } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { counted } from '../../model/reporting/wording.ts';
-import { commanded, pauseAnnotation, pauseOf } from '../../model/resources/switches.ts';
+import { pauseAnnotation, pauseOf, switchesSetByCommand } from '../../model/resources/switches.ts';
 import { formatDuration } from '../../model/values/duration.ts';
 
 const longPauseMs = 3_600_000;
 
 /** Returns when the pause was commanded, or when a driving process first saw it, whichever is earlier. */
 export function pausedSince({ resource, member }: KnownCluster): number | undefined {
-  const times = [commanded(resource.metadata.annotations).get(pauseAnnotation), resource.status?.pausedSince];
+  const times = [
+    switchesSetByCommand(resource.metadata.annotations).get(pauseAnnotation),
+    resource.status?.pausedSince,
+  ];
   const known = times.map((time) => Date.parse(time ?? '')).filter((time) => !Number.isNaN(time));
   return member.paused && known.length > 0 ? Math.min(...known) : undefined;
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { addonType } from '../../../src/changes/addon/spec/schema.ts';
 import { changeKinds } from '../../../src/changes/index.ts';
-import { frozenAnnotation, withdrawalFinalizer } from '../../../src/model/resources/change.ts';
+import { resolvedAnnotation, withdrawalFinalizer } from '../../../src/model/resources/change.ts';
 import { fleetType } from '../../../src/model/resources/fleet.ts';
 import { rolloutType } from '../../../src/model/resources/rollout.ts';
 import { exportState } from '../../../src/operations/backup/export.ts';
@@ -47,7 +47,7 @@ async function busyRuntime() {
     clusterSelector: {},
     helmCharts: [{ releaseName: 'web', releaseNamespace: 'web', content: charts.named }],
   };
-  const annotations = { [frozenAnnotation]: await put(JSON.stringify({ chart: charts.frozen })) };
+  const annotations = { [resolvedAnnotation]: await put(JSON.stringify({ chart: charts.frozen })) };
   const finalizers = [withdrawalFinalizer, 'example.com/other'];
   const created = await store.create(addonType, resource('Addon', 'web', spec, { annotations, finalizers }));
   await store.delete(await store.update({ ...created, spec: { ...spec, timeout: '1m' } }));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { allow, compacted, lacking, splitEscalating } from '../../../src/model/access/rbac.ts';
+import { allow, compactRules, missingRules, splitEscalating } from '../../../src/model/access/rbac.ts';
 
 const roles = 'clusterroles.rbac.authorization.k8s.io';
 
@@ -11,11 +11,11 @@ test('rules are joined the same way in any order, and nothing is granted by join
     allow(['get', 'list'], 'nodes'),
     allow(['delete'], 'nodes', ['a']),
   ];
-  expect(compacted(rules)).toEqual([
+  expect(compactRules(rules)).toEqual([
     { apiGroups: [''], resources: ['nodes'], resourceNames: ['a'], verbs: ['delete'] },
     { apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['get', 'list'] },
   ]);
-  expect(compacted(rules.toReversed())).toEqual(compacted(rules));
+  expect(compactRules(rules.toReversed())).toEqual(compactRules(rules));
 });
 
 test.each([
@@ -27,7 +27,7 @@ test.each([
   [allow(['get'], 'pods', ['a']), allow(['get'], 'pods'), false],
   [allow(['get', 'list'], 'pods'), allow(['*'], 'pods'), false],
 ])('%j covers %j: %s', (held, wanted, covers) => {
-  expect(lacking([wanted], [held]).length === 0).toBe(covers);
+  expect(missingRules([wanted], [held]).length === 0).toBe(covers);
 });
 
 test.each([

@@ -61,7 +61,7 @@ spec:
                     revision:
                       type: integer
                     leaveOut:
-                      description: Do not start it before its stage has passed, even if it could.
+                      description: The cluster does not start before its stage has passed, even if it could.
                       type: boolean
                   required:
                     - revision
@@ -80,7 +80,7 @@ spec:
                   type: string
                   format: date-time
                 edits:
-                  description: skip and retries for each rollout of an edit.
+                  description: The skip and the retries for the rollout of each edit.
                   type: array
                   items:
                     type: object
@@ -92,7 +92,7 @@ spec:
                           revision:
                             type: integer
                           leaveOut:
-                            description: Do not start it before its stage has passed, even if it could.
+                            description: The cluster does not start before its stage has passed, even if it could.
                             type: boolean
                         required:
                           - revision
@@ -122,7 +122,7 @@ spec:
                       - revision
                       - labels
                 labelEdits:
-                  description: How its labels have been edited since.
+                  description: How the labels have been edited since.
                   type: array
                   items:
                     type: object
@@ -213,10 +213,10 @@ spec:
                 stage:
                   type: string
                 identity:
-                  description: The cluster that the rest of this status is about.
+                  description: The kube-system UID of the cluster that this status is about.
                   type: string
                 vetting:
-                  description: Whether it can take a revision that it has yet to begin.
+                  description: The result of the precheck for a revision that the cluster has yet to begin.
                   type: object
                   properties:
                     revision:
@@ -228,7 +228,7 @@ spec:
                         - Fit
                         - Announced
                         - Cleared
-                      description: Cleared, it has been announced for long enough.
+                      description: Cleared means that the cluster has been announced for long enough.
                     why:
                       type: object
                       properties:
@@ -274,6 +274,7 @@ spec:
                       type: integer
                     pass:
                       type: integer
+                      description: The index of the phase.
                     intent:
                       type: string
                       enum:
@@ -314,14 +315,14 @@ spec:
                       format: date-time
                     slot:
                       type: boolean
-                      description: Whether it holds one of the stage's concurrency slots.
+                      description: Whether the work holds one of the stage's concurrency slots.
                     safePoint:
                       type: boolean
                     exempt:
-                      description: It was admitted outside a window, to install what a new cluster lacks.
+                      description: The work was admitted outside a window, to install what a new cluster lacks.
                       type: boolean
                     disruption:
-                      description: Of the present step, whether or not it has begun.
+                      description: How the present step disrupts the cluster, whether or not it has begun.
                       type: string
                       enum:
                         - None
@@ -335,10 +336,10 @@ spec:
                       description: That step may take the cluster's API server away for a time.
                       type: boolean
                     nodeLock:
-                      description: It holds the cluster's node lock.
+                      description: The work holds the cluster's node lock.
                       type: boolean
                     soaking:
-                      description: Counts toward the soak although work goes on.
+                      description: The cluster counts toward the soak although its work goes on.
                       type: boolean
                     impact:
                       type: string
@@ -348,18 +349,18 @@ spec:
                         - NodeUpgrade
                         - MinorUpgrade
                     half:
-                      description: How far work in two halves is past the first.
+                      description: The work has reached the barrier of its stage (Between), or has crossed it (Second).
                       type: string
                       enum:
                         - Between
                         - Second
                     soak:
-                      description: A soak of its own that is under way.
+                      description: The name of a soak within the work that is under way.
                       type: string
                     undoable:
                       type: boolean
                     objects:
-                      description: It is finished, but not ready for a next pass that cannot be undone.
+                      description: "The cluster has a finalize blocker: it is finished, but not ready for a phase that cannot be undone."
                       type: boolean
                     health:
                       type: string
@@ -371,7 +372,7 @@ spec:
                       description: Someone has changed what was delivered, which holds the soak.
                       type: boolean
                     unproven:
-                      description: Nothing has run the revision here. `Scheduled`, something will do so by itself.
+                      description: Nothing has run the revision here. With `Scheduled`, something will do so by itself.
                       type: string
                       enum:
                         - Idle
@@ -399,7 +400,7 @@ spec:
                             type: integer
                           passes:
                             type: integer
-                            description: Since the last failure.
+                            description: The checks that have passed since the last failure.
                           failures:
                             type: integer
                           dueAt:
@@ -424,7 +425,7 @@ spec:
                         - Passing
                         - Proven
                     lapse:
-                      description: Time spent unhealthy since it was finished.
+                      description: The time that the cluster has been unhealthy since it finished.
                       type: object
                       properties:
                         totalMs:
@@ -503,6 +504,7 @@ spec:
                             type: integer
                           pass:
                             type: integer
+                            description: The index of the phase.
                           intent:
                             type: string
                             enum:
@@ -548,14 +550,14 @@ spec:
                   type: string
                   format: date-time
                 removal:
-                  description: Set while its labels no longer match a revision that it was given.
+                  description: Set while the labels of the cluster no longer match a revision that it was given.
                   type: object
                   properties:
                     since:
                       type: string
                       format: date-time
                     verdict:
-                      description: Held, it waits for approval.
+                      description: A Held removal waits for approval.
                       type: string
                       enum:
                         - Allowed

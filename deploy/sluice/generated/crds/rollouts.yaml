@@ -77,7 +77,7 @@ spec:
                     required:
                       - kind
                 content:
-                  description: The digest of the frozen content. A withdrawal or an edit has none.
+                  description: The digest of the resolved content. A withdrawal or an edit has none.
                   type: string
                 clusterSelector:
                   description: A withdrawal has none, and so selects no cluster.
@@ -331,6 +331,7 @@ spec:
                         type: string
                       pass:
                         type: string
+                        description: The name of the phase.
                       state:
                         type: string
                         enum:
@@ -367,7 +368,7 @@ spec:
                           - start
                           - elapsedMs
                       unasked:
-                        description: It opened without its approval, having no cluster. One that joins needs it.
+                        description: The stage had no cluster, and opened without its approval. A cluster that joins needs that approval.
                         type: boolean
                       reason:
                         type: string
@@ -394,7 +395,7 @@ spec:
                     rollBackAll:
                       type: boolean
                     calledOff:
-                      description: Nothing failed. It is lifted with the deferral or the rollback.
+                      description: Nothing failed. The halt is lifted with the deferral or the rollback.
                       type: boolean
                   required:
                     - stage
@@ -439,11 +440,11 @@ spec:
                   required:
                     - start
                 noticeGiven:
-                  description: When it was scheduled.
+                  description: When the notice period began.
                   type: string
                   format: date-time
                 aside:
-                  description: "Nothing is asked of it: it is withheld, or has no cluster."
+                  description: "The rollout is inactive: its scope is withheld, or has no cluster."
                   type: boolean
               default:
                 observedGeneration: -1

@@ -1,6 +1,6 @@
 import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import type { AddonContent } from '../spec/types.ts';
 import { manifestsFor } from './desired.ts';
 
@@ -12,7 +12,7 @@ export const manifestsDoNotRender = (error: unknown): Finding => ({
 });
 
 /** Returns a Blocker for the first cluster for which the placeholders of the manifests cannot be filled. */
-export function preflightManifests(content: AddonContent, clusters: readonly Member[]): Finding[] {
+export function preflightManifests(content: AddonContent, clusters: readonly FleetMember[]): Finding[] {
   for (const cluster of content.manifests ? clusters : []) {
     try {
       manifestsFor(content, cluster);

@@ -1,7 +1,7 @@
 import { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
 import type { StepAction } from '../../../helm/release/spec/actions.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import type { Driver, DriverContext, PermissionsRequest } from '../../driver.ts';
 import { Observers } from '../../observers.ts';
 import { decideAddon } from '../decide/decide.ts';
@@ -41,7 +41,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     return resolveAddonContent(spec, { reconciler: this.#reconciler, context: this.#context, signal });
   }
 
-  preflight(content: AddonContent, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]> {
+  preflight(content: AddonContent, clusters: readonly FleetMember[], signal: AbortSignal): Promise<Finding[]> {
     return this.#secretManifests.into(content).then(
       async (whole) => [
         ...preflightManifests(whole, clusters),

@@ -1,4 +1,4 @@
-import type { Section } from '../../../model/reporting/codes.ts';
+import type { CodeSection } from '../../../model/reporting/codes.ts';
 
 export const addonFindings = [
   {
@@ -31,7 +31,7 @@ export const addonFindings = [
       [['NothingToImport'], 'Every release has an addon already.', 'Info'],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../../../model/reporting/codes.ts' {
   interface FindingCatalogue {

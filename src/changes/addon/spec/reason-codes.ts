@@ -1,4 +1,4 @@
-import type { Section } from '../../../model/reporting/codes.ts';
+import type { CodeSection } from '../../../model/reporting/codes.ts';
 
 export const addonReasons = [
   {
@@ -72,7 +72,7 @@ export const addonReasons = [
       ],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../../../model/reporting/codes.ts' {
   interface ReasonCatalogue {

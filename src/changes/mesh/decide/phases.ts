@@ -2,7 +2,7 @@
 
 import { alwaysOpen } from '../../../calendar/calendar.ts';
 import { releaseKey } from '../../../helm/spec/release-name.ts';
-import { acknowledged, because, type Reason } from '../../../model/reporting/reason.ts';
+import { because, type Reason, withAcknowledgements } from '../../../model/reporting/reason.ts';
 import { counted } from '../../../model/reporting/wording.ts';
 import { splitBusinessDuration } from '../../../model/values/duration.ts';
 import { meshDefaults } from '../spec/schema.ts';
@@ -29,7 +29,7 @@ const withUpdate = (step: MigrationStep, update: MigrationStep['update']): Migra
 });
 
 export function precheckStep(context: MigrationContext): MigrationStep {
-  const warnings = acknowledged(context.findings(), context.request.spec).filter(
+  const warnings = withAcknowledgements(context.findings(), context.request.spec).filter(
     ({ severity }) => severity === 'Warning',
   ).length;
   const remark =

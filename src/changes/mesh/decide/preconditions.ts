@@ -1,7 +1,7 @@
 // Checks what must hold before a cluster begins, and before each wave.
 
 import { releaseKey } from '../../../helm/spec/release-name.ts';
-import { acknowledged, because, type Reason } from '../../../model/reporting/reason.ts';
+import { because, type Reason, withAcknowledgements } from '../../../model/reporting/reason.ts';
 import { counted } from '../../../model/reporting/wording.ts';
 import type { Mesh } from '../spec/objects.ts';
 import { isManual, manualLabel } from '../spec/order.ts';
@@ -63,7 +63,7 @@ export function otherMigrationReason({
 }
 
 function incompatibilityReason({ findings, request }: MigrationContext): Reason | undefined {
-  const blockers = acknowledged(findings(), request.spec).filter(({ severity }) => severity === 'Blocker');
+  const blockers = withAcknowledgements(findings(), request.spec).filter(({ severity }) => severity === 'Blocker');
   if (blockers.length === 0) return undefined;
   const named = blockers.slice(0, maxNamed).map(({ code, object, message }) => `${code}: ${object} ${message}`);
   const all =

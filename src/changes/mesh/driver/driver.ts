@@ -1,5 +1,5 @@
 import { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import type { Driver, DriverContext, PermissionsRequest } from '../../driver.ts';
 import { Observers } from '../../observers.ts';
 import { decideMigration, migrationRouteOf } from '../decide/decide.ts';
@@ -40,7 +40,7 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, MaybeO
     return resolveMigration(spec, this.#services(signal));
   }
 
-  preflight(content: MeshContent, clusters: readonly Member[], signal: AbortSignal) {
+  preflight(content: MeshContent, clusters: readonly FleetMember[], signal: AbortSignal) {
     return preflightMigration(content, clusters, this.#services(signal));
   }
 

@@ -1,4 +1,4 @@
-import { allow, type Rule } from '../../../model/access/rbac.ts';
+import { allow, type PolicyRule } from '../../../model/access/rbac.ts';
 import type { PermissionsRequest } from '../../driver.ts';
 import { kindsToRead } from '../decide/check/check.ts';
 import { checkOptionsOf } from '../decide/check/options.ts';
@@ -9,7 +9,7 @@ import type { MeshCheckpoint, MeshContent, MeshServices } from '../spec/types.ts
 const resourceOf = ({ plural, group }: CheckedKind): string => [plural, group].filter(Boolean).join('.');
 
 /** Returns the rules that a migration needs beside its charts. Creating pods is for dry runs only. */
-function ownRules(spec: MeshMigrationSpec, content: MeshContent): Rule[] {
+function ownRules(spec: MeshMigrationSpec, content: MeshContent): PolicyRule[] {
   const patched: readonly string[] = ['Namespace', 'Gateway', 'CronJob', ...restartsOf(spec)];
   const webhooks = 'webhookconfigurations.admissionregistration.k8s.io';
   return [
@@ -28,7 +28,7 @@ function ownRules(spec: MeshMigrationSpec, content: MeshContent): Rule[] {
 export async function migrationRules(
   { spec, cluster, content, checkpoint }: PermissionsRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>,
   { reconciler, signal }: MeshServices,
-): Promise<Rule[]> {
+): Promise<PolicyRule[]> {
   const { releases, oldRelease } = content;
   const ofReleases = { cluster, releases, checkpoint: checkpoint?.releases, uninstalls: oldRelease && [oldRelease] };
   return [...ownRules(spec, content), ...(await reconciler.permissions(ofReleases, signal))];

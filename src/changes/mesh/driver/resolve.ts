@@ -1,7 +1,7 @@
 import { chartMetadata } from '../../../helm/chart.ts';
 import { chartLabelOf } from '../../../helm/release/spec/resolved.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import type { Resolved } from '../../driver.ts';
 import { isIstiod, istiodChartFindings } from '../decide/check/charts.ts';
@@ -26,7 +26,7 @@ export async function resolveMigration(
 /** Checks only the charts. An incompatible cluster stops only its own fleet, so `compare` and the precheck report that. */
 export async function preflightMigration(
   content: MeshContent,
-  clusters: readonly Member[],
+  clusters: readonly FleetMember[],
   { reconciler, signal }: MeshServices,
 ): Promise<Finding[]> {
   const findings = await reconciler.preflight(content.releases, { clusters, field: chartsField }, signal);

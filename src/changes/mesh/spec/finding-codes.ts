@@ -1,4 +1,4 @@
-import type { Section } from '../../../model/reporting/codes.ts';
+import type { CodeSection } from '../../../model/reporting/codes.ts';
 
 export const meshFindings = [
   {
@@ -14,7 +14,7 @@ export const meshFindings = [
       [['UnknownOrder'], 'The order of a cluster or its fleet is misspelt, and counts as the default.', 'Warning'],
     ],
   },
-] as const satisfies Section[];
+] as const satisfies CodeSection[];
 
 declare module '../../../model/reporting/codes.ts' {
   interface FindingCatalogue {

@@ -1,7 +1,7 @@
 import { isDaemon, isLive } from '../../../model/kubernetes/pods.ts';
 import type { Pod, Taint, TaintEffect } from '../../../model/kubernetes/schemas.ts';
 import { cordonTaint, secondsUntilEviction, tolerates } from '../../../model/kubernetes/taints.ts';
-import { acknowledged, type Finding } from '../../../model/reporting/reason.ts';
+import { type Finding, withAcknowledgements } from '../../../model/reporting/reason.ts';
 import { predictDrain } from '../../../nodes/drain/decide/findings.ts';
 import type { DrainFilters } from '../../../nodes/drain/decide/types.ts';
 import type { Snapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
@@ -52,7 +52,7 @@ export function taintPreflight(
       ? intermediateFindings(scenarioAt('NoSchedule'), finalFindings)
       : []),
   ];
-  return sortBySeverity(acknowledged(findings, spec));
+  return sortBySeverity(withAcknowledgements(findings, spec));
 }
 
 /**

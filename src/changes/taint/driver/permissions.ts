@@ -1,9 +1,9 @@
-import { allow, type Rule } from '../../../model/access/rbac.ts';
+import { allow, type PolicyRule } from '../../../model/access/rbac.ts';
 import { snapshotRules } from '../../../nodes/read-snapshot.ts';
 import type { PermissionsRequest } from '../../driver.ts';
 import type { TaintContent, TaintPolicySpec } from '../spec/schema.ts';
 
-export function taintRules({ spec, content }: PermissionsRequest<TaintPolicySpec, TaintContent>): Rule[] {
+export function taintRules({ spec, content }: PermissionsRequest<TaintPolicySpec, TaintContent>): PolicyRule[] {
   const movesPods = content.taints.some(({ effect }) => effect === 'NoExecute');
   return [
     ...snapshotRules,

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { selects } from '../../../model/expressions/selector.ts';
 import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import { type Finding, finding } from '../../../model/reporting/reason.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { readSnapshot } from '../../../nodes/read-snapshot.ts';
 import { type ClusterSource, snapshotFrom } from '../../../operations/nodes/source.ts';
 import { openConnections } from '../../../operations/runtime/connections.ts';
@@ -24,7 +24,7 @@ export async function auditTaints(runtime: Runtime, source: ClusterSource): Prom
   const { store, signal } = runtime;
   const members = (await readCache(runtime, 'none')).clusters.members();
   const stored = (await store.list(taintPolicyType)).filter(({ metadata }) => !metadata.deletionTimestamp);
-  const policiesOf = (member: Member): TaintPolicyResource[] =>
+  const policiesOf = (member: FleetMember): TaintPolicyResource[] =>
     stored.filter(({ spec }) => selects(spec.clusterSelector, member));
   const labelled = (cluster: string, findings: Finding[]) => findings.map((each) => ({ ...each, cluster }));
 
@@ -36,7 +36,7 @@ export async function auditTaints(runtime: Runtime, source: ClusterSource): Prom
   }
   if (members.length === 0) throw new InvalidInput('no cluster is registered; audit one with --context NAME');
   const connections = openConnections(runtime);
-  const audit = async (member: Member): Promise<Finding[]> => {
+  const audit = async (member: FleetMember): Promise<Finding[]> => {
     try {
       return auditCluster(await readSnapshot((await connections.of(member)).client, signal), policiesOf(member));
     } catch (error) {

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
-import { acknowledged } from '../../../model/reporting/reason.ts';
+import { withAcknowledgements } from '../../../model/reporting/reason.ts';
 import { readSnapshot } from '../../../nodes/read-snapshot.ts';
 import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
 import { ProviderDenied } from '../../../providers/contract/operations.ts';
@@ -92,7 +92,7 @@ async function compareCluster(
   const desired = goal === undefined ? undefined : { wish, pinned, goal };
   return {
     difference: desired && differenceOf(desired, inventory, poolsDue(desired, inventory, snapshot.nodes), spec),
-    findings: acknowledged(
+    findings: withAcknowledgements(
       [
         ...(overtaken ? [{ severity: 'Warning', code: overtaken.reason, message: overtaken.message } as const] : []),
         ...findings,

@@ -1,6 +1,6 @@
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import type { Driver, DriverContext, PermissionsRequest } from '../../driver.ts';
 import { Observers } from '../../observers.ts';
 import { decideUpgrade } from '../decide/decide.ts';
@@ -31,7 +31,7 @@ export class UpgradeDriver
     this.#context = context;
   }
 
-  resolve(spec: UpgradeSpec, signal: AbortSignal, clusters: readonly Member[]) {
+  resolve(spec: UpgradeSpec, signal: AbortSignal, clusters: readonly FleetMember[]) {
     return resolveUpgrade(spec, clusters, { context: this.#context, signal });
   }
 

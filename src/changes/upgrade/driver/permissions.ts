@@ -1,9 +1,9 @@
-import { allow, type Rule } from '../../../model/access/rbac.ts';
+import { allow, type PolicyRule } from '../../../model/access/rbac.ts';
 import { snapshotRules } from '../../../nodes/read-snapshot.ts';
 import type { PermissionsRequest } from '../../driver.ts';
 import type { UpgradeSpec } from '../spec/schema.ts';
 
-export function upgradeRules({ spec }: PermissionsRequest<UpgradeSpec>): Rule[] {
+export function upgradeRules({ spec }: PermissionsRequest<UpgradeSpec>): PolicyRule[] {
   const mayRollBack = spec.nodePools?.some(({ strategy }) => strategy === 'BlueGreen');
   return [
     ...snapshotRules,

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { KubeClient } from '../../../kube/client/client.ts';
 import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { compareVersions, minorOf } from '../../../model/values/version.ts';
 import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
 import type { ClusterProvider, VersionOffer } from '../../../providers/contract/provider.ts';
@@ -56,7 +56,7 @@ function outcomesOf(wish: RequestedVersion, pinned: PinnedVersions, versions: re
 /** Resolves the version or the channel once for each provider and location. */
 export async function resolveUpgrade(
   { version, channel }: UpgradeSpec,
-  clusters: readonly Member[],
+  clusters: readonly FleetMember[],
   { context, signal }: CallContext,
 ): Promise<Resolved<UpgradeContent>> {
   const wish = { version, channel };

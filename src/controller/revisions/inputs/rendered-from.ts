@@ -1,7 +1,7 @@
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
 import { inputsOf, rendersDifferently } from '../../../engine/edits/inputs.ts';
 import { rolloutsInOrder } from '../../../engine/edits/next-edit.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import type { Rollout } from '../../../model/resources/rollout.ts';
 import type { SecretVersions } from '../../../worker/pinned-reader.ts';
 import { pinsOf } from './pinned-secrets.ts';
@@ -9,9 +9,9 @@ import { pinsOf } from './pinned-secrets.ts';
 /** Returns the labels and Secrets from which a driver renders `revision`, with `edits` on top, for one cluster. */
 export function renderedFrom(
   view: ChangeView,
-  cluster: Member,
+  cluster: FleetMember,
   { revision, edits }: { revision: Rollout; edits: readonly Rollout[] },
-): { cluster: Member; pins: SecretVersions } {
+): { cluster: FleetMember; pins: SecretVersions } {
   const inputs = inputsOf({ cluster, spec: view.deliveries.get(cluster.name)?.spec }, revision, edits);
   // Labels that the content does not read keep their current values, since a driver may use them in other ways.
   const isRelabelled =

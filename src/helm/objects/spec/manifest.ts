@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { hasSoundPlaceholders } from '../../../model/expressions/substitution.ts';
+import { hasValidPlaceholders } from '../../../model/expressions/substitution.ts';
 
 const identity = {
   apiVersion: z
@@ -18,7 +18,7 @@ export const manifest = z
     ...identity,
     metadata: z.looseObject({ name, namespace: z.string().optional(), labels: texts, annotations: texts }),
   })
-  .superRefine(hasSoundPlaceholders);
+  .superRefine(hasValidPlaceholders);
 
 export type Manifest = z.infer<typeof manifest>;
 

@@ -1,4 +1,4 @@
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { sameJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { isMadeFrom } from '../../chart.ts';
@@ -13,7 +13,7 @@ import type { ReleaseComparison } from './request.ts';
 
 /** One release on one cluster, as it is and as it would be. */
 export interface ReleaseTransition extends ReleaseName {
-  readonly cluster: Member;
+  readonly cluster: FleetMember;
   readonly wanted?: DesiredRelease;
   /** The release as Sluice last delivered it. */
   readonly applied?: DesiredRelease;

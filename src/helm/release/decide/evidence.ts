@@ -3,7 +3,7 @@
 import type { HealthMemory } from '../../../kube/health/watch.ts';
 import { describeObjects, type Health, type ObjectHealth, type Unproven } from '../../../model/kubernetes/health.ts';
 import { acknowledges, because, type Reason } from '../../../model/reporting/reason.ts';
-import type { Work } from '../../../model/resources/delivery.ts';
+import type { DeliveryWork } from '../../../model/resources/delivery.ts';
 import type { ReleaseCheckpoint } from '../spec/checkpoint.ts';
 import { isRollback, type ReleaseRequest } from '../spec/request.ts';
 
@@ -41,7 +41,7 @@ export function healthBeforeGoal(
 
 export interface HealthEvidence {
   /** This is set if the cluster is no evidence for the revision. */
-  readonly unproven?: Work['unproven'];
+  readonly unproven?: DeliveryWork['unproven'];
   readonly remark?: Reason;
 }
 

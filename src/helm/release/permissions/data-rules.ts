@@ -1,4 +1,4 @@
-import { allow, type Rule } from '../../../model/access/rbac.ts';
+import { allow, type PolicyRule } from '../../../model/access/rbac.ts';
 import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
 import { dataResources } from '../../objects/spec/data.ts';
 import type { RbacFootprint } from './footprint.ts';
@@ -6,8 +6,8 @@ import type { RbacFootprint } from './footprint.ts';
 const definitions = 'customresourcedefinitions.apiextensions.k8s.io';
 
 /** Returns the optional rules that it takes to see which data the objects hold or own, and to keep that data. */
-export function rulesToKeepData(footprints: readonly RbacFootprint[]): Rule[] {
-  const rules: Rule[] = [];
+export function rulesToKeepData(footprints: readonly RbacFootprint[]): PolicyRule[] {
+  const rules: PolicyRule[] = [];
   for (const [, name] of footprints.flatMap(({ defines }) => defines)) {
     const status = { ...allow(['patch'], definitions, [name]), resources: ['customresourcedefinitions/status'] };
     rules.push(allow(['list', 'patch'], name), status);

@@ -1,7 +1,7 @@
 import { type KubeClient, unlessForbidden } from '../../../kube/client/client.ts';
 import { deletesClaims, isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
 import { type Catalog, kindKey, resourceNameOf } from '../../../kube/discovery/catalog.ts';
-import { allow, type Rule, rbacGroup, readVerbs } from '../../../model/access/rbac.ts';
+import { allow, type PolicyRule, rbacGroup, readVerbs } from '../../../model/access/rbac.ts';
 import { pathOf } from '../../../model/kubernetes/objects.ts';
 import type { RenderedObject } from '../../manifest.ts';
 import { dataResources } from '../../objects/spec/data.ts';
@@ -19,12 +19,12 @@ export interface RbacFootprint {
   readonly defines: readonly (readonly [string, string])[];
   /** One of the objects is a StatefulSet whose deletion would delete its claims. */
   readonly deletesClaims: boolean;
-  readonly roles: readonly (RoleName & { rules: readonly Rule[] })[];
+  readonly roles: readonly (RoleName & { rules: readonly PolicyRule[] })[];
   readonly binds: readonly RoleName[];
 }
 
 type RbacObject = RenderedObject & {
-  rules?: Rule[] | null;
+  rules?: PolicyRule[] | null;
   aggregationRule?: unknown;
   roleRef?: { kind: string; name: string };
 };
@@ -77,7 +77,10 @@ interface RulesContext {
  * only by holding its rules, or with `escalate` or `bind`. Those two verbs would let Sluice widen its own role, so it
  * holds the rules.
  */
-export async function rulesToManage(footprints: readonly RbacFootprint[], context: RulesContext): Promise<Rule[]> {
+export async function rulesToManage(
+  footprints: readonly RbacFootprint[],
+  context: RulesContext,
+): Promise<PolicyRule[]> {
   const resources = new Map([...context.catalog.resources, ...footprints.flatMap(({ defines }) => defines)]);
   const written = new Set(
     footprints
@@ -100,7 +103,7 @@ export async function rulesToManage(footprints: readonly RbacFootprint[], contex
 
 const pathTo = (role: RoleName): string => pathOf({ apiVersion: `${rbacGroup}/v1`, plural: role.plural }, role);
 
-async function rulesToBind(role: RoleName, { client, signal }: RulesContext): Promise<Rule[]> {
+async function rulesToBind(role: RoleName, { client, signal }: RulesContext): Promise<PolicyRule[]> {
   const found = await unlessForbidden(client.find<RbacObject>(pathTo(role), { signal }));
   return [allow(['get'], `${role.plural}.${rbacGroup}`, [role.name]), ...(found?.rules ?? [])];
 }

@@ -1,8 +1,8 @@
 import { hasStatus, type KubeClient } from '../../../kube/client/client.ts';
 import { type Catalog, readCatalog, resourceNameOf } from '../../../kube/discovery/catalog.ts';
-import { allow, type Rule, readVerbs } from '../../../model/access/rbac.ts';
+import { allow, type PolicyRule, readVerbs } from '../../../model/access/rbac.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { type Bundle, decodeBundle } from '../../../system/bundle.ts';
@@ -24,7 +24,7 @@ import { footprintOf, type RbacFootprint, rulesToManage } from './footprint.ts';
 
 /** What a change delivers to one cluster, and what it may have to take back there. */
 export interface ReleasePermissionsRequest {
-  readonly cluster: Member;
+  readonly cluster: FleetMember;
   readonly releases: readonly ResolvedRelease[];
   /** The default is the Secrets as they are now. */
   readonly secrets?: SecretReader;
@@ -63,13 +63,13 @@ const forKinds = new Map([
   ['CronJob', [allow(['list'], 'jobs.batch')]],
 ]);
 
-function forKindsIn(footprints: readonly RbacFootprint[]): Rule[] {
+function forKindsIn(footprints: readonly RbacFootprint[]): PolicyRule[] {
   const present = new Set(footprints.flatMap(({ kinds }) => kinds.map(({ kind }) => kind)));
   return [...forKinds].flatMap(([kind, rules]) => (present.has(kind) ? rules : []));
 }
 
 /** Helm 3 creates the release's namespace, and Helm 4 applies it. */
-const forNamespace = (name: string): Rule[] => [
+const forNamespace = (name: string): PolicyRule[] => [
   allow(['create'], 'namespaces'),
   allow(['get', 'patch'], 'namespaces', [name]),
 ];
@@ -87,7 +87,7 @@ export class ReleasePermissions {
     this.#helm = helm;
   }
 
-  async rulesFor(request: ReleasePermissionsRequest, signal: AbortSignal): Promise<Rule[]> {
+  async rulesFor(request: ReleasePermissionsRequest, signal: AbortSignal): Promise<PolicyRule[]> {
     const { client } = await this.#context.connections.of(request.cluster);
     const onCluster = { ...request, client, catalog: await readCatalog(client, signal), signal };
     const rules = [...forHealth];

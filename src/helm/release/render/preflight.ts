@@ -1,7 +1,7 @@
 import { substitute } from '../../../model/expressions/substitution.ts';
 import { messageOf, Refused, Withheld } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { HelmError } from '../../program/binary.ts';
 import { redactSecretTexts } from '../../redact.ts';
 import type { ReleaseServices } from '../services.ts';
@@ -11,7 +11,7 @@ import { desiredReleaseFor, overridesFor, plainValues, renderInputOf, sourcesFor
 /** Fills in the values for every cluster, and renders each chart once for each set of overrides that occurs. */
 export async function preflightReleases(
   releases: readonly ResolvedRelease[],
-  { clusters, field }: { clusters: readonly Member[]; field: string },
+  { clusters, field }: { clusters: readonly FleetMember[]; field: string },
   services: ReleaseServices,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
@@ -37,13 +37,13 @@ export async function preflightReleases(
   return findings;
 }
 
-function fillIn(release: ResolvedRelease, cluster: Member): void {
+function fillIn(release: ResolvedRelease, cluster: FleetMember): void {
   plainValues(release, cluster);
   substitute(sourcesFor(release, cluster), cluster);
 }
 
 async function problemOn(
-  cluster: Member,
+  cluster: FleetMember,
   release: ResolvedRelease,
   services: ReleaseServices | undefined,
 ): Promise<string | undefined> {
@@ -58,7 +58,7 @@ async function problemOn(
 }
 
 async function render(
-  cluster: Member,
+  cluster: FleetMember,
   release: ResolvedRelease,
   { context, helm, signal }: ReleaseServices,
 ): Promise<void> {

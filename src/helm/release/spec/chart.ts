@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { selector } from '../../../model/expressions/selector.ts';
-import { hasSoundPlaceholders, withNulls } from '../../../model/expressions/substitution.ts';
+import { hasValidPlaceholders, withNulls } from '../../../model/expressions/substitution.ts';
 import { contentDigest } from '../../../model/resources/content.ts';
 import { dnsLabel, type Reference, resourceName } from '../../../model/resources/resource.ts';
 import { secretKey, secretKeyRef, secretReference } from '../../../model/resources/secret.ts';
@@ -10,7 +10,7 @@ import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
 
 export type HelmValues = Record<string, unknown>;
 
-const values = z.record(z.string(), z.unknown()).superRefine(hasSoundPlaceholders);
+const values = z.record(z.string(), z.unknown()).superRefine(hasValidPlaceholders);
 
 export const repositoryURL = z
   .string()

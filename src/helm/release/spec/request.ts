@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import type { Reason } from '../../../model/reporting/reason.ts';
 import type { ChangeId } from '../../../model/resources/change.ts';
-import type { Member } from '../../../model/resources/cluster.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import type { DeliveryTarget } from '../../../model/resources/delivery.ts';
 import type { HealthRule } from '../../../model/resources/health-rule.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
@@ -90,7 +90,7 @@ export interface OwnedObjects {
 /** One change on one cluster, with all that decides which releases and objects it may write. */
 export interface ReleaseOwner {
   readonly change: ChangeId;
-  readonly cluster: Member;
+  readonly cluster: FleetMember;
   readonly settings: ReleaseSettings;
   /** Where no claimant holds a release, the first that asks for it gets it. The owner is among them while it selects the cluster. */
   readonly claimants: readonly ReleaseClaimant[];

@@ -1,7 +1,7 @@
 import { isLive } from '../../../../model/kubernetes/pods.ts';
 import { keyOf, type Node, type Pod, type PodSpec } from '../../../../model/kubernetes/schemas.ts';
 import type { Code } from '../../../../model/reporting/codes.ts';
-import { acknowledged, because, type Finding, type Reason } from '../../../../model/reporting/reason.ts';
+import { because, type Finding, type Reason, withAcknowledgements } from '../../../../model/reporting/reason.ts';
 import { counted } from '../../../../model/reporting/wording.ts';
 import { formatDuration } from '../../../../model/values/duration.ts';
 import { minorOf } from '../../../../model/values/version.ts';
@@ -18,7 +18,7 @@ import { diskDataFindings, emptyDirFindings } from './local-data.ts';
 
 /** Returns the first blocker that is not acknowledged, as the reason why the cluster stalls. */
 export function blockerIn(findings: readonly Finding[], spec: UpgradeSpec): Reason | undefined {
-  const [first, ...others] = acknowledged(findings, spec).filter(({ severity }) => severity === 'Blocker');
+  const [first, ...others] = withAcknowledgements(findings, spec).filter(({ severity }) => severity === 'Blocker');
   const more = others.length > 0 ? ` sluice plan shows ${counted(others.length, 'more blocker')}.` : '';
   return first && because(first.code, first.message + more);
 }
