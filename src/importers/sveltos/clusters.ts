@@ -45,7 +45,7 @@ export function convertCluster(location: FieldLocation, referable: ReferableObje
 const week = 7 * day;
 /** Only cron lines that repeat every week are accepted, so any Monday will do. */
 const monday = Date.UTC(2024, 0, 1);
-const mostFirings = 140;
+const maxFirings = 140;
 
 /** Returns the times at which a cron line fires, in milliseconds from the start of a week. */
 function firingsOf(line: string, location: FieldLocation): number[] | undefined {
@@ -55,11 +55,11 @@ function firingsOf(line: string, location: FieldLocation): number[] | undefined 
     );
   try {
     const times = new Cron(line.trim().replace('?', '*'), { utcOffset: 0 }).nextRuns(
-      mostFirings + 1,
+      maxFirings + 1,
       new Date(monday - 1000),
     );
     const firings = times.map((time) => time.getTime() - monday).filter((time) => time < week);
-    return firings.length > mostFirings ? location.refuse(`fires more than ${mostFirings} times a week`) : firings;
+    return firings.length > maxFirings ? location.refuse(`fires more than ${maxFirings} times a week`) : firings;
   } catch (error) {
     return location.refuse(`is not a cron line: ${messageOf(error)}`);
   }

@@ -49,11 +49,11 @@ export function withForecast(report: RolloutReport, forecastRollout: ForecastRol
 
 export function withClusterForecast(
   report: ClusterReport,
-  pass: number,
+  phaseIndex: number,
   forecastRollout: ForecastRollout,
 ): ClusterReport {
   const { view, rollout, forecast } = forecastRollout;
-  const period = forecast.work(view.id, report.name, rollout.spec.revision, pass);
+  const period = forecast.work(view.id, report.name, rollout.spec.revision, phaseIndex);
   if (!period) return report;
   const window = report.state === 'Waiting' ? windowBefore(period.start, report.name, forecastRollout) : undefined;
   return {

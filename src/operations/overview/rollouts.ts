@@ -162,10 +162,10 @@ export async function listStageClusters(
   if (!inScope) throw new NotFound(`${view.id} has no such rollout; see sluice history ${view.id}`);
   const { steps } = inScope.scopeState;
   const step = steps.find(
-    ({ stage, phase: pass }) => stage.name === request.stage && (request.pass ?? pass.name) === pass.name,
+    ({ stage, phase }) => stage.name === request.stage && (request.pass ?? phase.name) === phase.name,
   );
   if (!step) {
-    const known = steps.map(({ stage, phase: pass }) => `${stage.name} in pass ${pass.name}`);
+    const known = steps.map(({ stage, phase }) => `${stage.name} in pass ${phase.name}`);
     throw new NotFound(`${view.id} has no such stage; ${suggest(request.stage, known)}`);
   }
   const cohorts = cohortsInStep(inScope, step, now).filter(({ state }) => (request.state ?? state) === state);

@@ -20,7 +20,7 @@ export async function digestsInUse(
   { store, kinds }: Pick<Runtime, 'store' | 'kinds'>,
   resources: readonly Stored[],
 ): Promise<Set<string>> {
-  const frozen = new Set(
+  const revisions = new Set(
     resources.flatMap(
       (each) => (isA(rolloutType, each) ? each.spec.content : each.metadata.annotations?.[resolvedAnnotation]) ?? [],
     ),
@@ -30,7 +30,7 @@ export async function digestsInUse(
   const manifests = resources
     .flatMap((each) => manifestsOf(kinds, each))
     .flatMap(({ stored }) => stored?.content ?? []);
-  for (const digest of new Set([...frozen, ...manifests]))
+  for (const digest of new Set([...revisions, ...manifests]))
     named.push(digest, ...digestsIn(String(await contentIfAny(store.content, digest))));
   return new Set(named);
 }

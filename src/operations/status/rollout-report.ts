@@ -61,8 +61,8 @@ export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: re
   const { change, revision, scope, summary } = rollout.spec;
   const read = statusForReaders(scopeState, rollout, now);
   const stages = scopeState.steps.map((step) => {
-    const { stage, phase: pass } = step;
-    const record = read.stages.find((each) => each.name === stage.name && each.pass === pass.name);
+    const { stage, phase } = step;
+    const record = read.stages.find((each) => each.name === stage.name && each.pass === phase.name);
     const cohorts = scopeState.cohorts(stage);
     const clusters = view
       .deliveryContexts(
@@ -72,7 +72,7 @@ export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: re
       .filter(({ facts }) => isTargetedBy(scopeState.factsForRollout(facts), revision))
       .map((context) => clusterInStep(inScope, step, context, now));
     const { state = 'Pending', start, end } = record ?? {};
-    return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
+    return { name: stage.name, pass: phase.name, state, start, end, ...reasonOf(record), clusters };
   });
   const conditions = scopeState.edit ? undefined : view.kind?.reporter?.rolloutConditions(scopeState, rollout, read);
   return { change, revision, scope, summary, state: read.state, ...reasonOf(read), conditions, stages };
@@ -87,13 +87,13 @@ export function clusterInStep(
   const { scopeState, rollout } = inScope;
   const context = contextForRollout(scopeState, whole, now);
   const report = { ...clusterReportOf(inScope.view, context, now), revision: revisionOn(whole) };
-  const isPastPass =
+  const isPastPhase =
     phaseIndex < scopeState.scope.phases.length - 1 && hasReached(context.facts, rollout.spec.revision, phaseIndex);
-  if (isPastPass) return { ...report, state: 'Done', ...reasonOf(undefined) };
+  if (isPastPhase) return { ...report, state: 'Done', ...reasonOf(undefined) };
   const { wanted } = context.facts;
-  const isBeforePass = wanted?.intent === 'Deliver' && wanted.pass < phaseIndex && report.state === 'Working';
+  const isBeforePhase = wanted?.intent === 'Deliver' && wanted.pass < phaseIndex && report.state === 'Working';
   const why = because('EarlierPass', `It is still in pass ${scopeState.scope.phases[wanted?.pass ?? 0]?.name}.`);
-  return isBeforePass ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
+  return isBeforePhase ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
 }
 
 /** Returns the highest number among the cluster's revision and the edits that it has. */

@@ -25,12 +25,12 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
     if (!rollout) return [];
     const context = scopeState.edit ? contextForRollout(scopeState, whole, now) : whole;
     const forecastRollout = { view, scopeState, rollout, forecast, now };
-    const pass = scopeState.scope.phases.findIndex(
+    const phaseIndex = scopeState.scope.phases.findIndex(
       (_, index) => !hasReached(context.facts, rollout.spec.revision, index),
     );
     const { name: _, ...report } = withClusterForecast(
       { ...clusterReportOf(view, context, now), revision: clusterReportOf(view, whole, now).revision },
-      pass,
+      phaseIndex,
       forecastRollout,
     );
     return [

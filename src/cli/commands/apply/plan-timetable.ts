@@ -45,7 +45,7 @@ function clusterRows(clusters: readonly ClusterReport[]): TimetableRow[] {
 
 function stageRow(
   { name, pass, state, start, end, clusters, approvalAssumed, message }: StageReport,
-  hasPasses: boolean,
+  hasPhases: boolean,
 ): TimetableRow {
   const notes = [
     counted(clusters.length, 'cluster'),
@@ -54,7 +54,7 @@ function stageRow(
     !end && message,
   ];
   return {
-    title: hasPasses ? `${name} (${pass})` : name,
+    title: hasPhases ? `${name} (${pass})` : name,
     isStage: true,
     start,
     end,
@@ -63,8 +63,8 @@ function stageRow(
 }
 
 export function rowsOf({ stages }: RolloutReport): TimetableRow[] {
-  const hasPasses = new Set(stages.map(({ pass }) => pass)).size > 1;
+  const hasPhases = new Set(stages.map(({ pass }) => pass)).size > 1;
   return stages
-    .filter(({ clusters }) => !hasPasses || clusters.length > 0)
-    .flatMap((stage) => [stageRow(stage, hasPasses), ...clusterRows(stage.clusters)]);
+    .filter(({ clusters }) => !hasPhases || clusters.length > 0)
+    .flatMap((stage) => [stageRow(stage, hasPhases), ...clusterRows(stage.clusters)]);
 }

@@ -75,9 +75,9 @@ function rolloutText(
   paint: Paint,
   now: number,
 ): string {
-  const hasPasses = new Set(stages.map(({ pass }) => pass)).size > 1;
+  const hasPhases = new Set(stages.map(({ pass }) => pass)).size > 1;
   const stageRow = (stage: StageReport): string[] => [
-    paint('bold', hasPasses ? `${stage.name} (${stage.pass})` : stage.name),
+    paint('bold', hasPhases ? `${stage.name} (${stage.pass})` : stage.name),
     paintState(paint, stage.state),
     '',
     '',
@@ -89,7 +89,7 @@ function rolloutText(
     (stages.find(({ name, state }) => name === stage.name && state !== 'Done') ??
       stages.findLast(({ name }) => name === stage.name));
   const rows = stages
-    .filter(({ clusters }) => !hasPasses || clusters.length > 0)
+    .filter(({ clusters }) => !hasPhases || clusters.length > 0)
     .flatMap((stage) => [stageRow(stage), ...(isPresent(stage) ? clusterRows(stage.clusters, paint, now) : [])]);
   const title = `${paint('bold', change)} revision ${revision}${inScope(scope)} (${plain(summary)})`;
   const isSaidBelow =
