@@ -17,5 +17,6 @@ export const describeRevision = (
   { summary, content }: Resolved,
 ): Pick<RolloutSpec, 'summary' | 'artifacts'> => ({
   summary,
-  artifacts: kind.artifactsOf?.(content),
+  // The placeholder with which a plan opens a revision has no content.
+  artifacts: content === undefined ? undefined : kind.artifactsOf?.(content),
 });

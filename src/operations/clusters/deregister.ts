@@ -29,7 +29,7 @@ export interface DeregisterRequest extends Pick<DriveRequest, 'onEvent' | 'onErr
 const leftover = z.object({ object: z.string(), parts: z.array(z.string()), message: z.string().optional() });
 type Leftover = z.infer<typeof leftover>;
 
-export const deregisterReport = z.object({
+const deregisterReport = z.object({
   name: z.string(),
   withdrawn: z.array(z.string()),
   kept: z.array(z.string()).describe('Left running on request.'),

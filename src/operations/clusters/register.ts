@@ -28,7 +28,7 @@ const registered = z.object({
 });
 type RegisteredCluster = z.infer<typeof registered>;
 
-export const registerReport = z.object({ clusters: z.array(registered), findings: z.array(finding) });
+const registerReport = z.object({ clusters: z.array(registered), findings: z.array(finding) });
 export type RegisterReport = z.infer<typeof registerReport>;
 
 /** Gives Sluice an account in each cluster, stores its credential, and only then the Cluster. It can be repeated. */

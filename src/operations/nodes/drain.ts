@@ -17,7 +17,7 @@ import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 import { DrainLoop, type DrainLoopOptions } from './drain-loop.ts';
 import { type NodeChoice, nodeChooser, withContext } from './source.ts';
 
-export const drainReport = z.object({
+const drainReport = z.object({
   nodes: z.array(
     z.object({
       name: z.string(),

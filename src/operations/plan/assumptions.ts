@@ -1,14 +1,28 @@
 import { hasReached } from '../../engine/state/delivery-facts.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
+import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
 import type { DryRun } from '../runtime/dry-run.ts';
 
-// What a plan takes for granted about clusters, written into the dry run as a controller would have observed it.
+// What a plan takes for granted, written into the dry run as a controller would have observed it.
 
 /** Marks every cluster as reachable. Offline, a cluster without a status also counts as past its first addons. */
 export async function assumeReady({ store }: DryRun, { offline }: { offline: boolean }): Promise<void> {
   for (const cluster of await store.list(clusterType)) {
     const onboarded = cluster.status ? cluster.status.onboarded : offline;
     await store.updateStatus(cluster, { ...cluster.status, unreachable: undefined, onboarded });
+  }
+}
+
+/** Returns the Rollouts whose status is about their current spec. */
+export const observedRollouts = async ({ store }: DryRun): Promise<Rollout[]> =>
+  (await store.list(rolloutType)).filter(({ metadata, status }) => status?.observedGeneration === metadata.generation);
+
+/** Pinning inputs edits a Rollout's spec, which would make its status look outdated. This keeps the status current. */
+export async function assumeObserved({ store }: DryRun, rollouts: readonly Rollout[]): Promise<void> {
+  for (const { metadata } of rollouts) {
+    const rollout = await store.get(rolloutType, metadata.name);
+    if (rollout?.status)
+      await store.updateStatus(rollout, { ...rollout.status, observedGeneration: rollout.metadata.generation });
   }
 }
 

@@ -12,7 +12,7 @@ import { openDrivers } from '../runtime/drivers.ts';
 import { type DryRun, dryRunOf } from '../runtime/dry-run.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { statusReportOf } from '../status/status.ts';
-import { assumeReady, assumeRefresh } from './assumptions.ts';
+import { assumeObserved, assumeReady, assumeRefresh, observedRollouts } from './assumptions.ts';
 import { type ChangeComparison, compareChange, compareEdits, targetClustersOf } from './comparison.ts';
 import { assumptionFindings, catchUpFindings } from './findings.ts';
 import { findAwaitingBootstrap, permissionFindings } from './permissions.ts';
@@ -60,10 +60,12 @@ export async function planValidated(
   const { offline = false, now = runtime.clock.now(), assumeMs, restrictions } = options;
   const dryRun = await dryRunOf(runtime, now);
   const { cache } = dryRun.store;
+  const observed = await observedRollouts(dryRun);
   const applied = await storeBundle(dryRun, withoutUnchanged(validated));
   const notContacted = (await restrictions?.confine(dryRun)) ?? [];
   await assumeReady(dryRun, { offline });
   await openMissingRevisions(dryRun);
+  await assumeObserved(dryRun, observed);
 
   const { compared, accessFindings } = await compareFleet(runtime, dryRun, {
     offline,

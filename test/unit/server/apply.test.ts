@@ -109,3 +109,13 @@ test('inside serve, only an operator may apply, and a hub still refuses an inlin
   await expect(apply({ ...served, grant: { role: 'viewer', fleets: [] } }, { bundle })).rejects.toThrow(Forbidden);
   await expect(apply(served, { bundle })).rejects.toThrow('holds the data of a Secret');
 });
+
+test('a plan opens a revision of an addon whose chart it cannot fetch', async () => {
+  const simulation = await Simulation.of({ clusters: ['dev-1'], stages: { all: {} } });
+  const runtime = { ...simulation.runtime, kinds: [addonKind] };
+  const chart = { repositoryURL: 'https://charts.example.com', chartName: 'web', chartVersion: '1.0.0' };
+  const helmCharts = [{ ...chart, releaseName: 'web', releaseNamespace: 'web' }];
+  const bundle = await loadTree(runtime, resource('Addon', 'web', { clusterSelector: {}, helmCharts }));
+  const { rollouts } = await plan(runtime, { bundle, offline: true });
+  expect(rollouts).toMatchObject([{ change: 'addon/web', revision: 1, summary: 'not fetched' }]);
+});

@@ -1,8 +1,8 @@
-import type { Target } from '../../../calendar/projections/index.ts';
 import { formatDuration } from '../../../model/values/duration.ts';
 import type { OpeningsReport } from '../../../operations/windows/windows.ts';
 import { toYaml } from '../../../yaml/index.ts';
 import { withBackend } from '../../backends/backend.ts';
+import type { Backend } from '../../backends/local.ts';
 import { type FileOptions, loadFiles } from '../../file-options.ts';
 import { exitStatus, type Handler } from '../../invocation.ts';
 import { print, printFindings, table } from '../../output.ts';
@@ -10,7 +10,7 @@ import { print, printFindings, table } from '../../output.ts';
 interface WindowsOptions extends FileOptions {
   readonly from?: string;
   readonly count: number;
-  readonly as?: Target;
+  readonly as?: Parameters<Backend['projectPolicy']>[1];
 }
 
 export const windowsHandler: Handler<WindowsOptions> = async (invocation) => {
