@@ -3,7 +3,7 @@ import { keepDriving } from '../support/cli/replica.ts';
 import { resource } from '../support/cli/workspace.ts';
 import { app, meshedCluster, migrationWorkspace, newChart, rev } from '../support/mesh/migration.ts';
 
-const context = 'dev-1';
+const context = 'ope-2';
 
 const addon = (name, by) =>
   resource('Addon', name, { clusterSelector: {}, onWithdraw: 'Leave', helmCharts: [newChart({ by })] });

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { changeKinds } from '../../src/changes/index.ts';
 import { describeMesh } from '../../src/changes/mesh/operations/describe.ts';
 import { drive } from '../../src/operations/run/drive.ts';
-import { statusOf } from '../../src/sandbox/pod-status.ts';
+import { statusReportOf } from '../../src/operations/status/status.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { apiGateway, app, injectedGateway, meshedCluster, migrationWorkspace, rev } from '../support/mesh/migration.ts';
@@ -17,7 +17,7 @@ async function driveAndListen(root) {
   const [seen, errors] = [{}, []];
   let cache;
   const listen = () => {
-    for (const fleet of cache ? describeMesh(statusOf(cache, Date.now())).fleets : []) {
+    for (const fleet of cache ? describeMesh(statusReportOf(cache, Date.now())).fleets : []) {
       for (const { name = 'fleet', conditions } of [fleet, ...fleet.clusters]) {
         const code = conditions.at(-1)?.code.replace('MODERNIZATION_', '');
         if (code && seen[name]?.at(-1) !== code) seen[name] = [...(seen[name] ?? []), code];

@@ -1,9 +1,8 @@
 import { expect, test } from 'vitest';
-import { checkMesh, kindsToRead, scaleOf } from '../../../../src/changes/mesh/decide/check/check.ts';
+import { checkFleetLimits, checkMesh, kindsToRead, scaleOf } from '../../../../src/changes/mesh/decide/check/check.ts';
 import { checkedKindOf, istioKinds } from '../../../../src/changes/mesh/spec/rules/kinds.ts';
 import { eachItem, pathStepsOf } from '../../../../src/changes/mesh/spec/rules/paths.ts';
 import { ruleSets, rules } from '../../../../src/changes/mesh/spec/rules/schema.ts';
-import { checkFleetLimits } from '../../../src/changes/mesh/decide/check/check.ts';
 import { istioCrds } from '../../../support/mesh/istio-crds.ts';
 import {
   injector,
