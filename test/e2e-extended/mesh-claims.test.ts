@@ -5,8 +5,7 @@ import { app, meshedCluster, migrationWorkspace, newChart, rev } from '../suppor
 
 const context = 'ope-2';
 
-const addon = (name, by) =>
-  resource('Addon', name, { clusterSelector: {}, onWithdraw: 'Leave', helmCharts: [newChart({ by })] });
+const addon = (name, by) => resource('Addon', name, { clusterSelector: {}, helmCharts: [newChart({ by })] });
 
 test('of an addon and a migration that name one release, one has it and the other writes nothing', async () => {
   const cluster = await meshedCluster(context);
@@ -33,6 +32,7 @@ test('of an addon and a migration that name one release, one has it and the othe
   await expect.poll(release).toEqual({ versions: 1, by: 'first' });
   expect(await cluster.proxies()).toEqual({ 'shop/web': 'old' });
 
+  // The release is handed over as it is, so its history goes on.
   await space.expecting(0, 'delete addon first');
   await expect.poll(async () => (await space.conditions()).fleet?.code).toBe('MODERNIZATION_MODERNIZED');
   expect(await release()).toEqual({ versions: 2, by: 'migration' });

@@ -21,9 +21,16 @@ export function migrationReleaseClaimsOf({
   spec,
   checkpoint,
 }: Omit<Claimant<MeshMigrationSpec, MeshContent, MeshCheckpoint>, 'upcoming'>): ReleaseClaims | undefined {
-  const heldReleases = Object.keys(checkpoint?.releases?.releases ?? {});
-  const releases = namedReleases(spec).filter((release) => heldReleases.includes(releaseKey(release)));
-  return heldReleases.length > 0 ? { change, releases, heldReleases } : undefined;
+  if (!checkpoint?.releases) return undefined;
+  const heldReleases = Object.keys(checkpoint.releases.releases);
+  const isHeld = (release: ReleaseName): boolean => heldReleases.includes(releaseKey(release));
+  const named = namedReleases(spec);
+  return {
+    change,
+    heldReleases,
+    releases: named.filter(isHeld),
+    awaitedReleases: named.filter((each) => !isHeld(each)),
+  };
 }
 
 const namedReleases = ({ to }: MeshMigrationSpec): ReleaseName[] => (to.helmCharts ?? []).map(releaseNameOf);

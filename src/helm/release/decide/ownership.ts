@@ -61,7 +61,9 @@ export const otherClaimants = ({ change, claimants }: ReleaseOwner): ReleaseClai
   claimants.filter((each) => each.change !== change);
 
 export const isReleaseWantedByOthers = (owner: ReleaseOwner, release: ReleaseName): boolean =>
-  otherClaimants(owner).some((each) => claimsRelease(each, release));
+  otherClaimants(owner).some(({ releases, awaitedReleases = [] }) =>
+    [...releases, ...awaitedReleases].some((each) => isSameRelease(each, release)),
+  );
 
 export const isObjectWantedByOthers = (owner: ReleaseOwner, object: ObjectName): boolean =>
   otherClaimants(owner).some((each) => claimsObject(each, object, owner.cluster));

@@ -51,6 +51,8 @@ export interface ReleaseClaims {
   readonly change: ChangeId;
   /** The releases that the change asks for now. */
   readonly releases: readonly ReleaseName[];
+  /** Releases that the change does not compete for, but takes once they are free. They are handed over, not uninstalled. */
+  readonly awaitedReleases?: readonly ReleaseName[];
   /** The releases that the change has written or adopted on the cluster, by `releaseKey`. */
   readonly heldReleases: readonly string[];
   /** Set for a change that also applies objects outside its releases. */

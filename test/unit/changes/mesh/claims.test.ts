@@ -85,3 +85,18 @@ test.for([
     expect(releaseStep({ releases, route, mesh: { injectors }, checkpoint: {}, now: 0 })?.why.reason).toBe(reason);
   },
 );
+
+test.for([
+  ['waits for it', { releases: { releases: {} } }, undefined],
+  ['has not begun', undefined, 'uninstall'],
+  ['is finalized', {}, 'uninstall'],
+])("a withdrawn addon's release is handed over only if the migration waits for it: it %s", ([, checkpoint, verb]) => {
+  const latest = { version: 1, status: 'deployed', health: { state: 'Healthy' }, objects: [] };
+  const request = {
+    ...addon('istiod-new', holding('istiod-new')),
+    target: { intent: 'Withdraw', revision: 1, pass: 0 },
+    releaseClaimants: [meshKind.releaseClaimsOf(migration(checkpoint)) ?? []].flat(),
+  };
+  const releases = [{ name: 'istiod-new', namespace: 'istio-system', history: [latest], latest }];
+  expect(decideAddon(request, { releases }, 0).action?.verb).toBe(verb);
+});
