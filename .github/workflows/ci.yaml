@@ -17,7 +17,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     env:
-      # The runner has Chrome, and Ubuntu packages Chromium only as a snap.
+      # The runner has Chrome, so the tests need not download a browser.
       SLUICE_CHROMIUM: /usr/bin/google-chrome
     steps:
       - uses: actions/checkout@v5

@@ -18,7 +18,7 @@ export interface Provisioning {
 /** Absolute paths, by the name of the program. */
 export type Programs = Record<string, string>;
 
-const cacheOf = (env: NodeJS.ProcessEnv): string =>
+export const programCacheOf = (env: NodeJS.ProcessEnv): string =>
   resolve(env.SLUICE_CACHE || join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'sluice'), 'programs');
 
 /**
@@ -34,7 +34,7 @@ export async function provide(
   const found = await findIn([env.SLUICE_SANDBOX_PATH, env.PATH].filter(Boolean).join(delimiter), pack);
   if (found && (version === undefined || (await hasVersion(found, pack, version)))) return found;
   const wanted = version === undefined || pack.defaultVersion.startsWith(`${version}.`) ? pack.defaultVersion : version;
-  const home = join(cacheOf(env), `${pack.name}-${wanted}`);
+  const home = join(programCacheOf(env), `${pack.name}-${wanted}`);
   if (!existsSync(home)) await install(pack, wanted, home, provisioning);
   const installed = await findIn(join(home, 'bin'), pack);
   if (installed) return installed;
@@ -62,7 +62,7 @@ async function hasVersion(
 /** Installs beside `home` and renames, so that the cache never holds half a package, even with two installing. */
 async function install(pack: Package, version: string, home: string, provisioning: Provisioning): Promise<void> {
   const { env, signal } = provisioning;
-  await mkdir(cacheOf(env), { recursive: true });
+  await mkdir(programCacheOf(env), { recursive: true });
   const scratch = await mkdtemp(`${home}.installing-`);
   const prefix = join(scratch, 'prefix');
   const managers = await Promise.all(

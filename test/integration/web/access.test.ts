@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { revokeToken } from '../../../src/operations/tokens/tokens.ts';
-import { expectText, findChromium, seriousFindings, visit } from '../../support/dashboard/browser.ts';
+import { expectText, seriousFindings, visit } from '../../support/dashboard/browser.ts';
 import { dashboardOf, simulationSince } from '../../support/dashboard/dashboard.ts';
 import { oidcProvider } from '../../support/servers/oidc.ts';
 import { webServer } from '../../support/servers/web-server.ts';
@@ -14,13 +14,6 @@ async function awaitingApproval(options) {
   await simulation.run('1h');
   return { simulation, ...(await dashboardOf(simulation, options)) };
 }
-
-test('without Chromium, the tests say how to get it', () => {
-  expect(() => findChromium({ PATH: '/nowhere' })).toThrow(
-    /none is on PATH.*apt-get install chromium.*SLUICE_CHROMIUM/,
-  );
-  expect(() => findChromium({ ...process.env, SLUICE_CHROMIUM: '/nowhere/chrome' })).toThrow('names /nowhere/chrome');
-});
 
 test('a shared link asks for a token, and the session lasts as long as the token', async () => {
   const { url, tokens, simulation } = await awaitingApproval();

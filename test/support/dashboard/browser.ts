@@ -1,20 +1,9 @@
 import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
-import which from 'which';
+import { provideChromium } from './chromium.ts';
 
-const names = ['chromium', 'chromium-browser', 'google-chrome'];
-
-export function findChromium({ SLUICE_CHROMIUM, PATH }) {
-  const [found] = (SLUICE_CHROMIUM ? [SLUICE_CHROMIUM] : names).flatMap(
-    (name) => which.sync(name, { path: PATH, nothrow: true }) ?? [],
-  );
-  if (found) return found;
-  const cause = SLUICE_CHROMIUM ? `SLUICE_CHROMIUM names ${SLUICE_CHROMIUM}, which is no program` : 'none is on PATH';
-  throw new Error(
-    `The dashboard's tests need Chromium, and ${cause}. Install it (on Debian: apt-get install chromium), or set SLUICE_CHROMIUM to the path of Chromium or Chrome.`,
-  );
-}
+const launchOptions = await provideChromium(process.env);
 
 /** No name resolves, and no address but this one, so the browser can reach nothing beyond loopback. */
 const args = [
@@ -35,7 +24,7 @@ afterAll(async () => (await launched)?.close());
  * Content-Security-Policy, or asks anything of an origin other than its own and those in `alsoReaches`.
  */
 export async function visit(address, { alsoReaches = [], expectsViolations = false } = {}) {
-  launched ??= chromium.launch({ executablePath: findChromium(process.env), args });
+  launched ??= chromium.launch({ ...launchOptions, args });
   const context = await (await launched).newContext({ viewport: { width: 1360, height: 850 } });
   context.setDefaultTimeout(120_000);
   const origins = [address, ...alsoReaches].map((each) => new URL(each).origin);

@@ -5,6 +5,7 @@ import { wholeFleet } from '../../../src/engine/kind/whole-fleet.ts';
 import { because } from '../../../src/model/reporting/reason.ts';
 import { changeColumns, changeSpec, changeStatus } from '../../../src/model/resources/change.ts';
 import { resource } from '../cli/workspace.ts';
+import { absentReferee } from './referee/absent.ts';
 import { Simulation, sequenceOf } from './simulation.ts';
 import { minutes } from './widget.ts';
 
@@ -77,8 +78,7 @@ export const part = (name, version, spec = {}) =>
 export async function simulateParts({ clusters, stages = { all: {} }, resources = [], ...options }) {
   const simulation = new Simulation(options);
   onTestFinished(() => simulation.close());
-  const referee = new Proxy({ violations: [] }, { get: (own, key) => own[key] ?? (() => {}) });
-  Object.assign(simulation, { referee, log: [], parts: new Map(), start: simulation.clock.now() });
+  Object.assign(simulation, { referee: absentReferee(), log: [], parts: new Map(), start: simulation.clock.now() });
   simulation.kind = partKind(simulation);
   simulation.runtime.kinds = [simulation.kind];
   await simulation.apply(

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { fingerprintOf } from '../../../src/engine/kind/definition.ts';
 import { rolloutType } from '../../../src/model/resources/rollout.ts';
 import { sequenceType } from '../../../src/model/resources/sequence.ts';
+import { absentReferee } from '../../support/simulation/referee/absent.ts';
 import { Simulation, sequenceOf } from '../../support/simulation/simulation.ts';
 
 const lookahead = { cel: "cluster.name.matches('^(?!lab)')" };
@@ -16,7 +17,7 @@ async function storedFleet() {
   await simulation.run('10m');
   simulation.kill();
   simulation.referee.stop();
-  simulation.referee = new Proxy({ violations: [] }, { get: (own, key) => own[key] ?? (() => {}) });
+  simulation.referee = absentReferee();
   return simulation;
 }
 

@@ -1,0 +1,46 @@
+import { delimiter } from 'node:path';
+import { afterAll, beforeAll, beforeEach, expect } from 'vitest';
+import { startReplica } from '../cli/replica.ts';
+import { resource } from '../cli/workspace.ts';
+import { sandbox } from './fleet.ts';
+import { startHub } from './hub.ts';
+
+/** Starts a hub for the calling test file, empties it before each test, and returns it with helpers that use it. */
+export function hubSuite() {
+  const hub = {};
+  beforeAll(async () => {
+    Object.assign(hub, await startHub());
+  });
+  beforeEach(() => hub.empty());
+  afterAll(() => hub.stop?.());
+
+  const through = (kubeconfig = hub.kubeconfig) => ({
+    env: { KUBECONFIG: [kubeconfig, sandbox.kubeconfig].join(delimiter) },
+  });
+
+  /** It has the rights of the chart's ServiceAccount, and no others. */
+  const replica = (app, args = [], kubeconfig = undefined) =>
+    startReplica(app, ['--hub=account', ...args], through(kubeconfig));
+
+  async function replicaWithWebhook(app, args = []) {
+    const started = await replica(app, [`--webhook-listen=127.0.0.1:${hub.webhookPort}`, ...args]);
+    await expect
+      .poll(async () => (await hub.apply(resource('Fleet', 'probe', {}), '--dry-run=server')).stderr)
+      .toBe('');
+    return started;
+  }
+
+  const rendered = async (app) => JSON.parse((await app.expecting(0, 'render -f fleet -o json')).stdout).items;
+  const applied = async (resources, ...flags) => expect((await hub.apply(resources, ...flags)).stderr).toBe('');
+  const until = (what, condition) => hub.kubectl(['wait', what, `--for=${condition}`, '--timeout=180s']);
+  const untilHeld = (app, context) => expect.poll(() => app.exists(context, 'job/hold'), { interval: 500 }).toBe(true);
+  const warningsOf = ({ log }) => log().filter(({ level }) => level !== 'info');
+
+  async function control(revision, spec) {
+    const { items } = await hub.json('get', 'rollouts');
+    const { name } = items.find((each) => each.spec.revision === revision).metadata;
+    await hub.kubectl(['patch', 'rollout', name, '--type=merge', '-p', JSON.stringify({ spec })]);
+  }
+
+  return { hub, through, replica, replicaWithWebhook, rendered, applied, until, untilHeld, warningsOf, control };
+}
