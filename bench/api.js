@@ -1,5 +1,5 @@
-// The API of a standby on 10,000 clusters with 22 addons, one of which is rolling out, against one reading of the
-// whole store by `sluice tree`.
+// Compares a standby's API with one reading of the whole store by `sluice tree`, on 10,000 clusters with 22 addons, one
+// of which is rolling out.
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';

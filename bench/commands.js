@@ -1,4 +1,4 @@
-// How long `sluice --help`, and `sluice status` for 80 clusters with 22 addons, take beside a Node that does nothing.
+// Compares `sluice --help`, and `sluice status` for 80 clusters with 22 addons, with a Node that does nothing.
 import { spawnSync } from 'node:child_process';
 import { atMost, inFolder, median, times } from './support/measure.js';
 import { addonCount, addonNames, addonOf, clustersOf, resource } from './support/resources.js';
@@ -6,7 +6,9 @@ import { SimulatedFleet } from './support/simulated-fleet.js';
 
 const repeats = 21;
 
-/** Without the environment, where NODE_EXTRA_CA_CERTS alone would make the idle Node three times as slow. */
+/**
+ * Runs Node with an empty environment, because NODE_EXTRA_CA_CERTS alone would make the idle Node three times as slow.
+ */
 function run(args) {
   const start = performance.now();
   const { status, stdout, stderr } = spawnSync(process.execPath, args, { env: {}, encoding: 'utf8' });
@@ -14,7 +16,7 @@ function run(args) {
   return { ms: performance.now() - start, stdout };
 }
 
-/** The two take turns, so that both meet the same noise. */
+/** The command and the idle Node take turns, so that both meet the same noise. */
 function compare(work, args) {
   const pairs = times(repeats, () => [run(['-e', '0']).ms, run(['dist/sluice.js', ...args]).ms]);
   const [idle, ours] = [0, 1].map((side) => median(pairs.map((pair) => pair[side])));
@@ -32,7 +34,7 @@ await inFolder(async (folder) => {
   if (listed !== 80 * addonCount) throw new Error(`status lists ${listed} deliveries`);
   atMost(8, ...compare('sluice status', status));
 
-  // This one needs a forecast, and the libraries for calendars and CEL.
+  // This status needs a forecast, and the libraries for calendars and CEL.
   await fleet.apply([
     resource('MaintenancePolicy', { name: 'nights' }, { timeZone: 'Europe/Paris', windows: [{}] }),
     ...clustersOf(80, () => ({ maintenancePolicy: 'nights' })),

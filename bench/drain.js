@@ -1,4 +1,4 @@
-// `sluice drain` against `kubectl drain` on one real control plane: 10 nodes, 200 pods, 20 budgets of
+// Compares `sluice drain` with `kubectl drain` on one real control plane, with 10 nodes, 200 pods and 20 budgets of
 // maxUnavailable 1.
 import { readEvents } from '../test/support/sandbox/watch-events.js';
 import { atLeast, report, seconds, times } from './support/measure.js';

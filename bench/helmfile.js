@@ -1,4 +1,5 @@
-// Sluice beside helmfile: 22 addons on 6 real control planes, with the same helm, chart, concurrency and waiting.
+// Compares Sluice with helmfile for 22 addons on 6 real control planes, with the same helm, chart, concurrency and
+// waiting.
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { provide } from '../src/sandbox/programs.ts';
@@ -29,7 +30,7 @@ async function helmfileOn({ folder, clusters, helm, runner }) {
   const file = join(folder, 'helmfile.yaml');
   writeFileSync(file, toYaml({ helmDefaults: { wait: true, createNamespace: true }, releases }));
   const run = runner(helmfile, `--file=${file}`, `--helm-binary=${helm}`);
-  // helm keeps what it has discovered of each cluster there, from one release to the next.
+  // helm caches each cluster's discovery in this folder, from one release to the next.
   const env = { KUBECACHEDIR: join(folder, 'cache') };
   return {
     sync: () => run(`sync --concurrency=${concurrency} --skip-deps`, { env }),

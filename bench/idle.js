@@ -1,4 +1,5 @@
-// What one real cluster with 22 addons costs `sluice serve`, and what six such clusters make it do in ten idle minutes.
+// Measures what one real cluster with 22 addons costs `sluice serve`, and what it does for six such clusters in ten
+// idle minutes.
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -10,7 +11,7 @@ import { withSandbox } from './support/sandbox.js';
 
 const [clusterCount, firstCount, idleMinutes] = [6, 2, 10];
 
-/** A helm that notes each of its runs. */
+/** Writes a wrapper for helm that logs each run. */
 function countingHelm({ folder, helm }) {
   const [program, log] = [join(folder, 'counting-helm'), join(folder, 'helm-runs')];
   writeFileSync(program, `#!/bin/sh\nprintf . >> '${log}'\nexec '${helm}' "$@"\n`, { mode: 0o700 });
@@ -36,7 +37,7 @@ async function deliverTo(clusters, { sluice }) {
   }
 }
 
-/** Longer than a connection that is not in use stays open. */
+/** An unused connection closes within this time. */
 const quietMs = 70_000;
 
 await withSandbox(clusterCount, async (sandbox) => {

@@ -1,4 +1,4 @@
-// How `plan --offline` grows from 1,000 to 10,000 clusters.
+// Measures how `plan --offline` grows from 1,000 to 10,000 clusters.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';

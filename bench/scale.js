@@ -1,4 +1,4 @@
-// How a whole rollout of 22 addons, and the handling of one event, grow with the number of simulated clusters.
+// Measures how a whole rollout of 22 addons, and the handling of one event, grow with the number of simulated clusters.
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { clusterType } from '../src/model/resources/cluster.ts';
@@ -34,7 +34,7 @@ async function measure(size, folder) {
   return { rollout, health, label, memory: process.resourceUsage().maxRSS * 1024 };
 }
 
-/** A process for each size, since the peak of its memory is what counts. */
+/** Measures each size in a process of its own, so that each has its own peak of memory. */
 const measureApart = async (size) =>
   JSON.parse(
     (await execa(process.execPath, [fileURLToPath(import.meta.url), String(size)], { stderr: 'inherit' })).stdout,

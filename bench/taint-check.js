@@ -1,4 +1,4 @@
-// How `taint check` grows from 500 nodes and 15,000 pods to ten times that.
+// Measures how `taint check` grows from 500 nodes and 15,000 pods to ten times that.
 import { closeSync, openSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
@@ -22,7 +22,7 @@ const node = (index) => ({
   status: { allocatable: { cpu: '16', memory: '64Gi', pods: '110' } },
 });
 
-/** One in ten each spreads over zones, avoids its own kind, tolerates the taint, or has nowhere else to go. */
+/** A tenth of the pods each spread over zones, avoid their own kind, tolerate the taint, or have nowhere else to go. */
 function podSpec(index, labelSelector) {
   const requests = { cpu: `${100 + 50 * (index % 7)}m`, memory: `${128 * (1 + (index % 11))}Mi` };
   const avoiding = { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: hostname, labelSelector }] };

@@ -1,4 +1,4 @@
-// How long a kill switch and a rollback take among 200 simulated clusters: alone, and while five other addons roll out.
+// Times a kill switch and a rollback among 200 simulated clusters, alone and while five other addons roll out.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addonKind } from '../src/changes/addon/kind.ts';
@@ -14,12 +14,12 @@ import { atMost, inFolder, seconds, timed, times } from './support/measure.js';
 import { addonOf, clustersOf } from './support/resources.js';
 
 const clusterCount = 200;
-/** About what one run of helm takes. */
+/** One run of helm takes about this long. */
 const actionMs = 500;
 
-/** The real store, controller and engine, on the real clock. An action only waits, and then sets a version. */
+/** Runs the real store, controller and engine on the real clock. An action only waits, and then sets a version. */
 class Fleet {
-  /** By job. */
+  /** Holds the installed version by the id of the delivery request. */
   versions = new Map();
 
   constructor(folder) {
@@ -84,7 +84,7 @@ async function compare(fleet, title, prefix, work) {
   await until(() => fleet.count(`addon/${prefix}-`, '1') > 0);
   const beside = await timed(() => work(1));
   atMost(2, beside / alone, `${title}: ${seconds(alone)} alone, ${seconds(beside)} beside five rollouts`);
-  // This ends their rollouts, so that the next measurement starts alone.
+  // Observe mode ends the five rollouts, so that the next measurement starts alone.
   await fleet.apply(times(5, (index) => addonAt(`${prefix}-${index}`, '1', { mode: 'Observe' })));
   await fleet.controller.settled();
 }

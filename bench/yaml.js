@@ -1,4 +1,4 @@
-// How the time to read a values file grows from 40,000 keys to ten times that.
+// Measures how the time to read a values file grows from 40,000 keys to ten times that.
 import { parseDocuments } from '../src/load/documents.ts';
 import { atMost, median, seconds, timed, times } from './support/measure.js';
 

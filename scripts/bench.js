@@ -12,7 +12,7 @@ if (unknown) {
   process.exit(2);
 }
 
-// Some drive the source itself, which Node 20 cannot load.
+// Some benchmarks import the TypeScript source, which Node 20 cannot load, so they are bundled first.
 const outdir = 'dist/bench';
 await build({
   entryPoints: names.map((name) => `bench/${name}.js`),

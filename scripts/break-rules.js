@@ -19,7 +19,7 @@ const breaking = ({ file, from, to }) => ({
     ),
 });
 
-/** A seed counts only if the source as it is passes it. */
+/** Returns the first seed that catches the breakage. That seed must also pass on the unbroken source. */
 async function seedThatCatches(breakage, sound) {
   const broken = await importBundled(entry, [breaking(breakage)]);
   for (let seed = 1; seed <= mostSeeds; seed++) {

@@ -1,4 +1,6 @@
-/** Each replaces one passage of the source, and names the rule that the simulation must then report as broken. */
+/**
+ * Each breakage replaces one passage of the source, and names the rule that the simulation must then report as broken.
+ */
 export const breakages = [
   {
     what: 'A cluster is admitted without a free slot',

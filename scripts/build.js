@@ -4,7 +4,10 @@ import { build } from 'esbuild';
 import { buildDashboard } from './build-dashboard.js';
 import { licencesOf } from './licences.js';
 
-/** What most commands load. Finding their many files one by one would take a third of a command's time. */
+/**
+ * These libraries are bundled because most commands load them, and finding their many files one by one would take a
+ * third of a command's time.
+ */
 const bundled = [
   '@exodus/bytes',
   'commander',
@@ -12,7 +15,7 @@ const bundled = [
   'diff',
   'execa',
   'fastest-levenshtein',
-  // It has to share zod with the schemas that it is given.
+  // This library must use the same copy of zod as the schemas that it is given.
   'fastify-type-provider-zod',
   'ignore',
   'js-yaml',
@@ -37,7 +40,7 @@ const englishOnly = {
     })),
 };
 
-/** With all that they import, these are what nearly every command needs. */
+/** Nearly every command needs these modules and their imports. */
 const core = ['src/cli/commands/read/read.ts', 'src/operations/status/status.ts'].map((path) => resolve(path));
 
 /**

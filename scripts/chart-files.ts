@@ -12,7 +12,7 @@ export const generatedFolder = 'deploy/sluice/generated';
 const pluralsOf = (types: readonly ResourceType[], suffix = ''): string[] => types.map(({ plural }) => plural + suffix);
 const rule = (resources: string[], verbs: string[]) => ({ apiGroups: ['sluice.dev'], resources, verbs });
 
-/** The parts of the chart that follow from the schemas, by path within `generatedFolder`. */
+/** Returns the files of the chart that are generated from the schemas, by path within `generatedFolder`. */
 export function chartFiles(kinds: readonly ChangeKind[]): Map<string, string> {
   const stored = storedTypes(kinds);
   const all = [...stored, ...bulkTypes];
@@ -24,7 +24,7 @@ export function chartFiles(kinds: readonly ChangeKind[]): Map<string, string> {
     driving: [
       rule(pluralsOf([...records, contentType]), ['create', 'patch', 'delete']),
       rule(pluralsOf([auditEventType]), ['create', 'delete']),
-      // For the finalizer.
+      // Sluice patches a change to set and remove its finalizer.
       rule(pluralsOf(kinds.map(({ type }) => type)), ['patch']),
       rule(pluralsOf(withStatus, '/status'), ['patch']),
     ],

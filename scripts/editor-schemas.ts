@@ -7,7 +7,7 @@ import { apiVersion } from '../src/model/resources/resource.ts';
 
 export const schemaFolder = 'schemas';
 
-/** Each kind that users write, with the JSON Schema of a document as files may have it. */
+/** Returns each kind that users write, with the JSON Schema of its documents. */
 export const authoredSchemas = (kinds: readonly ChangeKind[]) =>
   [...userTypes(kinds), contentType].map((type) => {
     const spec = kinds.find((kind) => kind.type === type)?.authored?.spec ?? type.spec;
@@ -26,7 +26,7 @@ const having = (field: string, rule: object) => ({ type: 'object', required: [fi
 // biome-ignore lint/suspicious/noThenProperty: JSON Schema's keyword
 const when = (condition: object, consequence: object) => ({ if: condition, then: consequence });
 
-/** One file for each kind, and `sluice.json` for any of them, by path within `schemaFolder`. */
+/** Returns one schema for each kind, and `sluice.json` for any of them, by path within `schemaFolder`. */
 export function editorSchemas(kinds: readonly ChangeKind[]): Map<string, string> {
   const all = authoredSchemas(kinds).map(({ type: { kind }, schema }) => ({
     kind,

@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
-/** Of the libraries and fonts that a bundle was made from. */
+/** Returns the licences of the libraries and fonts that a bundle was made from. */
 export async function licencesOf(inputs) {
   const folders = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
   const texts = [...folders].sort().map(async (folder) => {

@@ -48,7 +48,7 @@ type Schema = z.core.JSONSchema.BaseSchema;
 
 const branchesOf = (schema: Schema): Schema[] => (schema.anyOf ?? schema.oneOf)?.flatMap(branchesOf) ?? [schema];
 
-/** An object of plain texts that need no explanation fits in the place of its type: `{name, key?}`. */
+/** Returns a short form such as `{name, key?}` for an object whose fields are all strings that need no explanation. */
 function shorthandOf({ properties, required }: Schema): string | undefined {
   const fields = Object.entries(properties ?? {}).map(([name, field]): [string, Schema] => [name, Object(field)]);
   const isPlain = fields.every(([, field]) => field.type === 'string' && !field.description && !field.enum);
@@ -67,7 +67,7 @@ function typeOf(schema: Schema): string {
   return [...new Set(names)].join(' or ');
 }
 
-/** The objects that a field holds, each with what leads from the field to it. */
+/** Returns the objects that a field holds, each with the path from the field to it. */
 const objectsIn = (schema: Schema, way = ''): { way: string; object: Schema }[] =>
   branchesOf(schema).flatMap((branch) => {
     if (branch.properties) return shorthandOf(branch) ? [] : [{ way, object: branch }];
@@ -76,7 +76,10 @@ const objectsIn = (schema: Schema, way = ''): { way: string; object: Schema }[] 
     return typeof values === 'object' ? objectsIn(values, `${way}.*`) : [];
   });
 
-/** An object that occurs again, as a selector does, is spelled out only once. `seen` says where. */
+/**
+ * Returns a table row for each field. An object that occurs again, as a selector does, is spelled out only once, and
+ * `seen` says where.
+ */
 function fieldRows(object: Schema, kind: string, prefix: string, seen: Map<string, string>): string[][] {
   return Object.entries(object.properties ?? {}).flatMap(([name, given]) => {
     const field: Schema = Object(given);
@@ -105,7 +108,7 @@ function resourcesPage(kinds: readonly ChangeKind[]): string {
   ]);
 }
 
-/** By path within `referenceFolder`. */
+/** Returns the reference pages by path within `referenceFolder`. */
 export const referencePages = (kinds: readonly ChangeKind[]): Map<string, string> =>
   new Map([
     ['commands.md', commandsPage()],

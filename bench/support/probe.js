@@ -1,4 +1,4 @@
-// Loaded into `sluice serve`, and answers each message with what that process has sent and what it holds.
+// This module is loaded into `sluice serve`. It answers each message with what that process has sent and what it holds.
 import { subscribe } from 'node:diagnostics_channel';
 
 const counts = { requests: 0, connections: 0 };

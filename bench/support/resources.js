@@ -8,14 +8,14 @@ export const listOf = (items) => JSON.stringify({ apiVersion: 'v1', kind: 'List'
 
 export const stage = (name, fields) => ({ name, selector: { matchLabels: { environment: name } }, ...fields });
 
-/** A tenth each are dev and int. */
+/** Returns clusters of which a tenth are in dev and a tenth in int. */
 export const clustersOf = (count, specOf = () => ({})) =>
   times(count, (index) => {
     const metadata = { name: `cluster-${index}`, labels: { environment: ['dev', 'int'][index % 10] ?? 'ope' } };
     return resource('Cluster', metadata, { connection: { context: metadata.name }, ...specOf(index) });
   });
 
-/** A release of bench/chart, in a namespace of its own. */
+/** Returns an addon with one release of bench/chart, in a namespace of its own. */
 export const addonOf = (name, { namespace = name, values, ...spec } = {}) =>
   resource(
     'Addon',

@@ -17,7 +17,7 @@ export const withSandbox = (count, work) =>
     const sluice = runner(process.execPath, 'dist/sluice.js');
     const clusters = clusterNames(count);
     const linesOf = (cluster) => readFileSync(join(paths.root, 'clusters', cluster, 'audit.log'), 'utf8').split('\n');
-    /** As the API servers have logged them. */
+    /** Counts the writes in the API servers' audit logs. */
     const writes = () => clusters.reduce((sum, cluster) => sum + linesOf(cluster).length - 1, 0);
     await sluice(`sandbox up --clusters ${count}`);
     try {

@@ -10,11 +10,11 @@ import { VirtualClock } from '../../test/support/simulation/clock.ts';
 import { addonNames, addonOf, clustersOf, resource, stage } from './resources.js';
 
 /**
- * The real store, on disk, and the real controller, engine and addon rules. Only the clusters are simulated: helm takes
- * no time, and a release is healthy at the second look. The clock stands still.
+ * Runs the real store on disk, and the real controller, engine and addon rules. Only the clusters are simulated: helm
+ * takes no time, and a release is healthy when it is observed the second time. The clock stands still.
  */
 export class SimulatedFleet {
-  /** By job: the mark of its one version, and whether that is healthy. */
+  /** Holds each release's mark and health, by the id of the delivery request. */
   releases = new Map();
   #wakes = new Map();
 
@@ -59,7 +59,7 @@ export class SimulatedFleet {
       throw new Error(`the rollout ended with ${installed} releases`);
   }
 
-  /** As a cluster's watch would tell of it. */
+  /** Changes a release's health and wakes the controller, as a cluster's watch would. */
   setHealth(job, isHealthy) {
     this.releases.get(job).isHealthy = isHealthy;
     this.#wakes.get(job)();

@@ -24,8 +24,8 @@ export const secret = (name, stringData) => ({ apiVersion: 'v1', kind: 'Secret',
 const linesOf = (path) => readFileSync(path, 'utf8').split('\n').slice(0, -1);
 
 /**
- * A workspace for `addon/app`, whose one release, `app`, goes to a namespace of its own in the shared sandbox.
- * `fleet/` holds the resources and `chart/` the chart. What it says of clusters comes from helm, kubectl and audit logs.
+ * Returns a workspace for `addon/app`, whose one release, `app`, goes to a namespace of its own in the shared sandbox.
+ * `fleet/` holds the resources and `chart/` the chart. Its queries about clusters use helm, kubectl and audit logs.
  */
 export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 } = {}) {
   const namespace = uniqueName('app');
@@ -62,10 +62,10 @@ export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 }
       const addon = { clusterSelector: {}, sequence: 'standard', timeout: '2m', helmCharts, ...spec };
       space.write('fleet/addon.yaml', resource('Addon', 'app', addon));
     },
-    /** Any addon, in a file of its own. */
+    /** Writes another addon to a file of its own. */
     writeOther: (name, spec) =>
       space.write(`fleet/${name}.yaml`, resource('Addon', name, { clusterSelector: {}, timeout: '2m', ...spec })),
-    /** A ConfigMap in the workspace's namespace. */
+    /** Returns a ConfigMap in the workspace's namespace. */
     configMap: (name, data = {}, metadata = {}) => ({
       apiVersion: 'v1',
       kind: 'ConfigMap',
@@ -83,7 +83,7 @@ export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 }
     get: (context, ...args) => kubectlJson(context, inNamespace(['get', ...args])),
     exists: async (context, name) =>
       (await app.kubectl(context, ['get', name, '--ignore-not-found', '-o', 'name'])).stdout !== '',
-    /** Such as `['1.0.0 superseded', '2.0.0 deployed']`. */
+    /** Returns the release's history, such as `['1.0.0 superseded', '2.0.0 deployed']`. */
     async history(context) {
       const { stdout } = await app.helm(context, ['history', 'app', '-o', 'json']).catch((error) => {
         if (!error.stderr.includes('release: not found')) throw error;
@@ -95,24 +95,24 @@ export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 }
       (await app.get(context, 'deployment/app')).spec.template.spec.containers[0].image.split(':')[1],
     shown: async (context) =>
       JSON.parse(Buffer.from((await app.get(context, 'configmap/app')).binaryData.shown, 'base64').toString()),
-    /** The audit log's entries for whatever is in the namespace or named after it. */
+    /** Returns the audit log's entries for whatever is in the namespace or named after it. */
     writes: (context, about = namespace) =>
       linesOf(join(sandbox.root, 'clusters', context, 'audit.log'))
         .filter((line) => line.includes(about))
         .map((line) => JSON.parse(line)),
-    /** Those that Sluice made, itself or through helm, such as `patch configmaps/app`. */
+    /** Returns the writes that Sluice made, itself or through helm, such as `patch configmaps/app`. */
     ownWrites: (context) =>
       app
         .writes(context)
         .filter(({ userAgent = '' }) => !userAgent.startsWith('kubectl'))
         .map(({ verb, objectRef }) => `${verb} ${objectRef.resource}/${objectRef.name}`),
-    /** The arguments of each helm process that Sluice has started. */
+    /** Returns the arguments of each helm process that Sluice has started. */
     helmCalls: () => linesOf(helmLog),
-    /** What `plan` finds on the clusters, such as `Blocker ObjectExists`. */
+    /** Returns what `plan` finds on the clusters, such as `Blocker ObjectExists`. */
     planned: async () => (await app.findings()).map(({ severity, code }) => `${severity} ${code}`),
     findings: async () =>
       JSON.parse((await app.sluice('plan -f fleet -o json')).stdout).findings.filter(({ cluster }) => cluster),
-    /** What Sluice says of a cluster. */
+    /** Returns a cluster's entry in `sluice status`. */
     async said(name, addon = undefined) {
       const { rollouts } = await space.json(addon ? `status addon/${addon}` : 'status');
       return rollouts
@@ -133,7 +133,7 @@ export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 }
   return app;
 }
 
-/** A workload with one pod. The image's tag says how it behaves. */
+/** Returns a workload with one pod. The image's tag says how the pod behaves. */
 export function workload(kind, name, tag, spec = {}) {
   const labels = { app: name };
   const pod = { containers: [{ name, image: `example.com/${name}:${tag}` }] };
@@ -144,10 +144,10 @@ export function workload(kind, name, tag, spec = {}) {
   return { apiVersion: kind === 'Job' ? 'batch/v1' : 'apps/v1', kind, metadata: { name }, spec: { ...shape, ...spec } };
 }
 
-/** A chart whose Job fails, which Sluice sees at once, without waiting for a timeout. */
+/** These chart files add a Job that fails, which Sluice sees without waiting for a timeout. */
 export const failingJob = { 'templates/check.yaml': workload('Job', 'check', 'broken') };
 
-/** A CRD in a group of the workspace's own, removed when the test ends. */
+/** Returns a CRD in a group of the workspace's own, which is removed when the test ends. */
 export function definition({ namespace }, kind, { properties = {}, version = {} } = {}) {
   const [group, plural] = [`${namespace}.example.com`, `${kind.toLowerCase()}s`];
   const name = `${plural}.${group}`;

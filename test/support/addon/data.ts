@@ -13,7 +13,7 @@ export async function establish(crd, ...flags) {
   await untilEstablished((args) => kubectl(context, args), [crd.metadata.name]);
 }
 
-/** An object of a CRD, at its storage version. */
+/** Returns an object of a CRD, at its storage version. */
 export const objectOf = ({ spec: { group, names, versions } }, name, spec = {}, metadata = {}) => ({
   apiVersion: `${group}/${versions.find(({ storage }) => storage).name}`,
   kind: names.kind,
@@ -27,7 +27,7 @@ export const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => ({
 
 export const claimOwnedBy = (name, owner) => ({ ...claim(name), metadata: { name, ...ownedBy(owner) } });
 
-/** The sandbox has no provisioner, so these are the volumes of a storage class named after the workspace. */
+/** Creates volumes in a storage class named after the workspace, because the sandbox has no provisioner. */
 export async function createVolumes(app, count) {
   const names = Array.from({ length: count }, (_, index) => `${app.namespace}-${index}`);
   const spec = {
@@ -52,7 +52,7 @@ export const statefulSet = ({ namespace }, name, policy, replicas = 1) => ({
   metadata: { name, namespace },
 });
 
-/** The claims that are not on their way out, each with the kinds of its owners. */
+/** Returns the claims that are not being deleted, each with the kinds of its owners. */
 export const claimsIn = async (app) =>
   Object.fromEntries(
     (await app.get(context, 'pvc')).items
@@ -60,7 +60,7 @@ export const claimsIn = async (app) =>
       .map(({ metadata }) => [metadata.name, (metadata.ownerReferences ?? []).map(({ kind }) => kind)]),
   );
 
-/** The fields of `spec` that the cluster's copy of a CRD has. */
+/** Returns the fields of `spec` that the cluster's copy of a CRD has. */
 export async function fieldsOf(app, { metadata }) {
   const { spec } = await app.get(context, `crd/${metadata.name}`);
   return Object.keys(spec.versions[0].schema.openAPIV3Schema.properties.spec.properties);
@@ -70,7 +70,7 @@ export const strings = (...names) => ({
   properties: Object.fromEntries(names.map((name) => [name, { type: 'string' }])),
 });
 
-/** The same CRD with other versions. The last is the storage version. */
+/** Returns the same CRD with other versions. The last is the storage version. */
 export const withVersions = (crd, ...names) => ({
   ...crd,
   spec: {

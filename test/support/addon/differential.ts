@@ -1,4 +1,5 @@
-// Builds generated cases on a real control plane, and sets what Kubernetes does beside what the model says.
+// This file builds generated cases on a real control plane, and compares what Kubernetes does with what the scheduling
+// model says.
 import { setMaxListeners } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -21,7 +22,10 @@ const keyOf = ({ metadata }) => `${metadata.namespace}/${metadata.name}`;
 const verdictOn = (pod) =>
   pod.spec.nodeName ?? pod.status.conditions?.find(({ reason }) => reason === 'Unschedulable')?.message;
 
-/** A control plane of its own, since the scheduler's line counts every node of the cluster. Lasts for one test. */
+/**
+ * Starts a control plane for one test. It cannot be shared, because the scheduler's message counts every node of the
+ * cluster.
+ */
 export async function differential() {
   const stateDirectory = await mkdtemp(join(tmpdir(), 'sluice-differential-'));
   const request = { stateDirectory, clusters: 1, attached: true, env: process.env, signal, onProgress() {} };
@@ -39,7 +43,7 @@ export async function differential() {
   return (seeds) => new Trial(client, seeds.map(caseOf)).run();
 }
 
-/** Cases stand side by side. Each pod selects the nodes of its own case, and the pods of its own case. */
+/** Cases share the cluster, so each pod selects only the nodes and pods of its own case. */
 class Trial {
   disagreements = [];
   tally = { cases: 0, placed: 0, refused: 0, deleted: 0, delayed: 0, spared: 0, reasons: new Set() };
@@ -161,7 +165,7 @@ class Trial {
     const expected = new Map();
     await each(this.cases, async ({ id, candidate }) => {
       const labels = { ...candidate.labels, round, guarded: String(guarded) };
-      // It stays until its answer has been read.
+      // The pod must stay until the scheduler's answer has been read.
       const tolerations = candidate.spec.tolerations.map((one) => ({ ...one, tolerationSeconds: undefined }));
       const spec = { ...candidate.spec, tolerations };
       const { metadata } = await this.create(`${id}-${round}`, { ...candidate, labels, spec }, { claim: id });
@@ -185,7 +189,7 @@ class Trial {
 
   judgeScheduling(pod, { fit, open, summary }, guarded) {
     const { nodeName } = pod.spec;
-    // What the plugins that run after a refusal have to say follows the last full stop of the summary.
+    // The plugins that run after a refusal add their text after the summary's last full stop.
     const [line] = verdictOn(pod).split(/ (?:no new claims to deallocate|preemption:)|(?<=\.) not found/);
     const agrees = nodeName ? fit.fits === 'Yes' && open.includes(nodeName) : fit.fits === 'No' && line === summary;
     if (!agrees) this.disagreements.push({ pod: keyOf(pod), kubernetes: line, model: { fit, open, summary } });

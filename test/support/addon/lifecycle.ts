@@ -1,4 +1,5 @@
-// What tests of Helm's life cycle share. The e2e tests run each scenario under one Helm, and the long ones under the other.
+// The tests of Helm's life cycle share these scenarios. The e2e tests run each under one Helm, and the long tests under
+// the other.
 import { expect } from 'vitest';
 import { addonWorkspace, claim, createVolume, definition, workload } from './addon.ts';
 import { context, establish, objectOf } from './data.ts';
@@ -15,11 +16,11 @@ export function testPod(tag, policy = undefined) {
 
 export const uidOf = async (app, name) => (await app.get(context, name)).metadata.uid;
 
-/** How often helm has run the command, dry runs apart. */
+/** Returns how often helm has run the command, not counting dry runs. */
 export const runsOf = (app, command) =>
   app.helmCalls().filter((call) => call.startsWith(`${command} `) && !call.includes('--dry-run')).length;
 
-/** A CRD of the kind Rule that stores v1, and serves v1beta1 or not. */
+/** Returns a CRD of the kind Rule that stores v1, and serves v1beta1 if `servesBeta` is set. */
 export function rules(app, { servesBeta }) {
   const crd = definition(app, 'Rule', { properties: { level: { type: 'integer' } } });
   crd.spec.versions.push({ ...crd.spec.versions[0], name: 'v1beta1', served: servesBeta, storage: false });

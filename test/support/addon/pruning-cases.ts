@@ -5,7 +5,10 @@ const map = (additionalProperties) => ({ type: 'object', additionalProperties })
 const open = { 'x-kubernetes-preserve-unknown-fields': true };
 const embedded = { 'x-kubernetes-embedded-resource': true };
 
-/** Changes of the schema of `spec`, and what an object loses. The unit test and a real API server must both agree. */
+/**
+ * Each case changes the schema of `spec`, and says what an object loses. The unit test and a real API server must both
+ * agree with it.
+ */
 export const pruningCases = [
   {
     name: 'a field that is dropped is lost only where it is used',

@@ -1,11 +1,12 @@
-// Plays what a cloud adds to a cluster and the sandbox lacks: addresses for load balancers, and a default storage class.
+// This file simulates what a cloud adds to a cluster and the sandbox lacks: addresses for load balancers, and a default
+// storage class.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ExecPlugins } from '../../../src/kube/auth/exec-plugin.ts';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { KubeClient } from '../../../src/kube/client/client.ts';
 import { Transport } from '../../../src/kube/client/transport.ts';
 
-/** It is in the URL of each write, by which the audit log tells those from Sluice's. */
+/** This name is in the URL of each write, so that the audit log tells these writes from Sluice's. */
 export const cloudManager = 'simulated-cloud';
 
 const query = { fieldManager: cloudManager };

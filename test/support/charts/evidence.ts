@@ -1,4 +1,5 @@
-// What helm and kubectl show of a release in one cluster. It shares no judgement with Sluice's own health checks.
+// This file collects what helm and kubectl show of a release in one cluster. It shares no logic with Sluice's health
+// checks.
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -8,7 +9,7 @@ import { cloudManager } from './cloud.ts';
 
 const signsOfWork = ['Ready', 'Available', 'Programmed', 'Accepted', 'Reconciled', 'Synced', 'Healthy'];
 
-/** Listing the CRDs is slow, and a chart with only these built-in groups is spared it. */
+/** Listing the CRDs is slow, so it is skipped for a chart that has only these built-in groups. */
 const commonGroups = /^(rbac\.authorization|apiextensions|admissionregistration|apiregistration|networking)\.k8s\.io$/;
 
 const titleOf = ({ kind, metadata }) => `${kind} ${metadata.name}`;
@@ -68,7 +69,9 @@ export class Witness {
     return execa(join(bin, 'kubectl'), [...flags, ...args], { cancelSignal: this.signal, ...options });
   }
 
-  /** The newest version in `helm history`, such as `app-1.0.0 deployed`. Undefined without a release. */
+  /**
+   * Returns the newest version in `helm history`, such as `app-1.0.0 deployed`, or undefined if there is no release.
+   */
   async newest() {
     const { stdout, stderr, failed } = await this.helm(['history', this.release, '--max=1', '--output=json']);
     if (failed && stderr.includes('release: not found')) return undefined;
@@ -77,7 +80,7 @@ export class Witness {
     return `${chart} ${status}`;
   }
 
-  /** The names of the objects in the newest version's manifest. */
+  /** Returns the names of the objects in the newest version's manifest. */
   async declared() {
     const { stdout } = await this.helm(['get', 'manifest', this.release]);
     return parseManifest(stdout).map(({ apiVersion, kind, metadata: { name, namespace }, spec }) => ({
@@ -88,7 +91,7 @@ export class Witness {
     }));
   }
 
-  /** Those of the objects that exist. */
+  /** Returns those of `objects` that exist. */
   async live(objects) {
     if (objects.length === 0) return [];
     const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects });
@@ -100,7 +103,7 @@ export class Witness {
     return found.items ?? [found];
   }
 
-  /** The conditions that `kubectl get` shows for each custom kind, by `group/Kind`. */
+  /** Returns the conditions that `kubectl get` shows for each custom kind, by `group/Kind`. */
   async #printedConditions() {
     const columns = '{.spec.group}/{.spec.names.kind} {.spec.versions[*].additionalPrinterColumns[*].jsonPath}';
     const { stdout } = await this.kubectl(['get', 'crds', `--output=jsonpath={range .items[*]}${columns}{"\\n"}{end}`]);
@@ -109,7 +112,7 @@ export class Witness {
   }
 
   /**
-   * Looks until nothing is in trouble, or nothing has changed for `patienceMs`. A trouble has `needsProgram` if only a
+   * Polls until nothing is in trouble, or nothing has changed for `quietMs`. A trouble has `needsProgram` if only a
    * running container could end it. The kinds in `waivers` only have to exist.
    */
   async settled(patienceMs, waivers) {
@@ -140,7 +143,7 @@ export class Witness {
     return { declared, objects, troubles };
   }
 
-  /** The writes that Sluice has made, itself or through helm, such as `patch configmaps/app`. */
+  /** Returns the writes that Sluice has made, itself or through helm, such as `patch configmaps/app`. */
   async writes() {
     const log = await readFile(join(this.sandbox.root, 'clusters', this.context, 'audit.log'), 'utf8');
     return log
@@ -153,7 +156,10 @@ export class Witness {
   }
 }
 
-/** What two clusters with the same release have in common: the kinds of its objects, with their images. Names may be random. */
+/**
+ * Returns what two clusters with the same release have in common: the kinds of its objects, with their images. Names
+ * are left out because they may be random.
+ */
 export const outlineOf = (objects) =>
   objects
     .filter(({ spec }) => spec?.ttlSecondsAfterFinished === undefined)

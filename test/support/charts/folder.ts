@@ -1,4 +1,4 @@
-// Finds the packaged charts of a folder, and pairs each with the version that it is upgraded to.
+// This file finds the packaged charts of a folder, and pairs each with the version that it is upgraded to.
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';

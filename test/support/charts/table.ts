@@ -13,7 +13,7 @@ const shortened = (text) => (text.length > longestNote ? `${text.slice(0, longes
 
 export const isFalse = ({ cells }) => Object.values(cells).some(({ mark }) => mark === 'FALSE');
 
-/** Aligned Markdown, with a note for each cell that has one. */
+/** Returns an aligned Markdown table, followed by the notes of its cells. */
 export function tableOf(results) {
   const rows = results.map(({ name, from, to, cells }) => [
     name,

@@ -1,4 +1,4 @@
-// Takes one chart through its life: with Sluice on one cluster, and with plain helm on another.
+// A trial takes one chart through its life, with Sluice on one cluster and with plain helm on another.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -21,9 +21,9 @@ const errorOf = ({ failed, stderr }) =>
   failed ? stderr.slice(Math.max(stderr.search(/^Error: /m), 0)).replace(/\s+/g, ' ') : undefined;
 
 export class Trial {
-  /** Rules that let kinds pass which cannot work without containers. */
+  /** These health rules let kinds pass that cannot work without containers. */
   #waivers = [];
-  /** Every object that either version had. */
+  /** Lists every object that either version had. */
   #declared = [];
 
   constructor({ name, from, to }, { folder, sandbox, helmProgram, timeoutSeconds, signal }) {
@@ -131,7 +131,10 @@ export class Trial {
     return judgeDelivery({ said, own: { ...seen, newest: await this.own.newest() }, plain, wanted: labelOf(chart) });
   }
 
-  /** Where only a running container is lacking, the halt is true. The kind is then waived, so that the later steps are tried. */
+  /**
+   * A halt is correct where only a running container is lacking. The kind is then waived, so that the later steps are
+   * tried.
+   */
   async #deliver(chart, helmArgs) {
     await this.#writeFiles(chart);
     const [said, plain] = await Promise.all([this.#drive('--filename=fleet.yaml'), this.#withPlainHelm(helmArgs)]);
@@ -157,7 +160,7 @@ export class Trial {
     return judgeSecondRun({ said, writes: (await this.own.writes()).slice(before) });
   }
 
-  /** The objects that Sluice calls drifted, such as `Deployment app was edited`. */
+  /** Returns the objects that Sluice calls drifted, such as `Deployment app was edited`. */
   async #drifted() {
     const { addons } = JSON.parse(await this.#must('addons', ownContext, '--output=json'));
     const { resources, reason, message } = addons[this.release].clusters[ownContext];
@@ -201,7 +204,7 @@ export class Trial {
     return isUndone ? ok() : wrong(`Sluice is done with its repair, but ${title} is still edited`);
   }
 
-  /** The same chart under the next patch version. */
+  /** Returns the same chart under the next patch version. */
   async #repackaged() {
     const folder = join(this.folder, 'repackaged');
     const version = `${this.from.order.major}.${this.from.order.minor}.${this.from.order.patch + 1}`;

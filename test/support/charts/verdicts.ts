@@ -1,21 +1,22 @@
-// Decides from helm's and kubectl's evidence whether what Sluice concluded is true. Each function returns a table cell.
+// These functions decide from helm's and kubectl's evidence whether Sluice's conclusion is true. Each returns a table
+// cell.
 import { outlineOf } from './evidence.ts';
 
 export const ok = (note = undefined) => ({ mark: 'ok', note });
 export const wrong = (note) => ({ mark: 'FALSE', note });
 export const halts = (note) => ({ mark: 'halts', note });
 
-/** These stop a step that plain helm takes, because it would lose data. */
+/** These findings stop a step that plain helm takes, because the step would lose data. */
 const dataBlockers = ['CrdDropsFields', 'CrdDropsVersion', 'ScaleDownDeletesClaims'];
 
 const firstOf = (texts) =>
   texts.slice(0, 2).join(', and ') + (texts.length > 2 ? `, and ${texts.length - 2} more` : '');
 
-/** Why the step did not work in a cluster, if it did not. */
+/** Returns why the step failed in a cluster, or undefined if it worked. */
 export const faultIn = ({ error, troubles }) =>
   error ?? (troubles.length > 0 ? firstOf(troubles.map(({ text }) => text)) : undefined);
 
-/** Takes one from `items` for each that `others` has. */
+/** Returns `items` with one occurrence removed for each that `others` has. */
 function without(items, others) {
   const rest = [...items];
   for (const each of others) if (rest.includes(each)) rest.splice(rest.indexOf(each), 1);

@@ -1,4 +1,4 @@
-// The pages of the documentation, and the examples in them.
+// This file reads the pages of the documentation, and the examples in them.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'shell-quote';
@@ -10,7 +10,7 @@ export const pages = [
   ...readdirSync(join(packageRoot, 'docs'), { recursive: true }).map((name) => `docs/${name}`),
 ].filter((name) => name.endsWith('.md'));
 
-/** The files that the documented commands name. */
+/** This folder holds the files that the documented commands name. */
 export const readersFolder = join(packageRoot, 'test/fixtures/reader');
 
 const textOf = (page) => readFileSync(join(packageRoot, page), 'utf8');
@@ -22,7 +22,7 @@ export const proseOf = (page) => textOf(page).replaceAll(fence, '');
 export const blocksOf = (page, ...languages) =>
   [...textOf(page).matchAll(fence)].flatMap(([, language, text]) => (languages.includes(language) ? text : []));
 
-/** The calls of sluice in a line of shell. Brackets around optional flags are dropped, and so is a `…`. */
+/** Returns the calls of sluice in a line of shell. Brackets around optional flags are dropped, and so is a `…`. */
 function callsIn(line) {
   const plain = line.replaceAll(/\[(--[^\]]*)\]/g, '$1').replaceAll(' …', '');
   const parts = [{ words: [] }];
@@ -39,7 +39,7 @@ function callsIn(line) {
   });
 }
 
-/** What a page gives to be typed as it stands, in order. A call after a prompt has the output that is `shown`. */
+/** Returns a page's complete commands in order. A command after a prompt has its output in `shown`. */
 export function examplesOf(page) {
   const typed = [...textOf(page).matchAll(fence)].flatMap(([, language, text]) => {
     if (language === 'sh') return text.replaceAll('\\\n', ' ').split('\n').flatMap(callsIn);
@@ -49,7 +49,7 @@ export function examplesOf(page) {
   return [...typed, ...[...textOf(page).matchAll(/Example: `(.+)`/g)].flatMap(([, line]) => callsIn(line))];
 }
 
-/** The commands within sentences and tables, which may lack their arguments. */
+/** Returns the commands within sentences and tables, which may lack their arguments. */
 export const mentionsOf = (page) =>
   [...proseOf(page).matchAll(/`([^`]+)`/g)].flatMap(([, span]) =>
     /\bsluice\s/.test(span) ? callsIn(span.replaceAll('\\|', '|').replaceAll('\n', ' ')) : [],
@@ -57,7 +57,10 @@ export const mentionsOf = (page) =>
 
 const linesOf = (text) => text.split('\n').flatMap((line) => line.trim().replaceAll(/\s+/g, ' ') || []);
 
-/** A page may leave lines out, and cut one short with `…`. Those that it has must have been printed, in that order. */
+/**
+ * Checks that the lines a page shows were printed, in that order. A page may leave lines out, and cut one short with
+ * `…`.
+ */
 export function expectShown(printed, shown) {
   const wanted = linesOf(shown);
   const isLike = (line, model) => (model.endsWith('…') ? line.startsWith(model.slice(0, -1)) : line === model);

@@ -6,14 +6,14 @@ import { expect } from 'vitest';
 import { packageRoot } from '../../../src/system/package.ts';
 import { processesNaming } from './processes.ts';
 
-/** The working tree as it is, without what is built or installed. Building there disturbs no test that is running. */
+/** Copies the working tree without what is built or installed, so that a build in the copy disturbs no running test. */
 export function copySource(to) {
   const isSource = (path) => !['.git', '.sluice', 'node_modules', 'dist'].includes(relative(packageRoot, path));
   cpSync(packageRoot, to, { recursive: true, filter: isSource });
   return to;
 }
 
-/** Installs what npm knows as `spec` in an empty folder under `root`, and runs its demo there. */
+/** Installs the npm package `spec` in an empty folder under `root`, and runs its demo there. */
 export async function expectWorkingInstall(root, spec) {
   const [user, temporary] = ['user', 'tmp'].map((name) => join(root, name));
   for (const folder of [user, temporary]) mkdirSync(folder);

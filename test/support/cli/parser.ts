@@ -2,7 +2,9 @@ import { buildProgram } from '../../../src/cli/program.ts';
 
 const commandsOf = (command) => [command, ...command.commands.flatMap(commandsOf)];
 
-/** What the real command line makes of `words`, without running the command. `adapt` may alter each command first. */
+/**
+ * Returns how the real command line parses `words`, without running the command. `adapt` may alter each command first.
+ */
 export function parsed(words, adapt = () => {}) {
   const nowhere = { write() {} };
   const program = buildProgram({ stdout: nowhere, stderr: nowhere, env: {} }, () => {});

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { execa } from 'execa';
 
-/** Every live process of the machine. One that has ended and is only waiting to be reaped does not count. */
+/** Returns every live process of the machine, leaving out zombies. */
 export async function processes() {
   const { stdout } = await execa('ps', ['-A', '-ww', '-o', 'pid=,stat=,args=']);
   return stdout
@@ -11,12 +11,15 @@ export async function processes() {
     .map(([, pid, , command]) => ({ pid: Number(pid), command }));
 }
 
-/** The processes that have `text`, such as a test's own folder, in their command line. */
+/** Returns the processes that have `text`, such as a test's own folder, in their command line. */
 export const processesNaming = async (text) => (await processes()).filter(({ command }) => command.includes(text));
 
 export const isRunning = async (pid) => (await processes()).some((each) => each.pid === pid);
 
-/** The address of each TCP port that these processes listen on, from Linux's /proc. IPv6 ones stay hexadecimal. */
+/**
+ * Returns the address of each TCP port that these processes listen on, from Linux's /proc. IPv6 addresses stay
+ * hexadecimal.
+ */
 export function listeningAddresses(pids) {
   const held = pids.flatMap((pid) => readdirSync(`/proc/${pid}/fd`).map((fd) => targetOf(`/proc/${pid}/fd/${fd}`)));
   return ['tcp', 'tcp6']

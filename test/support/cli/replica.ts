@@ -19,7 +19,7 @@ export async function startReplica(space, args = [], options = {}) {
     log,
     roles: () => log().flatMap(({ role }) => role ?? []),
     role: async () => (await (await fetch(`${url}/readyz`)).json()).role,
-    /** Resolves to how it ended. */
+    /** Signals the replica, and resolves to its exit code or the signal that ended it. */
     async end(signal) {
       child.kill(signal);
       const { exitCode, signal: endedBy } = await child;
@@ -28,7 +28,9 @@ export async function startReplica(space, args = [], options = {}) {
   };
 }
 
-/** Drives until the test ends, and stops before the clean-up, which an addon that corrects drift would undo. */
+/**
+ * Runs `sluice serve` until the test ends. It stops before the clean-up, which an addon that corrects drift would undo.
+ */
 export async function keepDriving(space, args = [], options = {}) {
   const replica = await startReplica(space, args, options);
   onTestFinished(() => replica.end('SIGTERM'));

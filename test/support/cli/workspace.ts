@@ -17,8 +17,8 @@ export const resource = (kind, name, spec, metadata = {}) => ({
 });
 
 /**
- * A folder with its own state, in which the built command line runs as a user would run it. Lasts for one test.
- * `launcher` gives, for that folder, a command that each run goes through.
+ * Creates a folder with its own state for one test, in which the built command line runs as a user would run it.
+ * `launcher` returns, for that folder, a command to put before each run.
  */
 export function workspace(env = {}, { launcher = () => [] } = {}) {
   const root = mkdtempSync(join(tmpdir(), 'sluice-test-'));
@@ -30,7 +30,10 @@ export function workspace(env = {}, { launcher = () => [] } = {}) {
     rmSync(root, { recursive: true, force: true });
   });
 
-  /** Never rejects. Await it for the result, or keep it to signal the process. `args` is split at spaces. */
+  /**
+   * Starts the command line, and never rejects. Await the result, or keep it to signal the process. `args` is split at
+   * spaces.
+   */
   function sluice(args, options = {}) {
     const words = Array.isArray(args) ? args : args.split(' ');
     const [program, ...rest] = [...launcher(root), process.execPath, ...guardArguments(), sluiceProgram, ...words];
@@ -60,7 +63,10 @@ export function workspace(env = {}, { launcher = () => [] } = {}) {
       if (!result.stdout) throw new Error(`sluice ${args} printed no result:\n${result.all}`);
       return JSON.parse(result.stdout);
     },
-    /** Text and bytes are written as they are; anything else as one YAML document each. Gives the path. */
+    /**
+     * Writes a file and returns its path. Text and bytes are written as they are, and anything else as one YAML
+     * document each.
+     */
     write(name, ...contents) {
       const path = join(root, name);
       const [first] = contents;

@@ -23,7 +23,10 @@ const catalogue = [
   { version: '1.35', isPreview: true, capabilities: { supportPlan: both }, patchVersions: { '1.35.0': {} } },
 ];
 
-/** Azure Resource Manager, with one AKS cluster. It speaks TLS, since the SDK sends a token over nothing else. */
+/**
+ * Stands in for Azure Resource Manager, with one AKS cluster. It speaks TLS, because the SDK sends a token over nothing
+ * else.
+ */
 export class AksStandIn extends StandIn {
   spec = { aks: { subscriptionId: subscription.split('/')[2], resourceGroup: 'retail', name: 'shop' } };
   token = 'static-azure-token';
@@ -31,7 +34,7 @@ export class AksStandIn extends StandIn {
   tags = {};
   pools = new Map();
   configurations = new Map();
-  /** More clusters, which are only listed. */
+  /** These further clusters are only listed. */
   others = [];
   #operations = new Map();
 
@@ -214,7 +217,7 @@ export class AksStandIn extends StandIn {
       throw refuse(409, 'OperationNotAllowed', 'Operation is not allowed because another is in progress.');
   }
 
-  /** Gives the headers by which the operation can be followed. */
+  /** Starts an operation, and returns the headers by which a client can follow it. */
   #begin(resource, provisioningState, work) {
     const name = randomUUID();
     this.#operations.set(name, { status: 'InProgress' });

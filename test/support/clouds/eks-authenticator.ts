@@ -4,7 +4,10 @@ import { frontOf } from './front.ts';
 const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 const hmac = (key, text) => createHmac('sha256', key).update(text).digest();
 
-/** Checks a token as STS would for that cluster, by Signature Version 4 written out anew. */
+/**
+ * Checks a token as STS would for that cluster, with an implementation of Signature Version 4 that Sluice does not
+ * share.
+ */
 export function isSignedFor(token, cluster, secret) {
   const [prefix, encoded] = token.split('.');
   if (prefix !== 'k8s-aws-v1') return false;
@@ -22,6 +25,6 @@ export function isSignedFor(token, cluster, secret) {
   );
 }
 
-/** Lets whoever has signed with `secret` into a real API server. */
+/** Admits to a real API server whoever has signed with `secret`. */
 export const eksAuthenticator = (access, secret) =>
   frontOf(access, (token, path) => (isSignedFor(token, 'shop', secret) ? path : undefined));

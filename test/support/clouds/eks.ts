@@ -19,15 +19,17 @@ const clusterVersions = [
 const imageParameter =
   /^\/aws\/service\/eks\/optimized-ami\/(1\.3[34])\/amazon-linux-2023\/x86_64\/standard\/recommended\/release_version$/;
 
-/** The EKS API with one cluster, and the public parameters of Systems Manager that name its images. */
+/**
+ * Stands in for the EKS API with one cluster, and for the public parameters of Systems Manager that name its images.
+ */
 export class EksStandIn extends StandIn {
   spec = { eks: { region: 'eu-west-3', name: 'shop' } };
   accessKey = 'AKIASTANDIN';
   imageDate = '20260101';
   pools = new Map();
-  /** By id, whether a launch template sets the instance type. */
+  /** Says for each launch template's id whether it sets the instance type. */
   templates = new Map();
-  /** More clusters, which are only listed and described. */
+  /** These further clusters are only listed and described. */
   others = [];
   updates = [];
   #answers = new Map();
@@ -116,7 +118,7 @@ export class EksStandIn extends StandIn {
         const { items, next } = pageOf(all(query), query.get('nextToken'));
         return { body: { [field]: items, nextToken: next } };
       };
-    /** A token that has been seen gets its first answer, and must come with the same request. */
+    /** A repeated idempotency token gets its first answer, and must come with the same request. */
     const once =
       (handle) =>
       ({ body: { clientRequestToken: token, ...body } }, ...rest) => {
@@ -144,7 +146,7 @@ export class EksStandIn extends StandIn {
       ['GET', /^\/cluster-versions$/, page('clusterVersions', () => clusterVersions)],
       ['GET', /^\/clusters$/, page('clusters', () => clusters().map(({ name }) => name))],
       ['GET', /^\/clusters\/([^/]+)$/, (_, name) => ({ body: { cluster: clusterNamed(name) } })],
-      // In no order that could be relied on.
+      // The order is mixed on purpose, so that a client cannot rely on it.
       [
         'GET',
         at('/updates'),
@@ -178,7 +180,7 @@ export class EksStandIn extends StandIn {
     ];
   }
 
-  /** Tags that the request leaves out stay. It takes effect at once, with no update. */
+  /** Sets tags at once, with no update. Tags that the request leaves out stay. */
   #tag(arn, tags) {
     const group = [...this.pools.values()].find(({ nodegroupArn }) => nodegroupArn === arn);
     if (!group) throw refuse(404, 'NotFoundException', 'The resource was not found.');
@@ -200,7 +202,10 @@ export class EksStandIn extends StandIn {
       throw inUse('Another operation is in progress.');
   }
 
-  /** Its subject shows UPDATING only once the work has begun, and is ACTIVE afterwards however that ends. */
+  /**
+   * The cluster or node group shows UPDATING only once the work has begun, and is ACTIVE afterwards however the work
+   * ends.
+   */
   #update(type, group, work) {
     const subject = group ?? this.cluster;
     const update = { id: randomUUID(), type, status: 'InProgress', createdAt: 1.7e9 + this.updates.length, errors: [] };

@@ -2,7 +2,10 @@ import { request as forward } from 'node:https';
 import { base64, certificate } from '../servers/api-server.ts';
 import { webServer } from '../servers/web-server.ts';
 
-/** Stands before a real API server. For a token that it takes, `admit` gives the path to ask there as its administrator. */
+/**
+ * Starts a proxy before a real API server. For a token that it accepts, `admit` returns the path to request there as
+ * the administrator.
+ */
 export async function frontOf({ server, cluster, user }, admit) {
   const tls = await certificate('front');
   const ca = Buffer.from(cluster['certificate-authority-data'], 'base64');

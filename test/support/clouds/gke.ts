@@ -29,16 +29,21 @@ function failureOf(error) {
   return { error: { code: 8, message }, nodepoolConditions: [{ code: 'GCE_STOCKOUT', message }] };
 }
 
-/** The Kubernetes Engine API with one regional cluster, and what tells a group's size and a project's number. */
+/**
+ * Stands in for the Kubernetes Engine API with one regional cluster, and for the APIs that give a group's size and a
+ * project's number.
+ */
 export class GkeStandIn extends StandIn {
   spec = { gke: { project: 'retail', location: 'europe-west9', name: 'shop' } };
   token = 'static-google-token';
   pools = new Map();
   operations = [];
-  /** More clusters, which are only listed. */
+  /** These further clusters are only listed. */
   others = [];
   missingZones = [];
-  /** By pool: the colour of its instance groups, what each zone is meant to have, and any blue-green upgrade. */
+  /**
+   * Holds for each pool the colour of its instance groups, the target size of each zone, and any blue-green upgrade.
+   */
   #states = new Map();
   #colours = 0;
 
@@ -79,7 +84,7 @@ export class GkeStandIn extends StandIn {
     );
   }
 
-  /** As the autoscaler does it, zone by zone. */
+  /** Resizes a pool zone by zone, as the autoscaler does. */
   async autoscale(name, counts) {
     this.#states.get(name).counts = counts;
     await this.#fill(this.pools.get(name));
@@ -212,7 +217,7 @@ export class GkeStandIn extends StandIn {
     throw refuse(404, 'NOT_FOUND', `The resource ${name} was not found`);
   }
 
-  /** Pools may be changed side by side, but nothing beside the cluster itself. */
+  /** Pools may be changed at the same time, but an operation on the cluster itself runs alone. */
   #admit(pool) {
     const clashes = ({ status, targetLink }) =>
       status !== 'DONE' && (!pool || targetLink.endsWith(self) || targetLink.endsWith(`/nodePools/${pool}`));
@@ -321,7 +326,7 @@ export class GkeStandIn extends StandIn {
     });
   }
 
-  /** Its soak never ends by itself, which stands for the days that it is given. */
+  /** A blue-green upgrade's soak never ends by itself here, because a real one lasts days. */
   async #swap(pool, state, operation) {
     const { swap } = state;
     const isCancelled = () => operation.status === 'ABORTING' || this.machines.stopping.signal.aborted;

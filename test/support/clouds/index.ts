@@ -6,14 +6,14 @@ import { GkeStandIn } from './gke.ts';
 const standIns = { aks: AksStandIn, gke: GkeStandIn, eks: EksStandIn };
 export const cloudNames = Object.keys(standIns);
 
-/** A cloud with the cluster "shop" and its pool "workers", until the test ends. `env` leads an SDK to it. */
+/** Starts a cloud with the cluster "shop" and its pool "workers", until the test ends. `env` points an SDK at it. */
 export async function startCloud(name, options = {}) {
   const cloud = await new standIns[name](options).start(options);
   cloud.env.SLUICE_CLOUD_POLL = '1s';
   return cloud;
 }
 
-/** The same, with its adapter and short ways to use that. */
+/** Starts a cloud like `startCloud`, and adds its provider adapter with shorthands for calling it. */
 export async function drivenCloud(name, options) {
   const cloud = await startCloud(name, options);
   const provider = await cloudOf(cloud.spec, cloud.env);

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { addNode, drainNode, removeNode } from '../../../src/sandbox/nodes.ts';
 
-/** Nodes that exist only in a list, and on which no pod runs. */
+/** Keeps nodes in a list. No pod runs on them. */
 export function memoryNodes() {
   const items = new Map();
   return {
@@ -20,7 +20,7 @@ export function memoryNodes() {
   };
 }
 
-/** Node objects of a real API server. */
+/** Keeps nodes as Node objects of a real API server. */
 export const sandboxNodes = (client) => ({
   add: (name, shape) => addNode(client, name, shape),
   cordon: (name, unschedulable) =>
@@ -35,7 +35,10 @@ export const sandboxNodes = (client) => ({
 
 export class OutOfStock extends Error {}
 
-/** The virtual machines of one cluster, each of which is a node. A group is a pool, or one zone or colour of it. */
+/**
+ * Simulates the virtual machines of one cluster, each of which is a node. A group is a pool, or one zone or colour of a
+ * pool.
+ */
 export class Machines {
   all = [];
   isExhausted = false;
@@ -61,7 +64,7 @@ export class Machines {
     await this.nodes.add(machine.name, shape);
   }
 
-  /** Without a drain, as the clouds do it. */
+  /** Resizes a group without draining it, as the clouds do. */
   async scale(group, count, shape) {
     while (this.of(group).length < count) await this.add(group, shape);
     for (const machine of this.of(group).slice(count)) await this.remove(machine);
@@ -71,7 +74,7 @@ export class Machines {
     while (!this.stopping.signal.aborted && !isCancelled() && !(await this.nodes.drain(name))) await delay(100);
   }
 
-  /** A surge of one. */
+  /** Replaces a group's machines, with a surge of one. */
   async roll(group, shape) {
     for (const old of this.of(group).filter(
       ({ version, image }) => version !== shape.version || image !== shape.image,
@@ -87,7 +90,7 @@ export class Machines {
     this.all = this.all.filter((each) => each !== machine);
   }
 
-  /** The nodes of this cluster alone, where several share an API server. */
+  /** Returns the nodes of this cluster alone, since several clusters may share an API server. */
   async listed() {
     return (await this.nodes.list()).filter(({ metadata }) => metadata.labels?.['stand-in'] === this.id);
   }

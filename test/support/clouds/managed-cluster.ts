@@ -8,10 +8,13 @@ import { sandboxNodes } from './machines.ts';
 
 const context = 'dev-1';
 
-/** A real control plane at 1.34, which each cloud in turn can pass off as its own. */
+/** Starts a real control plane at 1.34, which each cloud in turn can present as its own. */
 export const startManagedFleet = () => startUpgradeFleet({ clusters: 1 });
 
-/** Leaves it the cloud's pool at 1.33 alone, with a workload. The workspace has no kubeconfig: only the cloud lets it in. */
+/**
+ * Leaves the cluster with only the cloud's pool at 1.33 and a workload. The workspace has no kubeconfig, so only the
+ * cloud gives it access.
+ */
 export async function managedCluster(fleet, name) {
   await fleet.resetPools(context, {});
   const { access, client } = await fleet.connections.to({ context });

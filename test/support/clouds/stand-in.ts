@@ -4,7 +4,7 @@ import { onTestFinished } from 'vitest';
 import { listen } from '../servers/web-server.ts';
 import { Machines, memoryNodes } from './machines.ts';
 
-/** An error as a cloud sends it. */
+/** Carries an error in the form that a cloud sends. */
 export class Refusal extends Error {
   constructor(status, body, headers = {}) {
     super(JSON.stringify(body));
@@ -12,14 +12,17 @@ export class Refusal extends Error {
   }
 }
 
-/** So that a repeated request finds the first still at work. */
+/** An operation lasts this long, so that a repeated request finds the first still at work. */
 const operationMs = 40;
 
-/** What the stand-ins for the clouds' APIs share: a loopback server, long operations, and ways to disturb them. */
+/**
+ * Is the base of the stand-ins for the clouds' APIs. It has a loopback server, long operations, and ways to disturb
+ * them.
+ */
 export class StandIn {
-  /** Every write that was accepted, as `{ method, path, body }`. */
+  /** Lists every write that was accepted, as `{ method, path, body }`. */
   writes = [];
-  /** The next this many requests are throttled. */
+  /** This many of the next requests are throttled. */
   throttles = 0;
   /** Requests whose method and path match are refused for lack of a permission. */
   forbidden;
@@ -29,7 +32,7 @@ export class StandIn {
   #held;
   #running = new Set();
 
-  /** `apiServer` is the Kubernetes API that it gives out as the cluster's: `{ server, ca }`. */
+  /** `apiServer` is the Kubernetes API that the cloud reports as the cluster's: `{ server, ca }`. */
   constructor({
     nodes = memoryNodes(),
     controlPlane = '1.33.4',
@@ -38,7 +41,10 @@ export class StandIn {
     Object.assign(this, { machines: new Machines(nodes), controlPlane, apiServer });
   }
 
-  /** Until the test ends. A route is a method, a pattern for the path, and a function that gives a body or a Response. */
+  /**
+   * Serves until the test ends. A route is a method, a pattern for the path, and a function that returns a body or a
+   * Response.
+   */
   async serve(routes, tls) {
     const server = await listen(async (request, response) => {
       const { status, body, headers } = await this.#answer(routes, request).catch((error) =>
@@ -86,7 +92,7 @@ export class StandIn {
     running.finally(() => this.#running.delete(running));
   }
 
-  /** Keeps operations from getting anywhere until the function that it gives is called. */
+  /** Holds operations back until the returned function is called. */
   hold() {
     let release;
     const promise = new Promise((resolve) => {
@@ -103,7 +109,7 @@ export class StandIn {
 
 export const minorOf = (version) => Number(version.split('.')[1]);
 
-/** One item to a page, so that a client which reads only the first is found out. */
+/** Returns one item to a page, so that a client which reads only the first page fails. */
 export function pageOf(items, token) {
   const index = Number(token ?? 0);
   return { items: items.slice(index, index + 1), next: index + 1 < items.length ? String(index + 1) : undefined };

@@ -5,7 +5,7 @@ import { provideChromium } from './chromium.ts';
 
 const launchOptions = await provideChromium(process.env);
 
-/** No name resolves, and no address but this one, so the browser can reach nothing beyond loopback. */
+/** These flags let no name resolve and allow only 127.0.0.1, so the browser can reach nothing beyond loopback. */
 const args = [
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
   '--no-proxy-server',
@@ -47,7 +47,7 @@ export async function visit(address, { alsoReaches = [], expectsViolations = fal
 export const expectText = (locator, text) =>
   expect.poll(async () => (await locator.allInnerTexts()).join('\n').replace(/\s+/g, ' ')).toMatch(text);
 
-/** What axe rates serious or critical on the page as it is once loaded, in light and in dark. */
+/** Returns what axe rates serious or critical on the loaded page, in light and in dark. */
 export async function seriousFindings(page) {
   await page.locator('.loading, .unread').first().waitFor({ state: 'detached' });
   if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);

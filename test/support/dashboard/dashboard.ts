@@ -7,7 +7,7 @@ import { visit } from './browser.ts';
 const hour = 3_600_000;
 const retail = resource('Fleet', 'retail', { levels: [{ label: 'stage', values: ['dev', 'ope'] }] });
 
-/** A simulation that began `hoursAgo`, so that it reaches the present once that much of it has been run. */
+/** Returns a simulation that began `hoursAgo`, so that it reaches the present after running for that long. */
 export const simulationSince = (hoursAgo, { resources = [], ...setting }) =>
   Simulation.of({
     ...setting,

@@ -1,4 +1,5 @@
-// All four kinds of change on a fleet of the test's own, with a tap between Sluice and each API server.
+// The fault tests run all four kinds of change on a fleet of their own, with a proxy between Sluice and each API
+// server.
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -23,7 +24,7 @@ export const meshed = { shop: ['cart', 'search'], bank: ['ledger'] };
 export const replicas = { web: 3, tenant: 4 };
 const chart = join(packageRoot, 'test/fixtures/charts/app');
 
-/** For each kind, a write in the middle of its work: of helm, of a drain, of a restart wave, of a drain. */
+/** Matches a write in the middle of each kind's work: a helm upgrade, a drain, a restart wave and a drain. */
 export const midway = {
   addon: /deployments\/old/,
   upgrade: /web-.*\/eviction/,
@@ -31,14 +32,17 @@ export const midway = {
   taint: /\/eviction/,
 };
 
-/** The kind of change that a write belongs to. */
+/** Returns the kind of change that a write belongs to. */
 export function kindOf({ url, body }) {
   if (/\/(namespaces|nodes)\/tenants/.test(url)) return 'taint';
   if (/\/nodes\/|\/eviction|cluster\.x-k8s\.io/.test(url)) return 'upgrade';
   return /namespaces\/addon|"name":"addon"/.test(url + body) ? 'addon' : 'mesh';
 }
 
-/** Each has the one pool `workers` at 1.33.4, Istio's revision `old`, and workloads for every change to move. */
+/**
+ * Starts clusters that each have the pool `workers` at 1.33.4, Istio's revision `old`, and workloads for every change
+ * to move.
+ */
 export async function startFleet({ clusters, version }) {
   const fleet = await startUpgradeFleet({ clusters, version });
   onTestFinished(() => fleet.stop());
@@ -50,7 +54,7 @@ export async function startFleet({ clusters, version }) {
   return { ...furnished, fewestReady: Object.fromEntries(fewestReady) };
 }
 
-/** Gives a function for the fewest ready pods that each workload under a budget has had since. */
+/** Returns a function that reports the fewest ready pods that each workload under a budget has had since this call. */
 async function furnish(fleet, name) {
   const { kubeconfig } = fleet;
   await fleet.resetPools(name, { workers: { replicas: 2, marks: autoscaled(1, 9) } });
@@ -126,7 +130,7 @@ function changes(names, specs) {
   ];
 }
 
-/** A workspace with the four changes in `fleet/`. Its commands reach each API server through a tap. */
+/** Returns a workspace with the four changes in `fleet/`. Its commands reach each API server through a proxy. */
 export async function campaign(fleet, { specs = {}, env = {}, launcher = undefined } = {}) {
   const direct = await Kubeconfig.load([fleet.kubeconfig]);
   const contexts = [...fleet.names, 'management'];
@@ -142,12 +146,12 @@ export async function campaign(fleet, { specs = {}, env = {}, launcher = undefin
       space.write('kubeconfig', kubeconfigOf(contexts.map((name) => ({ name, access: taps[name].access })))),
     writeChanges: (edited, isWanted = () => true) =>
       space.write('fleet/changes.yaml', ...changes(fleet.names, edited).filter(isWanted)),
-    /** Has every write go to `handle`, with its kind of change and its context. */
+    /** Sends every write to `handle`, with its kind of change and its context. */
     onWrite(handle = transferObject) {
       for (const [context, way] of Object.entries(taps))
         way.onWrite = (write) => handle({ ...write, context, kind: kindOf(write) });
     },
-    /** The stored status of each kind of change on a cluster. It costs no process, and so suits a poll. */
+    /** Returns the stored status of each kind of change on a cluster. It starts no process, so it suits polling. */
     async stored(name) {
       const deliveries = await withStore(space, (store) => store.list(deliveryType, labelOfCluster(name)));
       return Object.fromEntries(deliveries.map(({ spec, status }) => [spec.change.split('/')[0], status]));

@@ -8,12 +8,14 @@ import { packageRoot } from '../../../src/system/package.ts';
 
 const open = `const db = new (require('libsql'))(process.argv[1]); db.exec('PRAGMA busy_timeout = 15000');`;
 const emptyLog = `db.exec('PRAGMA wal_checkpoint(TRUNCATE)')`;
-/** Writes one page as it is, again and again. */
+/** This script rewrites one page unchanged, again and again. */
 const fillLog = `const { user_version } = db.prepare('SELECT * FROM pragma_user_version').get();
   try { for (;;) db.exec('PRAGMA user_version = ' + user_version); }
   catch (error) { if (error.code !== 'SQLITE_FULL') throw error; }`;
 
-/** A tmpfs of 16 MiB, in a user namespace of the test's own. Only what runs through `launcher` sees it at `path`. */
+/**
+ * Mounts a tmpfs of 16 MiB in a user namespace of the test's own. Only what runs through `launcher` sees it at `path`.
+ */
 export async function smallDisk() {
   const path = mkdtempSync(join(tmpdir(), 'sluice-disk-'));
   const script = 'mount -t tmpfs -o size=16m tmpfs "$0" && echo mounted && read -r _';
@@ -37,22 +39,24 @@ export async function smallDisk() {
   return {
     path,
     fromOutside,
-    /** For a folder, since entering the namespace loses the current one. */
+    /** The launcher takes a working folder, because entering the namespace loses the current one. */
     launcher: (folder) => [...launcher, 'env', `--chdir=${folder}`],
-    /** Takes all the room but that much. */
+    /** Fills the disk except for `spareKiB`. */
     fill(spareKiB = 0) {
       const { bavail, bsize } = statfsSync(fromOutside);
       try {
         appendFileSync(ballast, Buffer.alloc(Math.max(0, bavail * bsize - spareKiB * 1024)));
       } catch (error) {
-        // A running process may have taken some of it first.
+        // A running process may have taken some of the space first.
         if (error.code !== 'ENOSPC') throw error;
       }
     },
     free: () => writeFileSync(ballast, ''),
-    /** SQLite writes over its old log first, which needs no room. After this, its next write does. */
+    /** Empties SQLite's log, so that its next write needs space. SQLite would otherwise overwrite the old log. */
     emptyLog: (database) => onDatabase(database, emptyLog),
-    /** On a full disk, takes the room that a refused write left at the log's end, where a smaller one would fit. */
+    /**
+     * Takes the space that a refused write left at the end of the log on a full disk, where a smaller write would fit.
+     */
     fillLog: (database) => onDatabase(database, fillLog),
   };
 }

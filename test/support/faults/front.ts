@@ -4,7 +4,9 @@ import { parseYaml } from '../../../src/yaml/index.ts';
 import { sandbox } from '../sandbox/fleet.ts';
 import { tap, transferObject } from './tap.ts';
 
-/** Puts a tap before each of these clusters of the shared sandbox. Commands that are given `options` go through them. */
+/**
+ * Puts a proxy before each of these clusters of the shared sandbox. Commands that are given `options` use the proxies.
+ */
 export async function frontsOf(app, names) {
   const kubeconfig = parseYaml(readFileSync(sandbox.kubeconfig, 'utf8'));
   const fronts = [];
@@ -34,7 +36,9 @@ export function refuse({ answer }, code, reason, message) {
 
 const timeout = 'Timeout: request did not complete within requested timeout - context deadline exceeded';
 
-/** The ways in which a write fails, in the API server's own words. After the last three it has taken effect. */
+/**
+ * Lists the ways in which a write fails, in the API server's own words. In the last three, the write has taken effect.
+ */
 export const writeFaults = {
   etcd: (write) => refuse(write, 500, undefined, 'etcdserver: leader changed'),
   unavailable: (write) =>
@@ -56,7 +60,7 @@ export const writeFaults = {
   },
 };
 
-/** Every write fails once, and then goes through. The faults take turns. */
+/** Returns a handler that fails every write once, and then lets it through. The faults take turns. */
 export function failingEachWriteOnce(faults = Object.values(writeFaults)) {
   const failed = new Set();
   let turn = 0;

@@ -1,4 +1,5 @@
-// The committed dump with all four kinds in flight, and what its clusters held: the writes that had reached them.
+// This file records and replays the committed dump that has all four kinds in flight, with the writes that had reached
+// its clusters.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
@@ -10,7 +11,7 @@ import { transferObject } from './tap.ts';
 export const inFlightDump = (format) => join(packageRoot, `test/fixtures/dumps/format-${format}-in-flight.json`);
 const clustersFile = (format) => inFlightDump(format).replace('.json', '.clusters.json');
 
-/** The UID of each object that a checkpoint may name and that has the same name in every sandbox. */
+/** Returns the UID of each object that a checkpoint may name and that has the same name in every sandbox. */
 async function uidsIn(fleet) {
   const listed = [
     ...fleet.names.map((name) => [name, 'namespaces,nodes,deployments,mutatingwebhookconfigurations']),
@@ -25,7 +26,10 @@ async function uidsIn(fleet) {
   return Object.fromEntries((await Promise.all(entries)).flat());
 }
 
-/** JSON loses the preconditions, which hold in one cluster only. Anything else is kept as bytes. */
+/**
+ * Makes a write replayable. A JSON body loses its preconditions, which hold in one cluster only. Other bodies are kept
+ * as bytes.
+ */
 function portable({ context, method, url, headers, bytes, body }) {
   const contentType = headers['content-type'];
   const unconditional = (key, value) => (key === 'resourceVersion' || key === 'uid' ? undefined : value);
@@ -36,8 +40,8 @@ function portable({ context, method, url, headers, bytes, body }) {
 }
 
 /**
- * Makes both files. The mesh soaks after its first wave on both clusters. dev-1 has its green pool and is about to
- * evict. int-1 soaks after a taint's first step, and helm is killed there with an upgrade pending.
+ * Writes the dump and the clusters' writes. The mesh soaks after its first wave on both clusters. dev-1 has its green
+ * pool and is about to evict. int-1 soaks after a taint's first step, and helm is killed there with an upgrade pending.
  */
 export async function record(fleet, format) {
   const space = await campaign(fleet, { env: { SLUICE_ACTOR: 'operator' } });
@@ -72,7 +76,7 @@ export async function record(fleet, format) {
   running.kill('SIGKILL');
   await running;
 
-  // A soak is no part of a revision, so this shortens those under way.
+  // A soak is no part of a revision, so this edit shortens the soaks that are under way.
   space.writeChanges({});
   await space.expecting(0, 'apply -f fleet');
   await space.expecting(0, ['export', inFlightDump(format)]);
@@ -82,8 +86,9 @@ export async function record(fleet, format) {
 }
 
 /**
- * Brings a new fleet to where the dump's was. No API server takes a UID from its client, so this gives the dump's text
- * with the new fleet's UIDs: Sluice would otherwise take the clusters for rebuilt ones, and drop every checkpoint.
+ * Brings a new fleet to the state of the dump's fleet, and returns the dump's text with the new fleet's UIDs. No API
+ * server takes a UID from its client, and with the old UIDs Sluice would take the clusters for rebuilt ones and drop
+ * every checkpoint.
  */
 export async function reenact(fleet, format) {
   const { uids, writes } = JSON.parse(readFileSync(clustersFile(format), 'utf8'));
@@ -96,7 +101,7 @@ export async function reenact(fleet, format) {
       const text = await reply.body.text();
       return reply.statusCode < 300 ? 'taken' : `${method} ${url}: ${text}`;
     };
-    // A green node, for one, has to join first.
+    // A write may have to wait, for example until a green node has joined.
     await expect.poll(send, { timeout: 60_000 }).toBe('taken');
     if (url.includes('sh.helm.release.v1.istiod-new')) await meshOn(context, fleet).untilServing('new');
   }

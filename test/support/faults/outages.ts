@@ -1,4 +1,5 @@
-// Ways to lose one cluster. `begin` deals with the write at which it happens, and `cause` is what Sluice must then say.
+// Each outage loses one cluster. `begin` handles the write at which it happens, and `cause` matches what Sluice must
+// then say.
 import { createPrivateKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -16,7 +17,7 @@ export const goesAway = (way) => ({
   end: () => way.start(),
 });
 
-/** It accepts connections and never answers. Those that it had stay silent even when it is back. */
+/** The server accepts connections and never answers. Its old connections stay silent even when it is back. */
 export const hangs = (way) => ({
   cause: /cannot reach .*(no answer|timeout)/i,
   async begin(write) {
@@ -73,7 +74,7 @@ export async function refusesCredentials(fleet, space, name) {
   };
 }
 
-/** An API server issues no token for under ten minutes, so this one is signed with the sandbox's key. */
+/** An API server issues no token for under ten minutes, so this expired token is signed with the sandbox's key. */
 function expired(token, keyFile) {
   const now = Math.floor(Date.now() / 1000);
   return new SignJWT({ ...decodeJwt(token), iat: now - 3600, nbf: now - 3600, exp: now - 120 })

@@ -8,8 +8,9 @@ import { door, listen } from '../servers/tcp.ts';
 const isWrite = ({ method, url }) => method !== 'GET' && !/dryRun=|\/authorization\.k8s\.io\//.test(url);
 
 /**
- * Stands behind a door, before a real API server, and passes each request on as it is. So a fault can fall on a chosen
- * write: `onWrite` may `send` it to the server, `answer` with the server's reply, `drop` its connection, or do nothing.
+ * Starts a proxy that passes each request on to a real API server, so that a fault can fall on a chosen write.
+ * `onWrite` may `send` the write to the server, `answer` with the server's reply, `drop` the connection, or do nothing.
+ * The result also has the controls of `tcpProxy`.
  */
 export async function tap({ server, cluster, user }) {
   const tls = await certificate('tap');

@@ -1,4 +1,5 @@
-// What a campaign must come to whatever was done to it, by helm, kubectl and the API servers' audit logs.
+// These checks say how a fault test must end, whatever its faults. They judge by helm, kubectl and the API servers'
+// audit logs.
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
@@ -8,7 +9,7 @@ import { rev } from '../mesh/migration.ts';
 import { autoscaled, leftovers } from '../nodes/upgrade.ts';
 import { meshed, releases, replicas } from './campaign.ts';
 
-/** The writes that an API server has taken from Sluice and its helm, in the shape of a tap's calls. */
+/** Returns the writes that an API server has accepted from Sluice and its helm, in the shape of a proxy's `calls`. */
 export function auditedWrites({ kubeconfig }, context) {
   return readFileSync(join(dirname(kubeconfig), 'clusters', context, 'audit.log'), 'utf8')
     .split('\n')
@@ -26,7 +27,7 @@ export function auditedWrites({ kubeconfig }, context) {
 const taken = (writes, method, path) =>
   writes.filter((each) => each.method === method && each.status < 300 && path.test(each.url.split('?')[0]));
 
-/** `writes` are those of the campaign. Gives the number of helm's runs that were cut short. */
+/** Checks that `writes` finished each change exactly once. Returns how many runs of helm were cut short. */
 export async function expectFinishedOnce(fleet, name, writes = auditedWrites(fleet, name)) {
   const cutShort = await expectReleases(fleet, name);
   await expectMesh(fleet, name);
@@ -117,7 +118,7 @@ function expectEvictions(fleet, name, writes) {
   }
 }
 
-/** Nothing failed or went back on the way, no lock is held, and one more run finds nothing to write. */
+/** Checks that nothing failed or was rolled back, that no lock is held, and that one more run writes nothing. */
 export async function expectAtRest(space, args = '') {
   const sluice = (command) => `${command} ${args}`.trim();
   const { events } = await space.json(sluice('history --limit 10000'));

@@ -1,4 +1,4 @@
-// Plain JavaScript, since the command line's processes load it too.
+// This file is plain JavaScript, because the command line's processes load it too.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import dgram from 'node:dgram';
 import dns from 'node:dns';
@@ -14,7 +14,7 @@ const isLoopback = (host) =>
 
 const installing = new AsyncLocalStorage();
 
-/** For test support that installs a program, which may have to be downloaded. */
+/** Runs `work` with the guard lifted, so that test support can download a program. */
 export const whileInstalling = (work) => installing.run(true, work);
 
 /** Node's own callers pass their arguments as one array. A path is a local socket. */
@@ -25,8 +25,8 @@ function hostOfConnect(args) {
 }
 
 /**
- * Has every way out of this process refuse a host beyond loopback before it connects or resolves a name. An SDK may
- * swallow the error, so `report` is told too. `layers` holds what is wrapped, so that the guard can be tried on a recorder.
+ * Makes this process refuse any host beyond loopback before it connects or resolves a name. An SDK may swallow the
+ * error, so `report` is called too. `layers` holds what is wrapped, so that a test can try the guard on a recorder.
  */
 export function guard(report, layers = { tcp: net.Socket.prototype, udp: dgram.Socket.prototype, dns }) {
   const wrap = (owner, name, hostOf, isAllowed = isLoopback) => {
@@ -49,7 +49,7 @@ export function guard(report, layers = { tcp: net.Socket.prototype, udp: dgram.S
   for (const api of [layers.dns, layers.dns.promises]) {
     // An address is not looked up, and servers pass theirs through here.
     wrap(api, 'lookup', first, (host) => isLoopback(host) || net.isIP(host) > 0);
-    // These ask a name server, whatever the name.
+    // These functions ask a name server, whatever the name.
     for (const owner of [api, api.Resolver.prototype]) {
       for (const name of Object.keys(api).filter((each) => /^(resolve|reverse)/.test(each) && owner[each]))
         wrap(owner, name, first, () => false);
@@ -58,5 +58,8 @@ export function guard(report, layers = { tcp: net.Socket.prototype, udp: dgram.S
   syncBuiltinESMExports();
 }
 
-/** For Node, in a process that a test starts. Programs that it starts in turn are left alone. */
+/**
+ * Returns Node's arguments that load the guard into a process that a test starts. That process's own children are not
+ * guarded.
+ */
 export const guardArguments = () => ['--import', new URL('child.js', import.meta.url).href];

@@ -3,7 +3,9 @@ import { changeKinds } from '../../../src/changes/index.ts';
 import { documentConverters } from '../../../src/importers/index.ts';
 import { load } from '../../../src/load/load.ts';
 
-/** A FileTree with these files, by their paths from its root. It has no links and cannot run Kustomize. */
+/**
+ * Returns a FileTree with these files, by their paths from its root. The tree has no links and cannot run Kustomize.
+ */
 export function treeInMemory(files) {
   const absolute = (path) => posix.resolve('/', path);
   const contents = new Map(Object.entries(files).map(([path, content]) => [absolute(path), Buffer.from(content)]));
@@ -28,7 +30,7 @@ export function treeInMemory(files) {
   };
 }
 
-/** The source of a command that is given `text` on its standard input. */
+/** Returns the source of a command that is given `text` on its standard input. */
 export const fromStdin = (text) => ({ tree: treeInMemory({}), paths: ['-'], stdin: [Buffer.from(text)] });
 
 /** Loads a source as the command line does. */

@@ -1,9 +1,11 @@
-/** The rules of the calendar, one minute at a time. It shares no code and no library with the calendar. */
+/**
+ * This file evaluates the calendar's rules one minute at a time. It shares no code and no library with the calendar.
+ */
 export const minute = 60_000;
 const day = 1440 * minute;
 const dayNames = ['SU', 'MO', 'TU', 'WE', 'TH', 'FR', 'SA'];
 
-/** Every minute of a range, with what a clock in the zone shows then. */
+/** Returns every minute of a range, with what a clock in the zone shows then. */
 export function minutesOf(timeZone, from, to) {
   const format = new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short', timeStyle: 'short' });
   return Array.from({ length: (to - from) / minute }, (_, index) => {
@@ -44,7 +46,7 @@ const forbids = {
   NoMinorOrNodeUpgrades: (impact) => impact.endsWith('Upgrade'),
 };
 
-/** The state in each minute. */
+/** Returns the state in each minute. */
 export function statesOf({ windows, exclusions }, minutes, { impact, ignoreWindows, ignoreExclusions }) {
   const states = minutes.map(() => (ignoreWindows || windows.length === 0 ? 'Open' : 'Closed'));
   for (const window of windows) {
@@ -61,7 +63,7 @@ export function statesOf({ windows, exclusions }, minutes, { impact, ignoreWindo
   return states;
 }
 
-/** The same policy as a user would write it. */
+/** Returns the same policy as a user would write it. */
 export function specOf(timeZone, { windows, exclusions }) {
   const written = (moment) => (typeof moment === 'string' ? moment : new Date(moment).toISOString());
   const ruleOf = ({ days, monthDays, every }) => {

@@ -12,7 +12,7 @@ export const member = (name = 'dev-1', more = {}) => ({
   ...more,
 });
 
-/** A function that validates a gate and checks it. `secrets` has data by name. Lasts for one test. */
+/** Returns a function that validates a gate and checks it, for one test. `secrets` has each Secret's data by name. */
 export function gateChecker({ secrets = {}, kubeconfig, env = {} } = {}) {
   const store = { get: async (name) => secrets[name] && { name, data: secrets[name], version: '1' } };
   const connections = createConnections({ kubeconfigPaths: kubeconfig ? [kubeconfig] : [], secrets: store, env });

@@ -1,4 +1,4 @@
-// YAML as people and templates write it, for comparing readers. Not all of it is valid.
+// This file generates YAML as people and templates write it, for comparing readers. Not all of it is valid.
 import fc from 'fast-check';
 
 const joined = (pieces, maxLength) => fc.string({ unit: fc.constantFrom(...pieces), minLength: 1, maxLength });
@@ -38,7 +38,7 @@ const shaped = [
   ...['9007199254740993', '18446744073709551616', '0xFFFFFFFFFFFFFFFFF', '3.14159265358', '0.00001', '1234567.5'],
 ];
 
-/** Texts that may be taken for a number, a boolean or null. */
+/** Generates texts that may be taken for a number, a boolean or null. */
 export const scalarText = fc.oneof(
   fc.constantFrom(...words.split(' '), ...shaped),
   joined([...'00123789..eE__+-xXoObBaF:'], 6),
@@ -95,7 +95,7 @@ const pieces = [
 ];
 const prose = joined(pieces, 6);
 
-/** Any string at all, for what Sluice writes. */
+/** Generates any string at all, to test what Sluice writes. */
 export const anyText = fc.oneof(
   scalarText,
   prose,
@@ -171,7 +171,7 @@ const { flow } = fc.letrec((tie) => {
   return { flow: fc.oneof(between('[', item, ']'), between('{', pair, '}')) };
 });
 
-// What follows gives functions from the parent's indentation to the text after a `key:` or a `-`.
+// The generators below yield functions from the parent's indentation to the text after a `key:` or a `-`.
 const inline = fc
   .tuple(
     fc.constantFrom(' ', ' ', '  ', '\t', ' &own '),
@@ -229,8 +229,8 @@ const { node } = fc.letrec((tie) => {
   };
 });
 
-/** What the aliases in `layout` refer to. */
+/** The aliases in `layout` refer to these anchors. */
 export const anchors = 'anchors: [&text t, &list [1], &map {a: 1, b: {c: 1}}, &other {b: 2, 80: 2}]\n';
 
-/** The text that follows a key at the left margin. */
+/** Generates the text that follows a key at the left margin. */
 export const layout = node.map((text) => text(0));

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import { upstream } from '../sandbox/upstream.ts';
 
-/** A CRD that takes any fields. */
+/** Returns a CRD that accepts any fields. */
 export function outlineOf(apiVersion, kind, plural) {
   const [group, name] = apiVersion.split('/');
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
@@ -40,6 +40,6 @@ const outlines = [
   outlineOf('telemetry.istio.io/v1', 'Telemetry', 'telemetries'),
 ];
 
-/** The CRDs that Istio publishes where those are at hand, and else outlines of them. */
+/** Returns the CRDs that Istio publishes where those are available, and otherwise outlines of them. */
 export const istioCrds = () =>
   existsSync(published) ? loadAll(readFileSync(published, 'utf8')).filter(Boolean) : outlines;

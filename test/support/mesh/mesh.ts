@@ -18,7 +18,7 @@ const valuesArguments = (values) =>
 const revisionValue = (revision) => (revision === 'default' ? '' : revision);
 const releaseOf = (revision) => (revision === 'default' ? 'istiod' : `istiod-${revision}`);
 
-/** A revision's injector, its tags and the default validator, as the example chart renders them. */
+/** Returns a revision's injector, its tags and the default validator, as the example chart renders them. */
 export async function chartWebhooks({ revision, tags, namespace = 'istio-system', enableNamespacesByDefault = false }) {
   const values = {
     revision: revisionValue(revision),
@@ -30,7 +30,10 @@ export async function chartWebhooks({ revision, tags, namespace = 'istio-system'
   return loadAll(stdout).filter((object) => object?.webhooks);
 }
 
-/** The same as Istio's own charts render them, where that is at hand. They are of `old`, with `stable` and `default`. */
+/**
+ * Returns the webhooks as Istio's own charts render them, where those are available. They are of the revision `old`,
+ * with the tags `stable` and `default`.
+ */
 export function publishedWebhooks({ revision, tags }) {
   const files = ['webhooks-old-with-tags.yaml', 'default-validator-old.yaml'].map((name) =>
     join(upstream, 'istio', name),
@@ -43,7 +46,7 @@ export function publishedWebhooks({ revision, tags }) {
   return [...objects.filter(({ metadata }) => !metadata.labels['istio.io/tag']), ...tags.map(tagOf)];
 }
 
-/** Istio on one cluster of a sandbox, by default the shared one. */
+/** Returns helpers for Istio on one cluster of a sandbox, by default the shared one. */
 export function meshOn(context, { kubeconfig = sandbox.kubeconfig, namespace = 'istio-system' } = {}) {
   const kubectl = (args, options) =>
     execa(sandbox.kubectl, [`--kubeconfig=${kubeconfig}`, `--context=${context}`, ...args], options);
@@ -55,7 +58,7 @@ export function meshOn(context, { kubeconfig = sandbox.kubeconfig, namespace = '
   const get = async (...args) => JSON.parse((await kubectl(['get', ...args, '-o', 'json'])).stdout);
   const configurations = 'mutatingwebhookconfigurations,validatingwebhookconfigurations';
 
-  /** Until istiod has put its CA into every webhook of the revision. */
+  /** Waits until istiod has put its CA into every webhook of the revision. */
   async function untilServing(revision) {
     const bundles = async () =>
       (await get(configurations, '-l', `istio.io/rev=${revision}`)).items
@@ -64,7 +67,7 @@ export function meshOn(context, { kubeconfig = sandbox.kubeconfig, namespace = '
     await expect.poll(bundles).not.toContain(undefined);
   }
 
-  /** The release `istiod-REVISION` of the example chart. */
+  /** Installs the example chart as the release `istiod-REVISION`. */
   async function installRevision(revision, values = {}) {
     const release = [releaseOf(revision), istiodChart, '--create-namespace', '--disable-openapi-validation'];
     await helm([
@@ -85,8 +88,8 @@ export function meshOn(context, { kubeconfig = sandbox.kubeconfig, namespace = '
     untilServing,
 
     /**
-     * A revision with tags and the default validator, which are applied outside its release, as Istio's guide does.
-     * `enableNamespacesByDefault` takes every pod of the cluster, so it is only for a sandbox of the test's own.
+     * Installs a revision, and applies its tags and the default validator outside its release, as Istio's guide does.
+     * `enableNamespacesByDefault` affects every pod of the cluster, so use it only in a sandbox of the test's own.
      */
     async install({
       revision = 'old',
@@ -104,7 +107,7 @@ export function meshOn(context, { kubeconfig = sandbox.kubeconfig, namespace = '
       await untilServing(revision);
     },
 
-    /** The CRDs of those kinds of Istio's, and an outline of the Gateway API's Gateway with `gatewayApi`. */
+    /** Installs Istio's CRDs of those kinds. `gatewayApi` adds an outline of the Gateway API's Gateway. */
     async installCrds({ kinds = [], gatewayApi = false }) {
       const definitions = kinds.length > 0 ? istioCrds().filter(({ spec }) => kinds.includes(spec.names.kind)) : [];
       if (gatewayApi) definitions.push(outlineOf('gateway.networking.k8s.io/v1', 'Gateway', 'gateways'));

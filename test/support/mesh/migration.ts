@@ -1,4 +1,4 @@
-// A fleet with Istio and applications, and an onlooker that sees it only through the API servers.
+// This file sets up a fleet with Istio and applications, and observes it only through the API servers.
 import { expect, onTestFinished } from 'vitest';
 import { resource } from '../cli/workspace.ts';
 import { clientOf } from '../nodes/node-pool.ts';
@@ -49,7 +49,7 @@ const revisionOf = ({ metadata, spec }) =>
     ? metadata.annotations[rev]
     : 'none';
 
-/** Istio at revision `old` on one shared cluster, for one test. Namespaces are named by their last word. */
+/** Installs Istio at revision `old` on one shared cluster, for one test. Callers name a namespace by its last word. */
 export async function meshedCluster(context, { gatewayApi, ...install } = {}) {
   const mesh = meshOn(context);
   const client = await clientOf(sandbox.kubeconfig, context);
@@ -89,14 +89,14 @@ export async function meshedCluster(context, { gatewayApi, ...install } = {}) {
     },
     put: (name, ...objects) =>
       mesh.apply(objects.map((each) => ({ ...each, metadata: { ...each.metadata, namespace: `${id}-${name}` } }))),
-    /** The revision of every pod's proxy, by `namespace/app`. */
+    /** Returns the revision of every pod's proxy, by `namespace/app`. */
     async proxies() {
       const found = {};
       for (const pod of await own('/api/v1/pods'))
         found[titleOf(pod)] = [...(found[titleOf(pod)] ?? []), revisionOf(pod)];
       return Object.fromEntries(Object.entries(found).map(([title, revisions]) => [title, revisions.sort().join()]));
     },
-    /** All that chooses a revision. */
+    /** Returns every label that chooses a revision. */
     async labels() {
       const [namespaces, deployments, mutating, validating] = await Promise.all([
         own('/api/v1/namespaces'),
@@ -126,7 +126,7 @@ export async function meshedCluster(context, { gatewayApi, ...install } = {}) {
       ]);
     },
     releases: async () => JSON.parse((await mesh.helm(['list', '-o', 'json'])).stdout).map(({ name }) => name),
-    /** Hands on each event of the test's own objects from now on. */
+    /** Calls `onEvent` for each later event of the test's own objects. */
     async watch(path, onEvent, isWanted = isOwn) {
       const { resourceVersion } = await client.list(path);
       const options = { query: { resourceVersion }, signal: ending.signal, timeoutMs: 900_000 };
@@ -168,7 +168,7 @@ export function migrationWorkspace(orders, env) {
         ...others,
       );
     },
-    /** The last condition of the fleet, and of each cluster. */
+    /** Returns the last condition of the fleet, and of each cluster. */
     async conditions() {
       const [fleet] = (await space.json('mesh describe')).fleets;
       return Object.fromEntries(

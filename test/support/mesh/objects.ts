@@ -1,4 +1,4 @@
-// A mesh's objects, with no more than the compatibility check reads.
+// These functions build a mesh's objects, with only the fields that the compatibility check reads.
 import { isSameKind, kindOf, partKinds } from '../../../src/changes/mesh/spec/rules/kinds.ts';
 
 export const rev = 'istio.io/rev';
@@ -31,7 +31,7 @@ export function injector(revision, tag = undefined) {
   };
 }
 
-/** Written Kind/name or Kind/namespace/name. */
+/** `path` is written Kind/name or Kind/namespace/name. */
 export function workload(path, { labels, annotations, pod, ...spec } = {}) {
   const [kind, ...rest] = path.split('/');
   const [name, home = 'shop'] = rest.reverse();
@@ -48,7 +48,7 @@ export function workload(path, { labels, annotations, pod, ...spec } = {}) {
   return object(`apps/v1/${kind}`, `${home}/${name}`, whole, { labels: template.metadata.labels });
 }
 
-/** A running pod of a workload, written Kind/name, with a native sidecar of that revision. */
+/** Returns a running pod with a native sidecar of that revision. `owner` is written Kind/name. */
 export function podOf(owner, revision, { version = '1.29.5', suffix = 'a', initContainers = [] } = {}) {
   const [kind, name] = owner.split('/');
   const controller = kind === 'Deployment' ? { kind: 'ReplicaSet', name: `${name}-5d9` } : { kind, name };

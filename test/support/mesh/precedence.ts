@@ -1,4 +1,4 @@
-// Holds the model of who injects a pod against what an API server does with dry-run pods.
+// This file compares Sluice's model of which revision injects a pod with what an API server does to dry-run pods.
 import pLimit from 'p-limit';
 import { expect } from 'vitest';
 import { Injection, proxyRevisionOf } from '../../../src/changes/mesh/decide/istio/injection.ts';
@@ -6,14 +6,14 @@ import { readMesh } from '../../../src/changes/mesh/driver/listing.ts';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { clientFor } from '../servers/api-server.ts';
 
-/** Every way to give each key one of its values, or to leave it out. */
+/** Returns every way to give each key one of its values, or to leave it out. */
 export const combinations = (choices) =>
   Object.entries(choices).reduce(
     (all, [key, values]) => all.flatMap((each) => [each, ...values.map((value) => ({ ...each, [key]: value }))]),
     [{}],
   );
 
-/** Makes a namespace for each set of labels, and gives what tries each pod in each. */
+/** Creates a namespace for each set of labels, and returns a function that tries each pod in each namespace. */
 export async function precedenceTrial(kubeconfig, { namespaceLabels, pods, also = [] }) {
   const client = clientFor((await Kubeconfig.load([kubeconfig])).access('dev-1'));
   const made = namespaceLabels.map((labels, index) => ({ name: `trial-${index}`, labels }));
@@ -47,7 +47,9 @@ export async function precedenceTrial(kubeconfig, { namespaceLabels, pods, also 
     return { outcomes, disagreements: results.filter(({ real, model }) => real !== model) };
   }
 
-  /** Polls, since an API server takes a moment to learn of a webhook. Gives how many pods each revision took. */
+  /**
+   * Returns how many pods each revision injected. It polls, because an API server takes a moment to learn of a webhook.
+   */
   return async function agreedOutcomes() {
     let outcomes;
     const disagreements = async () => {

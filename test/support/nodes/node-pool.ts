@@ -1,4 +1,4 @@
-// Nodes of one's own in a cluster that others use too, and an onlooker that shares nothing with Sluice.
+// This file gives a test its own nodes in a shared cluster, and observes them with no code of Sluice's.
 import { execa } from 'execa';
 import { ExecPlugins } from '../../../src/kube/auth/exec-plugin.ts';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
@@ -35,7 +35,7 @@ export async function nodePool({ kubeconfig, kubectl: program }, context, id) {
     kubectl,
     apply,
     within,
-    /** The nodes of `pool`, as a label selector. */
+    /** Returns a label selector for the nodes of `pool`. */
     selector: (pool) => `sluice.test/fence=${id},pool=${pool}`,
     async addNodes(pool, suffixes, { labels, capacity } = {}) {
       const names = suffixes.map((suffix) => `${id}-${pool}-${suffix}`);
@@ -65,7 +65,7 @@ export async function nodePool({ kubeconfig, kubectl: program }, context, id) {
         await new Promise((resolve) => setTimeout(resolve, 100));
       }
     },
-    /** Hands each change from now on to `onEvent`, as kubectl's own watch reports it. Gives what exists now. */
+    /** Calls `onEvent` for each later change that kubectl's watch reports. Returns the objects that exist now. */
     async watch(path, onEvent, labelSelector = '') {
       const { items, resourceVersion } = await client.list(path, { query: { labelSelector } });
       const query = new URLSearchParams({ watch: 'true', resourceVersion, labelSelector });
@@ -73,7 +73,7 @@ export async function nodePool({ kubeconfig, kubectl: program }, context, id) {
       watches.push({ watching, read: readEvents(watching, onEvent) });
       return items;
     },
-    /** Keeps, for each app, the fewest pods that were ever ready, and the names of those that were deleted. */
+    /** Records for each app the fewest pods that were ever ready, and the names of the pods that were deleted. */
     async watchPods() {
       const pods = new Map();
       const seen = { fewest: {}, deleted: [] };

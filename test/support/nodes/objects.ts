@@ -1,4 +1,4 @@
-// Kubernetes objects with no more than the scheduling model reads.
+// These functions build Kubernetes objects, with only the fields that the scheduling model reads.
 import { assembleSnapshot, snapshotKinds } from '../../../src/nodes/scheduling/snapshot/snapshot.ts';
 
 export const taint = (text) => {
@@ -35,7 +35,7 @@ export function pod(name, nodeName, { owner, namespace = 'shop', ready = true, m
   };
 }
 
-/** A Deployment, ReplicaSet, StatefulSet, DaemonSet or CronJob, written Kind/name. */
+/** Returns a Deployment, ReplicaSet, StatefulSet, DaemonSet or CronJob. `owner` is written Kind/name. */
 export function workload(owner, { namespace = 'shop', replicas, annotations, ...spec } = {}) {
   const [kind, name] = owner.split('/');
   const template = { metadata: { labels: { app: name }, annotations }, spec: podSpec(spec) };

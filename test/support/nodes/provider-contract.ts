@@ -5,7 +5,7 @@ import { compareVersions, minorOf } from '../../../src/model/values/version.ts';
 import { ProviderBusy, ProviderRejected } from '../../../src/providers/contract/operations.ts';
 
 /**
- * What every provider must do. `arrange` gives a new cluster for each test:
+ * Defines the tests that every provider must pass. `arrange` returns a new cluster for each test, with:
  * - `provider`, for a control plane at 1.33 that is offered 1.34, with a pool "workers" of 2 nodes at the same
  *   version, autoscaled from 1 to 5 nodes (a provider that counts by zone may round those);
  * - `nodes()`, its Node objects;

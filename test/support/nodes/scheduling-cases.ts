@@ -1,11 +1,11 @@
-// Small generated clusters, each with one pod to place and one edit of taints.
+// This file generates small clusters, each with one pod to place and one edit of taints.
 import fc from 'fast-check';
 
 const hostname = 'kubernetes.io/hostname';
 const zone = 'topology.kubernetes.io/zone';
 
 const oneOf = (...values) => fc.constantFrom(...values);
-/** Present about once in `times`. */
+/** Generates a value about once in `times`. */
 const rarely = (times, arbitrary) => fc.oneof({ weight: times - 1, arbitrary: fc.constant(undefined) }, arbitrary);
 const some = (arbitrary, maxLength, minLength = 0) => fc.array(arbitrary, { minLength, maxLength, size: 'max' });
 

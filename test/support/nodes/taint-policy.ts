@@ -7,7 +7,10 @@ import { taint } from './objects.ts';
 
 export const toleratesTeam = { key: 'team', operator: 'Exists' };
 
-/** One registered cluster, with nodes of the test's own and a policy for their pool `blue`. Lasts for one test. */
+/**
+ * Returns a workspace for one test. It has one registered cluster, nodes of the test's own, and a policy for their pool
+ * `blue`.
+ */
 export async function policyWorkspace(context, prefix = 'taint') {
   const pool = await nodePool(sandbox, context, uniqueName(prefix));
   onTestFinished(() => pool.close());
@@ -16,7 +19,7 @@ export async function policyWorkspace(context, prefix = 'taint') {
   return {
     ...space,
     pool,
-    /** Taints as kubectl writes them, without the one that fences the pool. */
+    /** Returns taints as kubectl writes them, without the taint that keeps other tests off the pool. */
     shown,
     taintsOn: async (name) => shown(await pool.node(name)),
     writePolicy({ taints = ['team=blue:NoExecute'], ...spec } = {}) {
@@ -28,7 +31,7 @@ export async function policyWorkspace(context, prefix = 'taint') {
         resource('TaintPolicy', 'blue', { ...usual, taints: taints.map(taint), ...spec }),
       );
     },
-    /** What Sluice says of the cluster. */
+    /** Returns the cluster's entry in `sluice status`. */
     said: async () => (await space.json('status')).rollouts[0].stages[0].clusters[0],
   };
 }

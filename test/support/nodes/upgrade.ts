@@ -18,7 +18,7 @@ import { upstream } from '../sandbox/upstream.ts';
 
 export const publishedCrds = join(upstream, 'cluster-api');
 
-/** Blue-green with no soaks, one node at a time. */
+/** Returns blue-green settings that have no soaks and drain one node at a time. */
 export const blueGreen = (settings = {}) => ({
   strategy: 'BlueGreen',
   blueGreen: { drainBatchSize: 1, batchSoak: '0s', finalSoak: '0s', ...settings },
@@ -27,7 +27,10 @@ export const blueGreen = (settings = {}) => ({
 export const upgrade = (spec) =>
   resource('ClusterUpgrade', 'kubernetes', { clusterSelector: {}, version: '1.34', ...spec });
 
-/** A sandbox of its own, since upgrades restart control planes and move every pod. Cluster API's own CRDs go over it if at hand. */
+/**
+ * Starts a separate sandbox, because upgrades restart control planes and move every pod. Cluster API's published CRDs
+ * are installed where they are available.
+ */
 export async function startUpgradeFleet({ clusters, version }) {
   const stateDirectory = await mkdtemp(join(tmpdir(), 'sluice-upgrade-'));
   const request = { env: process.env, signal: new AbortController().signal, onProgress() {} };
@@ -59,7 +62,7 @@ export async function startUpgradeFleet({ clusters, version }) {
     annotate: (name, ...pairs) =>
       kubectl('management', ['-n', 'fleet', 'annotate', '--overwrite', `clusters.cluster.x-k8s.io/${name}`, ...pairs]),
 
-    /** Replaces the cluster's pools by ones at 1.33.4. Each is a size, or more of a plan. */
+    /** Replaces the cluster's pools by pools at 1.33.4. Each is given as a size, or as the fields of a plan. */
     async resetPools(name, pools) {
       for (const each of await deployments(name)) await api.delete('MachineDeployment', each, 'Foreground');
       await expect.poll(() => deployments(name)).toEqual([]);
@@ -76,7 +79,7 @@ export async function startUpgradeFleet({ clusters, version }) {
       await expect.poll(async () => (await deployments(name)).every(isRolledOut)).toBe(true);
     },
 
-    /** A workspace with these clusters in `fleet/`. */
+    /** Returns a workspace with these clusters in `fleet/`. */
     workspace(...names) {
       const space = workspace({ KUBECONFIG: kubeconfig, SLUICE_HELM: sandbox.helm4 });
       const providerOf = (name) => ({
@@ -93,7 +96,10 @@ export async function startUpgradeFleet({ clusters, version }) {
       };
     },
 
-    /** A Deployment under a budget, until the test ends. `least()` is the fewest ready pods that a watch has seen since. */
+    /**
+     * Creates a Deployment under a budget, until the test ends. `least()` returns the fewest ready pods that a watch
+     * has seen since.
+     */
     async guarded(name, { replicas = 3, tag = '1', budget = { maxUnavailable: 1 }, pod = {} } = {}) {
       const app = uniqueName('web');
       const deployment = workload('Deployment', app, tag, { replicas });
@@ -153,7 +159,7 @@ export async function startUpgradeFleet({ clusters, version }) {
   return fleet;
 }
 
-/** All of a node that an upgrade might touch. */
+/** Returns every part of a node that an upgrade might touch. */
 export const shapeOf = ({ metadata: { name, labels, annotations }, spec, status }) => ({
   name,
   labels,
@@ -163,7 +169,7 @@ export const shapeOf = ({ metadata: { name, labels, annotations }, spec, status 
   version: status.nodeInfo.kubeletVersion,
 });
 
-/** Whatever of an upgrade's is left on the nodes. */
+/** Returns whatever an upgrade has left on the nodes. */
 export const leftovers = (nodes) =>
   nodes.flatMap(
     (node) =>

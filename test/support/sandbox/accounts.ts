@@ -5,10 +5,10 @@ import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { systemClock } from '../../../src/system/clock.ts';
 import { kubectl, sandbox, uniqueName } from './fleet.ts';
 
-/** For commands that must get by with the credentials in the state. */
+/** These options leave a command with only the credentials in the state. */
 export const withoutKubeconfig = { env: { KUBECONFIG: '/nonexistent/kubeconfig' } };
 
-/** A name for Sluice's account that no other test has. What is left of it is removed when the test ends. */
+/** Returns a unique name for Sluice's account, and removes its ClusterRole when the test ends. */
 export function accountIn(...contexts) {
   const account = uniqueName('sluice');
   onTestFinished(() =>
@@ -17,7 +17,7 @@ export function accountIn(...contexts) {
   return account;
 }
 
-/** The kinds of the objects that a cluster has for an account, and is not deleting. */
+/** Returns the kinds of the objects that a cluster has for an account, and is not deleting. */
 export async function partsOf(context, account) {
   const kinds = 'clusterroles,clusterrolebindings,namespaces,serviceaccounts';
   const { stdout } = await kubectl(context, ['get', kinds, '-A', '-l', `sluice.dev/account=${account}`, '-o', 'json']);
@@ -32,14 +32,14 @@ export async function withStore({ root }, use) {
 export const storedKubeconfig = (space, secret) =>
   withStore(space, async ({ secrets }) => (await secrets.get(secret))?.data.kubeconfig);
 
-/** kubectl with the credential that Sluice holds now. It never rejects. */
+/** Returns a kubectl that uses the credential that Sluice holds now, and never rejects. */
 export async function kubectlAsSluice(space, secret) {
   const path = space.write(uniqueName('kubeconfig'), await storedKubeconfig(space, secret));
   return (args, input) =>
     execa(sandbox.kubectl, [`--kubeconfig=${path}`, ...args], { reject: false, input: input && JSON.stringify(input) });
 }
 
-/** A sandbox administrator's kubeconfig that names no file. */
+/** Returns a sandbox administrator's kubeconfig that refers to no other file. */
 export const adminKubeconfig = async (context) =>
   JSON.parse((await kubectl(context, ['config', 'view', '--minify', '--flatten', '-o', 'json'])).stdout);
 

@@ -3,12 +3,12 @@ import { execa } from 'execa';
 import { inject } from 'vitest';
 import { resource, workspace } from '../cli/workspace.ts';
 
-/** The shared sandbox's files, and the paths of kubectl, helm3 and helm4. */
+/** Holds the paths of the shared sandbox's files, and of kubectl, helm3 and helm4. */
 export const sandbox = inject('sandbox');
 
 export const clusterNames = ['dev-1', 'int-1', 'ope-1', 'ope-2'];
 
-/** For a namespace or anything else in the shared sandbox. */
+/** Returns a name that no other test uses in the shared sandbox. */
 export const uniqueName = (prefix) => `${prefix}-${randomBytes(4).toString('hex')}`;
 
 export const kubectl = (context, args, options = {}) =>
@@ -30,7 +30,7 @@ export function cluster(name, spec = {}, metadata = {}) {
   );
 }
 
-/** dev, int and ope, without soaks, and with more fields for each by its name. */
+/** Returns a Sequence of dev, int and ope without soaks. The argument adds fields to each stage by its name. */
 export const sequence = ({ dev, int, ope, ...spec } = {}) =>
   resource('Sequence', 'standard', {
     stages: [
@@ -41,6 +41,6 @@ export const sequence = ({ dev, int, ope, ...spec } = {}) =>
     ...spec,
   });
 
-/** A workspace whose commands reach the shared sandbox. */
+/** Returns a workspace whose commands reach the shared sandbox. */
 export const fleetWorkspace = (env = {}) =>
   workspace({ KUBECONFIG: sandbox.kubeconfig, SLUICE_HELM: sandbox.helm4, ...env });

@@ -18,7 +18,7 @@ export function hubSuite() {
     env: { KUBECONFIG: [kubeconfig, sandbox.kubeconfig].join(delimiter) },
   });
 
-  /** It has the rights of the chart's ServiceAccount, and no others. */
+  /** Starts a replica that has the rights of the chart's ServiceAccount, and no others. */
   const replica = (app, args = [], kubeconfig = undefined) =>
     startReplica(app, ['--hub=account', ...args], through(kubeconfig));
 

@@ -22,8 +22,9 @@ export const hubNamespace = 'sluice-system';
 const types = storedTypes(changeKinds);
 
 /**
- * A control plane of its own, with the chart installed by helm. Its kubeconfig has the contexts "admin" and
- * "account", the chart's ServiceAccount. The webhook is expected on `webhookPort`, and nothing serves it yet.
+ * Starts a separate control plane, and installs Sluice's chart there with helm. The kubeconfig has the contexts "admin"
+ * and "account", which is the chart's ServiceAccount. The webhook is expected on `webhookPort`, and nothing serves it
+ * yet.
  */
 export async function startHub() {
   const stateDirectory = await mkdtemp(join(tmpdir(), 'sluice-hub-'));
@@ -63,16 +64,16 @@ export async function startHub() {
     install,
     kubectl,
     json: async (...args) => JSON.parse((await kubectl([...args, '-o', 'json'])).stdout),
-    /** Never rejects. */
+    /** Runs `kubectl apply`, and resolves to its result even if it fails. */
     apply: (resources, ...flags) =>
       kubectl(['apply', '-f', '-', ...flags], { input: [resources].flat().map(toYaml).join('---\n'), reject: false }),
-    /** For one test. */
+    /** Opens the hub's store until the test ends. */
     async store({ access = admin, ...options } = {}) {
       const store = await open(access, options);
       onTestFinished(() => store.close());
       return store;
     },
-    /** Removes all state. Call it when nothing drives. */
+    /** Removes all state. Call it only while no controller runs. */
     async empty() {
       const store = await open(admin, { writes: false });
       for (const { type } of changeKinds) {
@@ -94,7 +95,7 @@ export async function startHub() {
   };
 }
 
-/** A way to an API server that a test can `stop` and `start`. */
+/** Returns access to an API server through a proxy that a test can `stop` and `start`. */
 export async function severable(access) {
   const way = await door(Number(new URL(access.server).port));
   const server = `https://127.0.0.1:${way.port}`;

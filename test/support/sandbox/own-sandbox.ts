@@ -5,7 +5,7 @@ import { afterAll, beforeAll } from 'vitest';
 import { sandboxPaths } from '../../../src/sandbox/files.ts';
 import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
 
-/** The one cluster dev-1, for a file whose tests reach every pod in it. Gives the sandbox's paths. */
+/** Starts a sandbox with only dev-1, for a file whose tests affect every pod in it. Returns the sandbox's paths. */
 export async function ownSandbox() {
   const stateDirectory = await mkdtemp(join(tmpdir(), 'sluice-own-'));
   const provisioning = { env: process.env, signal: new AbortController().signal, onProgress: () => {} };

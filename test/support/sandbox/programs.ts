@@ -13,7 +13,7 @@ export const clientPrograms = async () => ({
   kubectl: (await provide(kubectl, '1.34', provisioning)).kubectl,
 });
 
-/** For tests that start every cluster themselves. */
+/** Provides only the client programs, for a project whose tests start every cluster themselves. */
 export default async function setup(project) {
   project.provide('sandbox', await clientPrograms());
 }

@@ -44,7 +44,7 @@ const definitions = {
   ),
 };
 
-/** Installs the CRDs that Karpenter and Sveltos publish where those are at hand, and else outlines of them. */
+/** Installs the CRDs that Karpenter and Sveltos publish where those are available, and otherwise outlines of them. */
 export async function installProjectionCrds(context) {
   for (const [file, outline] of Object.entries(definitions)) {
     const published = join(upstream, file);

@@ -6,8 +6,8 @@ import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
 import { clientPrograms, provisioning } from './programs.ts';
 
 /**
- * One fleet of dev-1, int-1, ope-1 and ope-2 for all end-to-end tests, which keep apart by namespace.
- * SLUICE_TEST_SANDBOX names the state directory of one that is already up.
+ * Starts one fleet of dev-1, int-1, ope-1 and ope-2 for a project's tests, which each use their own namespaces.
+ * SLUICE_TEST_SANDBOX names the state directory of a sandbox that is already up.
  */
 export default async function setup(project) {
   const existing = process.env.SLUICE_TEST_SANDBOX;

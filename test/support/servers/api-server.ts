@@ -8,7 +8,7 @@ import { listen } from './tcp.ts';
 
 export const base64 = (text) => Buffer.from(text).toString('base64');
 
-/** Self-signed, for a host name or else for 127.0.0.1. */
+/** Returns a self-signed certificate for `hostName`, or for 127.0.0.1 if none is given. */
 export async function certificate(commonName, hostName) {
   const altNames = [hostName ? { type: 2, value: hostName } : { type: 7, ip: '127.0.0.1' }];
   const options = { keyType: 'ec', algorithm: 'sha256', extensions: [{ name: 'subjectAltName', altNames }] };
@@ -16,7 +16,7 @@ export async function certificate(commonName, hostName) {
   return { cert, key };
 }
 
-/** A server's certificate for 127.0.0.1 with its chain, and the intermediate CA that issued it, without the root. */
+/** Returns a certificate for 127.0.0.1 with its chain, and the intermediate CA that issued it, without the root. */
 export async function certificateOfIntermediate() {
   const issue = async (value, extensions, ca) => {
     const options = { keyType: 'ec', algorithm: 'sha256', extensions, ca };
@@ -44,7 +44,9 @@ export function clientFor(access, plugins = new ExecPlugins(process.env), limits
   return new KubeClient(transport, limits);
 }
 
-/** A TLS server on loopback that answers as a test scripts it, for what a real API server will not do on demand. */
+/**
+ * Starts a TLS server on loopback that answers as a test scripts it, for what a real API server will not do on demand.
+ */
 export async function scriptedServer(handle = whoAmI, hostName = undefined) {
   const tls = await certificate('server', hostName);
   const requests = [];

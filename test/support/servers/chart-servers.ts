@@ -8,7 +8,7 @@ import { listen } from './tcp.ts';
 
 export const packChart = (folder) => buffer(create({ gzip: true, cwd: dirname(folder) }, [basename(folder)]));
 
-/** Serves `files`, by path, to those who give the `login`. `served` lists what was downloaded. */
+/** Serves `files` by path to clients that give the `login`. `served` lists what was downloaded. */
 async function fileServer(files, { login, tls }) {
   const authorization = login && `Basic ${Buffer.from(`${login.username}:${login.password}`).toString('base64')}`;
   const served = [];
@@ -23,7 +23,7 @@ async function fileServer(files, { login, tls }) {
   return { ...(await listen(server)), served };
 }
 
-/** An HTTP repository for versions of the chart `app`. */
+/** Starts an HTTP repository for versions of the chart `app`. */
 export async function chartRepository(guards = {}) {
   const files = new Map();
   const server = await fileServer(files, guards);
@@ -39,7 +39,10 @@ export async function chartRepository(guards = {}) {
   };
 }
 
-/** A stand-in for an OCI registry: the part of the distribution API that pulling takes, with basic authentication. */
+/**
+ * Starts a stand-in for an OCI registry. It has the part of the distribution API that pulling needs, with basic
+ * authentication.
+ */
 export async function chartRegistry(guards = {}) {
   const files = new Map([['/v2/', { body: '{}' }]]);
   const server = await fileServer(files, guards);

@@ -4,8 +4,8 @@ import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { webServer } from './web-server.ts';
 
 /**
- * A stand-in for an OIDC provider, for one test: discovery, keys, and the code flow with PKCE for a public client.
- * It asks for no password, and signs in whoever `user` holds the claims of.
+ * Starts a stand-in for an OIDC provider, for one test. It has discovery, keys, and the code flow with PKCE for a
+ * public client. It asks for no password, and signs in with the claims in `user`.
  */
 export async function oidcProvider({ clientId = 'sluice', now = Date.now } = {}) {
   const { publicKey, privateKey } = await generateKeyPair('ES256');

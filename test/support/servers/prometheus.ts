@@ -21,7 +21,9 @@ const prometheusPackage = {
   },
 };
 
-/** A real Prometheus, and a target that it scrapes five times a second, as it does the servers at `urls`. */
+/**
+ * Starts a real Prometheus and a target. Prometheus scrapes the target and the servers at `urls` five times a second.
+ */
 export async function startPrometheus({ urls = [], rules = { groups: [] } } = {}) {
   const provisioning = { env: process.env, signal: new AbortController().signal, onProgress() {} };
   const { prometheus } = await whileInstalling(() => provide(prometheusPackage, undefined, provisioning));
@@ -57,7 +59,7 @@ export async function startPrometheus({ urls = [], rules = { groups: [] } } = {}
         { timeout: 120_000, interval: 100 },
       );
     },
-    /** Prometheus goes on, and its scrapes of the target fail. */
+    /** Stops only the target, so that Prometheus's scrapes of it fail. */
     stopTarget: () => target.close(),
     async stop() {
       child.kill();

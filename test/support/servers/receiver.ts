@@ -6,8 +6,8 @@ export const signingKey = `whsec_${Buffer.from('thirty-two bytes that sign tests
 export const secretPath = '/services/T0/s3cr3t-path';
 
 /**
- * A receiver for one test, with the Secret and the Notifier that lead to it. `answer` is a status, "down", "silent",
- * or a function from the message to one of these.
+ * Starts a receiver of notifications for one test, with the Secret and the Notifier that point to it. `answer` is a
+ * status, "down", "silent", or a function from the message to one of these.
  */
 export async function receiver(name, { slack, ...filters } = {}) {
   const self = { answer: 200, attempts: [], accepted: [] };
@@ -26,7 +26,7 @@ export async function receiver(name, { slack, ...filters } = {}) {
   const spec = { ...(slack ? { slack: { urlFrom } } : { webhook: { urlFrom, signingKeyFrom } }), ...filters };
   return Object.assign(self, {
     resources: [{ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData }, resource('Notifier', name, spec)],
-    /** What it has accepted, each id once. */
+    /** Returns a summary of each accepted message, without repeats of an id. */
     told: () =>
       [...new Map(self.accepted.map((each) => [each.id, each])).values()].map(({ type, data }) =>
         [type, data.revision, data.stage].filter(Boolean).join(' '),
@@ -34,7 +34,7 @@ export async function receiver(name, { slack, ...filters } = {}) {
   });
 }
 
-/** Lets time pass in a simulation, and then the sending end. */
+/** Lets time pass in a simulation, and then waits until its notifications have been sent. */
 export async function runAndSend(simulation, duration) {
   await simulation.run(duration);
   do {

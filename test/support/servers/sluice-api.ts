@@ -10,7 +10,7 @@ import { buildServer } from '../../../src/server/server.ts';
 import { resource } from '../cli/workspace.ts';
 import { Simulation } from '../simulation/simulation.ts';
 
-/** A client that never rejects: it gives the body with its `status`. */
+/** Returns an API client that resolves to the body with its `status`, even for an error response. */
 export function callerAt(url, token) {
   const client = new ApiClient({ url, token });
   return (key, input = {}) =>
@@ -20,7 +20,7 @@ export function callerAt(url, token) {
     );
 }
 
-/** The API in this process, for one test, with a token of each role. The member's fleet is `retail`. */
+/** Serves the API in this process for one test, with a token of each role. The member's fleet is `retail`. */
 export async function apiOn(runtime, options = {}) {
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
@@ -43,7 +43,7 @@ export async function apiOn(runtime, options = {}) {
 
 const policy = (name, metadata) => resource('MaintenancePolicy', name, {}, metadata);
 
-/** Two fleets on simulated clusters. Revision 2 of widget/w soaks in dev, and ope asks for approval. */
+/** Simulates two fleets. Revision 2 of widget/w soaks in dev, and ope asks for approval. */
 export async function simulatedFleets() {
   const simulation = await Simulation.of({
     resources: [

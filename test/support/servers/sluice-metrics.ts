@@ -4,7 +4,7 @@ import { LiveStore } from '../../../src/operations/runtime/live-store.ts';
 import { serveMetrics } from '../../../src/server/metrics.ts';
 import { buildServer } from '../../../src/server/server.ts';
 
-/** A server with /metrics in this process, for one test. Gives its address. */
+/** Serves /metrics in this process for one test, and returns the server's address. */
 export async function metricsOn(runtime, isDriving = () => false) {
   const stopping = new AbortController();
   const server = buildServer(pino({ level: 'error' }), () => ({ role: 'standby', ready: true }));

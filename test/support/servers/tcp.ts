@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { onTestFinished } from 'vitest';
 
-/** Has a server listen on loopback until the test ends. `stop` and `start` take it away and back, on the same port. */
+/** Makes a server listen on loopback until the test ends. `stop` closes it, and `start` reopens it on the same port. */
 export async function listen(server) {
   const sockets = new Set();
   server.on('connection', (socket) => sockets.add(socket.on('error', () => {})));
@@ -25,12 +25,12 @@ export function splice(socket, port) {
   return upstream;
 }
 
-/** A way to `port` that a test can close, or have accept connections and say nothing. */
+/** Starts a TCP proxy to `port`. A test can stop it, or have it accept connections and never answer. */
 export async function door(port) {
   const state = { hangs: false };
   const spliced = new Map();
   const server = createServer((socket) => (state.hangs ? socket.resume() : spliced.set(socket, splice(socket, port))));
-  /** Hangs from now on. The connections that are open stay so, and never carry a byte again. */
+  /** Makes the proxy hang. Open connections stay open, and never carry a byte again. */
   const fallSilent = () => {
     state.hangs = true;
     for (const [socket, upstream] of spliced) {

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { onTestFinished } from 'vitest';
 
-/** A server on a free loopback port. It keeps the requests that it gets. */
+/** Starts a server on a free loopback port, which records its requests. */
 export async function listen(handle, tls) {
   const requests = [];
   const server = tls ? createTlsServer(tls) : createServer();
@@ -19,7 +19,7 @@ export async function listen(handle, tls) {
   };
 }
 
-/** Lasts for one test. */
+/** Starts a server that closes when the test ends. */
 export async function webServer(handle, tls) {
   const server = await listen(handle, tls);
   onTestFinished(server.close);

@@ -17,7 +17,10 @@ export class VirtualClock {
     return () => this.#timers.delete(timer);
   }
 
-  /** Moves to the earliest timer that is due by `limit` and fires it, or else to `limit`. Says whether one fired. */
+  /**
+   * Moves to the earliest timer that is due by `limit` and fires it, or else moves to `limit`. Returns whether a timer
+   * fired.
+   */
   tick(limit) {
     const next = [...this.#timers].reduce((first, timer) => (timer.time < first.time ? timer : first), {
       time: Infinity,
@@ -28,7 +31,7 @@ export class VirtualClock {
     return isDue;
   }
 
-  /** As when the machine's time is set: no timer fires. */
+  /** Sets the time without firing any timer, as happens when a machine's clock is set. */
   jump(milliseconds) {
     this.#now += milliseconds;
   }

@@ -1,11 +1,11 @@
-// Set-up and queries for the tests of edited Secrets and labels.
+// The tests of edited Secrets and labels share this set-up and these queries.
 import { Simulation, secret } from './simulation.ts';
 
 export const onlyOpe = { matchLabels: { stage: 'ope' } };
 export const inputs = { label: 'size', secrets: [{ name: 'shared' }, { name: 'own', selector: onlyOpe }] };
 export const stages = { dev: { soak: '1h' }, int: { soak: '1h' }, ope: {} };
 
-/** Three clusters on v1, with the Secrets at a1 and b1. */
+/** Returns a simulation of three clusters on v1, with the Secrets at a1 and b1. */
 export async function delivered({ widget, resources = [], ...options } = {}) {
   const simulation = await Simulation.of({
     clusters: ['dev-1', 'int-1', 'ope-1'],

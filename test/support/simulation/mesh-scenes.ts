@@ -1,4 +1,4 @@
-// What tests of a simulated migration set up and look at.
+// The tests of a simulated migration share this set-up and these queries.
 import { attention } from '../../../src/operations/overview/attention.ts';
 import { resource } from '../cli/workspace.ts';
 
@@ -12,6 +12,6 @@ export const pause = (simulation, name, paused) => {
   cluster.change({ apps: { ...cluster.apps, web: { ...cluster.apps.web, paused } } });
 };
 
-/** What the dashboard puts first. */
+/** Returns the items that the dashboard lists as needing attention. */
 export const needs = async ({ runtime }) =>
   (await attention(runtime)).items.flatMap(({ need, clusters }) => (need === 'NotDriven' ? [] : `${need} ${clusters}`));

@@ -1,4 +1,4 @@
-// The real mesh kind, its check and its `decide`, on clusters that exist only in memory.
+// This simulation runs the real mesh kind, with its check and its `decide`, on clusters that exist only in memory.
 import { onTestFinished } from 'vitest';
 import { checkMesh } from '../../../src/changes/mesh/decide/check/check.ts';
 import { checkOptionsOf } from '../../../src/changes/mesh/decide/check/options.ts';
@@ -21,15 +21,15 @@ const injector = (revision) => ({
   webhooks: [{ name: 'rev.namespace.sidecar-injector.istio.io', clientConfig: {} }],
 });
 
-/** One namespace, `shop`, with Deployments of one pod each. A restart takes a minute. */
+/** Simulates one namespace, `shop`, with Deployments of one pod each. A restart takes a minute. */
 export class SimulatedMesh {
   labels = { [rev]: 'old' };
-  /** Proxies of the new revision never become ready. */
+  /** While this is set, no proxy of the new revision becomes ready. */
   isBroken = false;
-  /** Those that are injected meanwhile never do. */
+  /** Proxies that are injected while this is set never become ready. */
   injectsBroken = false;
   gate = 'Passed';
-  /** As `app revision`, with the time. */
+  /** Lists each restart as `app revision`, with its time. */
   restarts = [];
   listeners = new Map();
 
@@ -139,7 +139,7 @@ export async function simulateMesh({ fleets, apps = ['web'], resources = [], mig
       return simulation.apply(resource('MeshMigration', 'istio', spec));
     },
     control: (name, request) => sendControl(simulation.runtime, name, { change: 'mesh/istio', ...request }),
-    /** The last condition of each fleet and cluster that has one, with its code cut short. */
+    /** Returns the last condition of each fleet and cluster that has one, with its code shortened. */
     async conditions() {
       const all = describeMesh(await simulation.status()).fleets.flatMap((fleet) => [
         { ...fleet, name: fleet.fleet },
@@ -154,7 +154,7 @@ export async function simulateMesh({ fleets, apps = ['web'], resources = [], mig
       Object.fromEntries(Object.entries(await simulation.conditions()).map(([name, { code }]) => [name, code])),
     restarts: (name) => simulation.clusters.get(name).restarts.map(({ what, at }) => `${at} ${what}`),
     until: (time) => simulation.run(Date.parse(time) - simulation.clock.now()),
-    /** Weeks of hourly checks are slow to play, so nothing drives meanwhile. */
+    /** Moves to `time` with no controller running, because weeks of hourly checks are slow to play. */
     async skipTo(time) {
       await simulation.settle();
       await simulation.down(Date.parse(time) - simulation.clock.now());

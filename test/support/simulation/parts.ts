@@ -1,4 +1,4 @@
-// Several changes on the same simulated clusters, for the rules that hold between changes.
+// This simulation puts several changes on the same clusters, to test the rules that hold between changes.
 import { onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { wholeFleet } from '../../../src/engine/kind/whole-fleet.ts';
@@ -9,7 +9,7 @@ import { absentReferee } from './referee/absent.ts';
 import { Simulation, sequenceOf } from './simulation.ts';
 import { minutes } from './widget.ts';
 
-/** A part goes through `steps` on each cluster, each a disruption and how many minutes it lasts. */
+/** A part goes through `steps` on each cluster. Each step is a disruption and the minutes that it lasts. */
 function decide({ target, content, spec, finished }, { version, step, since }, now) {
   const wanted = target.intent === 'Withdraw' ? undefined : content?.version;
   const steps = spec.steps ?? [['Workloads', 1]];
@@ -74,7 +74,10 @@ function partKind(simulation) {
 export const part = (name, version, spec = {}) =>
   resource('Part', name, { clusterSelector: {}, sequence: 'standard', version, ...spec });
 
-/** `log` has every write to a cluster, with its time in minutes, and `parts` what each has: both by `part/cluster`. */
+/**
+ * Starts the simulation. `log` has every write to a cluster with its minute, and `parts` has each cluster's state. Both
+ * use the key `part/cluster`.
+ */
 export async function simulateParts({ clusters, stages = { all: {} }, resources = [], ...options }) {
   const simulation = new Simulation(options);
   onTestFinished(() => simulation.close());
@@ -87,7 +90,7 @@ export async function simulateParts({ clusters, stages = { all: {} }, resources 
     sequenceOf(stages),
   );
   return Object.assign(simulation, {
-    /** The writes since this was last called. */
+    /** Returns the writes since the last call. */
     news: () =>
       simulation.log
         .splice(0)

@@ -65,7 +65,7 @@ const weighted = (kinds) =>
     })),
   );
 
-/** Something that happens to a fleet, how it is timed, and how long things then run. */
+/** Generates something that happens to a fleet, its timing, and how long the simulation then runs. */
 const event = fc.record({
   what: weighted({
     edit: [5, { version, narrow: rarely(true) }],
@@ -85,7 +85,7 @@ const event = fc.record({
     remove: [1, {}],
     outage: [4, { minutes: fc.constantFrom(0, 3, 30), sickens: maybe(which) }],
   }),
-  /** It happens while a driver is in the middle of observing. */
+  /** The event happens while a driver is observing. */
   midway: fc.boolean(),
   fault: maybe(fc.record({ after: fc.nat(25), lands: fc.boolean(), kills: fc.boolean() })),
   minutes: fc.constantFrom(0, 1, 3, 10, 45, 120),
@@ -97,7 +97,7 @@ export const scenario = fc.record({
   placed: fc.array(fc.constantFrom(...stageNames), { minLength: 2, maxLength: 7 }),
   stages,
   travel,
-  /** How long the first version has before anything else happens. */
+  /** The first version runs this long before the first event. */
   head: fc.constantFrom('2m', '10m', '1h', '3h', '3h'),
   events: fc.array(event, { minLength: 3, maxLength: 14, size: 'max' }),
 });
@@ -139,7 +139,7 @@ const eventPlayers = {
     simulation.earlier[name] = simulation.secrets[name];
     return simulation.apply(secret(name, value));
   },
-  /** Without `which`, every cluster is relabelled in one commit. */
+  /** Relabels the cluster `which`, or every cluster in one commit if none is given. */
   resize(simulation, { which, flaw }) {
     const size = `${flaw}-${++simulation.edits}`;
     const files = [...simulation.files].filter(([index]) => (which ?? index) === index);
@@ -229,7 +229,7 @@ async function expectRecovery(simulation) {
   expect(simulation.writes).toBe(writes);
 }
 
-/** Plays one scenario under the referee, and gives how often each rule was checked. */
+/** Plays one scenario under the referee, and returns how often each rule was checked. */
 export async function play({ regional, adopted, placed, stages, travel, head, events }) {
   const simulation = new Simulation();
   Object.assign(simulation, { edits: 0, files: new Map(), earlier: {} });

@@ -18,12 +18,12 @@ export const change = 'widget/w';
 
 const isMorning = (time) => [2, 3, 4, 5].includes(new Date(time).getUTCHours());
 
-/** A write that the test made fail. */
+/** Marks a write that the test made fail. */
 export class Fault extends Error {}
 
 /**
- * The real store, engine, controller and operations, on a virtual clock and simulated clusters. A referee checks
- * the design's rules at every write, and `settle` throws if one has been broken.
+ * Runs the real store, engine, controller and operations on a virtual clock and simulated clusters. A referee checks
+ * the engine's rules at every write, and `settle` throws if one has been broken.
  */
 export class Simulation {
   clock;
@@ -32,10 +32,10 @@ export class Simulation {
     acting: (request, perform) => this.#write(() => this.referee.acting(request), perform),
     configuring: (request, config) => this.referee.configuring(request, config),
   };
-  /** The value of each Secret, as last applied. */
+  /** Holds the value of each Secret as it was last applied. */
   secrets = {};
   controller = undefined;
-  /** Set to make a later write of the controller fail: `{ after: 3, lands: true, kills: true }`. */
+  /** A test sets this to make a later write of the controller fail: `{ after: 3, lands: true, kills: true }`. */
   fault = undefined;
   writes = 0;
   #errors = [];
@@ -69,7 +69,10 @@ export class Simulation {
     };
   }
 
-  /** Ends with the test. `clusters` are names such as dev-1, whose first part becomes the label `stage`. */
+  /**
+   * Starts a simulation that ends with the test. `clusters` are names such as dev-1, whose first part becomes the label
+   * `stage`.
+   */
   static async of({ clusters, stages, widget, sequence, resources = [], ...options }) {
     const simulation = new Simulation(options);
     onTestFinished(() => simulation.close());
@@ -82,7 +85,7 @@ export class Simulation {
     return simulation;
   }
 
-  /** A Cluster resource, and the simulated cluster behind it. */
+  /** Returns a Cluster resource, and creates the simulated cluster behind it. */
   cluster(name, { labels, annotations, ...spec } = {}) {
     if (!this.clusters.has(name)) this.clusters.set(name, new SimulatedCluster(`uid-${name}`));
     const metadata = { labels: { stage: name.split('-')[0], ...labels }, annotations };
@@ -113,7 +116,7 @@ export class Simulation {
     return status(this.runtime);
   }
 
-  /** The newest rollout, as `sluice status` shows it, with its stages and clusters by name. */
+  /** Returns the newest rollout as `sluice status` shows it, with its stages and clusters by name. */
   async rollout(scope = 'all') {
     const report = (await this.status()).rollouts.find((each) => each.scope === scope);
     const byName = (items) => Object.fromEntries(items.map((item) => [item.name, item]));
@@ -124,12 +127,12 @@ export class Simulation {
     };
   }
 
-  /** What each cluster really runs. */
+  /** Returns the version that each cluster really runs. */
   versions() {
     return Object.fromEntries([...this.clusters].map(([name, { version }]) => [name, version]));
   }
 
-  /** The value of one Secret or label that each cluster really runs with. */
+  /** Returns the value of one Secret or label that each cluster really runs with. */
   configs(input) {
     return Object.fromEntries([...this.clusters].map(([name, { config }]) => [name, config?.[input]]));
   }
@@ -245,7 +248,10 @@ export const secret = (name, value) => ({
   stringData: { value },
 });
 
-/** `stages` maps each name to its fields. All but the last select by the label `stage`. `soak: undefined` is the default soak. */
+/**
+ * Returns a Sequence. `stages` maps each name to its fields, and all but the last select by the label `stage`. `soak:
+ * undefined` gives the default soak.
+ */
 export function sequenceOf(stages, fields = {}) {
   const list = Object.entries(stages).map(([name, stage], index, all) => ({
     name,

@@ -1,4 +1,5 @@
-// The real kind and `decide` of upgrades, on a virtual clock, over providers and nodes that exist only in memory.
+// This simulation runs the real upgrade kind and its `decide` on a virtual clock, over providers and nodes that exist
+// only in memory.
 import { onTestFinished } from 'vitest';
 import { decideUpgrade } from '../../../src/changes/upgrade/decide/decide.ts';
 import { pinVersions } from '../../../src/changes/upgrade/decide/versions.ts';
@@ -10,11 +11,11 @@ import { resource } from '../cli/workspace.ts';
 import { Simulation, sequenceOf } from './simulation.ts';
 import { minutes } from './widget.ts';
 
-/** A control plane takes 10 minutes, and whatever is done to a pool 20. */
+/** Simulates a cluster at its provider. Upgrading the control plane takes 10 minutes, and any work on a pool 20. */
 class Estate {
   nodes = [];
   watchers = new Map();
-  /** Whether its API server answers. The provider answers either way. */
+  /** Says whether the API server answers. The provider answers either way. */
   answers = true;
 
   constructor(simulation, name, { version = '1.33.4', pools = { workers: version }, maxSkew = 3 }) {

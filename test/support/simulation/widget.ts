@@ -1,4 +1,5 @@
-// A kind of change that exists only in tests. It is registered like any other, and the engine cannot tell it apart.
+// The widget is a kind of change that exists only in tests. It is registered like any other, and the engine cannot tell
+// it apart.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
@@ -11,7 +12,7 @@ import { referenceTo } from '../../../src/model/resources/resource.ts';
 
 export const minutes = (count) => count * 60_000;
 
-/** How long a simulated cluster takes to become healthy, and how long it is given. */
+/** A simulated cluster becomes healthy after `startUpMs`, and is given `healthTimeoutMs` to do so. */
 export const startUpMs = minutes(1);
 export const healthTimeoutMs = minutes(5);
 /** A version with "late" in it turns unhealthy this long after it was switched on. */
@@ -19,30 +20,32 @@ export const lateFailureMs = minutes(7) + 1;
 export const passHoldMs = minutes(30);
 const announceMs = minutes(10);
 
-/** What a cluster really has. Only the driver writes to it, and only tests judge by it. */
+/** Holds a cluster's true state. Only the driver writes to it, and only tests judge by it. */
 export class SimulatedCluster {
   reachable = true;
-  /** The version that runs, and the one that has been put beside it. */
+  /** One version runs, and another may be staged beside it. */
   version = undefined;
   staged = undefined;
-  /** The values of the Secrets and the label that the running version was rendered from, by name. */
+  /** Holds, by name, the values of the Secrets and the label that the running version was rendered from. */
   config = undefined;
   stagedConfig = undefined;
-  /** Set between the two halves of a switch, where it must not be left. */
+  /** Is set between the two steps of a switch, where the cluster must not be left. */
   draining = false;
   since = 0;
   drifted = false;
   unproven = undefined;
-  /** Set while its watch is silent, to what the watch last told. Only a fresh read finds that it does not answer. */
+  /**
+   * Holds the watch's last report while the watch is silent. Only a fresh read finds that the cluster does not answer.
+   */
   lastTold = undefined;
-  /** Versions that fail on this cluster alone. */
+  /** These versions fail on this cluster alone. */
   rejects = new Set();
   sick = false;
   /** The cluster fails a precheck. */
   incompatible = false;
   /** The cluster is not ready for a phase that cannot be undone. */
   blocksFinalize = false;
-  /** What every gate answers for it. */
+  /** Every gate returns this result for the cluster. */
   gate = 'Passed';
   writes = [];
   listeners = new Map();
@@ -223,7 +226,7 @@ export function widgetKind({ clusters, clock, hooks }) {
   };
 }
 
-/** What the referee must know of the widget. */
+/** Describes the widget to the referee. See Records. */
 export const widgetSubject = ({ clusters, clock }, widget = 'w') => ({
   id: `widget/${widget}`,
   kind: 'Widget',

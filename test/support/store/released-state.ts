@@ -1,5 +1,6 @@
-// A state directory that format 1's Sluice wrote. Revision 1 of addon/logins has the password "hunter2-first", and
-// revision 2, which is that of files/, "hunter2-second". addon/gone had "hunter2-gone", and has been deleted.
+// Returns a path in the fixture of a state directory that format 1's Sluice wrote. Revision 1 of addon/logins has the
+// password "hunter2-first", and revision 2, which is that of files/, has "hunter2-second". addon/gone had
+// "hunter2-gone", and has been deleted.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
@@ -21,13 +22,13 @@ export function inDatabase(path, use) {
   }
 }
 
-/** Every byte of the database and its log, and the content unpacked. */
+/** Returns every byte of the database and its log, with the content unpacked. */
 export function everythingIn(path) {
   const files = [path, `${path}-wal`].filter(existsSync).map((each) => readFileSync(each, 'latin1'));
   const content = inDatabase(path, (database) => database.all('SELECT gzipped FROM content'));
   return [...files, ...content.map(({ gzipped }) => gunzipSync(gzipped))].join('\n');
 }
 
-/** The text of a dump, and its content unpacked. */
+/** Returns the text of a dump, with its content unpacked. */
 export const everythingInDump = (text) =>
   [text, ...Object.values(JSON.parse(text).content).map((each) => gunzipSync(Buffer.from(each, 'base64')))].join('\n');

@@ -21,7 +21,7 @@ const awkward = {
   kind: 1,
 };
 
-/** The events so far, in a list that grows until the test ends. */
+/** Returns a list of the store's events, which grows until the test ends. */
 export async function watching(store, types) {
   const events = [];
   const ending = new AbortController();
@@ -30,7 +30,10 @@ export async function watching(store, types) {
   return events;
 }
 
-/** What every store must do with resources and Secrets. Each test begins with an empty one, to which `open` connects. */
+/**
+ * Defines the tests of resources and Secrets that every store must pass. Each begins with an empty store, to which
+ * `open` connects.
+ */
 export function resourceContract(open) {
   describe('resources', () => {
     test('a resource comes back as it was created, once', async () => {
@@ -183,7 +186,7 @@ export function resourceContract(open) {
   });
 }
 
-/** What every store that keeps its state must do. */
+/** Defines the tests that every store must pass if it persists its state. */
 export function storeContract(open) {
   resourceContract(open);
 

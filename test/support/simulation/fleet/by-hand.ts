@@ -1,4 +1,4 @@
-// The simulation's clusters and real kinds of change, for a test that plays one story in place of a generated one.
+// These helpers let a test script its own events on the fleet simulation, in place of a generated scenario.
 import { onTestFinished } from 'vitest';
 import { begin } from './play.ts';
 
@@ -17,6 +17,6 @@ export const breakBatch = ({ pods }) =>
     { hasBrokenProxy: true },
   );
 
-/** In steps that are shorter than a pod takes to start. */
+/** Runs until a pod of `web` is evicted, in steps that are shorter than a pod takes to start. */
 export const untilWebIsEvicted = (world) =>
   world.runUntil(() => world.trace.some((line) => line.includes('evict web')), 10_000);

@@ -7,18 +7,18 @@ function addTo(totals, counts) {
   for (const [name, count] of Object.entries(counts)) totals[name] = (totals[name] ?? 0) + count;
 }
 
-/** Adds up what the runs of many seeds have done. */
+/** Plays seeds and adds up what their runs have done. */
 export class Campaign {
   runs = 0;
-  /** The changes that were not done everywhere when the faults stopped, and said why. */
+  /** Counts the changes that were not done everywhere when the faults stopped, and that said why. */
   explained = 0;
   writes = {};
-  /** How often each form of each fault has struck. */
+  /** Counts how often each form of each fault has struck. */
   injected = Object.fromEntries(forms.map(({ name }) => [name, 0]));
-  /** How often each rule was put to the test. */
+  /** Counts how often each rule was checked. */
   checks = {};
 
-  /** Gives the run's trace, or throws a Failure. */
+  /** Returns the run's trace, or throws a Failure. */
   async play(seed) {
     const { injected, checks, writes, halted, trace } = await play(seed);
     this.runs++;

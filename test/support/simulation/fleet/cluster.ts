@@ -1,10 +1,11 @@
-// What a cluster really has. Only drivers and faults write to it, and only the referee judges by it.
+// This file holds the true state of a simulated cluster. Only drivers and faults write to it, and only the referee
+// judges by it.
 
-/** How long a pod, or a release, takes to become ready. */
+/** A pod or a release takes this long to become ready. */
 export const startUpMs = 40_000;
 export const firstVersion = '1.33.4';
 
-/** The faulty versions, of each kind of change. */
+/** These predicates recognise the faulty versions of each kind of change. */
 export const breaksPods = (kubelet) => Number(kubelet.split('.')[2]) % 2 === 1;
 export const breaksNetwork = ({ spec }) => spec.taints.some(({ value }) => value?.startsWith('broken'));
 
@@ -15,7 +16,7 @@ const rank = { PreferNoSchedule: 100, NoSchedule: Infinity, NoExecute: Infinity 
 export const deployed = (state, release) => state.releases[release]?.findLast(({ status }) => status === 'deployed');
 
 export class Cluster {
-  /** Plain data. A node is replaced and never edited, since an observation may hold it. */
+  /** The state is plain data. A node is replaced and never edited, because an observation may still hold it. */
   state = {
     controlPlane: { version: firstVersion, state: 'Ready' },
     pools: [],
@@ -24,21 +25,21 @@ export class Cluster {
     apps: {
       web: { replicas: 2 },
       api: { replicas: 1 },
-      // It gets past a NoSchedule taint, so that a taint policy has to cordon.
+      // `batch` tolerates the NoSchedule taint, so that a taint policy has to cordon.
       batch: { replicas: 1, tolerations: [{ key: 'team', operator: 'Exists', effect: 'NoSchedule' }] },
     },
     namespaceLabels: { 'istio.io/rev': 'old' },
     releases: { 'istiod-old': [{ version: 1, status: 'deployed', chart: '1.0.0', isHealthy: true }] },
   };
-  /** The state as Sluice last could have seen it, if it has changed since. */
+  /** Holds the state that Sluice could last have seen, if the state has changed since. */
   lastSeen = undefined;
-  /** `{ onMiss }` while watches tell nothing, and reads give `lastSeen`. */
+  /** Is `{ onMiss }` while the watches are silent and reads return `lastSeen`. */
   silence = undefined;
-  /** `{ kind, since }` while something is wrong with the way to it. */
+  /** Is `{ kind, since }` while the network to the cluster has a fault. */
   trouble = undefined;
-  /** `{ state, until }`: what it had before each change, while calls to it are slow. */
+  /** Holds `{ state, until }` from before each change, while calls to the cluster are slow. */
   superseded = [];
-  /** What every gate answers for it. */
+  /** Every gate returns this result for the cluster. */
   gate = 'Passed';
   watchers = new Map();
   #serial = 0;
@@ -124,7 +125,7 @@ export class Cluster {
     return this.state.nodes.find(({ metadata }) => metadata.name === name);
   }
 
-  /** As a merge patch does it. */
+  /** Edits a node as a merge patch would. */
   editNode(node, { labels, annotations, taints = node.spec.taints, unschedulable = node.spec.unschedulable }) {
     const merged = (before, edits) =>
       Object.fromEntries(Object.entries({ ...before, ...edits }).filter(([, value]) => value !== null));

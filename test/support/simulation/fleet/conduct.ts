@@ -3,7 +3,7 @@ import { breaksNetwork, deployed } from './cluster.ts';
 import { exclusionOf, isInWindow } from './files.ts';
 import { isAtLeast } from './subjects.ts';
 
-/** Workloads are upgraded side by side. */
+/** Two disruptions conflict unless both only restart workloads. */
 const clash = (one, other) => !(one === 'Workloads' && other === 'Workloads');
 
 const isUrgent = ({ target, edit = target, cluster }, records) =>
@@ -20,16 +20,18 @@ const isUpgrading = ({ controlPlane, pools, nodes }) =>
 const isCordonedByTaint = ({ metadata }) => metadata.annotations?.['taints.sluice.dev/edge']?.includes('"cordoned"');
 
 /**
- * The rules for a write to a cluster, judged by what is going on there and not by Sluice's records. An effect says
- * `what` it is, and may say what it `disrupts` for `lastsMs` or until it `isOver`, that it only `creates`, that it `finishes` a step
- * or belongs to one `decidedAt` an earlier time, and that the cluster already has it (`isRepeat`).
+ * Checks each write to a cluster against what is really happening there, and not against Sluice's records.
+ *
+ * An effect describes a write. It has a name in `what`. It may say what it `disrupts`, for `lastsMs` or until
+ * `isOver()`. It may also say that it only `creates`, that it `finishes` a step, that its step was `decidedAt` an
+ * earlier time, or that the cluster already has it (`isRepeat`).
  */
 export class Conduct {
   #world;
-  /** Disruptions, each of a change on a cluster until a time. */
+  /** Lists the disruptions under way. Each has its change, its cluster and its end. */
   #underway = [];
   #brokenAtFirst = new Map();
-  /** The clusters on which Sluice has been made to forget what it was doing. */
+  /** Names the clusters for which a fault has made Sluice lose its records. */
   forgotten = new Set();
 
   constructor(world) {
@@ -69,7 +71,7 @@ export class Conduct {
     });
   }
 
-  /** Takes note of what a Delivery that has been stored, or removed, lets Sluice off. */
+  /** Ends the disruptions that no longer count against Sluice, given a Delivery that was stored or removed. */
   follow({ spec, status: { state, reason, work, wanted } }, isRemoved) {
     const isLeftAlone = state === 'Skipped' || reason === 'ObserveOnly';
     // A change that is deleted stays on a cluster that was skipped, or is only observed.
@@ -78,15 +80,15 @@ export class Conduct {
     for (const each of own) {
       // Work that has stalled or failed holds nothing back. An unavailable cluster takes no slot.
       if (['Stalled', 'Failed'].includes(work?.progress)) each.until = 0;
-      // Nor does a taint policy's drain that is given up for another revision.
+      // A taint policy's drain that is given up for another revision holds nothing back.
       if (spec.change === 'taint/edge' && each.revision !== wanted?.revision) each.until = 0;
-      // Nor does work that lost its slot while it was unavailable, and finds none free on its return.
+      // Work that lost its slot while its cluster was unavailable, and then finds none free, holds nothing back.
       if (each.hasNoSlot && reason === 'AwaitingSlot') each.until = 0;
       each.hasNoSlot ||= isLeftAlone || ['Unreachable', 'Paused'].includes(state) || reason === 'PlannedOutage';
     }
   }
 
-  /** A taint policy is not held to a network that was broken before its revision first wrote to the cluster. */
+  /** Returns whether the network was broken before this revision of the taint policy first wrote to the cluster. */
   wasBrokenBefore(cluster, revision) {
     return this.#brokenAtFirst.get(`${cluster} ${revision}`);
   }
@@ -96,7 +98,7 @@ export class Conduct {
     if (!this.#brokenAtFirst.has(key)) this.#brokenAtFirst.set(key, state.nodes.some(breaksNetwork));
   }
 
-  /** Sluice cannot be held to what was going on in these clusters, nor to what it has left there. */
+  /** Stops blaming Sluice for what was under way in these clusters, and for what it has left there. */
   excuse(...names) {
     for (const name of names) this.forgotten.add(name);
     for (const key of this.#brokenAtFirst.keys())
@@ -169,7 +171,7 @@ export class Conduct {
     if (!edit) return;
     const taints = edit.taints ?? node.spec.taints;
     if (taints.some(({ effect }) => effect === 'NoExecute') && !cluster.isStale)
-      // One that was created this instant got there after Sluice had looked.
+      // A pod that was created this instant arrived after Sluice observed the node.
       demand(
         'pods leave a node only by eviction',
         cluster.podsOn(node).every(({ since }) => since === this.#world.clock.now()),

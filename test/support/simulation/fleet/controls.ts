@@ -1,4 +1,5 @@
-// What happens in the ordinary course of things: an operator's controls, and a gate's answers. Each is given what a fault is.
+// These events are no faults: they are an operator's controls and a gate's answers. Each takes the same arguments as a
+// fault.
 import { disableAddon, pauseCluster } from '../../../../src/operations/controls/cluster.ts';
 import { pauseAll } from '../../../../src/operations/controls/send.ts';
 import { clusterFile } from './files.ts';

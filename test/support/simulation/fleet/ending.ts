@@ -1,13 +1,13 @@
-// The oracles for a run whose faults have stopped.
+// These checks judge a run after its faults have stopped.
 import { isDeepStrictEqual } from 'node:util';
 import { status } from '../../../../src/operations/status/status.ts';
 import { deployed } from './cluster.ts';
 import { changes, hours, minutes } from './files.ts';
 
 const boundMs = hours(16);
-/** Longer than any fault lasts. */
+/** No fault lasts this long. */
 const calmMs = minutes(30);
-/** Longer than any flaw takes to show. */
+/** Every flaw shows within this time. */
 const lookEveryMs = minutes(5);
 const mostRepairs = 3;
 
@@ -37,7 +37,7 @@ async function writesNothing(world, ms, places) {
 
 const hasEnded = ({ state }) => ['Done', 'RolledBack'].includes(state);
 
-/** Gives the changes that are not done on every cluster, each of which must say why. */
+/** Returns the changes that are not done on every cluster, and requires each to say why. */
 async function unfinished(world) {
   const ids = new Set();
   for (const rollout of (await status(world.runtime)).rollouts) {
@@ -58,7 +58,7 @@ async function unfinished(world) {
   return [...ids];
 }
 
-/** Once faults have stopped and nobody helps. */
+/** Stops the faults and requires the fleet to settle with no help. Returns the unfinished changes. */
 export async function expectRest(world) {
   world.traps.clear();
   await world.run(calmMs);
@@ -68,13 +68,16 @@ export async function expectRest(world) {
   return unfinished(world);
 }
 
-/** A person approves whatever asks for it, until nothing does. */
+/** Approves every stage that asks, until the fleet settles. Returns the unfinished changes. */
 export async function attend({ world, operator }) {
   await comeToRest(world, () => operator.approveAll());
   return unfinished(world);
 }
 
-/** What cannot be taken back, or could not be once its records were lost, stays in the files. */
+/**
+ * Returns whether the operator must write a new version. A change that cannot be withdrawn, or could not be once its
+ * records were lost, stays in the files.
+ */
 function mustBeEdited(operator, id) {
   const version = operator.versions[id];
   if (!version) return operator.world.conduct.forgotten.size > 0 || !['addon/app', 'taint/edge'].includes(id);
@@ -95,7 +98,7 @@ export async function expectRecovery(run) {
     halted = await attend(run);
   }
   demand(world, 'a fix gets through', halted.length === 0, halted.join());
-  // Without its records, Sluice cannot tell that a migration is what broke them.
+  // Sluice has lost its records of these clusters, so it cannot tell that a migration broke their proxies.
   operator.restartBrokenProxies(world.conduct.forgotten);
   await world.run(lookEveryMs);
   expectNoOrphans(world);
@@ -127,7 +130,7 @@ function expectNoOrphans(world) {
   }
 }
 
-/** All that a cluster has, but for names, histories and what others have done to it. */
+/** Returns a cluster's state without names, histories and the edits of other writers. */
 function outcomeOf({ state }) {
   const sorted = (items) => items.map((each) => JSON.stringify(each)).sort();
   return {

@@ -1,6 +1,6 @@
 const remembered = 40;
 
-/** The store's watch as one process gets it, which may lag, skip, repeat and go back. */
+/** Passes the store's events to one process, and can delay, skip, repeat or rewind them. */
 export class Feed {
   #listener;
   #held;
@@ -24,7 +24,7 @@ export class Feed {
     this.#held ??= [];
   }
 
-  /** `arrange` gives the held events that arrive, in the order in which they do. Says how many were held. */
+  /** Delivers the held events that `arrange` returns, in that order. Returns how many were held. */
   release(arrange = (events) => events) {
     const held = this.#held ?? [];
     this.#held = undefined;

@@ -1,4 +1,4 @@
-// The resources that describe a generated fleet and its five changes.
+// These resources describe a generated fleet and its five changes.
 export const minutes = (count) => count * 60_000;
 export const hours = (count) => minutes(60 * count);
 
@@ -13,7 +13,7 @@ const resource = (kind, name, spec, labels) => ({
 
 export const startOf = ({ startMinute }) => Date.parse('2027-03-01T02:00:00Z') + minutes(startMinute);
 
-/** Open for 80 minutes from every even hour. */
+/** The window is open for 80 minutes from every even hour. */
 export const isInWindow = (time) => time % hours(2) < minutes(80);
 
 export function exclusionOf(fleet) {

@@ -4,14 +4,14 @@ import { Fault } from './traps.ts';
 
 const timeoutMs = 30_000;
 export const slownessMs = 20_000;
-/** In a row, for one job or probe. A delay that doubles from half a second allows seven. */
+/** One delivery or probe may fail this often in a row. A delay that doubles from half a second allows seven. */
 const mostFailuresInAMinute = 20;
 
-/** The way from one process to the clusters. */
+/** Simulates the network from one process to the clusters. */
 export class Link {
   #world;
   #process;
-  /** The cluster that each name led to when it was last probed. A credential is good for no other. */
+  /** Holds the identity that each name had when it was last probed. A credential is valid for no other cluster. */
   #identities = new Map();
   #failures = new Map();
   #calls = 0;
@@ -40,7 +40,7 @@ export class Link {
     return cluster.visible;
   }
 
-  /** Gives what one action works with. `write` takes its effect, as Conduct judges it, and the edit that has it. */
+  /** Returns what one action needs. `write` takes the effect, which WriteRules checks, and the edit that causes it. */
   async open(request) {
     const world = this.#world;
     const cluster = this.#reach(request);
@@ -63,7 +63,7 @@ export class Link {
     return { request, cluster, write };
   }
 
-  /** Requests to a provider are few among the writes, and so have traps of their own. */
+  /** Sends a request to a provider. These are few among the writes, so faults can aim at them separately. */
   request(write) {
     return this.#world.traps.pass('provider', write);
   }

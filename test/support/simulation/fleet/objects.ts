@@ -1,4 +1,4 @@
-// A cluster's state as the Kubernetes objects that the drivers decide on.
+// These functions turn a cluster's state into the Kubernetes objects that the drivers decide on.
 import { meshParts } from '../../../../src/changes/mesh/spec/objects.ts';
 import { assembleSnapshot } from '../../../../src/nodes/scheduling/snapshot/snapshot.ts';
 import { injector, rev } from '../../mesh/objects.ts';
@@ -52,7 +52,7 @@ const deploymentsOf = (state) =>
     status: { conditions: [condition('Available', readyPods(state, name) > 0)] },
   }));
 
-/** It lets one of the two pods of `web` go, and any that is not ready. */
+/** The budget lets one of the two pods of `web` go, and any pod that is not ready. */
 function budgetOf(state) {
   const currentHealthy = readyPods(state, 'web');
   return {

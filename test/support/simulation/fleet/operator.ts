@@ -6,12 +6,12 @@ import { resumeAll, sendControl } from '../../../../src/operations/controls/send
 import { bundleOf } from '../../inputs/bundles.ts';
 import { changeFile, changes, fleetFiles, inputFiles } from './files.ts';
 
-/** Whoever keeps the fleet's files and sends the controls, through the real operations. */
+/** Plays the person who keeps the fleet's files and sends the controls, through the real operations. */
 export class Operator {
   world;
-  /** What the files say: the version of each change that is not deleted. */
+  /** Holds the version that the files give for each change that is not deleted. */
   versions = {};
-  /** For each change, every version that was written, with its flaw. */
+  /** Holds every version that was written of each change, with its flaw. */
   editions = Object.fromEntries(Object.keys(changes).map((id) => [id, []]));
   #inputEdits = 0;
 
@@ -19,7 +19,7 @@ export class Operator {
     this.world = world;
   }
 
-  /** Runs an operation, and says whether it was accepted. */
+  /** Runs an operation, and returns whether it was accepted. */
   async attempt(what, operation) {
     const { world } = this;
     if (world.process?.feed.isHeld) world.isInformed = false;
@@ -68,7 +68,7 @@ export class Operator {
     return this.apply(`${name} ${this.world.fleet.inputs[name]}`, inputFiles(this.world.fleet));
   }
 
-  /** With `onNewRevision: Queue`, a rollout that has stalled keeps its turn until it is cancelled. */
+  /** Applies a good version. With `onNewRevision: Queue`, a stalled rollout blocks the next until it is cancelled. */
   async repair(id) {
     const { fleet, referee } = this.world;
     const isStalled = ({ state, reason } = {}) =>
@@ -84,7 +84,7 @@ export class Operator {
     await this.edit(id);
   }
 
-  /** Once a migration is finalized, Sluice restarts nothing. */
+  /** Restarts broken proxies as a person must, because Sluice restarts nothing once a migration is finalized. */
   restartBrokenProxies(names) {
     const isBroken = ({ hasBrokenProxy }) => hasBrokenProxy;
     for (const cluster of [...names].map((name) => this.world.clusters.get(name)))
@@ -119,7 +119,7 @@ export class Operator {
     return this.attempt(`${name} ${JSON.stringify(request)}`, (runtime) => sendControl(runtime, name, request));
   }
 
-  /** Sends the approvals that Sluice's messages ask for. Says whether there were any. */
+  /** Sends the approvals that Sluice's messages ask for, and returns whether there were any. */
   async approveAll() {
     const { referee } = this.world;
     let hasApproved = false;

@@ -15,7 +15,7 @@ export class Failure extends Error {
     this.#trace = trace;
   }
 
-  /** Not a field, or a test runner would print all of it. */
+  /** The trace is private because a test runner would print all of a public field. */
   get trace() {
     return this.#trace;
   }
@@ -27,7 +27,10 @@ export async function begin(fleet) {
   return { world, operator: new Operator(world) };
 }
 
-/** All clusters begin alike and are to end alike, so one that waits for nothing shows where a fault-free run ends. */
+/**
+ * Returns a fleet of one cluster that waits for nothing. All clusters begin and must end alike, so that one shows where
+ * a fault-free run ends.
+ */
 const inBrief = (fleet) => ({ ...fleet, clusters: [{ ...fleet.clusters[0], hasWindows: false }], stages: { all: {} } });
 
 async function happen(run, { what: { name, inject }, pauseMs, ...event }, injected) {
@@ -43,7 +46,10 @@ async function happen(run, { what: { name, inject }, pauseMs, ...event }, inject
   await inject(run, { ...event, struck });
 }
 
-/** Gives how often each fault struck. One that was certain to and found nothing going on is tried again, on new work. */
+/**
+ * Plays the events, and returns how often each fault struck. A fault in `certain` that found nothing to disturb is
+ * tried again on new work.
+ */
 async function suffer(run, { fleet, flaws, events, certain }) {
   const { world, operator } = run;
   const injected = {};

@@ -15,7 +15,7 @@ function gistOf({ state, wanted, work, reason, message } = {}) {
   return [state, target, reason, message].filter(Boolean).join(' ');
 }
 
-/** One life of the real controller. All that it does to the store and the clusters passes the traps and the referee. */
+/** Runs the real controller until it is killed. Each of its writes passes the pending faults and the referee. */
 export class Process {
   isAlive = true;
   controller;
@@ -44,7 +44,7 @@ export class Process {
     });
   }
 
-  /** Resolves when nothing of it runs any more. */
+  /** Kills the process, and resolves when none of its work runs any more. */
   end() {
     this.isAlive = false;
     const stopped = this.controller.stop();
@@ -70,7 +70,7 @@ export class Process {
     return this.#world.traps.pass(place, perform, subject);
   }
 
-  /** `judge` is skipped for a write that was decided on what is no longer so, through no fault of the process. */
+  /** Writes to the store. `judge` is skipped when the process could not have known that its decision was outdated. */
   #storing(resource, what, perform, judge = () => {}) {
     const world = this.#world;
     const write = async () => {

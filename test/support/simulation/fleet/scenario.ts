@@ -1,4 +1,4 @@
-// Makes a fleet, and what happens to it, from a seed.
+// This file generates a fleet and its events from a seed.
 import fc from 'fast-check';
 import { controls } from './controls.ts';
 import { forms } from './faults/index.ts';
@@ -32,7 +32,7 @@ const fleet = fc.record({
   travel: forEachChange(
     fc.record({ onFailure: oneOf(none, none, 'RollBackAll', 'Halt'), onNewRevision: rarely('Queue') }),
   ),
-  /** After the first window has opened. It closes at 80. */
+  /** The run starts this long after the first window opened. That window closes at minute 80. */
   startMinute: oneOf(0, 0, 40, 65, 76, 110),
   exclusionMinute: fc.integer({ min: 1, max: 90 }),
   onClose: oneOf('Finish', 'Pause'),
@@ -56,7 +56,7 @@ const anything = fc.oneof(
   { weight: 4, arbitrary: named(/^(approve|resume)$/) },
 );
 
-/** So many seeds in a row have every form of every fault between them. */
+/** Any such round of consecutive seeds covers every form of every fault. */
 const round = 4;
 
 const event = (what) =>
@@ -66,7 +66,7 @@ const event = (what) =>
     change: oneOf(...Object.keys(changes)),
     count: fc.nat(23),
     ms: oneOf(20_000, minutes(2), minutes(8), minutes(25)),
-    /** Until the next event. */
+    /** Events are this far apart. */
     pauseMs: oneOf(0, 10_000, minutes(1), minutes(3), minutes(6), minutes(15)),
   });
 
@@ -82,7 +82,7 @@ const eventsWith = (certain) =>
 const scenario = (certain) =>
   fc.record({
     fleet,
-    /** The flaw of each change's first version. */
+    /** The first version of each change has this flaw. */
     flaws: forEachChange(oneOf(...Array(15).fill(none), 'broken', 'late', 'picky')),
     events: eventsWith(certain),
   });

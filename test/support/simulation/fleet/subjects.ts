@@ -1,9 +1,9 @@
-// What the referee must know of each change, to tell from a cluster's state whether it has a revision.
+// This file tells the referee how to see from a cluster's state whether it has a revision of each change.
 import { breaksNetwork, deployed } from './cluster.ts';
 import { changes, finalizeAfterMs, minutes } from './files.ts';
 import { slownessMs } from './link.ts';
 
-/** By then several calls have timed out. */
+/** Several calls have timed out within this time. */
 const noticedAfterMs = minutes(3);
 
 const runs = (state, release, chart) => deployed(state, release)?.chart === chart && deployed(state, release).isHealthy;
@@ -34,7 +34,9 @@ const midStep = {
   ClusterUpgrade: ({ controlPlane }) => controlPlane.state === 'Changing',
 };
 
-/** What a process could take the cluster's state to be. One that has long been cut off gives nothing. */
+/**
+ * Returns the states that a process could believe the cluster to be in, which are none once it has long been cut off.
+ */
 function knowableStates({ clusters, clock }, name) {
   const { state, lastSeen, superseded, trouble } = clusters.get(name);
   const isCutOff = ['partition', 'expired'].includes(trouble?.kind) && clock.now() - trouble.since > noticedAfterMs;

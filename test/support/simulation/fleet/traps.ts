@@ -1,11 +1,11 @@
-/** An error that the simulation caused. Any other that reaches the controller fails the run. */
+/** Marks an error that the simulation caused. Any other error that reaches the controller fails the run. */
 export class Fault extends Error {}
 
-/** Faults that lie in wait for a later write to the store, a cluster or a provider, or for an observation. */
+/** Holds faults that wait for a later observation, or a later write to the store, a cluster or a provider. */
 export class Traps {
   #set = [];
 
-  /** `spring(proceed, subject)` runs in place of the one that comes after `after` others. */
+  /** Lets `after` calls at `place` pass, and runs `inject(proceed, subject)` in place of the next. */
   set(place, after, spring) {
     this.#set.push({ place, after, spring });
   }

@@ -1,4 +1,4 @@
-/** The clock of the machine that Sluice runs on. It follows the true one, until someone sets it. */
+/** Simulates the clock of Sluice's machine, which follows the true clock until a fault sets it. */
 export class WallClock {
   #truth;
   #offset = 0;

@@ -13,17 +13,20 @@ import { WallClock } from './wall-clock.ts';
 
 const mostStepsAtOneTime = 5000;
 
-/** One generated fleet, with the store and the process that drives it. Only `run` lets time pass. */
+/** Holds one generated fleet, its store and the controller's process. Only `run` lets time pass. */
 export class World {
   kinds = simulatedKinds();
   traps = new Traps();
-  /** Everything that has happened, a line each. */
+  /** Has a line for everything that has happened. */
   trace = [];
   writes = { store: 0, audit: 0, cluster: 0 };
   process = undefined;
-  /** False while the process may not have heard yet what the operator last did, and so cannot be held to it. */
+  /**
+   * Is false while the process may not have heard of the operator's last action, and so cannot be blamed for ignoring
+   * it.
+   */
   isInformed = true;
-  /** While the disk is full, it gives the error. */
+  /** Is set while the disk is full, and returns the error of a write. */
   onFullDisk = undefined;
   #downUntil = 0;
   #ending = [];
@@ -40,7 +43,7 @@ export class World {
     this.conduct = new Conduct(this);
   }
 
-  /** For operations, which run beside the process and are spared its faults. */
+  /** Returns the runtime for operations, which run beside the process and do not suffer its faults. */
   get runtime() {
     const { store, wall: clock, kinds } = this;
     return {
@@ -59,7 +62,7 @@ export class World {
     return { token: this.fleet.inputs.token };
   }
 
-  /** The process takes no lock, but operations must find that it drives. */
+  /** The simulated process takes no lock, but operations must still find that a controller runs. */
   #newStore() {
     return Object.assign(SqliteStore.ephemeral(this.wall), { lockHolder: async () => this.process && 'the process' });
   }
@@ -88,7 +91,7 @@ export class World {
     this.clock.at(this.clock.now() + ms, callback);
   }
 
-  /** Another process starts after `downMs`. */
+  /** Ends the process. Another starts after `downMs`. */
   kill(downMs = 0) {
     this.#downUntil = Math.max(this.#downUntil, this.clock.now() + downMs);
     this.after(downMs, () => {});
@@ -107,14 +110,14 @@ export class World {
     await this.referee.start();
   }
 
-  /** Throws the first violation. */
+  /** Lets `ms` pass, and throws the first violation. */
   async run(ms) {
     const end = this.clock.now() + ms;
     do await this.#settle();
     while (this.clock.tick(end));
   }
 
-  /** Gives up after a quarter of an hour. */
+  /** Runs until `holds()` is true, for a quarter of an hour at most. */
   async runUntil(holds, stepMs = 60_000) {
     for (let waitedMs = 0; waitedMs < 15 * 60_000 && !holds(); waitedMs += stepMs) await this.run(stepMs);
   }
@@ -126,7 +129,10 @@ export class World {
     await this.store.close();
   }
 
-  /** Until all that is left waits for a time. The controller cannot tell that, since it is busy during a slow call. */
+  /**
+   * Runs until all remaining work waits for a timer. The controller cannot tell that itself, because it counts as busy
+   * during a slow call.
+   */
   async #settle() {
     this.step();
     do {

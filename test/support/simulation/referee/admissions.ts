@@ -1,4 +1,4 @@
-// The rules for letting a cluster begin.
+// These rules say when a cluster may begin.
 import { EditRecords } from './edits.ts';
 import { share } from './records.ts';
 

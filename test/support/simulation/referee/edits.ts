@@ -1,7 +1,7 @@
-// The rules for edits of Secrets and labels. What each rollout stands for is noted here from the files, not from its pins.
+// These rules cover edits of Secrets and labels. They take each rollout's values from the files, and not from its pins.
 import { Records } from './records.ts';
 
-/** The records of one change, as they bear on the rollout of one edit. */
+/** Reads the records of one change as they apply to the rollout of one edit. */
 export class EditRecords extends Records {
   #whole;
   #edit;
@@ -26,7 +26,10 @@ export class EditRecords extends Records {
     return { spec: spec?.edits?.find(({ revision }) => revision === this.#edit), status: this.statusOf(status) };
   }
 
-  /** The cluster runs an earlier revision that still selects it, and was given the edit or really lacks it. */
+  /**
+   * Returns whether the cluster runs an earlier revision that still selects it, and was given the edit or really lacks
+   * it.
+   */
   selects(rollout, name) {
     const { wanted, removal } = this.#whole.delivery(name)?.status ?? {};
     const revision = wanted && wanted.intent !== 'Withdraw' && this.rollout(rollout.spec.scope, wanted.revision);
@@ -42,14 +45,16 @@ export class EditRecords extends Records {
     return this.#has(rollout, name) && this.subject.isHealthy(name, this.#passOf(name));
   }
 
-  /** The name of the pass that the cluster is in, of the revision that it has. */
+  /** Returns the name of the cluster's phase in the revision that it has. */
   #passOf(name) {
     const { revision, pass } = this.#whole.delivery(name).status.wanted;
     const { stages } = this.rollout(this.scopeOf(name), revision).status;
     return [...new Set(stages.map((each) => each.pass))][pass];
   }
 
-  /** For each input of the edit that the cluster reads, it really runs the edit's value or that of a later rollout. */
+  /**
+   * Returns whether each edited input that the cluster reads really has the value of this edit or of a later rollout.
+   */
   #has({ spec }, name) {
     const isRelabelled = this.#whole.delivery(name)?.spec.labelEdits?.some(({ revision }) => revision === this.#edit);
     const edited = inputsOf(spec).filter((input) => isRelabelled || !spec.edit.labels.includes(input));
@@ -62,22 +67,22 @@ export class EditRecords extends Records {
 
 const inputsOf = ({ secrets = {}, edit }) => [...Object.keys(secrets).map((key) => key.split('/')[0]), ...edit.labels];
 
-/** It survives a restore, which a UID does not. */
+/** The key survives a restore, which a UID does not. */
 const keyOf = ({ name, creationTimestamp }) => `${name} ${creationTimestamp}`;
 
 /** Remembers which values were current when each rollout was opened, and which stages it has opened since. */
 export class InputHistory {
-  /** Each has its `revision`, its `scope`, the `opened` stages, and `valueOf(cluster, input)`. */
+  /** Each rollout has its `revision`, its `scope`, the `opened` stages, and `valueOf(cluster, input)`. */
   rollouts = [];
   #referee;
-  /** By cluster: the stages that it has been in, and the values that it has run or was registered with. */
+  /** Holds the stages that each cluster has been in, and the values that it has run or was registered with. */
   #clusters = new Map();
 
   constructor(referee) {
     this.#referee = referee;
   }
 
-  /** The rollouts of one change. */
+  /** Returns the rollouts of one change. */
   of({ subject }) {
     return this.rollouts.filter(({ change }) => change === subject.id);
   }
@@ -94,7 +99,7 @@ export class InputHistory {
     for (const { name, start } of status?.stages ?? []) if (start) known.opened.add(name);
   }
 
-  /** Rule 17, judged by what is really being written to the cluster. */
+  /** Checks that no edit reaches a later stage first, by what is really being written to the cluster. */
   checkWrite(records, { cluster: { name }, target, edit }, config = {}) {
     const { stages, values } = this.#of(name);
     stages.add(records.stageOf(name).name);

@@ -4,12 +4,12 @@ export const share = (amount, total, round) =>
 const singleStage = [{ name: 'all' }];
 
 /**
- * The stored resources of one change, read as plainly as the design words them. Its `subject` tells the rest:
+ * Reads the stored resources of one change, with no code of the engine. The `subject` describes the change:
  *
  * - `id`, `kind`, `name` and `killSwitch`, the annotation;
  * - `scopeOf(cluster, spec)`, and `follows(scope, spec)`, the scope before it if there is one;
  * - `holdMs(pass)` and `soaks(pass)`;
- * - `isSound(name, rollout, pass)`: the cluster really has what that pass delivers;
+ * - `isSound(name, rollout, pass)`: the cluster really has what that phase delivers;
  * - `isMidStep(name)`: it really is where it must not be left;
  * - for a change that reads Secrets or labels: `configOf(name, pass)`, the values that it really has, and
  *   `isHealthy(name, pass)`;
@@ -42,7 +42,7 @@ export class Records {
     return this.referee.get('Cluster', name);
   }
 
-  /** One that is about a cluster since rebuilt does not count. */
+  /** Returns the cluster's Delivery, unless the cluster has been rebuilt since it was written. */
   delivery(name) {
     const delivery = this.#find('Delivery', { cluster: name });
     const [recorded, actual] = [delivery, this.cluster(name)].map((each) => each?.status?.identity);

@@ -4,7 +4,7 @@ import { EditRecords, InputHistory } from './edits.ts';
 import { Records } from './records.ts';
 import { checkRollout } from './stages.ts';
 
-/** A rule that did not hold. */
+/** Reports a rule that did not hold. */
 export class Violation extends Error {
   constructor(rule, detail) {
     super(`broken: ${rule} (${detail})`);
@@ -13,18 +13,18 @@ export class Violation extends Error {
 }
 
 /**
- * Checks the design's rules just before each write of the controller takes effect. It shares no logic with the
- * engine: it reads the raw resources, and what the simulated clusters really have.
+ * Checks the engine's rules just before each write of the controller takes effect. It shares no logic with the engine:
+ * it reads the raw resources, and what the simulated clusters really have.
  *
- * `ground` has the `store`, the true `clock`, Sluice's own as `wall`, the `kinds`, the `subjects` (see Records), and
- * `isInWindow(policy)`, which is undefined for a policy that it does not know.  `secrets`, their values by name, and
- * `onStored` are optional.
+ * `environment` has the `store`, the true `clock`, Sluice's own clock as `wall`, the `kinds`, the `subjects` (see
+ * Records), and `isInWindow(policy)`, which returns undefined for an unknown policy. `secrets`, with values by name,
+ * and `onStored` are optional.
  */
 export class Referee {
   violations = [];
-  /** How often each rule has been put to the test. */
+  /** Counts how often each rule has been checked. */
   checks = {};
-  /** When no controller ran. */
+  /** Lists the periods in which no controller ran. */
   outages = [];
   ground;
   inputs = new InputHistory(this);
@@ -38,7 +38,7 @@ export class Referee {
     this.#records = new Map(ground.subjects.map((subject) => [subject.id, new Records(subject, this)]));
   }
 
-  /** Call again when the store has been replaced. */
+  /** Starts watching the store. Call it again when the store has been replaced. */
   start() {
     const { store, kinds } = this.ground;
     this.stop();
@@ -73,7 +73,7 @@ export class Referee {
     return [...(this.#stored.get(kind)?.values() ?? [])];
   }
 
-  /** When a stage or its soak really started, whatever the controller's clock said. */
+  /** Returns when a stage or its soak really started, whatever the controller's clock said. */
   trueTimeOf(timestamp) {
     return this.#firstSeen.get(timestamp) ?? this.now;
   }
@@ -86,7 +86,7 @@ export class Referee {
   controllerStarted() {
     const outage = this.outages.at(-1);
     if (!outage || outage.to !== undefined) return;
-    // A process can tell how long none ran only by the clock, and not that this was set back meanwhile.
+    // A process measures an outage by its clock, and cannot tell that the clock was set back meanwhile.
     const setBackMs = Math.max(0, outage.offset - (this.ground.wall.now() - this.now));
     Object.assign(outage, { to: this.now, setBackMs });
   }

@@ -1,4 +1,4 @@
-// The rules for opening and passing a stage.
+// These rules say when a stage may open and pass.
 import { parseDuration } from '../../../../src/model/values/duration.ts';
 
 const titleOf = ({ spec }, stage) => `${spec.scope} ${stage.name} of revision ${spec.revision}`;

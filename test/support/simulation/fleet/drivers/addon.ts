@@ -1,4 +1,5 @@
-// The addon's real decisions, over a helm that writes a pending version and then its outcome, as the real one does.
+// This driver runs the addon's real decisions over a simulated helm, which writes a pending version and then its
+// outcome, as the real helm does.
 
 import { isDeepStrictEqual } from 'node:util';
 import { decideAddon } from '../../../../../src/changes/addon/decide/decide.ts';
@@ -7,7 +8,7 @@ import { rollbackMark } from '../../../../../src/helm/release/decide/versions.ts
 import { desiredReleaseFor } from '../../../../../src/helm/release/render/desired.ts';
 import { deployed, startUpMs } from '../cluster.ts';
 
-/** A chart with "late" in its version turns unhealthy after this. */
+/** A chart with "late" in its version turns unhealthy after this long. */
 export const lateFailureMs = 4 * 60_000;
 
 export const resolveCharts = (charts) =>
@@ -68,7 +69,7 @@ export function finishVersion(cluster, name) {
   const record = cluster.state.releases[name].at(-1);
   Object.assign(deployed(cluster.state, name) ?? {}, { status: 'superseded' });
   record.status = 'deployed';
-  // A broken istiod comes up. It is its proxies that do not.
+  // A broken istiod comes up, and only its proxies fail.
   const isBroken =
     !name.startsWith('istiod') &&
     (JSON.stringify([record.chart, record.config]).includes('broken') ||

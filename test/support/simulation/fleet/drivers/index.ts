@@ -1,4 +1,5 @@
-// The four real kinds of change. Each keeps its schema, `layout` and `decide`; what contacts anything is simulated.
+// The simulation runs the four real kinds of change. Each keeps its schema, `layout` and `decide`, and only its I/O is
+// simulated.
 import { changeKinds } from '../../../../../src/changes/index.ts';
 import { addonDriver } from './addon.ts';
 import { meshDriver } from './mesh.ts';
@@ -7,7 +8,10 @@ import { upgradeDriver } from './upgrade.ts';
 
 const drivers = { addon: addonDriver, upgrade: upgradeDriver, mesh: meshDriver, taint: taintDriver };
 
-/** Without a `link` they can only freeze, which is all that an operation asks of them. */
+/**
+ * Returns the kinds with simulated drivers. With no `network` they can only resolve a revision, which is all that an
+ * operation needs.
+ */
 export const simulatedKinds = (link = undefined) =>
   changeKinds.map((kind) => {
     const own = drivers[kind.prefix](link);

@@ -1,14 +1,14 @@
-// The writes that upgrades and taint policies share.
+// Upgrades and taint policies share these simulated writes.
 import { withRefusal } from '../../../../../src/nodes/drain/evict.ts';
 import { changesNode } from '../../../../../src/nodes/marks/decide/node-edit.ts';
 import { startUpMs } from '../cluster.ts';
 import { readyPods } from '../objects.ts';
 
-/** Like the real one, it edits the node as it is now, and not as it was observed. */
+/** Edits the node as it is now, and not as it was observed. The real driver does the same. */
 export async function editNode({ cluster, write }, name, editFor, more = {}) {
   const node = cluster.node(name);
   const edit = node && editFor(node);
-  // Even then the real one returns only once the watch has caught up.
+  // The real driver waits for its watch to catch up even when it writes nothing.
   if (!edit || !changesNode(node, edit)) return void (cluster.isStale && cluster.fallSilent(cluster.silence));
   const what = `edit ${name} ${JSON.stringify(edit.taints?.map(({ key, value, effect }) => `${key}=${value}:${effect}`))}${edit.unschedulable ? ' cordon' : ''}`;
   await write({ what, onNodes: true, node, edit, ...more }, () => {
@@ -17,7 +17,7 @@ export async function editNode({ cluster, write }, name, editFor, more = {}) {
   });
 }
 
-/** Each names its pod's UID, and the budget of `web` is kept. Gives the drain's memory, with the refusals. */
+/** Evicts each pod by its UID, within the budget of `web`. Returns the drain's memory with the refusals added. */
 export async function evictAll({ cluster, write }, evictions, memory) {
   let noted = memory;
   for (const eviction of evictions) {

@@ -1,4 +1,4 @@
-// A provider that shows a request as soon as it has accepted it, and is done some minutes later.
+// The simulated provider shows a request as soon as it has accepted it, and finishes some minutes later.
 
 const takesMs = { controlPlane: 5 * 60_000, roll: 6 * 60_000, clone: 3 * 60_000, deletion: 60_000 };
 
@@ -13,7 +13,7 @@ function whenDone(cluster, subject, ms, finish) {
   });
 }
 
-/** For each call, its effect as the referee is told it, and how it is carried out. */
+/** Maps each call to the effect that the referee is told of, and to the code that carries it out. */
 export const providerCalls = {
   upgradeControlPlane(cluster, { version }) {
     const { controlPlane } = cluster.state;

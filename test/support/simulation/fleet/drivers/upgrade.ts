@@ -5,12 +5,12 @@ import { snapshotOf } from '../objects.ts';
 import { editNode, evictAll } from './nodes.ts';
 import { providerCalls } from './provider.ts';
 
-/** Gives what the checkpoint is to remember of the request. */
+/** Sends a request to the provider, and returns what the checkpoint must remember of it. */
 async function ask(link, request, call, { accepted } = {}) {
   const { cluster, write } = await link.open(request);
   const { now } = request;
   const pool = cluster.state.pools.find(({ name }) => name === call.pool?.name);
-  // The real one reads past its watches before it deletes a pool. This one waits for them.
+  // The real driver reads past its watches before it deletes a pool. This driver waits for them.
   const isInUse = call.verb === 'deletePool' && cluster.isStale;
   if (cluster.trouble?.kind === 'errors' || isInUse) return { accepted, busy: { until: now + 15_000, message: '429' } };
   const [effect, perform] = providerCalls[call.verb](cluster, call, pool);

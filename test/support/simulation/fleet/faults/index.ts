@@ -4,8 +4,9 @@ import { clockJumps, crashes, lostReplies, otherWriters } from './process.ts';
 import { newObjects, storeTrouble } from './state.ts';
 
 /**
- * Every fault, in each of its forms. A form is given `{ world, operator }` and the event: a `cluster`, a `change`, a
- * length in `ms`, a small `count`, and `struck`, which it calls once it has really made a difference.
+ * Lists every fault in each of its forms. A form is called with `{ simulation, operator }` and the event. The event has
+ * a `cluster`, a `change`, a length in `ms`, a small `count`, and `struck`, which the form calls once it has made a
+ * difference.
  */
 export const faults = {
   'crash before or after any write': crashes,

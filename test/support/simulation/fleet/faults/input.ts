@@ -1,10 +1,10 @@
-// Faults in what the operator applies.
+// These faults are in what the operator applies.
 import { changeFile, changes, minutes } from '../files.ts';
 
 const isUnderWay = ({ referee }, change) =>
   referee.all('Rollout').some(({ spec, status }) => spec.change === change && status?.state === 'Progressing');
 
-/** Every other time, it happens while a driver is observing, or between a decision and its storing. */
+/** Half of these edits happen while a driver is observing, or between a decision and its storing. */
 const midRollout =
   (edit) =>
   async ({ world, operator }, event) => {
@@ -25,7 +25,7 @@ export const specEdits = {
   deleted: midRollout((operator, { change }) => operator.delete(change)),
 };
 
-/** It happens at once or while a driver is observing, as for an edit of a spec. */
+/** The edit happens at once or while a driver is observing, like an edit of a spec. */
 const inputEdit =
   (name) =>
   async ({ world, operator }, { count, struck }) => {
@@ -52,7 +52,7 @@ export const repairs = {
   },
 };
 
-/** A valid edit comes with it, and must not be stored either. */
+/** Applies an invalid edit together with a valid one, and requires that neither is stored. */
 const invalid =
   (spoil) =>
   async ({ world, operator }, { change, struck }) => {

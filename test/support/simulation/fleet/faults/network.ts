@@ -1,10 +1,10 @@
-// Faults on the way to the store and to the clusters.
+// These faults are in the network between Sluice and the store or the clusters.
 import { minutes } from '../files.ts';
 
 /** A real watch that stays silent is given up after a few minutes. */
 const longestSilenceMs = minutes(3);
 
-/** Every other time, the operator edits a change meanwhile. */
+/** Holds back the store's events. Half of the time, the operator edits a change meanwhile. */
 const lagging =
   (arrange) =>
   async ({ world, operator }, { change, count, ms, struck }) => {
@@ -21,11 +21,13 @@ const replaying =
 
 const keyOf = ({ resource, name }) => (resource ? `${resource.kind}/${resource.metadata.name}` : `Secret/${name}`);
 
-/** As after a 410: a list gives only the last state of each resource, and kind by kind. */
+/** Returns what a list after a 410 would show: only the last state of each resource, kind by kind. */
 const relisted = (events) =>
   [...new Map(events.map((event) => [keyOf(event), event])).values()].sort((a, b) => keyOf(a).localeCompare(keyOf(b)));
 
-/** So that there is something to miss, it begins just after a write of Sluice's, or just before a pod dies. */
+/**
+ * Silences a cluster's watches just after a write of Sluice's or just before a pod dies, so that they miss something.
+ */
 function silencing({ world }, { cluster: name, count, ms, struck }) {
   const silence = (cluster) => {
     cluster.fallSilent({ onMiss: struck });

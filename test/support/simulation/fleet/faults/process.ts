@@ -1,10 +1,10 @@
-// Faults of the process that drives, and of its machine.
+// These faults are in the controller's process and its machine.
 import { ignoreConflict } from '../../../../../src/store/retry.ts';
 import { beginVersion, finishVersion } from '../drivers/addon.ts';
 import { hours, minutes } from '../files.ts';
 import { Fault } from '../traps.ts';
 
-/** How many writes a trap may let pass, in step with how many there are. */
+/** A fault lets fewer than this many writes pass before it strikes. The limits follow how common each write is. */
 const reach = { store: 24, cluster: 6, provider: 1 };
 
 const failing =
@@ -74,7 +74,7 @@ export const otherWriters = {
     });
     struck();
   },
-  // It stands still with a write on its way, another process takes over, and then that write arrives.
+  // The leader freezes with a write on its way, another process takes over, and then that write arrives.
   'a paused leader': ({ world }, { count, ms, struck }) =>
     world.traps.set('store', count, async (write) => {
       const { store } = world;
@@ -84,7 +84,7 @@ export const otherWriters = {
     }),
 };
 
-/** It is put right after a while, which is a jump the other way. */
+/** Sets the clock wrong and corrects it after a while, which is a jump the other way. */
 const jumping =
   (sign) =>
   async ({ world }, { count, ms, struck }) => {

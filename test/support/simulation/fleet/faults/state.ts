@@ -1,4 +1,4 @@
-// Faults that replace an object, or the whole store.
+// These faults replace an object or the whole store.
 import { deleteResource } from '../../../../../src/operations/apply/delete.ts';
 import { exportState } from '../../../../../src/operations/backup/export.ts';
 import { restore } from '../../../../../src/operations/backup/restore.ts';
