@@ -22,8 +22,8 @@ async function measure(size, folder) {
   const { store } = fleet.runtime;
   const rollout = await timed(() => fleet.rollOut(size));
   const health = await costOf(fleet, size, async (cluster) => {
-    const job = `addon/addon-0/${cluster}`;
-    fleet.setHealth(job, !fleet.releases.get(job).isHealthy);
+    const id = `addon/addon-0/${cluster}`;
+    fleet.setHealth(id, !fleet.releases.get(id).isHealthy);
   });
   const label = await costOf(fleet, size, async (name) => {
     const cluster = await store.get(clusterType, name);
@@ -35,7 +35,7 @@ async function measure(size, folder) {
 }
 
 /** Measures each size in a process of its own, so that each has its own peak of memory. */
-const measureApart = async (size) =>
+const measureInNewProcess = async (size) =>
   JSON.parse(
     (await execa(process.execPath, [fileURLToPath(import.meta.url), String(size)], { stderr: 'inherit' })).stdout,
   );
@@ -43,7 +43,11 @@ const measureApart = async (size) =>
 if (process.argv[2]) {
   console.log(JSON.stringify(await inFolder((folder) => measure(Number(process.argv[2]), folder))));
 } else {
-  const [small, medium, large] = [await measureApart(100), await measureApart(1000), await measureApart(10_000)];
+  const [small, medium, large] = [
+    await measureInNewProcess(100),
+    await measureInNewProcess(1000),
+    await measureInNewProcess(10_000),
+  ];
   const growth = (most, key, work, [from, fromSize, show]) =>
     atMost(
       most,

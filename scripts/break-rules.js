@@ -9,7 +9,7 @@ const mostSeeds = 60;
 
 const applies = ({ file, from }) => readFileSync(file, 'utf8').split(from).length === 2;
 
-const breaking = ({ file, from, to }) => ({
+const breakagePlugin = ({ file, from, to }) => ({
   name: 'breakage',
   setup: (build) =>
     build.onLoad({ filter: /\.ts$/ }, ({ path }) =>
@@ -20,14 +20,14 @@ const breaking = ({ file, from, to }) => ({
 });
 
 /** Returns the first seed that catches the breakage. That seed must also pass on the unbroken source. */
-async function seedThatCatches(breakage, sound) {
-  const broken = await importBundled(entry, [breaking(breakage)]);
+async function seedThatCatches(breakage, unbroken) {
+  const broken = await importBundled(entry, [breakagePlugin(breakage)]);
   for (let seed = 1; seed <= mostSeeds; seed++) {
     const rule = await broken.play(seed).then(
       () => undefined,
       (error) => error.cause?.rule,
     );
-    if (rule === breakage.rule) return sound.play(seed).then(() => seed);
+    if (rule === breakage.rule) return unbroken.play(seed).then(() => seed);
   }
   return undefined;
 }
@@ -37,12 +37,12 @@ for (const { file, from } of outdated)
   console.error(`${file} no longer has exactly one "${from}". Update scripts/breakages.js.`);
 if (outdated.length > 0) process.exit(1);
 
-const sound = await importBundled(entry);
+const unbroken = await importBundled(entry);
 const [only = ''] = process.argv.slice(2);
 const chosen = breakages.filter(({ file }) => file.includes(only));
 if (chosen.length === 0) throw new Error(`no breakage is in a file whose path has "${only}"`);
 for (const breakage of chosen) {
-  const seed = await seedThatCatches(breakage, sound);
+  const seed = await seedThatCatches(breakage, unbroken);
   console.log(
     `${breakage.what}: ${seed ? `caught by seed ${seed}` : `NOT CAUGHT by ${mostSeeds} seeds`}, as "${breakage.rule}"`,
   );

@@ -68,12 +68,12 @@ function typeOf(schema: Schema): string {
 }
 
 /** Returns the objects that a field holds, each with the path from the field to it. */
-const objectsIn = (schema: Schema, way = ''): { way: string; object: Schema }[] =>
+const objectsIn = (schema: Schema, suffix = ''): { suffix: string; object: Schema }[] =>
   branchesOf(schema).flatMap((branch) => {
-    if (branch.properties) return shorthandOf(branch) ? [] : [{ way, object: branch }];
-    if (branch.items) return objectsIn(Object(branch.items), `${way}[]`);
+    if (branch.properties) return shorthandOf(branch) ? [] : [{ suffix, object: branch }];
+    if (branch.items) return objectsIn(Object(branch.items), `${suffix}[]`);
     const values = branch.additionalProperties;
-    return typeof values === 'object' ? objectsIn(values, `${way}.*`) : [];
+    return typeof values === 'object' ? objectsIn(values, `${suffix}.*`) : [];
   });
 
 /**
@@ -84,8 +84,8 @@ function fieldRows(object: Schema, kind: string, prefix: string, seen: Map<strin
   return Object.entries(object.properties ?? {}).flatMap(([name, given]) => {
     const field: Schema = Object(given);
     const notes = [prose(field.description)];
-    const inner = objectsIn(field).flatMap(({ way, object: part }) => {
-      const [shape, path] = [JSON.stringify(part.properties), prefix + name + way];
+    const inner = objectsIn(field).flatMap(({ suffix, object: part }) => {
+      const [shape, path] = [JSON.stringify(part.properties), prefix + name + suffix];
       const earlier = seen.get(shape);
       if (earlier) notes.push(`Fields as in ${earlier}.`);
       else seen.set(shape, `${kind}'s ${code(path)}`);

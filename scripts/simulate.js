@@ -11,15 +11,15 @@ const { seed, runs, minutes, trace } = new Command('npm run simulate --')
   .parse()
   .opts();
 
-const { Campaign, Failure } = await importBundled('test/support/simulation/fleet/campaign.ts');
-const campaign = new Campaign();
+const { SeedRunner, Failure } = await importBundled('test/support/simulation/fleet/seed-runner.ts');
+const runner = new SeedRunner();
 const start = Date.now();
 const failed = [];
 let next = seed;
 
 while (minutes ? Date.now() - start < minutes * 60_000 : next < seed + (runs ?? 20)) {
   try {
-    const lines = await campaign.play(next);
+    const lines = await runner.play(next);
     if (trace) console.log(lines.join('\n'));
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
@@ -35,11 +35,11 @@ const table = (counts) =>
   Object.entries(counts)
     .map(([name, count]) => `${String(count).padStart(9)}  ${name}`)
     .join('\n');
-const { injected, checks, writes, explained } = campaign;
+const { injected, checks, writes, explained } = runner;
 
 console.log(`Faults that struck\n${table(injected)}\n\nRules put to the test\n${table(checks)}\n`);
 console.log(
-  `Seeds ${seed} to ${next - 1} in ${Math.round((Date.now() - start) / 1000)} s: ${campaign.runs} passed, ${failed.length} failed${failed.length > 0 ? ` (${failed.join(', ')})` : ''}.`,
+  `Seeds ${seed} to ${next - 1} in ${Math.round((Date.now() - start) / 1000)} s: ${runner.runs} passed, ${failed.length} failed${failed.length > 0 ? ` (${failed.join(', ')})` : ''}.`,
 );
 console.log(
   `${total(injected)} faults, ${total(checks)} checks, ${writes.store ?? 0} writes to the store and ${writes.cluster ?? 0} to clusters.`,

@@ -60,9 +60,9 @@ export class SimulatedFleet {
   }
 
   /** Changes a release's health and wakes the controller, as a cluster's watch would. */
-  setHealth(job, isHealthy) {
-    this.releases.get(job).isHealthy = isHealthy;
-    this.#wakes.get(job)();
+  setHealth(id, isHealthy) {
+    this.releases.get(id).isHealthy = isHealthy;
+    this.#wakes.get(id)();
   }
 
   async close() {
@@ -74,7 +74,7 @@ export class SimulatedFleet {
     return {
       resolve: (...args) => real.resolve(...args),
       preflight: async () => [],
-      observe: (job, wake) => this.#observe(job, wake),
+      observe: (request, wake) => this.#observe(request, wake),
       decide: (...args) => real.decide(...args),
       act: async ({ id }, { mark }) => void this.releases.set(id, { mark, isHealthy: undefined }),
       forget: (id) => this.#wakes.delete(id),

@@ -52,7 +52,7 @@ test.each(helmVersions)(
     await app.helm(context, ['upgrade', 'app', app.writeChart('1.5.0')]);
     await app.kubectl(context, ['set', 'image', 'deployment/app', 'app=example.com/app:by-hand']);
     await app.sluice('run');
-    expect((await app.said(context)).reason).toBe('Drifted');
+    expect((await app.clusterStatus(context)).reason).toBe('Drifted');
     expect(await app.tag(context)).toBe('by-hand');
 
     app.writeChart('2.0.0');

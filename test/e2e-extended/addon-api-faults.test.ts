@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { addonWorkspace, definition, failingJob, helmVersions, workload } from '../support/addon/addon.ts';
-import { failingEachWriteOnce, frontOf, refuse, writeFaults } from '../support/faults/front.ts';
-import { transferObject } from '../support/faults/tap.ts';
+import { passOn } from '../support/faults/proxy.ts';
+import { failingEachWriteOnce, faultProxyFor, refuse, writeFaults } from '../support/faults/write-faults.ts';
 import { kubectl } from '../support/sandbox/fleet.ts';
 
 const { lostReply, lateEtcd, lateTimeout } = writeFaults;
@@ -15,20 +15,20 @@ test.each(helmVersions)(
   '%s: writes that take effect and seem to fail change no verdict, and repeat no hook',
   async (_, program) => {
     const app = addonWorkspace({ program });
-    const front = await frontOf(app);
-    front.onWrite = failingEachWriteOnce([lostReply, lateEtcd, lateTimeout]);
+    const proxy = await faultProxyFor(app);
+    proxy.onWrite = failingEachWriteOnce([lostReply, lateEtcd, lateTimeout]);
     app.writeChart('1.0.0', { files: { 'templates/hook.yaml': hook, 'crds/gadgets.yaml': definition(app, 'Gadget') } });
     app.writeAddon({}, { manifests: [{ inline: app.configMap('extra') }] });
-    await app.expecting(0, 'run -f fleet', front.options);
+    await app.expecting(0, 'run -f fleet', proxy.options);
     expect(await app.history('dev-1')).toEqual(['1.0.0 deployed']);
     const { metadata } = await app.get('dev-1', 'job/migrate');
     const pods = await app.get('dev-1', 'pods', '--selector=job-name=migrate');
     expect(pods.items.map((pod) => pod.metadata.ownerReferences[0].uid)).toEqual([metadata.uid]);
     expect(app.helmCalls().filter((call) => /^upgrade (?!.*--dry-run)/.test(call))).toHaveLength(1);
 
-    front.onWrite = failingEachWriteOnce();
+    proxy.onWrite = failingEachWriteOnce();
     app.writeChart('2.0.0', { files: failingJob });
-    await app.expecting(1, 'run -f fleet', front.options);
+    await app.expecting(1, 'run -f fleet', proxy.options);
     expect(await app.history('dev-1')).toEqual(['1.0.0 superseded', '2.0.0 superseded', '1.0.0 deployed']);
     expect(await app.exists('dev-1', 'job/check')).toBe(false);
   },
@@ -36,22 +36,22 @@ test.each(helmVersions)(
 
 test('a fault that lasts is named while Sluice waits, and the CRDs that were written are not written again', async () => {
   const app = addonWorkspace();
-  const front = await frontOf(app);
-  front.onWrite = (write) => (write.url.includes('/widgets.') ? writeFaults.etcd(write) : transferObject(write));
+  const proxy = await faultProxyFor(app);
+  proxy.onWrite = (write) => (write.url.includes('/widgets.') ? writeFaults.etcd(write) : passOn(write));
   const files = { 'crds/a.yaml': definition(app, 'Gadget'), 'crds/b.yaml': definition(app, 'Widget') };
   app.writeChart('1.0.0', { files });
-  await app.expecting(0, 'apply -f fleet', front.options);
-  const interrupted = app.sluice('run', front.options);
+  await app.expecting(0, 'apply -f fleet', proxy.options);
+  const interrupted = app.sluice('run', proxy.options);
   await expect
-    .poll(() => app.said('dev-1'), { interval: 500 })
+    .poll(() => app.clusterStatus('dev-1'), { interval: 500 })
     .toMatchObject({ reason: 'ApiServerFault', message: expect.stringMatching(/widgets.* with 500: etcdserver/) });
   interrupted.kill('SIGKILL');
   await interrupted;
 
-  front.onWrite = transferObject;
-  await app.expecting(0, 'run', front.options);
+  proxy.onWrite = passOn;
+  await app.expecting(0, 'run', proxy.options);
   expect(await app.history('dev-1')).toEqual(['1.0.0 deployed']);
-  expect(front.calls.filter(({ isWrite, url }) => isWrite && url.includes('/gadgets.'))).toHaveLength(1);
+  expect(proxy.calls.filter(({ isWrite, url }) => isWrite && url.includes('/gadgets.'))).toHaveLength(1);
 });
 
 /** A webhook without a server, for the ConfigMaps of the workspace that have the label `checked`. */
@@ -85,7 +85,7 @@ test("someone else's failing webhook is named, and the release goes on from wher
   await app.expecting(0, 'apply -f fleet');
   const run = app.sluice('run');
   await expect
-    .poll(() => app.said('dev-1'), { interval: 500 })
+    .poll(() => app.clusterStatus('dev-1'), { interval: 500 })
     .toMatchObject({ reason: 'WebhookFailing', message: expect.stringContaining(`${app.namespace}.example.com`) });
   await kubectl('dev-1', ['delete', 'validatingwebhookconfiguration', app.namespace]);
   expect((await run).exitCode).toBe(0);
@@ -137,26 +137,26 @@ test('a rollback that fails gives the cause, and not what helm says of cleaning 
   const app = addonWorkspace();
   app.writeChart('1.0.0', { files: { 'templates/old.yaml': app.configMap('old') } });
   await app.expecting(0, 'run -f fleet');
-  const front = await frontOf(app);
-  front.onWrite = (write) =>
+  const proxy = await faultProxyFor(app);
+  proxy.onWrite = (write) =>
     write.method !== 'DELETE' && write.url.includes('/deployments/app') && write.body.includes(':1.0.0')
       ? refuse(write, 400, undefined, 'admission webhook "policy.example.com" denied the request: too old')
-      : transferObject(write);
+      : passOn(write);
   app.writeChart('2.0.0', { files: { ...failingJob, 'templates/old.yaml': app.configMap('old') } });
-  await app.expecting(1, 'run -f fleet', front.options);
-  expect((await app.said('dev-1')).message).toMatch(/: Rollback "app" failed: .*too old/);
+  await app.expecting(1, 'run -f fleet', proxy.options);
+  expect((await app.clusterStatus('dev-1')).message).toMatch(/: Rollback "app" failed: .*too old/);
 });
 
 test('a denial fails the revision at once, even that of the last record, which Helm 3 only logs', async () => {
   const app = addonWorkspace({ program: helmVersions[0][1] });
-  const front = await frontOf(app);
+  const proxy = await faultProxyFor(app);
   let denials = 0;
-  front.onWrite = (write) => {
-    if (write.method !== 'PUT' || !write.body.includes('deployed')) return transferObject(write);
+  proxy.onWrite = (write) => {
+    if (write.method !== 'PUT' || !write.body.includes('deployed')) return passOn(write);
     denials++;
     return refuse(write, 400, undefined, 'admission webhook "policy.example.com" denied the request: no');
   };
-  const { stdout } = await app.expecting(1, 'run -f fleet', front.options);
+  const { stdout } = await app.expecting(1, 'run -f fleet', proxy.options);
   expect(stdout).toContain('the release record could not be updated');
   expect(denials).toBe(1);
 });

@@ -4,7 +4,7 @@ import { addonType } from '../../src/changes/addon/spec/schema.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { addonWorkspace } from '../support/addon/addon.ts';
-import { keepDriving } from '../support/cli/replica.ts';
+import { serveDuringTest } from '../support/cli/replica.ts';
 import { resource } from '../support/cli/workspace.ts';
 
 const context = 'ope-2';
@@ -26,9 +26,9 @@ test('two claims to a release or an object are a named conflict, and what change
     manifests: [{ inline: app.configMap('app', { by: 'rival' }) }],
   });
   await app.expecting(0, 'apply -f fleet');
-  await keepDriving(app);
+  await serveDuringTest(app);
   const conflictOf = (addon) =>
-    expect.poll(() => app.said(context, addon).then((said) => said?.reason === 'Conflict' && said.message));
+    expect.poll(() => app.clusterStatus(context, addon).then((said) => said?.reason === 'Conflict' && said.message));
   await conflictOf('rival').toContain(`ConfigMap ${namespace}/app belongs to release ${namespace}/app of addon/app`);
   const writes = app.ownWrites(context);
   const uids = async () =>

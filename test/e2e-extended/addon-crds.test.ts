@@ -64,7 +64,7 @@ test('a rollback leaves the fields that objects have come to use, and does not c
   await app.expecting(0, 'rollback addon/app');
   await app.sluice('run');
   expect([await app.tag(context), await specs(crds)]).toEqual(['1.0.0', Array(3).fill({ b: 'y' })]);
-  const { state, reason } = await app.said(context);
+  const { state, reason } = await app.clusterStatus(context);
   expect([state, reason]).toEqual(['RolledBack', undefined]);
 });
 

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { addonWorkspace, definition, secret, workload } from '../support/addon/addon.ts';
-import { keepDriving } from '../support/cli/replica.ts';
+import { serveDuringTest } from '../support/cli/replica.ts';
 import { kubectl, sandbox } from '../support/sandbox/fleet.ts';
 
 const context = 'int-1';
@@ -48,11 +48,11 @@ test('drift is reported, then corrected; what others own is left; and a quiet cl
   await app.expecting(0, 'run -f fleet');
   const patch = (object, body, ...flags) =>
     app.kubectl(context, ['patch', object, `--patch=${JSON.stringify(body)}`, ...flags]);
-  const message = async () => (await app.said(context)).message;
+  const message = async () => (await app.clusterStatus(context)).message;
   const replicas = async () => (await app.get(context, 'deployment/web')).spec.replicas;
 
   const [writes, helmCalls] = [app.ownWrites(context), app.helmCalls()];
-  await keepDriving(app);
+  await serveDuringTest(app);
   await app.kubectl(context, ['autoscale', 'deployment/web', '--min=2', '--max=3']);
   await patch(
     `validatingwebhookconfiguration/${namespace}`,
@@ -75,7 +75,7 @@ test('drift is reported, then corrected; what others own is left; and a quiet cl
 
   app.writeAddon({}, { manifests, driftExclusions, drift: 'Correct' });
   await app.expecting(0, 'apply -f fleet');
-  await expect.poll(() => app.said(context)).toSatisfy(({ state, reason }) => state === 'Done' && !reason);
+  await expect.poll(() => app.clusterStatus(context)).toSatisfy(({ state, reason }) => state === 'Done' && !reason);
   expect((await app.get(context, 'configmap/settings')).data).toEqual({ level: 'info', tuned: 'yes' });
   const [container] = (await app.get(context, 'deployment/charted')).spec.template.spec.containers;
   expect([container.image, container.env]).toEqual(['example.com/web:1', undefined]);
@@ -119,7 +119,7 @@ test('a release is put back once its deleted namespace has gone', async () => {
   await kubectl(context, ['delete', 'namespace', app.namespace, '--wait=false']);
   await expect.poll(() => app.history(context)).toEqual([]);
   const calls = app.helmCalls().length;
-  await keepDriving(app);
+  await serveDuringTest(app);
   await expect.poll(() => app.helmCalls().slice(calls).join()).toContain('upgrade');
   await finalizers([]);
   await expect.poll(() => app.history(context)).toEqual(['1.0.0 deployed']);
@@ -209,7 +209,7 @@ test("a scale to zero is KEDA's where a ScaledObject targets the workload, and o
   await scale('inline', 3);
   await app.kubectl('dev-1', ['scale', 'deployment/plain', '--replicas=0']);
   await app.sluice('run');
-  expect((await app.said('dev-1')).message).toBe(
+  expect((await app.clusterStatus('dev-1')).message).toBe(
     `Deployment ${namespace}/plain was edited at /spec/replicas. To deliver it again, retry that cluster.`,
   );
   for (const [tag, size] of [

@@ -47,7 +47,7 @@ test('an edited Secret goes through the stages, and a bad one halts in dev, whic
   ]);
   expect(await app.exists('dev-1', 'job/check')).toBe(false);
   expect(app.ownWrites('ope-1')).toEqual(writesToProduction);
-  expect(onCall.told()).toContain('Halted 2 dev');
+  expect(onCall.summaries()).toContain('Halted 2 dev');
   expect((await app.json('history addon/app')).revisions.at(-1)).toMatchObject({ revision: 2, state: 'Halted' });
 
   writeSecret('hush-2', 'hush-second');

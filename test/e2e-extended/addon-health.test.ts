@@ -22,7 +22,7 @@ test('a cluster is done only when its Job, StatefulSet, DaemonSet, claim and cus
   app.writeAddon({}, { timeout: '4m' });
   const run = app.sluice('run -f fleet');
   const waitsFor = (pattern) =>
-    expect.poll(async () => (await app.said(context))?.message ?? '', { interval: 500 }).toMatch(pattern);
+    expect.poll(async () => (await app.clusterStatus(context))?.message ?? '', { interval: 500 }).toMatch(pattern);
   const patch = (name, change, ...flags) =>
     app.kubectl(context, ['patch', name, '--type=merge', `--patch=${JSON.stringify(change)}`, ...flags]);
   const setReady = (status) =>
@@ -48,7 +48,7 @@ test('a cluster is done only when its Job, StatefulSet, DaemonSet, claim and cus
   await setReady('True');
   // The images were mended by hand, so the cluster is done and its stage does not pass.
   expect(await run).toMatchObject({ exitCode: 3, stdout: expect.stringContaining('the drift on dev-1') });
-  expect(await app.said(context)).toMatchObject({ state: 'Done', reason: 'Drifted' });
+  expect(await app.clusterStatus(context)).toMatchObject({ state: 'Done', reason: 'Drifted' });
 });
 
 /** A workspace whose addon goes to dev-1, and from there to int-1. */
@@ -106,7 +106,7 @@ test('a LoadBalancer is awaited until it has an address, and a claim that no pod
   app.writeChart('1.0.0', { files: { 'templates/all.yaml': [service, storageClass, spare] } });
   const run = app.sluice('run -f fleet');
   await expect
-    .poll(async () => (await app.said(context))?.message ?? '', { interval: 500 })
+    .poll(async () => (await app.clusterStatus(context))?.message ?? '', { interval: 500 })
     .toMatch(/^Service .*no address/);
   await patchStatus(app, 'service/front', { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } });
   expect(await run).toMatchObject({ exitCode: 0 });

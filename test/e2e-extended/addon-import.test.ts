@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { addonWorkspace } from '../support/addon/addon.ts';
-import { keepDriving } from '../support/cli/replica.ts';
+import { serveDuringTest } from '../support/cli/replica.ts';
 import { kubectl, sandbox } from '../support/sandbox/fleet.ts';
 import { chartRepository, packChart } from '../support/servers/chart-servers.ts';
 
@@ -118,7 +118,7 @@ test('what another tool manages is a blocker until it is handed over, and what h
     expect.stringMatching(/^Sveltos manages .* ClusterProfile base\. Set stopMatchingBehavior: LeavePolicies/),
   ]);
   await app.expecting(0, 'apply -f fleet');
-  await keepDriving(app);
+  await serveDuringTest(app);
   await expect.poll(reasons).toEqual(['ManagedElsewhere', 'ManagedElsewhere', 'ManagedElsewhere']);
   for (const message of handovers) await kubectl(context, /`kubectl (.*)`/.exec(message)[1].split(' '));
   await expect.poll(reasons).toEqual([undefined, 'ObjectExists', 'ObjectExists']);

@@ -1,6 +1,6 @@
 import { afterAll, describe } from 'vitest';
 import { createConnections } from '../../src/providers/connections.ts';
-import { cloudNames, drivenCloud } from '../support/clouds/index.ts';
+import { cloudNames, startCloudWithProvider } from '../support/clouds/index.ts';
 import { sandboxNodes } from '../support/clouds/machines.ts';
 import { providerContract } from '../support/nodes/provider-contract.ts';
 import { sandbox } from '../support/sandbox/fleet.ts';
@@ -12,7 +12,7 @@ describe.for(cloudNames)('%s, through its SDK', (name) =>
   providerContract(async () => {
     // Nodes go where no pod runs.
     const { client } = await connections.to({ context: 'management' });
-    const { cloud, provider } = await drivenCloud(name, { nodes: sandboxNodes(client) });
+    const { cloud, provider } = await startCloudWithProvider(name, { nodes: sandboxNodes(client) });
     return {
       provider,
       nodes: () => cloud.machines.listed(),

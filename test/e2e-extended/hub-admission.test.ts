@@ -7,7 +7,7 @@ import { cluster } from '../support/sandbox/fleet.ts';
 import { hubSuite } from '../support/sandbox/hub-suite.ts';
 import { everythingInDump } from '../support/store/released-state.ts';
 
-const { hub, through, replicaWithWebhook, rendered, applied, until } = hubSuite();
+const { hub, withHubKubeconfig, replicaWithWebhook, renderFleet, expectApplied, until } = hubSuite();
 
 test('the webhook refuses what the command line does, in its words, and holds up no pause or deletion', async () => {
   const app = addonWorkspace();
@@ -24,16 +24,18 @@ test('the webhook refuses what the command line does, in its words, and holds up
     expect(stderr).toContain(words);
     expect((await hub.apply(wrong)).stderr).toContain(words);
   }
-  const addon = (await rendered(app)).at(-1);
+  const addon = (await renderFleet(app)).at(-1);
   addon.metadata.annotations = { 'sluice.dev/frozen': digestOf('anything') };
   expect((await hub.apply(addon)).stderr).toContain('is set by Sluice; remove it');
   expect((await hub.json('get', 'sluice')).items).toEqual([]);
 
-  await applied(resource('Fleet', 'shop', undefined, { finalizers: ['example.com/other'] }));
-  expect((await app.expecting(0, 'get fleet shop --hub admin -o yaml', through())).stdout).toContain('spec: {}');
+  await expectApplied(resource('Fleet', 'shop', undefined, { finalizers: ['example.com/other'] }));
+  expect((await app.expecting(0, 'get fleet shop --hub admin -o yaml', withHubKubeconfig())).stdout).toContain(
+    'spec: {}',
+  );
   await leader.end('SIGKILL');
   expect((await hub.apply(resource('Fleet', 'other', {}))).stderr).toContain('failed calling webhook');
-  await applied(resource('Pause', 'all', { reason: 'incident' }));
+  await expectApplied(resource('Pause', 'all', { reason: 'incident' }));
   await hub.kubectl(['delete', 'fleet/shop', '--wait=false']);
   await hub.kubectl(['patch', 'fleet/shop', '--type=json', '-p', '[{"op":"remove","path":"/metadata/finalizers"}]']);
   expect((await hub.json('get', 'fleets')).items).toEqual([]);
@@ -47,25 +49,31 @@ test('a hub refuses a new Secret among manifests, and goes on delivering one tha
   const printed = async () => JSON.parse((await app.expecting(0, 'render -f fleet --secrets -o json')).stdout).items;
   write('hunter2');
   // The webhook does not see this field manager's writes, so they stand for those from before the upgrade.
-  await applied(await printed(), '--field-manager=sluice');
+  await expectApplied(await printed(), '--field-manager=sluice');
   await hub.store();
   await hub.kubectl(['patch', 'configmap', 'sluice-format', '-p', '{"data":{"format":"1"}}']);
   await replicaWithWebhook(app);
   await until('addon/app', 'condition=Ready');
   expect((await hub.json('get', 'configmap/sluice-format')).data.format).toBe(String(formatVersion));
-  expect((await app.expecting(0, 'get addons -o yaml --hub admin', through())).stdout).not.toContain('hunter2');
-  expect(everythingInDump((await app.expecting(0, 'export --hub admin', through())).stdout)).not.toContain('hunter2');
-  await app.expecting(0, 'apply -f fleet --hub admin', through());
+  expect((await app.expecting(0, 'get addons -o yaml --hub admin', withHubKubeconfig())).stdout).not.toContain(
+    'hunter2',
+  );
+  expect(everythingInDump((await app.expecting(0, 'export --hub admin', withHubKubeconfig())).stdout)).not.toContain(
+    'hunter2',
+  );
+  await app.expecting(0, 'apply -f fleet --hub admin', withHubKubeconfig());
   expect((await hub.json('get', 'rollouts')).items).toHaveLength(1);
 
   app.write('fleet/more/login.yaml', login('other', 'hunter2'));
   for (const edit of [['hunter3'], ['hunter2', { inline: login('other', 'hunter2') }], ['hunter2', { path: 'more' }]]) {
     write(...edit);
     expect((await hub.apply((await printed()).at(-1))).stderr).toContain('name that with secretRef');
-    expect((await app.expecting(2, 'apply -f fleet --hub admin', through())).stderr).toContain('with secretRef');
+    expect((await app.expecting(2, 'apply -f fleet --hub admin', withHubKubeconfig())).stderr).toContain(
+      'with secretRef',
+    );
   }
   write('hunter2', { inline: app.configMap('added') });
-  await applied((await printed()).at(-1), '--server-side', '--force-conflicts');
+  await expectApplied((await printed()).at(-1), '--server-side', '--force-conflicts');
   await expect.poll(() => app.exists('dev-1', 'configmap/added')).toBe(true);
   expect((await app.get('dev-1', 'secret/db')).data).toEqual({ password: btoa('hunter2') });
 });
@@ -73,7 +81,7 @@ test('a hub refuses a new Secret among manifests, and goes on delivering one tha
 test('only those whom RBAC allows may pause a cluster or switch an addon off, and only one that exists', async () => {
   const app = addonWorkspace();
   await replicaWithWebhook(app);
-  await applied([resource('Pause', 'all', {}), ...(await rendered(app))]);
+  await expectApplied([resource('Pause', 'all', {}), ...(await renderFleet(app))]);
   await hub.kubectl(['create', 'clusterrole', 'labeller', '--verb=get,patch', '--resource=clusters.sluice.dev']);
   await hub.kubectl(['create', 'clusterrolebinding', 'labeller', '--clusterrole=labeller', '--user=member']);
   await hub.kubectl(['create', 'clusterrolebinding', 'on-call', '--clusterrole=sluice-switches', '--user=on-call']);

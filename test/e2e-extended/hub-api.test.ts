@@ -6,7 +6,7 @@ import { hubNamespace } from '../support/sandbox/hub.ts';
 import { hubSuite } from '../support/sandbox/hub-suite.ts';
 import { callerAt } from '../support/servers/sluice-api.ts';
 
-const { hub, through, replica, applied } = hubSuite();
+const { hub, withHubKubeconfig, replica, expectApplied } = hubSuite();
 
 test('the chart starts two pods that the restricted Pod Security Standard admits', async () => {
   await hub.kubectl(['rollout', 'status', 'deployment/sluice', '--timeout=120s']);
@@ -42,7 +42,7 @@ test("the API takes the hub's own tokens, gives roles by its RBAC, and writes wi
   const space = fleetWorkspace();
   const fleets = [resource('Fleet', 'retail', {}), resource('Fleet', 'bank', {})];
   space.write('fleet.yaml', ...fleets, cluster('dev-1', { fleet: 'retail' }), cluster('int-1', { fleet: 'bank' }));
-  await space.expecting(0, 'apply --hub=admin -f fleet.yaml', through());
+  await space.expecting(0, 'apply --hub=admin -f fleet.yaml', withHubKubeconfig());
   const rbac = (kind, name, rest) => ({
     apiVersion: 'rbac.authorization.k8s.io/v1',
     kind,
@@ -55,7 +55,7 @@ test("the API takes the hub's own tokens, gives roles by its RBAC, and writes wi
       subjects: [{ kind: 'ServiceAccount', name, namespace: hubNamespace }],
     });
   const maintain = { apiGroups: ['sluice.dev'], resources: ['fleets'], resourceNames: ['retail'], verbs: ['maintain'] };
-  await applied([
+  await expectApplied([
     ...['reader', 'shop', 'nobody'].map((name) => ({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name } })),
     rbac('ClusterRole', 'retail', { rules: [maintain] }),
     binding('reader', 'sluice-api-viewer'),
@@ -96,7 +96,11 @@ test("the API takes the hub's own tokens, gives roles by its RBAC, and writes wi
     ...['ClusterPaused', 'PausedAll', 'ResumedAll'].map((action) => `${action} ${actor('sluice-operator')}`),
   ]);
 
-  const { stdout: generated } = await space.expecting(0, 'token create job --role=viewer --hub=admin', through());
+  const { stdout: generated } = await space.expecting(
+    0,
+    'token create job --role=viewer --hub=admin',
+    withHubKubeconfig(),
+  );
   const planning = { env: { SLUICE_SERVER: url, SLUICE_STATE: '', SLUICE_TOKEN: generated } };
   const { resources } = JSON.parse((await space.expecting(0, 'plan -f fleet.yaml -o json', planning)).stdout);
   expect(resources.filter(({ result }) => result !== 'unchanged')).toMatchObject([{ name: 'dev-1' }]);

@@ -9,7 +9,7 @@ import { resource } from '../support/cli/workspace.ts';
 import { cluster, fleetWorkspace, helm, kubectlJson } from '../support/sandbox/fleet.ts';
 import { hubSuite } from '../support/sandbox/hub-suite.ts';
 
-const { through, replica, until, warningsOf, control } = hubSuite();
+const { withHubKubeconfig, replica, until, warningsOf, control } = hubSuite();
 
 test('a rollout begun on SQLite finishes in the hub, and comes back whole', async () => {
   const app = addonWorkspace({ clusters: ['dev-1', 'ope-1'] });
@@ -25,19 +25,21 @@ test('a rollout begun on SQLite finishes in the hub, and comes back whole', asyn
   const [begun, writesToDev] = [await app.json('history'), app.writes('dev-1')];
 
   await app.expecting(0, 'export moved.json --secrets');
-  await app.expecting(0, 'restore moved.json --hub admin', through());
+  await app.expecting(0, 'restore moved.json --hub admin', withHubKubeconfig());
   const leader = await replica(app);
   await control(1, { approved: ['ope'] });
   await until('addon/app', 'condition=Ready');
   expect(await app.shown('ope-1')).toEqual({ password: 'hunter2' });
   expect(app.writes('dev-1')).toEqual(writesToDev);
-  expect((await app.expecting(1, 'restore moved.json --hub admin', through())).stderr).toContain('already driving');
+  expect((await app.expecting(1, 'restore moved.json --hub admin', withHubKubeconfig())).stderr).toContain(
+    'already driving',
+  );
   expect(warningsOf(leader)).toEqual([]);
   expect(JSON.stringify(leader.log())).not.toContain('hunter2');
   await leader.end('SIGTERM');
 
   const back = { env: { SLUICE_STATE: join(app.root, 'back') } };
-  const { stdout: input } = await app.expecting(0, 'export --secrets --hub admin', through());
+  const { stdout: input } = await app.expecting(0, 'export --secrets --hub admin', withHubKubeconfig());
   const writes = ['dev-1', 'ope-1'].map((context) => app.writes(context));
   await app.expecting(0, 'restore -', { ...back, input });
   await app.expecting(0, 'run', back);
@@ -51,7 +53,7 @@ test('a rollout begun on SQLite finishes in the hub, and comes back whole', asyn
 test.for(Array.from({ length: formatVersion }, (_, index) => index + 1))(
   'the rollout in the committed dump of format %i is restored and finished, on SQLite and in the hub',
   async (format) => {
-    const space = fleetWorkspace(through().env);
+    const space = fleetWorkspace(withHubKubeconfig().env);
     const inNamespace = `--namespace=dump-format-${format}`;
     for (const store of ['--state=state', '--hub=admin']) {
       await space.expecting(0, ['restore', join(packageRoot, `test/fixtures/dumps/format-${format}.json`), store]);
@@ -66,7 +68,7 @@ test.for(Array.from({ length: formatVersion }, (_, index) => index + 1))(
 
 // test/faults finishes these four, on clusters that hold what the dump's did.
 test('the committed dump with all four kinds in flight comes back whole from SQLite and from the hub', async () => {
-  const space = fleetWorkspace(through().env);
+  const space = fleetWorkspace(withHubKubeconfig().env);
   const file = join(packageRoot, `test/fixtures/dumps/format-${formatVersion}-in-flight.json`);
   const atWork = ({ resources }) =>
     resources.filter(({ status }) => status?.work?.progress === 'Underway' && status.checkpoint);

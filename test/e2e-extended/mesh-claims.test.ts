@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { keepDriving } from '../support/cli/replica.ts';
+import { serveDuringTest } from '../support/cli/replica.ts';
 import { resource } from '../support/cli/workspace.ts';
 import { app, meshedCluster, migrationWorkspace, newChart, rev } from '../support/mesh/migration.ts';
 
@@ -27,7 +27,7 @@ test('of an addon and a migration that name one release, one has it and the othe
 
   space.writeMigration(migration, addon('first', 'first'));
   await space.expecting(0, 'apply -f fleet.yaml');
-  await keepDriving(space);
+  await serveDuringTest(space);
   await conflictOf('mesh/istio').toContain('Release istio-system/istiod-new belongs to addon/first');
   await expect.poll(release).toEqual({ versions: 1, by: 'first' });
   expect(await cluster.proxies()).toEqual({ 'shop/web': 'old' });

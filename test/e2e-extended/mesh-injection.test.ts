@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { workspace } from '../support/cli/workspace.ts';
 import { chartWebhooks, meshOn, publishedWebhooks } from '../support/mesh/mesh.ts';
 import { istio, namespace, object, rev, workload } from '../support/mesh/objects.ts';
-import { combinations, precedenceTrial } from '../support/mesh/precedence.ts';
+import { combinations, injectionComparison } from '../support/mesh/precedence.ts';
 import { ownSandbox } from '../support/sandbox/own-sandbox.ts';
 
 const { kubeconfig } = await ownSandbox();
@@ -44,7 +44,7 @@ test('the precedence model agrees with the API server for every combination of l
     sidecarInjectorWebhook: { neverInjectSelector: [{ matchLabels: { quiet: 'yes' } }] },
   });
   const names = ['new', 'stable', 'default', 'missing'];
-  const agreedOutcomes = await precedenceTrial(kubeconfig, {
+  const agreedOutcomes = await injectionComparison(kubeconfig, {
     namespaceLabels: combinations({ 'istio-injection': ['enabled', 'disabled'], [rev]: names }),
     pods: combinations({ 'sidecar.istio.io/inject': ['true', 'false'], [rev]: names }).map((labels) => ({ labels })),
   });

@@ -70,7 +70,7 @@ test.each(deliveries)('%s: what kubectl apply accepts is applied, and rolled bac
   await app.expecting(0, 'run');
   expect((await app.get('dev-1', 'deployment/web')).spec.strategy.type).toBe('RollingUpdate');
   expect(await containerOf(app, 'twice')).toMatchObject({ env, ports, args: ['old'] });
-  expect((await app.said('dev-1')).reason).not.toBe('Drifted');
+  expect((await app.clusterStatus('dev-1')).reason).not.toBe('Drifted');
 });
 
 test('a field that the kind does not have fails with the name of the option, which then applies it as Helm 3 does', async () => {

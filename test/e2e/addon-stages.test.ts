@@ -72,7 +72,7 @@ test.each([
   const app = addonWorkspace({ clusters: ['ope-2'] });
   observe(app);
   await app.sluice('run -f fleet');
-  expect((await app.said('ope-2')).message).toContain('Installing app-1.0.0');
+  expect((await app.clusterStatus('ope-2')).message).toContain('Installing app-1.0.0');
   expect(app.writes('ope-2')).toEqual([]);
 });
 

@@ -50,7 +50,7 @@ test('a new cluster gets its addon at once, and an upgrade only once the policy 
   app.writeChart('2.0.0');
   const waiting = app.sluice('run -f fleet');
   await expect
-    .poll(() => app.said('dev-1'), { interval: 500 })
+    .poll(() => app.clusterStatus('dev-1'), { interval: 500 })
     .toMatchObject({ state: 'Waiting', until: opening, message: expect.stringContaining('nights') });
   expect(await app.history('dev-1')).toEqual(['1.0.0 deployed']);
 

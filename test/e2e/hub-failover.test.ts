@@ -2,10 +2,11 @@ import { expect, test } from 'vitest';
 import { kubeconfigOf } from '../../src/sandbox/files.ts';
 import { addonWorkspace } from '../support/addon/addon.ts';
 import { processesNaming } from '../support/cli/processes.ts';
-import { severable } from '../support/sandbox/hub.ts';
+import { stoppableAccess } from '../support/sandbox/hub.ts';
 import { hubSuite } from '../support/sandbox/hub-suite.ts';
 
-const { hub, through, replica, replicaWithWebhook, rendered, applied, until, untilHeld } = hubSuite();
+const { hub, withHubKubeconfig, replica, replicaWithWebhook, renderFleet, expectApplied, until, untilHeld } =
+  hubSuite();
 
 test('a standby finishes what a killed leader was in the middle of, and nothing is done twice', async () => {
   const clusters = ['dev-1', 'int-1', 'ope-1'];
@@ -14,14 +15,16 @@ test('a standby finishes what a killed leader was in the middle of, and nothing 
   const leader = await replicaWithWebhook(app, ['--lease-duration=9s']);
   await expect.poll(leader.role).toBe('leader');
   const standby = await replica(app);
-  await applied(await rendered(app));
+  await expectApplied(await renderFleet(app));
   await untilHeld(app, 'int-1');
-  expect((await app.expecting(1, 'run --hub account', through())).stderr).toContain('is already driving this hub');
+  expect((await app.expecting(1, 'run --hub account', withHubKubeconfig())).stderr).toContain(
+    'is already driving this hub',
+  );
   expect(standby.roles()).toEqual(['standby']);
   const writesToDev = app.writes('dev-1');
 
   await leader.end('SIGKILL');
-  await app.letGo('int-1');
+  await app.releaseHook('int-1');
   await until('addon/app', 'condition=Ready');
   expect(standby.roles()).toEqual(['standby', 'leader']);
   expect(app.writes('dev-1')).toEqual(writesToDev);
@@ -30,7 +33,9 @@ test('a standby finishes what a killed leader was in the middle of, and nothing 
   for (const name of clusters) {
     expect(app.writes(name).filter(({ objectRef }) => objectRef.resource === 'deployments')).toHaveLength(1);
   }
-  const { events } = JSON.parse((await app.expecting(0, 'history addon/app --hub admin -o json', through())).stdout);
+  const { events } = JSON.parse(
+    (await app.expecting(0, 'history addon/app --hub admin -o json', withHubKubeconfig())).stdout,
+  );
   const ofClusters = events.filter(({ cluster }) => cluster).map(({ action, cluster }) => `${action} ${cluster}`);
   expect(ofClusters).toEqual(clusters.flatMap((name) => [`ClusterStarted ${name}`, `ClusterDone ${name}`]));
 });
@@ -38,23 +43,23 @@ test('a standby finishes what a killed leader was in the middle of, and nothing 
 test('a leader cut off from the hub lets its helm write nothing more, and goes on when it is back', async () => {
   const app = addonWorkspace();
   app.writeAddon({ values: { hold: true } });
-  await app.expecting(0, 'apply -f fleet --hub admin', through());
-  const way = await severable(hub.account);
-  const kubeconfig = app.write('severable', kubeconfigOf([{ name: 'account', access: way.access }]));
+  await app.expecting(0, 'apply -f fleet --hub admin', withHubKubeconfig());
+  const proxy = await stoppableAccess(hub.account);
+  const kubeconfig = app.write('severable', kubeconfigOf([{ name: 'account', access: proxy.access }]));
   const leader = await replica(app, ['--lease-duration=9s'], kubeconfig);
   await untilHeld(app, 'dev-1');
   const helmProcesses = () => processesNaming(`--values=${app.root}`);
   expect(await helmProcesses()).toHaveLength(1);
   const writes = app.writes('dev-1');
 
-  await way.stop();
+  await proxy.stop();
   await expect.poll(leader.role).toBe('standby');
   expect(await helmProcesses()).toEqual([]);
   expect(app.writes('dev-1')).toEqual(writes);
   expect(await app.history('dev-1')).toEqual(['1.0.0 pending-install']);
 
-  await app.letGo('dev-1');
-  await way.start();
+  await app.releaseHook('dev-1');
+  await proxy.start();
   await until('addon/app', 'condition=Ready');
   expect(await app.tag('dev-1')).toBe('1.0.0');
 });

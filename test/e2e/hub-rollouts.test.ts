@@ -7,21 +7,22 @@ import { addonWorkspace } from '../support/addon/addon.ts';
 import { hubSuite } from '../support/sandbox/hub-suite.ts';
 import { receiver } from '../support/servers/receiver.ts';
 
-const { hub, through, replicaWithWebhook, rendered, applied, until, warningsOf, control } = hubSuite();
+const { hub, withHubKubeconfig, replicaWithWebhook, renderFleet, expectApplied, until, warningsOf, control } =
+  hubSuite();
 
 test('kubectl alone starts a rollout, approves it, sees it end, rolls it back and withdraws it', async () => {
   const app = addonWorkspace({ clusters: ['dev-1', 'ope-1'] });
   app.writeSequence({ ope: { approval: true } });
   const leader = await replicaWithWebhook(app);
   const hook = await receiver('hook', { events: ['ApprovalNeeded', 'RolledBack', 'Completed'] });
-  await applied(hook.resources);
+  await expectApplied(hook.resources);
   await until('notifier/hook', 'condition=Ready');
-  const first = await rendered(app);
+  const first = await renderFleet(app);
   const [addon, others] = [first.at(-1), first.slice(0, -1)];
 
-  await applied(addon, '--server-side', '--field-manager=git');
+  await expectApplied(addon, '--server-side', '--field-manager=git');
   await until('addon/app', 'jsonpath={.status.reason}=SequenceNotFound');
-  await applied(others, '--server-side', '--field-manager=git');
+  await expectApplied(others, '--server-side', '--field-manager=git');
   await until('addon/app', 'jsonpath={.status.reason}=AwaitingApproval');
   expect([await app.history('dev-1'), await app.history('ope-1')]).toEqual([['1.0.0 deployed'], []]);
   await control(1, { approved: ['ope'] });
@@ -38,7 +39,7 @@ test('kubectl alone starts a rollout, approves it, sees it end, rolls it back an
 
   // Git moves on and prunes the old chart, which the rollback needs.
   app.writeChart('2.0.0');
-  await applied(await rendered(app), '--server-side', '--field-manager=git');
+  await expectApplied(await renderFleet(app), '--server-side', '--field-manager=git');
   await hub.kubectl(['delete', 'content', first[0].metadata.name]);
   await expect.poll(() => app.tag('dev-1')).toBe('2.0.0');
   await control(2, { rollback: {} });
@@ -51,11 +52,11 @@ test('kubectl alone starts a rollout, approves it, sees it end, rolls it back an
   await expect.poll(() => app.history('dev-1')).toEqual([]);
   await until('addon/app', 'jsonpath={.status.reason}=AwaitingApproval');
   expect(await app.history('ope-1')).toEqual(['1.0.0 deployed']);
-  await app.expecting(0, 'approve addon/app --stage ope --hub admin', through());
+  await app.expecting(0, 'approve addon/app --stage ope --hub admin', withHubKubeconfig());
   await until('addon/app', 'delete');
   expect(await app.history('ope-1')).toEqual([]);
   await expect
-    .poll(() => hook.told().filter((each) => each !== 'ApprovalNeeded 2 ope'))
+    .poll(() => hook.summaries().filter((each) => each !== 'ApprovalNeeded 2 ope'))
     .toEqual(['ApprovalNeeded 1 ope', 'Completed 1', 'RolledBack 2', 'ApprovalNeeded 3 ope', 'Completed 3']);
   expect(warningsOf(leader).filter(({ msg }) => !msg.includes('is not in the store'))).toEqual([]);
   expect(await leader.end('SIGTERM')).toBe(0);
@@ -70,7 +71,7 @@ test('a null in values reaches helm through render and client-side apply', async
   const inline = app.configMap('plain', {}, { creationTimestamp: null });
   app.writeAddon({ values: { limits: { cpu: null } } }, { sequence: undefined, manifests: [{ inline }] });
   await replicaWithWebhook(app);
-  await applied(await rendered(app));
+  await expectApplied(await renderFleet(app));
   await until('addon/app', 'condition=Ready');
   expect(atob((await app.get('dev-1', 'configmap/seen')).data.limits)).toBe('{"memory":2}');
   expect(await app.exists('dev-1', 'configmap/plain')).toBe(true);
@@ -89,16 +90,16 @@ test('a chart of 5 MB goes through plain kubectl apply, after the addon that nam
   files['charts/bulk/templates/sums.yaml'] = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'sums' }, data };
   app.writeChart('1.0.0', { files });
   await replicaWithWebhook(app);
-  const resources = await rendered(app);
+  const resources = await renderFleet(app);
   const parts = resources.filter(({ kind }) => kind === 'Content');
   expect(parts.reduce((total, { spec }) => total + Buffer.byteLength(spec.data, 'base64'), 0)).toBeGreaterThan(
     5_000_000,
   );
 
-  await applied(resources.slice(parts.length));
+  await expectApplied(resources.slice(parts.length));
   await until('addon/app', 'condition=Stalled');
   expect((await hub.json('get', 'addon/app')).status.message).toContain('is not in the store');
-  await applied(parts);
+  await expectApplied(parts);
   await until('addon/app', 'condition=Ready');
   expect((await app.get('dev-1', 'configmap/sums')).data).toEqual(sums);
 });

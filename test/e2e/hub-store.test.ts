@@ -15,7 +15,7 @@ import { formatVersion } from '../../src/store/format.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { splitContent } from '../../src/system/parts.ts';
 import { resource } from '../support/cli/workspace.ts';
-import { hubNamespace, severable, startHub } from '../support/sandbox/hub.ts';
+import { hubNamespace, startHub, stoppableAccess } from '../support/sandbox/hub.ts';
 import { storeContract, watching } from '../support/store/store-contract.ts';
 
 let hub;
@@ -109,16 +109,16 @@ test("a Secret made with kubectl keeps its version through a new label, and helm
 });
 
 test('a watch makes up for what happened while the hub was out of reach', async () => {
-  const way = await severable(hub.admin);
-  const [store, other] = [await hub.store({ access: way.access }), await hub.store()];
+  const proxy = await stoppableAccess(hub.admin);
+  const [store, other] = [await hub.store({ access: proxy.access }), await hub.store()];
   const create = (name) => other.create(fleetType, resource('Fleet', name, {}));
   const [gone, replaced] = [await create('gone'), await create('replaced'), await create('same')];
   const events = await watching(store, [fleetType]);
   const reported = () => events.flatMap(({ type, resource }) => (resource ? `${type} ${resource.metadata.name}` : []));
-  await way.stop();
+  await proxy.stop();
   await Promise.all([other.delete(gone), other.delete(replaced)]);
   await Promise.all([create('replaced'), create('new')]);
-  await way.start();
+  await proxy.start();
   await expect.poll(() => reported().slice(3)).toEqual(['removed gone', 'removed replaced', 'put replaced', 'put new']);
 });
 
@@ -134,12 +134,12 @@ describe('the lease', () => {
   }
 
   test('is lost to a holder that is cut off before another can take it', async () => {
-    const way = await severable(hub.account);
-    const first = await (await hub.store({ access: way.access, leaseMs })).lock('first');
-    await way.stop();
+    const proxy = await stoppableAccess(hub.account);
+    const first = await (await hub.store({ access: proxy.access, leaseMs })).lock('first');
+    await proxy.stop();
     const second = await takenInTheEnd(await hub.store({ access: hub.account, leaseMs }));
     expect(first.lost.reason.message).toBe('the lease could not be renewed in time');
-    await way.start();
+    await proxy.start();
     await first.release();
     expect((await hub.json('get', 'lease', 'sluice')).spec).toMatchObject({
       holderIdentity: 'second',

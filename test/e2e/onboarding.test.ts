@@ -103,7 +103,7 @@ test('a registered cluster is run with a limited credential alone, which says wh
   ]);
   const running = app.sluice('run -f fleet', withoutKubeconfig);
   await expect
-    .poll(() => app.said(context), { interval: 1000 })
+    .poll(() => app.clusterStatus(context), { interval: 1000 })
     .toMatchObject({ state: 'Stalled', reason: 'MissingPermission' });
   expect(await app.history(context)).toEqual(['1.0.0 deployed']);
   expect((await app.json('cluster register --all')).clusters).toMatchObject([{ name: context, result: 'updated' }]);

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { differential } from '../support/addon/differential.ts';
+import { schedulingComparison } from '../support/nodes/scheduling-comparison.ts';
 
 test('the model agrees with kube-scheduler and the taint-eviction controller on 25 generated cases', async () => {
-  const compare = await differential();
+  const compare = await schedulingComparison();
   const { disagreements, placed, refused, deleted, spared } = await compare(
     Array.from({ length: 25 }, (_, seed) => seed),
   );

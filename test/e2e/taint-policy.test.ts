@@ -96,7 +96,7 @@ test('NoExecute comes in steps and batches, within budgets, beside another write
 });
 
 test('a blocker stops the cluster until it is acknowledged, and a pod left Pending then rolls the policy back', async () => {
-  const { pool, writePolicy, expecting, sluice, json, said, taintsOn } = await policyWorkspace(context);
+  const { pool, writePolicy, expecting, sluice, json, clusterStatus, taintsOn } = await policyWorkspace(context);
   const [blue] = await pool.addNodes('blue', [1]);
   await pool.apply(pool.workload('Deployment/web', { replicas: 3 }), pool.budget('web', { maxUnavailable: 1 }));
   await pool.untilReady(3);
@@ -107,7 +107,7 @@ test('a blocker stops the cluster until it is acknowledged, and a pod left Pendi
   expect(blockers).toMatchObject(['FitsNowhere', 'TemplateUnplaceable'].map((code) => ({ code, cluster: context })));
   await expecting(0, 'apply -f fleet.yaml');
   const running = sluice('serve --listen 127.0.0.1:0');
-  await expect.poll(said, { interval: 500 }).toMatchObject({ state: 'Stalled', reason: 'PreflightBlocked' });
+  await expect.poll(clusterStatus, { interval: 500 }).toMatchObject({ state: 'Stalled', reason: 'PreflightBlocked' });
   expect(await taintsOn(blue)).toEqual([]);
   running.kill();
   await running;
@@ -121,7 +121,7 @@ test('a blocker stops the cluster until it is acknowledged, and a pod left Pendi
 });
 
 test("a provider's refusal says where the taint belongs", async () => {
-  const { pool, writePolicy, sluice, said, taintsOn } = await policyWorkspace(context);
+  const { pool, writePolicy, sluice, clusterStatus, taintsOn } = await policyWorkspace(context);
   const [blue] = await pool.addNodes('blue', [1], { labels: { 'kubernetes.azure.com/agentpool': 'bluepool' } });
   const rule = {
     apiGroups: [''],
@@ -152,7 +152,7 @@ test("a provider's refusal says where the taint belongs", async () => {
   writePolicy();
   const running = sluice('run -f fleet.yaml');
   await expect
-    .poll(() => said().catch(() => undefined), { interval: 500 })
+    .poll(() => clusterStatus().catch(() => undefined), { interval: 500 })
     .toMatchObject({
       state: 'Stalled',
       reason: 'TaintRefused',

@@ -57,13 +57,13 @@ test('three stages go from 1.33 to 1.34: no budget broken, no node ahead of its 
   await startReplica(space);
   await space.expecting(0, 'apply -f fleet');
   await expect
-    .poll(() => space.said('ope-1'), { interval: 3000, timeout: 200_000 })
+    .poll(() => space.clusterStatus('ope-1'), { interval: 3000, timeout: 200_000 })
     .toMatchObject({ state: 'Stalled', reason: 'RemovedApiInUse' });
   expect(await serverVersion('ope-1')).toBe('v1.33.4');
   space.upgradeTo({ sequence: 'standard', nodePools, acknowledge: ['RemovedApiInUse'] });
   await space.expecting(0, 'apply -f fleet');
   await expect.poll(() => events).toContain('ope-1 nodes done');
-  await expect.poll(() => space.said('ope-1')).toMatchObject({ state: 'Done', revision: 1 });
+  await expect.poll(() => space.clusterStatus('ope-1')).toMatchObject({ state: 'Done', revision: 1 });
 
   // Each API server was restarted, which is no trouble.
   expect(JSON.stringify(await space.json('history --limit 1000'))).not.toMatch(/Blocked|Unreachable|sluice skip/);
@@ -99,7 +99,9 @@ describe('a blue-green pool goes back as it was', () => {
     const space = fleet.workspace('dev-1');
     space.upgradeTo({ nodePools: [blueGreen({ finalSoak: '1h' })] });
     const running = space.sluice('run -f fleet');
-    await expect.poll(() => space.said().catch(() => {}), { interval: 1000 }).toMatchObject({ reason: 'FinalSoak' });
+    await expect
+      .poll(() => space.clusterStatus().catch(() => {}), { interval: 1000 })
+      .toMatchObject({ reason: 'FinalSoak' });
 
     const blue = original.nodes.map(({ name }) => name);
     const [old, green] = await fleet.deployments('dev-1');
@@ -145,7 +147,7 @@ describe('a blue-green pool goes back as it was', () => {
     const space = fleet.workspace('dev-1');
     space.upgradeTo({ onFailure: 'Halt', nodePools: [blueGreen()] });
     await space.expecting(1, 'run -f fleet');
-    expect(await space.said()).toMatchObject({ state: 'Failed', reason: 'NoCapacity' });
+    expect(await space.clusterStatus()).toMatchObject({ state: 'Failed', reason: 'NoCapacity' });
     expect(await before()).toEqual(original);
     expect(original.nodes.filter(({ name }) => cordons.includes(name))).toEqual([]);
   });
@@ -164,7 +166,9 @@ test('a hostPath holds a pool until its loss is acknowledged, and a store that i
   space.upgradeTo({ nodePools: [blueGreen()] });
   expect((await space.expecting(1, 'plan -f fleet')).all).toContain('can write to the hostPath /var/lib/shop');
   const running = space.sluice('run -f fleet');
-  await expect.poll(() => space.said().catch(() => {}), { interval: 1000 }).toMatchObject({ reason: 'LocalData' });
+  await expect
+    .poll(() => space.clusterStatus().catch(() => {}), { interval: 1000 })
+    .toMatchObject({ reason: 'LocalData' });
   running.kill('SIGINT');
   await running;
   expect([app.serving(), await fleet.poolNames('dev-1')]).toEqual([blue, ['dev-1-workers']]);

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { expect, onTestFailed, test } from 'vitest';
 import { startReplica } from '../support/cli/replica.ts';
 import { resource, workspace } from '../support/cli/workspace.ts';
-import { campaign, kinds, midway, startFleet } from '../support/faults/campaign.ts';
+import { allKindsWorkspace, kinds, midway, startFleet } from '../support/faults/all-kinds.ts';
 import { smallDisk } from '../support/faults/disk.ts';
-import { transferObject } from '../support/faults/tap.ts';
-import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
+import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/end-state.ts';
+import { passOn } from '../support/faults/proxy.ts';
 import { cluster, sequence } from '../support/sandbox/fleet.ts';
 
 const noRoom = /state\.db.*disk is full/;
@@ -51,7 +51,7 @@ test('with any amount of room, apply, a control and delete store all or nothing,
 test('a disk that fills in each kind of change stops its writes, and the work goes on when there is room', async () => {
   const [disk, fleet] = await Promise.all([smallDisk(), startFleet({ clusters: 1, version: '1.34.3' })]);
   const state = join(disk.path, 'state');
-  const space = await campaign(fleet, { env: { SLUICE_STATE: state }, launcher: disk.launcher });
+  const space = await allKindsWorkspace(fleet, { env: { SLUICE_STATE: state }, launcher: disk.launcher });
   await space.expecting(0, 'apply -f fleet');
   const points = { ...midway };
   const writes = [];
@@ -64,7 +64,7 @@ test('a disk that fills in each kind of change stops its writes, and the work go
       filling = disk.emptyLog(join(state, 'state.db')).then(() => disk.fill());
       await filling;
     }
-    await transferObject(write);
+    await passOn(write);
   });
   const helmFolders = () =>
     readdirSync(join(disk.fromOutside, 'state'), { recursive: true }).filter((name) => name.includes('/helm-'));

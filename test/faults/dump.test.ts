@@ -4,9 +4,9 @@ import { Kubeconfig } from '../../src/kube/auth/kubeconfig.ts';
 import { kubeconfigOf } from '../../src/sandbox/files.ts';
 import { formatVersion } from '../../src/store/format.ts';
 import { packageRoot } from '../../src/system/package.ts';
-import { campaign, startFleet } from '../support/faults/campaign.ts';
-import { record, reenact } from '../support/faults/in-flight.ts';
-import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
+import { allKindsWorkspace, startFleet } from '../support/faults/all-kinds.ts';
+import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/end-state.ts';
+import { record, replayInFlight } from '../support/faults/in-flight.ts';
 import { untilEstablished } from '../support/sandbox/established.ts';
 
 const start = () => startFleet({ clusters: 2, version: '1.34.3' });
@@ -31,10 +31,10 @@ test.for(formats.flatMap((format) => ['SQLite', 'a hub'].map((store) => [format,
     const fleet = await start();
     const isHub = store === 'a hub';
     const env = { KUBECONFIG: ['kubeconfig', 'hub.kubeconfig'].join(delimiter) };
-    const space = await campaign(fleet, { env });
+    const space = await allKindsWorkspace(fleet, { env });
     if (isHub) space.write('hub.kubeconfig', await installHub(fleet));
     const [asAdmin, asAccount] = isHub ? ['--hub=management', '--hub=hub'] : ['--state=.sluice', '--state=.sluice'];
-    space.write('dump.json', await reenact(fleet, format));
+    space.write('dump.json', await replayInFlight(fleet, format));
     await space.expecting(0, `restore dump.json ${asAdmin}`);
     const { stderr } = await space.expecting(0, `run --timeout 4m ${asAccount}`);
 

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { deliveryType } from '../../src/model/resources/delivery.ts';
-import { campaign, kinds, startFleet } from '../support/faults/campaign.ts';
-import { transferObject } from '../support/faults/tap.ts';
-import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
+import { allKindsWorkspace, kinds, startFleet } from '../support/faults/all-kinds.ts';
+import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/end-state.ts';
+import { passOn } from '../support/faults/proxy.ts';
 import { withStore } from '../support/sandbox/accounts.ts';
 
 const seed = Number(process.env.SLUICE_SEED ?? 1);
@@ -33,7 +33,7 @@ function drawKills() {
 
 test(`50 times kill -9, from seed ${seed}: nothing is lost, done twice or left behind`, async () => {
   const fleet = await startFleet({ clusters: 2, version: '1.33.4' });
-  const space = await campaign(fleet);
+  const space = await allKindsWorkspace(fleet);
   await space.expecting(0, 'apply -f fleet');
   const toCome = drawKills();
   const sent = Object.fromEntries(kinds.map((kind) => [kind, new Set()]));
@@ -46,12 +46,12 @@ test(`50 times kill -9, from seed ${seed}: nothing is lost, done twice or left b
     if (isDue && blow) return;
     const { moment } = isDue ? toCome[kind].shift() : {};
     if (moment !== 'unsent') sent[kind].add(identityOf(write));
-    if (!isDue) return transferObject(write);
+    if (!isDue) return passOn(write);
     blow = `${kind} ${moment} ${write.method} ${write.url}`;
     const doomed = running;
     try {
       if (moment === 'unanswered') (await send()).destroy();
-      else if (moment !== 'unsent') await Promise.all([transferObject(write), sleep(moment)]);
+      else if (moment !== 'unsent') await Promise.all([passOn(write), sleep(moment)]);
     } finally {
       doomed.kill('SIGKILL');
     }

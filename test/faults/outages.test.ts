@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFailed, test } from 'vitest';
 import { startReplica } from '../support/cli/replica.ts';
-import { campaign, kinds, midway, startFleet } from '../support/faults/campaign.ts';
+import { allKindsWorkspace, kinds, midway, startFleet } from '../support/faults/all-kinds.ts';
+import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/end-state.ts';
 import { goesAway, hangs, refusesCredentials } from '../support/faults/outages.ts';
-import { transferObject } from '../support/faults/tap.ts';
-import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
+import { passOn } from '../support/faults/proxy.ts';
 
 /** Every time limit is this short, and every outage outlasts it. */
 const limitSeconds = 30;
@@ -19,10 +19,10 @@ const bystander = 'ope-2';
 
 test('one API server goes away, one hangs and one refuses the credentials, each in the middle of each kind of change', async () => {
   const fleet = await startFleet({ clusters: 4, version: '1.34.3' });
-  const space = await campaign(fleet, { specs });
+  const space = await allKindsWorkspace(fleet, { specs });
   const faults = {
-    'dev-1': goesAway(space.taps['dev-1']),
-    'int-1': hangs(space.taps['int-1']),
+    'dev-1': goesAway(space.faultProxies['dev-1']),
+    'int-1': hangs(space.faultProxies['int-1']),
     'ope-1': await refusesCredentials(fleet, space, 'ope-1'),
   };
   const victims = Object.keys(faults);
@@ -30,7 +30,7 @@ test('one API server goes away, one hangs and one refuses the credentials, each 
   const outages = {};
   space.onWrite((write) => {
     const { context, kind, url } = write;
-    if (!toCome[context]?.has(kind) || !midway[kind].test(url)) return transferObject(write);
+    if (!toCome[context]?.has(kind) || !midway[kind].test(url)) return passOn(write);
     // Another change has just lost the cluster, so this write is lost with it, and comes again.
     if (outages[context]) return write.drop();
     toCome[context].delete(kind);
@@ -79,7 +79,7 @@ test('one API server goes away, one hangs and one refuses the credentials, each 
   await replica.end('SIGTERM');
   await space.expecting(0, 'run');
   // The sandbox's audit logs have only what its administrator writes.
-  const writesTo = { 'ope-1': space.taps['ope-1'].calls };
+  const writesTo = { 'ope-1': space.faultProxies['ope-1'].calls };
   for (const name of fleet.names) await expectFinishedOnce(fleet, name, writesTo[name]);
   await expectAtRest(space);
   await expectNothingLeft(space);

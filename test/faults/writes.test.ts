@@ -1,19 +1,19 @@
 import { expect, test } from 'vitest';
-import { campaign, kinds, startFleet } from '../support/faults/campaign.ts';
-import { writeFaults } from '../support/faults/front.ts';
-import { transferObject } from '../support/faults/tap.ts';
-import { auditedWrites, expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
+import { allKindsWorkspace, kinds, startFleet } from '../support/faults/all-kinds.ts';
+import { auditedWrites, expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/end-state.ts';
+import { passOn } from '../support/faults/proxy.ts';
+import { writeFaults } from '../support/faults/write-faults.ts';
 
 test('every third write of each kind of change fails, and each change ends as it does without faults', async () => {
   const fleet = await startFleet({ clusters: 1, version: '1.33.4' });
   const [name] = fleet.names;
-  const space = await campaign(fleet);
+  const space = await allKindsWorkspace(fleet);
   const faults = Object.values(writeFaults);
   const writes = Object.fromEntries(kinds.map((kind) => [kind, 0]));
   let turn = 0;
   const unanswered = [];
   space.onWrite((write) => {
-    if (writes[write.kind]++ % 3 !== 0) return transferObject(write);
+    if (writes[write.kind]++ % 3 !== 0) return passOn(write);
     const send = () => {
       unanswered.push(write.url);
       return write.send();

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { addonWorkspace, helmVersions, workload } from '../support/addon/addon.ts';
-import { frontsOf, writeFaults } from '../support/faults/front.ts';
-import { transferObject } from '../support/faults/tap.ts';
+import { passOn } from '../support/faults/proxy.ts';
+import { faultProxiesFor, writeFaults } from '../support/faults/write-faults.ts';
 
 const seed = process.env.SLUICE_SEED ?? '1';
 const clusters = ['dev-1', 'int-1'];
@@ -15,7 +15,7 @@ function failingAtRandom(label, tally) {
     const draw = createHash('sha256')
       .update(`${seed} ${label} ${tally.writes++}`)
       .digest();
-    if (draw.readUInt32BE() / 2 ** 32 >= faultRate) return transferObject(write);
+    if (draw.readUInt32BE() / 2 ** 32 >= faultRate) return passOn(write);
     const [name, fault] = faults[draw[4] % faults.length];
     tally.faults[name] = (tally.faults[name] ?? 0) + 1;
     return fault(write);
@@ -37,9 +37,9 @@ test.each(helmVersions)(
   async (label, program) => {
     const app = addonWorkspace({ clusters, program });
     const { namespace } = app;
-    const { fronts, options } = await frontsOf(app, clusters);
+    const { proxies, options } = await faultProxiesFor(app, clusters);
     const tally = { writes: 0, faults: {} };
-    for (const front of fronts) front.onWrite = failingAtRandom(label, tally);
+    for (const proxy of proxies) proxy.onWrite = failingAtRandom(label, tally);
     const named = (prefix) => Array.from({ length: 10 }, (_, index) => `${prefix}-${index}`);
     const [good, bad] = [named('good'), named('bad')];
     const writeAddon = (name, version, more) => {

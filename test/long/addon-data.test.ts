@@ -16,7 +16,7 @@ import {
   withVersions,
 } from '../support/addon/data.ts';
 import { pruningCases } from '../support/addon/pruning-cases.ts';
-import { keepDriving } from '../support/cli/replica.ts';
+import { serveDuringTest } from '../support/cli/replica.ts';
 import { accountIn, withoutKubeconfig } from '../support/sandbox/accounts.ts';
 import { kubectl, sandbox } from '../support/sandbox/fleet.ts';
 
@@ -199,8 +199,8 @@ test('a blocked CRD goes on by itself once no object uses the field', async () =
   await create(app, objectOf(crd, 'one', { a: 'x', b: 'y' }));
   write('a');
   await app.expecting(0, 'apply -f fleet');
-  await keepDriving(app);
-  await expect.poll(async () => (await app.said(context))?.reason).toBe('CrdDropsFields');
+  await serveDuringTest(app);
+  await expect.poll(async () => (await app.clusterStatus(context))?.reason).toBe('CrdDropsFields');
   await app.kubectl(context, ['patch', `${crd.metadata.name}/one`, '--type=merge', '--patch={"spec":{"b":null}}']);
   await expect.poll(() => fieldsOf(app, crd), { interval: 2000 }).toEqual(['a']);
 });

@@ -1,7 +1,7 @@
 import { delimiter } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { addonWorkspace, definition } from '../support/addon/addon.ts';
-import { keepDriving } from '../support/cli/replica.ts';
+import { serveDuringTest } from '../support/cli/replica.ts';
 import { resource } from '../support/cli/workspace.ts';
 import { cluster, sandbox } from '../support/sandbox/fleet.ts';
 import { startHub } from '../support/sandbox/hub.ts';
@@ -35,7 +35,7 @@ test('through a hub, unknown fields arrive whole, and a second claim waits until
   const gadget = () => app.get(context, crd.metadata.name, 'one').catch(() => undefined);
   const messages = async () => (await hub.kubectl(['get', 'deliveries', '-o', 'jsonpath={..status.message}'])).stdout;
 
-  await keepDriving(app, ['--hub=account', `--webhook-listen=127.0.0.1:${hub.webhookPort}`], {
+  await serveDuringTest(app, ['--hub=account', `--webhook-listen=127.0.0.1:${hub.webhookPort}`], {
     env: { KUBECONFIG: [hub.kubeconfig, sandbox.kubeconfig].join(delimiter) },
   });
   await expect

@@ -22,7 +22,7 @@ test.each(helmVersions)(
 
     killed.kill('SIGKILL');
     await expect.poll(() => helmProcesses(app)).toEqual([]);
-    await app.letGo(context);
+    await app.releaseHook(context);
     expect(await app.history(context)).toEqual(['1.0.0 deployed', '2.0.0 pending-upgrade']);
 
     await app.expecting(0, 'run');
@@ -42,7 +42,7 @@ test.each(helmVersions)('Ctrl-C in a first install by %s ends helm, and the next
   expect(await interrupted).toMatchObject({ exitCode: 130, stderr: expect.stringContaining('Go on with: sluice run') });
   expect(await helmProcesses(app)).toEqual([]);
 
-  await app.letGo(context);
+  await app.releaseHook(context);
   await app.expecting(0, 'run');
   expect(await app.history(context)).toEqual([expect.stringMatching(/failed|superseded/), '1.0.0 deployed']);
 });
@@ -60,10 +60,10 @@ test("someone else's pending release is waited for and not touched", async () =>
   app.writeChart('1.0.0');
   app.writeAddon({}, { acknowledge: ['ValuesDropped'] });
   const ours = app.sluice('run -f fleet');
-  await expect.poll(async () => (await app.said(context))?.reason, { interval: 1000 }).toBe('ReleaseLocked');
+  await expect.poll(async () => (await app.clusterStatus(context))?.reason, { interval: 1000 }).toBe('ReleaseLocked');
   expect(app.writes(context)).toEqual(writes);
 
-  await app.letGo(context);
+  await app.releaseHook(context);
   await theirs;
   expect((await ours).exitCode).toBe(0);
   expect(await app.history(context)).toEqual(['0.9.0 superseded', '1.0.0 deployed']);
@@ -81,8 +81,8 @@ test("losing the race for a release to someone else's helm is no failure", async
   await untilHeld(app);
 
   app.write('go', '');
-  await expect.poll(async () => (await app.said(context)).reason, { interval: 1000 }).toBe('ReleaseLocked');
-  await app.letGo(context);
+  await expect.poll(async () => (await app.clusterStatus(context)).reason, { interval: 1000 }).toBe('ReleaseLocked');
+  await app.releaseHook(context);
   await theirs;
   expect((await ours).exitCode).toBe(0);
   expect(await app.history(context)).toEqual(['0.9.0 superseded', '1.0.0 deployed']);

@@ -44,7 +44,7 @@ describe.for(helmVersions)('%s', ([, program]) => {
     await expect.poll(() => app.exists(context, 'job/hold')).toBe(true);
     killed.kill('SIGKILL');
     await killed;
-    await app.letGo(context);
+    await app.releaseHook(context);
 
     await app.expecting(0, 'run');
     expect(await app.history(context)).toEqual(['1.0.0 failed', '1.0.0 deployed']);
@@ -128,7 +128,7 @@ test('a manifest is pruned although its version was removed while Sluice watched
   write(rule(app, 'v1beta1'), rule(app, 'v1beta1', 'dropped'));
   await app.expecting(0, 'apply -f fleet/clusters.yaml -f fleet/app.yaml');
   app.sluice('serve --listen 127.0.0.1:0');
-  await expect.poll(async () => (await app.said(context))?.state).toBe('Done');
+  await expect.poll(async () => (await app.clusterStatus(context))?.state).toBe('Done');
   const uid = await uidOf(app, named('main'));
   await stopServingBeta(app);
 

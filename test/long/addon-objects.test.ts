@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { addonWorkspace, definition, helmVersions, workload } from '../support/addon/addon.ts';
-import { keepDriving } from '../support/cli/replica.ts';
+import { serveDuringTest } from '../support/cli/replica.ts';
 import { kubectl } from '../support/sandbox/fleet.ts';
 
 const context = 'dev-1';
@@ -55,7 +55,7 @@ test('a deleted CRD comes back with its objects, and a fight with another progra
   ];
   app.writeAddon({}, { helmCharts: undefined, drift: 'Correct', manifests });
   await app.expecting(0, 'run -f fleet');
-  await keepDriving(app);
+  await serveDuringTest(app);
   const uid = () =>
     app.get(context, crd.metadata.name, 'one').then(
       ({ metadata }) => metadata.uid,
@@ -73,7 +73,7 @@ test('a deleted CRD comes back with its objects, and a fight with another progra
     await expect.poll(by).toBe('sluice');
   }
   await contest();
-  await expect.poll(async () => (await app.said(context)).message).toContain('again after 5 repairs');
+  await expect.poll(async () => (await app.clusterStatus(context)).message).toContain('again after 5 repairs');
   expect(await by()).toBe('other');
   await app.expecting(0, `retry addon/app --cluster ${context}`);
   await expect.poll(by).toBe('sluice');
@@ -93,7 +93,7 @@ test("a chart's custom resource comes after it and goes before it, and a Job tha
 
   await app.expecting(0, 'delete addon app');
   const running = app.expecting(0, 'run');
-  await expect.poll(async () => (await app.said(context)).reason).toBe('AwaitingDeletion');
+  await expect.poll(async () => (await app.clusterStatus(context)).reason).toBe('AwaitingDeletion');
   expect(await app.history(context)).toEqual(['1.0.0 deployed']);
   await app.kubectl(context, [
     'patch',
@@ -143,7 +143,10 @@ test.each([
   const app = addonWorkspace();
   app.writeAddon({}, { helmCharts: undefined, manifests: [inNamespace(app, object)] });
   await app.expecting(1, 'run -f fleet');
-  expect(await app.said(context)).toMatchObject({ reason: 'ApplyFailed', message: expect.stringContaining(cause) });
+  expect(await app.clusterStatus(context)).toMatchObject({
+    reason: 'ApplyFailed',
+    message: expect.stringContaining(cause),
+  });
 });
 
 test.each(helmVersions)(

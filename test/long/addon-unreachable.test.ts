@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseYaml } from '../../src/yaml/index.ts';
 import { addonWorkspace, workload } from '../support/addon/addon.ts';
-import { keepDriving } from '../support/cli/replica.ts';
+import { serveDuringTest } from '../support/cli/replica.ts';
 import { sandbox } from '../support/sandbox/fleet.ts';
-import { door } from '../support/servers/tcp.ts';
+import { tcpProxy } from '../support/servers/tcp.ts';
 
 /** Puts a door before each of these clusters. */
 async function behindDoors(app, names) {
@@ -12,7 +12,7 @@ async function behindDoors(app, names) {
   const doors = [];
   for (const name of names) {
     const { cluster } = kubeconfig.clusters.find((each) => each.name === name);
-    doors.push(await door(Number(new URL(cluster.server).port)));
+    doors.push(await tcpProxy(Number(new URL(cluster.server).port)));
     cluster.server = `https://127.0.0.1:${doors.at(-1).port}`;
   }
   return { doors, options: { env: { KUBECONFIG: app.write('kubeconfig', kubeconfig) } } };
@@ -54,9 +54,9 @@ test('a cluster that goes away while helm waits for a hook gives up its slot, an
   expect(await app.exists('ope-2', 'job/hold')).toBe(false);
   await doors[0].stop();
   await expect.poll(() => app.exists('ope-2', 'job/hold'), { interval: 1000 }).toBe(true);
-  expect((await app.said('ope-1')).state).toBe('Unreachable');
+  expect((await app.clusterStatus('ope-1')).state).toBe('Unreachable');
 
-  for (const name of ['ope-1', 'ope-2']) await app.letGo(name);
+  for (const name of ['ope-1', 'ope-2']) await app.releaseHook(name);
   await doors[0].start();
   expect((await run).exitCode).toBe(0);
   expect((await app.history('ope-1')).at(-1)).toBe('1.0.0 deployed');
@@ -70,14 +70,14 @@ test('a cluster that falls silent while its workload comes up is not failed when
   app.writeChart('1.0.0', { files: { 'templates/late.yaml': late } });
   app.writeAddon({}, { timeout: '15s' });
   await app.expecting(0, 'apply -f fleet');
-  await keepDriving(app, [], options);
-  await expect.poll(() => app.said('ope-1')).toMatchObject({ message: expect.stringContaining('/late') });
+  await serveDuringTest(app, [], options);
+  await expect.poll(() => app.clusterStatus('ope-1')).toMatchObject({ message: expect.stringContaining('/late') });
 
   doors[0].fallSilent();
   const [{ metadata }] = (await app.get('ope-1', 'pods', '-l', 'app=late')).items;
   await app.kubectl('ope-1', ['patch', 'pod', metadata.name, '--patch={"spec":{"schedulingGates":null}}']);
-  await expect.poll(async () => (await app.said('ope-1')).state, { interval: 2000 }).toBe('Unreachable');
+  await expect.poll(async () => (await app.clusterStatus('ope-1')).state, { interval: 2000 }).toBe('Unreachable');
   doors[0].hangs = false;
-  await expect.poll(async () => (await app.said('ope-1')).state, { interval: 2000 }).toBe('Done');
+  await expect.poll(async () => (await app.clusterStatus('ope-1')).state, { interval: 2000 }).toBe('Done');
   expect((await app.json('history')).events.filter(({ action }) => /Failed|Halted/.test(action))).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { resource } from '../support/cli/workspace.ts';
-import { frontOf } from '../support/clouds/front.ts';
+import { authenticatingProxy } from '../support/clouds/authenticating-proxy.ts';
 import { cloudNames } from '../support/clouds/index.ts';
 import { managedCluster, startManagedFleet } from '../support/clouds/managed-cluster.ts';
 import { blueGreen, leftovers, shapeOf } from '../support/nodes/upgrade.ts';
@@ -97,7 +97,7 @@ test('a GKE cluster without an endpoint is read through the Connect Gateway', as
   const { cloud, space, upgradeTo } = await managedCluster(fleet, 'gke');
   const prefix = '/v1/projects/123/locations/global/gkeMemberships/shop';
   const { access } = await fleet.connections.to({ context: 'dev-1' });
-  const gateway = await frontOf(access, (token, path) => token === cloud.token && path.split(prefix)[1]);
+  const gateway = await authenticatingProxy(access, (token, path) => token === cloud.token && path.split(prefix)[1]);
   const membership = '//gkehub.googleapis.com/projects/retail/locations/global/memberships/shop';
   Object.assign(cloud.cluster, { endpoint: '', fleet: { membership } });
   const connection = { provider: true, connectGateway: true };

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { deactivation } from '../../src/changes/mesh/decide/istio/injection.ts';
 import { chartWebhooks, meshOn } from '../support/mesh/mesh.ts';
 import { rev } from '../support/mesh/objects.ts';
-import { combinations, precedenceTrial } from '../support/mesh/precedence.ts';
+import { combinations, injectionComparison } from '../support/mesh/precedence.ts';
 import { ownSandbox } from '../support/sandbox/own-sandbox.ts';
 
 const { kubeconfig } = await ownSandbox();
@@ -18,7 +18,7 @@ test('the precedence model holds for odd values, annotations, system namespaces 
   await mesh.install({ tags: ['stable'] });
   await mesh.installRevision('new');
   await mesh.kubectl(['label', 'namespace', 'kube-system', `${rev}=new`]);
-  const agreedOutcomes = await precedenceTrial(kubeconfig, {
+  const agreedOutcomes = await injectionComparison(kubeconfig, {
     namespaceLabels: combinations({ 'istio-injection': ['enabled', 'disabled', ''], [rev]: names }),
     pods: combinations({ [inject]: ['true', 'false', 'yes', ''], [rev]: names }).flatMap((labels) =>
       extras.map((extra) => ({ labels, ...extra })),

@@ -6,7 +6,7 @@ import { accountIn, adminKubeconfig, binding, partsOf, withoutKubeconfig } from 
 import { cluster, kubectl, kubectlJson } from '../support/sandbox/fleet.ts';
 import { startHub } from '../support/sandbox/hub.ts';
 import { installProjectionCrds } from '../support/sandbox/projection-crds.ts';
-import { door } from '../support/servers/tcp.ts';
+import { tcpProxy } from '../support/servers/tcp.ts';
 
 const context = 'dev-1';
 
@@ -99,14 +99,14 @@ test('an addon whose first install failed can still be withdrawn after the role 
 test('a cluster that does not answer is let go at the deadline, with its addons and its account listed', async () => {
   const app = addonWorkspace({ clusters: [context] });
   const kubeconfig = await adminKubeconfig(context);
-  const way = await door(Number(new URL(kubeconfig.clusters[0].cluster.server).port));
-  kubeconfig.clusters[0].cluster.server = `https://127.0.0.1:${way.port}`;
+  const proxy = await tcpProxy(Number(new URL(kubeconfig.clusters[0].cluster.server).port));
+  kubeconfig.clusters[0].cluster.server = `https://127.0.0.1:${proxy.port}`;
   const through = { env: { KUBECONFIG: app.write('through', kubeconfig) } };
   const account = accountIn(context);
   await app.expecting(0, 'apply -f fleet');
   await app.expecting(0, `cluster register ${context} --account ${account}`, through);
   await app.expecting(0, 'run', withoutKubeconfig);
-  await way.stop();
+  await proxy.stop();
   expect((await app.expecting(1, 'cluster register --all', through)).stderr).toContain('cannot reach');
   const { stdout } = await app.expecting(1, `cluster deregister ${context} --timeout 1s -o json`, withoutKubeconfig);
   expect(JSON.parse(stdout).leftBehind).toMatchObject([

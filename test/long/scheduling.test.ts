@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { differential } from '../support/addon/differential.ts';
+import { schedulingComparison } from '../support/nodes/scheduling-comparison.ts';
 
 const first = Number(process.env.SLUICE_SEED ?? 0);
 const cases = Number(process.env.SLUICE_RUNS ?? 500);
 const sideBySide = 50;
 
 test(`the model agrees with kube-scheduler and the taint-eviction controller on ${cases} generated cases`, async () => {
-  const compare = await differential();
+  const compare = await schedulingComparison();
   const trials = [];
   for (let done = 0; done < cases; done += sideBySide) {
     const length = Math.min(sideBySide, cases - done);

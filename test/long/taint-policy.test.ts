@@ -40,7 +40,7 @@ test('killed at every change to a node, and at every third eviction, a policy en
 });
 
 test('a pause holds a drain between two evictions, and a rollback from there opens the node again', async () => {
-  const { pool, writePolicy, expecting, sluice, said, taintsOn } = await policyWorkspace(context);
+  const { pool, writePolicy, expecting, sluice, clusterStatus, taintsOn } = await policyWorkspace(context);
   const [blue] = await pool.addNodes('blue', [1]);
   const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
   await pool.apply(
@@ -53,7 +53,7 @@ test('a pause holds a drain between two evictions, and a rollback from there ope
   writePolicy();
   await expecting(0, 'apply -f fleet.yaml');
   const running = sluice('run');
-  await expect.poll(said, { interval: 500 }).toMatchObject({ reason: 'PodProtected' });
+  await expect.poll(clusterStatus, { interval: 500 }).toMatchObject({ reason: 'PodProtected' });
   expect((await pool.node(blue)).spec.unschedulable).toBe(true);
   await expecting(0, 'pause taint/blue');
   await pool.kubectl(['annotate', 'pods', '--all', 'karpenter.sh/do-not-disrupt-']);

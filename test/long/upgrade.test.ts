@@ -12,7 +12,7 @@ afterAll(() => fleet?.stop());
 
 const versions = async (name = 'dev-1') => (await fleet.nodes(name)).map((node) => shapeOf(node).version);
 const reaches = (space, status) =>
-  expect.poll(() => space.said().catch(() => {}), { interval: 700 }).toMatchObject(status);
+  expect.poll(() => space.clusterStatus().catch(() => {}), { interval: 700 }).toMatchObject(status);
 
 async function isUpgraded(count) {
   expect(await versions()).toEqual(Array(count).fill('v1.34.3'));
@@ -103,14 +103,14 @@ test('an impossible budget stops the cluster; acknowledged, it times out with bo
   space.upgradeTo({ nodePools });
   expect((await space.expecting(1, 'plan -f fleet')).stderr).toContain(`The budget default/${app.app}`);
   await space.expecting(3, 'run -f fleet');
-  expect([await space.said(), await fleet.poolNames('dev-1')]).toMatchObject([
+  expect([await space.clusterStatus(), await fleet.poolNames('dev-1')]).toMatchObject([
     { state: 'Stalled', reason: 'BudgetAllowsNoDisruption' },
     ['dev-1-workers'],
   ]);
 
   space.upgradeTo({ nodePools, acknowledge: ['BudgetAllowsNoDisruption'] });
   await space.expecting(1, 'run -f fleet');
-  expect(await space.said()).toMatchObject({
+  expect(await space.clusterStatus()).toMatchObject({
     state: 'Failed',
     reason: 'DrainTimedOut',
     message: expect.stringContaining(`default/${app.app}`),

@@ -60,8 +60,8 @@ describe('a failure past maxFailures', () => {
     await simulation.run('1h');
     const others = simulation.controller.cache.resources().filter(({ kind }) => kind !== 'Rollout');
     const { cache } = new DryRunCache([simulation.kind], [...others, ...running]);
-    const { place, directive } = cache.view(change).deliveryContext('int-3', simulation.clock.now());
-    expect([running.at(-1).status.state, place.track.freeSlots(place.stage), directive.do]).toEqual([
+    const { placement, directive } = cache.view(change).deliveryContext('int-3', simulation.clock.now());
+    expect([running.at(-1).status.state, placement.scopeState.freeSlots(placement.stage), directive.do]).toEqual([
       'Progressing',
       1,
       'drive',

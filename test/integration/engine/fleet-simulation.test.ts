@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Campaign } from '../../support/simulation/fleet/campaign.ts';
 import { Failure, play } from '../../support/simulation/fleet/play.ts';
+import { SeedRunner } from '../../support/simulation/fleet/seed-runner.ts';
 
 /** Small fleets. Each remainder by four is certain to get its share of the faults. */
 const seeds = [52, 21, 22, 15];
@@ -43,13 +43,13 @@ const rules = [
 ];
 
 test('generated fleets suffer every fault, break no rule, and replay from their seeds', { timeout: 0 }, async () => {
-  const campaign = new Campaign();
+  const runner = new SeedRunner();
   const traces = [];
-  for (const seed of seeds) traces.push(await campaign.play(seed));
+  for (const seed of seeds) traces.push(await runner.play(seed));
 
   // The runs are worth little unless each fault strikes, and brings the controller to each kind of decision.
-  expect(Object.keys(campaign.injected).filter((fault) => campaign.injected[fault] === 0)).toEqual([]);
-  expect(rules.filter((rule) => !campaign.checks[rule])).toEqual([]);
+  expect(Object.keys(runner.injected).filter((fault) => runner.injected[fault] === 0)).toEqual([]);
+  expect(rules.filter((rule) => !runner.checks[rule])).toEqual([]);
 
   expect((await play(seeds[0])).trace).toEqual(traces[0]);
   expect(traces[1]).not.toEqual(traces[0]);

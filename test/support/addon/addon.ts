@@ -113,14 +113,14 @@ export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 }
     findings: async () =>
       JSON.parse((await app.sluice('plan -f fleet -o json')).stdout).findings.filter(({ cluster }) => cluster),
     /** Returns a cluster's entry in `sluice status`. */
-    async said(name, addon = undefined) {
+    async clusterStatus(name, addon = undefined) {
       const { rollouts } = await space.json(addon ? `status addon/${addon}` : 'status');
       return rollouts
         .flatMap(({ stages }) => stages.flatMap((stage) => stage.clusters))
         .find((each) => each.name === name);
     },
     /** Ends the wait of the chart's `hold` hook, now and in later runs. */
-    async letGo(context) {
+    async releaseHook(context) {
       await app.kubectl(context, ['create', 'configmap', 'go']);
       await app.kubectl(context, ['patch', 'job/hold', '--patch={"spec":{"suspend":false}}']);
     },

@@ -47,7 +47,7 @@ async function reconcile(client, signal) {
 }
 
 /** Returns once the storage class is there, and goes on until `signal` aborts. */
-export async function playCloud(kubeconfig, context, signal) {
+export async function simulateCloud(kubeconfig, context, signal) {
   const access = (await Kubeconfig.load([kubeconfig])).access(context);
   const client = new KubeClient(new Transport(access, new ExecPlugins({})));
   await client.call('POST', '/apis/storage.k8s.io/v1/storageclasses', { body: storageClass, query, signal });

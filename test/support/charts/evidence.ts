@@ -48,7 +48,7 @@ const builtInChecks = {
 
 export const groupOf = ({ apiVersion }) => (apiVersion.includes('/') ? apiVersion.split('/')[0] : '');
 
-export class Witness {
+export class ReleaseObserver {
   constructor({ sandbox, context, release, helmProgram, signal }) {
     Object.assign(this, { sandbox, context, release, namespace: release, helmProgram, signal });
   }
@@ -115,7 +115,7 @@ export class Witness {
    * Polls until nothing is in trouble, or nothing has changed for `quietMs`. A trouble has `needsProgram` if only a
    * running container could end it. The kinds in `waivers` only have to exist.
    */
-  async settled(patienceMs, waivers) {
+  async settled(quietMs, waivers) {
     const declared = await this.declared();
     const hasCustomKinds = declared.some((each) => groupOf(each).includes('.') && !commonGroups.test(groupOf(each)));
     const printed = hasCustomKinds ? await this.#printedConditions() : new Map();
@@ -132,12 +132,12 @@ export class Witness {
 
     const objects = await this.live(declared);
     let troubles = troublesIn(declared, objects);
-    let deadline = Date.now() + patienceMs;
+    let deadline = Date.now() + quietMs;
     while (troubles.length > 0 && Date.now() < deadline) {
       await sleep(1000);
       const names = troubles.map(({ name }) => name);
       const now = troublesIn(names, await this.live(names));
-      if (now.length < troubles.length) deadline = Date.now() + patienceMs;
+      if (now.length < troubles.length) deadline = Date.now() + quietMs;
       troubles = now;
     }
     return { declared, objects, troubles };

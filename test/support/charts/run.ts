@@ -5,10 +5,10 @@ import pLimit from 'p-limit';
 import { messageOf } from '../../../src/model/reporting/errors.ts';
 import { sandboxPaths } from '../../../src/sandbox/files.ts';
 import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
-import { playCloud } from './cloud.ts';
+import { simulateCloud } from './cloud.ts';
 import { trialsIn } from './folder.ts';
 import { isFalse, tableOf } from './table.ts';
-import { ownContext, plainContext, Trial } from './trial.ts';
+import { ChartTrial, ownContext, plainContext } from './trial.ts';
 
 /** Each trial has new clusters, so that no CRD, webhook or APIService of one chart is in the way of the next. */
 async function inOwnSandbox(trial, { kubernetes, timeout, signal }) {
@@ -27,9 +27,9 @@ async function inOwnSandbox(trial, { kubernetes, timeout, signal }) {
       attached: true,
     });
     const sandbox = sandboxPaths(folder);
-    for (const context of [ownContext, plainContext]) await playCloud(sandbox.kubeconfig, context, ending.signal);
+    for (const context of [ownContext, plainContext]) await simulateCloud(sandbox.kubeconfig, context, ending.signal);
     const helmProgram = env.SLUICE_HELM || join(sandbox.bin, 'helm');
-    await new Trial(trial, { folder, sandbox, helmProgram, timeoutSeconds: timeout, signal }).run(cells);
+    await new ChartTrial(trial, { folder, sandbox, helmProgram, timeoutSeconds: timeout, signal }).run(cells);
     return { ...trial, cells };
   } catch (error) {
     return { ...trial, cells, error: messageOf(error).replace(/\s+/g, ' ') };

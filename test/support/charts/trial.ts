@@ -6,7 +6,7 @@ import { extract } from 'tar';
 import { parseManifest } from '../../../src/helm/manifest.ts';
 import { packageRoot } from '../../../src/system/package.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
-import { groupOf, Witness } from './evidence.ts';
+import { groupOf, ReleaseObserver } from './evidence.ts';
 import { judgeDelivery, judgeSecondRun, judgeWithdrawal, ok, wrong } from './verdicts.ts';
 
 export const [ownContext, plainContext] = ['dev-1', 'int-1'];
@@ -20,7 +20,7 @@ const valuesFlags = ({ values }) => (values ? [`--values=${values}`] : []);
 const errorOf = ({ failed, stderr }) =>
   failed ? stderr.slice(Math.max(stderr.search(/^Error: /m), 0)).replace(/\s+/g, ' ') : undefined;
 
-export class Trial {
+export class ChartTrial {
   /** These health rules let kinds pass that cannot work without containers. */
   #waivers = [];
   /** Lists every object that either version had. */
@@ -34,7 +34,7 @@ export class Trial {
       .replace(/^-|-$/g, '');
     Object.assign(this, { from, to, folder, sandbox, helmProgram, timeoutSeconds, release, signal });
     [this.own, this.plain] = [ownContext, plainContext].map(
-      (context) => new Witness({ sandbox, context, release, helmProgram, signal }),
+      (context) => new ReleaseObserver({ sandbox, context, release, helmProgram, signal }),
     );
   }
 

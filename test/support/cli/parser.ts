@@ -5,7 +5,7 @@ const commandsOf = (command) => [command, ...command.commands.flatMap(commandsOf
 /**
  * Returns how the real command line parses `words`, without running the command. `adapt` may alter each command first.
  */
-export function parsed(words, adapt = () => {}) {
+export function parseCommandLine(words, adapt = () => {}) {
   const nowhere = { write() {} };
   const program = buildProgram({ stdout: nowhere, stderr: nowhere, env: {} }, () => {});
   let result = {};

@@ -31,7 +31,7 @@ export async function startReplica(space, args = [], options = {}) {
 /**
  * Runs `sluice serve` until the test ends. It stops before the clean-up, which an addon that corrects drift would undo.
  */
-export async function keepDriving(space, args = [], options = {}) {
+export async function serveDuringTest(space, args = [], options = {}) {
   const replica = await startReplica(space, args, options);
   onTestFinished(() => replica.end('SIGTERM'));
 }

@@ -1,5 +1,5 @@
 import { createHash, createHmac } from 'node:crypto';
-import { frontOf } from './front.ts';
+import { authenticatingProxy } from './authenticating-proxy.ts';
 
 const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 const hmac = (key, text) => createHmac('sha256', key).update(text).digest();
@@ -27,4 +27,4 @@ export function isSignedFor(token, cluster, secret) {
 
 /** Admits to a real API server whoever has signed with `secret`. */
 export const eksAuthenticator = (access, secret) =>
-  frontOf(access, (token, path) => (isSignedFor(token, 'shop', secret) ? path : undefined));
+  authenticatingProxy(access, (token, path) => (isSignedFor(token, 'shop', secret) ? path : undefined));

@@ -14,7 +14,7 @@ export async function startCloud(name, options = {}) {
 }
 
 /** Starts a cloud like `startCloud`, and adds its provider adapter with shorthands for calling it. */
-export async function drivenCloud(name, options) {
+export async function startCloudWithProvider(name, options) {
   const cloud = await startCloud(name, options);
   const provider = await cloudOf(cloud.spec, cloud.env);
   const { signal } = new AbortController();

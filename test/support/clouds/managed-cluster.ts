@@ -39,8 +39,9 @@ export async function managedCluster(fleet, name) {
     /** Resolves once the workload has left these nodes, and Sluice has come to the soak before their deletion. */
     async finalSoak(blue) {
       await expect.poll(() => app.serving().map((node) => blue.includes(node))).toEqual([false, false, false]);
-      const said = async () => (await space.json('status upgrade/kubernetes')).rollouts[0].stages[0].clusters[0].reason;
-      await expect.poll(said, { interval: 1000 }).toBe('FinalSoak');
+      const clusterStatus = async () =>
+        (await space.json('status upgrade/kubernetes')).rollouts[0].stages[0].clusters[0].reason;
+      await expect.poll(clusterStatus, { interval: 1000 }).toBe('FinalSoak');
     },
   };
 }

@@ -3,6 +3,7 @@ import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { provideChromium } from './chromium.ts';
 
+// Installing can take longer than a test may, so it happens on import.
 const launchOptions = await provideChromium(process.env);
 
 /** These flags let no name resolve and allow only 127.0.0.1, so the browser can reach nothing beyond loopback. */

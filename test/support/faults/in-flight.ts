@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { packageRoot } from '../../../src/system/package.ts';
 import { meshOn } from '../mesh/mesh.ts';
-import { campaign, midway } from './campaign.ts';
-import { transferObject } from './tap.ts';
+import { allKindsWorkspace, midway } from './all-kinds.ts';
+import { passOn } from './proxy.ts';
 
 export const inFlightDump = (format) => join(packageRoot, `test/fixtures/dumps/format-${format}-in-flight.json`);
 const clustersFile = (format) => inFlightDump(format).replace('.json', '.clusters.json');
@@ -44,11 +44,11 @@ function portable({ context, method, url, headers, bytes, body }) {
  * pool and is about to evict. int-1 soaks after a taint's first step, and helm is killed there with an upgrade pending.
  */
 export async function record(fleet, format) {
-  const space = await campaign(fleet, { env: { SLUICE_ACTOR: 'operator' } });
+  const space = await allKindsWorkspace(fleet, { env: { SLUICE_ACTOR: 'operator' } });
   const [writes, held] = [[], new Set()];
   space.onWrite((write) => {
     if (write.url.endsWith('/eviction') || midway.addon.test(write.url)) return void held.add(write.kind);
-    return transferObject({
+    return passOn({
       ...write,
       answer(reply) {
         if (reply.statusCode < 300) writes.push(portable(write));
@@ -90,7 +90,7 @@ export async function record(fleet, format) {
  * server takes a UID from its client, and with the old UIDs Sluice would take the clusters for rebuilt ones and drop
  * every checkpoint.
  */
-export async function reenact(fleet, format) {
+export async function replayInFlight(fleet, format) {
   const { uids, writes } = JSON.parse(readFileSync(clustersFile(format), 'utf8'));
   for (const { context, method, url, contentType, json, base64 } of writes) {
     const { transport } = await fleet.clientOf(context);

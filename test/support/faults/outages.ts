@@ -5,40 +5,40 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { decodeJwt, decodeProtectedHeader, SignJWT } from 'jose';
 import { expect } from 'vitest';
-import { transferObject } from './tap.ts';
+import { passOn } from './proxy.ts';
 
 /** The server takes the write, and is gone before it answers. */
-export const goesAway = (way) => ({
+export const goesAway = (proxy) => ({
   cause: /cannot reach .*ECONNREFUSED/,
   async begin({ send }) {
     (await send()).destroy();
-    await way.stop();
+    await proxy.stop();
   },
-  end: () => way.start(),
+  end: () => proxy.start(),
 });
 
 /** The server accepts connections and never answers. Its old connections stay silent even when it is back. */
-export const hangs = (way) => ({
+export const hangs = (proxy) => ({
   cause: /cannot reach .*(no answer|timeout)/i,
   async begin(write) {
-    await transferObject(write);
-    way.fallSilent();
+    await passOn(write);
+    proxy.fallSilent();
   },
   end() {
-    way.hangs = false;
+    proxy.hangs = false;
   },
 });
 
 /** Sluice gets a ServiceAccount's tokens. By turns, one in a file expires and one in the kubeconfig is revoked. */
 export async function refusesCredentials(fleet, space, name) {
   const kubectl = (args, options) => fleet.kubectl(name, args.split(' '), options);
-  const way = space.taps[name];
+  const proxy = space.faultProxies[name];
   const issued = [];
   let round = 0;
   const expires = () => round % 2 === 0;
   const give = (token) => {
     issued.push(token);
-    way.access.user = expires() ? { tokenFile: space.write('token', token) } : { token };
+    proxy.access.user = expires() ? { tokenFile: space.write('token', token) } : { token };
     space.writeKubeconfig();
   };
   const renew = async () => {
@@ -56,7 +56,7 @@ export async function refusesCredentials(fleet, space, name) {
       const token = issued.at(-1);
       if (expires()) {
         give(await expired(token, join(dirname(fleet.kubeconfig), 'clusters', name, 'signing.key')));
-        return transferObject(write);
+        return passOn(write);
       }
       const reply = await write.send();
       await kubectl(`delete secret lease-${round}`);
@@ -66,7 +66,7 @@ export async function refusesCredentials(fleet, space, name) {
       write.answer(reply);
     },
     end() {
-      const refused = way.calls.filter(({ status, time }) => status === 401 && time > Date.now() - 15_000);
+      const refused = proxy.calls.filter(({ status, time }) => status === 401 && time > Date.now() - 15_000);
       expect(refused.length, `refused requests in the last 15 s: ${refused.map(({ url }) => url)}`).toBeLessThan(15);
       round++;
       return renew();

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
+import { GateChecker } from '../../../src/gates/checker.ts';
 import { gates } from '../../../src/model/resources/gate.ts';
 import { createConnections } from '../../../src/providers/connections.ts';
-import { GateChecker } from '../../src/gates/checker.ts';
 
 export const member = (name = 'dev-1', more = {}) => ({
   name,

@@ -14,7 +14,7 @@ export const combinations = (choices) =>
   );
 
 /** Creates a namespace for each set of labels, and returns a function that tries each pod in each namespace. */
-export async function precedenceTrial(kubeconfig, { namespaceLabels, pods, also = [] }) {
+export async function injectionComparison(kubeconfig, { namespaceLabels, pods, also = [] }) {
   const client = clientFor((await Kubeconfig.load([kubeconfig])).access('dev-1'));
   const made = namespaceLabels.map((labels, index) => ({ name: `trial-${index}`, labels }));
   await Promise.all(made.map((metadata) => client.call('POST', '/api/v1/namespaces', { body: { metadata } })));

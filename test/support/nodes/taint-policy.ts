@@ -32,6 +32,6 @@ export async function policyWorkspace(context, prefix = 'taint') {
       );
     },
     /** Returns the cluster's entry in `sluice status`. */
-    said: async () => (await space.json('status')).rollouts[0].stages[0].clusters[0],
+    clusterStatus: async () => (await space.json('status')).rollouts[0].stages[0].clusters[0],
   };
 }

@@ -89,7 +89,7 @@ export async function startUpgradeFleet({ clusters, version }) {
       return {
         ...space,
         upgradeTo: (spec) => space.write('fleet/upgrade.yaml', upgrade(spec)),
-        said: async (name = names[0]) =>
+        clusterStatus: async (name = names[0]) =>
           (await space.json('status upgrade/kubernetes')).rollouts[0]?.stages
             .flatMap((stage) => stage.clusters)
             .find((each) => each.name === name),

@@ -14,13 +14,13 @@ export function hubSuite() {
   beforeEach(() => hub.empty());
   afterAll(() => hub.stop?.());
 
-  const through = (kubeconfig = hub.kubeconfig) => ({
+  const withHubKubeconfig = (kubeconfig = hub.kubeconfig) => ({
     env: { KUBECONFIG: [kubeconfig, sandbox.kubeconfig].join(delimiter) },
   });
 
   /** Starts a replica that has the rights of the chart's ServiceAccount, and no others. */
   const replica = (app, args = [], kubeconfig = undefined) =>
-    startReplica(app, ['--hub=account', ...args], through(kubeconfig));
+    startReplica(app, ['--hub=account', ...args], withHubKubeconfig(kubeconfig));
 
   async function replicaWithWebhook(app, args = []) {
     const started = await replica(app, [`--webhook-listen=127.0.0.1:${hub.webhookPort}`, ...args]);
@@ -30,8 +30,8 @@ export function hubSuite() {
     return started;
   }
 
-  const rendered = async (app) => JSON.parse((await app.expecting(0, 'render -f fleet -o json')).stdout).items;
-  const applied = async (resources, ...flags) => expect((await hub.apply(resources, ...flags)).stderr).toBe('');
+  const renderFleet = async (app) => JSON.parse((await app.expecting(0, 'render -f fleet -o json')).stdout).items;
+  const expectApplied = async (resources, ...flags) => expect((await hub.apply(resources, ...flags)).stderr).toBe('');
   const until = (what, condition) => hub.kubectl(['wait', what, `--for=${condition}`, '--timeout=180s']);
   const untilHeld = (app, context) => expect.poll(() => app.exists(context, 'job/hold'), { interval: 500 }).toBe(true);
   const warningsOf = ({ log }) => log().filter(({ level }) => level !== 'info');
@@ -42,5 +42,16 @@ export function hubSuite() {
     await hub.kubectl(['patch', 'rollout', name, '--type=merge', '-p', JSON.stringify({ spec })]);
   }
 
-  return { hub, through, replica, replicaWithWebhook, rendered, applied, until, untilHeld, warningsOf, control };
+  return {
+    hub,
+    withHubKubeconfig,
+    replica,
+    replicaWithWebhook,
+    renderFleet,
+    expectApplied,
+    until,
+    untilHeld,
+    warningsOf,
+    control,
+  };
 }

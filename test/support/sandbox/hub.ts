@@ -14,7 +14,7 @@ import { KubernetesStore } from '../../../src/store/kubernetes/store.ts';
 import { systemClock } from '../../../src/system/clock.ts';
 import { packageRoot } from '../../../src/system/package.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
-import { door } from '../servers/tcp.ts';
+import { tcpProxy } from '../servers/tcp.ts';
 import { untilEstablished } from './established.ts';
 import { sandbox } from './fleet.ts';
 
@@ -96,8 +96,8 @@ export async function startHub() {
 }
 
 /** Returns access to an API server through a proxy that a test can `stop` and `start`. */
-export async function severable(access) {
-  const way = await door(Number(new URL(access.server).port));
-  const server = `https://127.0.0.1:${way.port}`;
-  return { ...way, access: { ...access, server, cluster: { ...access.cluster, server } } };
+export async function stoppableAccess(access) {
+  const proxy = await tcpProxy(Number(new URL(access.server).port));
+  const server = `https://127.0.0.1:${proxy.port}`;
+  return { ...proxy, access: { ...access, server, cluster: { ...access.cluster, server } } };
 }

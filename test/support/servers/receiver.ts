@@ -27,7 +27,7 @@ export async function receiver(name, { slack, ...filters } = {}) {
   return Object.assign(self, {
     resources: [{ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData }, resource('Notifier', name, spec)],
     /** Returns a summary of each accepted message, without repeats of an id. */
-    told: () =>
+    summaries: () =>
       [...new Map(self.accepted.map((each) => [each.id, each])).values()].map(({ type, data }) =>
         [type, data.revision, data.stage].filter(Boolean).join(' '),
       ),

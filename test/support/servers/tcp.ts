@@ -26,7 +26,7 @@ export function splice(socket, port) {
 }
 
 /** Starts a TCP proxy to `port`. A test can stop it, or have it accept connections and never answer. */
-export async function door(port) {
+export async function tcpProxy(port) {
   const state = { hangs: false };
   const spliced = new Map();
   const server = createServer((socket) => (state.hangs ? socket.resume() : spliced.set(socket, splice(socket, port))));

@@ -6,7 +6,7 @@ export const inputs = { label: 'size', secrets: [{ name: 'shared' }, { name: 'ow
 export const stages = { dev: { soak: '1h' }, int: { soak: '1h' }, ope: {} };
 
 /** Returns a simulation of three clusters on v1, with the Secrets at a1 and b1. */
-export async function delivered({ widget, resources = [], ...options } = {}) {
+export async function deliveredFleet({ widget, resources = [], ...options } = {}) {
   const simulation = await Simulation.of({
     clusters: ['dev-1', 'int-1', 'ope-1'],
     stages,
@@ -24,4 +24,4 @@ export const valuesOf = (simulation, input) => Object.values(simulation.configs(
 export const versionsOf = (simulation) => Object.values(simulation.versions()).join(' ');
 export const statesOf = async (simulation) =>
   (await simulation.status()).rollouts.map(({ revision, state }) => `${revision} ${state}`);
-export const resized = (simulation, name, size) => simulation.cluster(name, { labels: { size } });
+export const resizedCluster = (simulation, name, size) => simulation.cluster(name, { labels: { size } });

@@ -91,7 +91,7 @@ export async function simulateParts({ clusters, stages = { all: {} }, resources 
   );
   return Object.assign(simulation, {
     /** Returns the writes since the last call. */
-    news: () =>
+    takeWrites: () =>
       simulation.log
         .splice(0)
         .map(({ key, version = 'gone', step, at }) => `${at} ${key} ${version}${step ? `.${step}` : ''}`),

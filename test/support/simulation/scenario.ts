@@ -176,7 +176,7 @@ const eventPlayers = {
   },
 };
 
-async function happen(simulation, what) {
+async function playEvent(simulation, what) {
   try {
     await eventPlayers[what.kind](simulation, what);
   } catch (error) {
@@ -250,7 +250,7 @@ export async function play({ regional, adopted, placed, stages, travel, head, ev
       simulation.fault = fault && { ...fault };
       const happenOnce = async () => {
         simulation.hooks.observing = undefined;
-        await happen(simulation, what);
+        await playEvent(simulation, what);
       };
       if (midway && !['outage', 'rebuild'].includes(what.kind)) simulation.hooks.observing = happenOnce;
       else await happenOnce();

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 import { Controller } from '../../../src/controller/controller.ts';
 import { parseDuration } from '../../../src/model/values/duration.ts';
@@ -174,7 +174,7 @@ export class Simulation {
   async close() {
     this.kill();
     await Promise.all(this.#stopping);
-    await nextTurn();
+    await setImmediate();
     this.referee.stop();
     await Promise.all([this.store.close(), this.sender.close()]);
   }

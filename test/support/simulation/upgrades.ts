@@ -12,7 +12,7 @@ import { Simulation, sequenceOf } from './simulation.ts';
 import { minutes } from './widget.ts';
 
 /** Simulates a cluster at its provider. Upgrading the control plane takes 10 minutes, and any work on a pool 20. */
-class Estate {
+class SimulatedProvider {
   nodes = [];
   watchers = new Map();
   /** Says whether the API server answers. The provider answers either way. */
@@ -154,7 +154,9 @@ export async function simulateUpgrade({
   const referee = new Proxy({ violations: [] }, { get: (own, key) => own[key] ?? (() => {}) });
   Object.assign(simulation, { referee, offered, log: [], start: simulation.clock.now() });
   const entries = Object.entries(clusters);
-  simulation.estates = Object.fromEntries(entries.map(([name, given]) => [name, new Estate(simulation, name, given)]));
+  simulation.estates = Object.fromEntries(
+    entries.map(([name, given]) => [name, new SimulatedProvider(simulation, name, given)]),
+  );
   simulation.kind = {
     ...upgradeKind,
     loadDriver: async () => driverOf(simulation),

@@ -1,6 +1,6 @@
 // The widget is a kind of change that exists only in tests. It is registered like any other, and the engine cannot tell
 // it apart.
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { wholeFleet } from '../../../src/engine/kind/whole-fleet.ts';
@@ -172,7 +172,7 @@ export function widgetKind({ clusters, clock, hooks }) {
     }),
     async observe(request, wake) {
       // A real observation takes long enough for everything else in line to be handled first.
-      for (let turn = 0; turn < 3; turn++) await nextTurn();
+      for (let turn = 0; turn < 3; turn++) await setImmediate();
       await hooks.observing?.(request);
       const wantedConfig = await configFor(request);
       const { lastTold } = clusters.get(request.cluster.name);

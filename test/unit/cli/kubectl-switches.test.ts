@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { parsed } from '../../support/cli/parser.ts';
+import { parseCommandLine } from '../../support/cli/parser.ts';
 
-const drain = (flags) => parsed(`drain ${flags} node-1`.split(' '));
+const drain = (flags) => parseCommandLine(`drain ${flags} node-1`.split(' '));
 
 test.each([
   ['--force=true --ignore-daemonsets=1 --disable-eviction=false', '--force --ignore-daemonsets'],

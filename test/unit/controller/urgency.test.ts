@@ -13,7 +13,7 @@ async function fleetWithMine(options) {
     await fleet.apply(part('mine', version));
     await fleet.run('1h');
   }
-  fleet.news();
+  fleet.takeWrites();
   return fleet;
 }
 

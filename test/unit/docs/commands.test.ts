@@ -9,7 +9,7 @@ import {
   readersFolder,
 } from '../../support/cli/docs-examples.ts';
 import { inProcess } from '../../support/cli/in-process.ts';
-import { parsed } from '../../support/cli/parser.ts';
+import { parseCommandLine } from '../../support/cli/parser.ts';
 import { workspace } from '../../support/cli/workspace.ts';
 
 describe('the command line takes', () => {
@@ -23,7 +23,7 @@ describe('the command line takes', () => {
   };
 
   test('every example', () => {
-    expect(refusals(examplesOf, parsed)).toEqual([]);
+    expect(refusals(examplesOf, parseCommandLine)).toEqual([]);
   });
 
   test('every command and flag that a sentence names', () => {
@@ -36,7 +36,7 @@ describe('the command line takes', () => {
       }
     };
     const parse = (words) => {
-      const result = parsed(words, asMention);
+      const result = parseCommandLine(words, asMention);
       return result.code === 'commander.help' || words[0] === 'COMMAND' ? {} : result;
     };
     expect(refusals(mentionsOf, parse)).toEqual([]);
@@ -49,7 +49,7 @@ const needingMore = `
   approve complete retry skip rollback`.split(/\s+/);
 
 function needsNoCluster({ words, isFed, shown }) {
-  const { command, options } = parsed(words);
+  const { command, options } = parseCommandLine(words);
   if (isFed || options.context || options.server || options.hub) return false;
   if (shown && ['status', 'tree'].includes(command)) return false;
   return command === 'plan' ? options.offline : !needingMore.includes(words[0]) && !needingMore.includes(command);

@@ -17,7 +17,7 @@ async function installedChain(options = {}) {
   const fleet = await simulateParts({ clusters: ['a'], ...options });
   await fleet.apply(...chain('v1'));
   await fleet.run('10m');
-  fleet.news();
+  fleet.takeWrites();
   return fleet;
 }
 
@@ -26,13 +26,13 @@ describe('dependsOn', () => {
     const fleet = await simulateParts({ clusters: ['a'] });
     await fleet.apply(...chain('v1'));
     await fleet.run('10m');
-    expect(fleet.news()).toEqual(['0 net/a v1', '1 mesh/a v1', '2 app/a v1']);
+    expect(fleet.takeWrites()).toEqual(['0 net/a v1', '1 mesh/a v1', '2 app/a v1']);
     await fleet.apply(...chain('v2'));
     await fleet.run('10m');
-    expect(fleet.news()).toEqual(['10 net/a v2', '11 mesh/a v2', '12 app/a v2']);
+    expect(fleet.takeWrites()).toEqual(['10 net/a v2', '11 mesh/a v2', '12 app/a v2']);
     await fleet.apply(fleet.cluster('a', { annotations: { 'sluice.dev/deregister': 'true' } }));
     await fleet.run('10m');
-    expect(fleet.news()).toEqual(['20 app/a gone', '21 mesh/a gone', '22 net/a gone']);
+    expect(fleet.takeWrites()).toEqual(['20 app/a gone', '21 mesh/a gone', '22 net/a gone']);
   });
 
   test('holds one cluster at a time, and the plan foresees it', async () => {
@@ -50,7 +50,7 @@ describe('dependsOn', () => {
     );
     await fleet.apply(...items);
     await fleet.run('10m');
-    const happened = fleet.news().sort();
+    const happened = fleet.takeWrites().sort();
     expect(happened).toEqual(['0 net/a v1', '1 app/a v1', '1 net/b v1', '2 app/b v1']);
     expect(foreseen.sort()).toEqual(happened);
   });
@@ -64,7 +64,7 @@ describe('dependsOn', () => {
     expect(await fleet.on('app', 'a')).toMatchObject({ state: 'Waiting', reason: 'DependencyUnhealthy', revision: 1 });
     await fleet.control('rollback', { change: 'part/mesh' });
     await fleet.run('5m');
-    expect(fleet.news()).toEqual(['10 mesh/a v2', '15 net/a broken', '20 mesh/a v1']);
+    expect(fleet.takeWrites()).toEqual(['10 mesh/a v2', '15 net/a broken', '20 mesh/a v1']);
   });
 
   test('stops waiting for a newer revision of the dependency that is cancelled', async () => {
@@ -74,7 +74,7 @@ describe('dependsOn', () => {
     expect(await fleet.on('mesh', 'a')).toMatchObject({ reason: 'AwaitingDependency' });
     await fleet.control('cancel', { change: 'part/net' });
     await fleet.run('5m');
-    expect(fleet.news()).toEqual(['10 net/a broken', '11 net/a v1', '15 mesh/a v2']);
+    expect(fleet.takeWrites()).toEqual(['10 net/a broken', '11 net/a v1', '15 mesh/a v2']);
   });
 
   test('leaves the dependents of a killed addon in place, says why, and lets their stage pass', async () => {
@@ -88,7 +88,7 @@ describe('dependsOn', () => {
     expect(await fleet.on('mesh', 'a')).toMatchObject({ state: 'Waiting', reason: 'DependencyDisabled' });
     await fleet.apply(fleet.cluster('a'));
     await fleet.run('5m');
-    expect(fleet.news()).toEqual(['10 net/a gone', '15 mesh/b v2', '20 net/a v1', '21 mesh/a v2']);
+    expect(fleet.takeWrites()).toEqual(['10 net/a gone', '15 mesh/b v2', '20 net/a v1', '21 mesh/a v2']);
   });
 
   test('keeps a dependency that is narrowed away while a dependent stays', async () => {
@@ -101,7 +101,7 @@ describe('dependsOn', () => {
     await fleet.delete('Part', 'app');
     await fleet.delete('Part', 'mesh');
     await fleet.run('5m');
-    expect(fleet.news()).toEqual(['15 app/a gone', '16 mesh/a gone', '17 net/a gone']);
+    expect(fleet.takeWrites()).toEqual(['15 app/a gone', '16 mesh/a gone', '17 net/a gone']);
   });
 
   test('is refused for a change that does not exist, and for a cycle through after', async () => {
@@ -124,14 +124,14 @@ describe('after', () => {
     const fleet = await simulateParts({ clusters: ['dev-1', 'prod-1'], settleMs: 30_000 });
     await fleet.apply(tier('prod', 'v1', ['dev']), tier('dev', 'v1'));
     await fleet.run('10m');
-    expect(fleet.news()).toEqual(['0 dev/dev-1 v1', '1 prod/prod-1 v1']);
+    expect(fleet.takeWrites()).toEqual(['0 dev/dev-1 v1', '1 prod/prod-1 v1']);
     const commit = { dev: tier('dev', 'broken'), prod: tier('prod', 'broken', ['dev']) };
     for (const name of order) {
       await fleet.apply(commit[name]);
       await fleet.run('20s');
     }
     await fleet.run('1h');
-    expect(fleet.news().filter((line) => line.includes('prod'))).toEqual([]);
+    expect(fleet.takeWrites().filter((line) => line.includes('prod'))).toEqual([]);
     expect(await fleet.on('prod', 'prod-1')).toMatchObject({ reason: 'AwaitingChange', revision: 1 });
   });
 
@@ -144,7 +144,7 @@ describe('after', () => {
     await fleet.run('7m');
     await fleet.apply(part('net', 'broken', { promoteThrough: 'dev', onFailure: 'Halt' }));
     await fleet.run('1h');
-    expect(fleet.news()).toEqual(['1 net/dev-1 v1', '7 app/dev-1 v1', '8 net/dev-1 broken', '13 app/ope-1 v1']);
+    expect(fleet.takeWrites()).toEqual(['1 net/dev-1 v1', '7 app/dev-1 v1', '8 net/dev-1 broken', '13 app/ope-1 v1']);
   });
 });
 
@@ -180,7 +180,7 @@ describe('one disruption per cluster', () => {
     await fleet.run('10m');
     await fleet.apply(nodes('upgrade'));
     await fleet.run('1m');
-    fleet.news();
+    fleet.takeWrites();
     await fleet.apply(addon('dns', 'v2'), addon('log', 'v2'), addon('new', 'v1'));
     await fleet.run('1m');
     expect(await fleet.on('dns', 'a')).toMatchObject({ state: 'Waiting', reason: 'ClusterBusy' });
@@ -188,7 +188,7 @@ describe('one disruption per cluster', () => {
     await fleet.run('14m');
     expect(await fleet.on('upgrade', 'a')).toMatchObject({ state: 'Working', reason: 'ClusterBusy' });
     await fleet.run('1h');
-    expect(fleet.news().sort()).toEqual([
+    expect(fleet.takeWrites().sort()).toEqual([
       '11 new/a v1',
       '15 dns/a v2',
       '15 log/a v2',
@@ -201,10 +201,10 @@ describe('one disruption per cluster', () => {
     const fleet = await simulateParts({ clusters: ['a'] });
     await fleet.apply(part('dns', 'v1'), nodes('upgrade', 'stuck'));
     await fleet.run('30m');
-    fleet.news();
+    fleet.takeWrites();
     await fleet.apply(part('dns', 'v2'), nodes('taint'));
     await fleet.run('30m');
-    expect(fleet.news()).toEqual(['30 dns/a v2']);
+    expect(fleet.takeWrites()).toEqual(['30 dns/a v2']);
     expect(await fleet.on('taint', 'a')).toMatchObject({ reason: 'NodeLocked' });
   });
 });

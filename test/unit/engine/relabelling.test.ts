@@ -14,7 +14,7 @@ async function delivered(count, { policy, ...options } = {}) {
     list.map((name) => fleet.cluster(name, { labels: { tier }, maintenancePolicy: policy?.metadata.name }));
   await fleet.apply(...labelled('web', names(count)), web());
   await fleet.run('10m');
-  fleet.news();
+  fleet.takeWrites();
   const without = () => names(count).filter((name) => !fleet.parts.get(`web/${name}`).version);
   return { fleet, labelled, without };
 }
@@ -31,7 +31,7 @@ describe('relabelling', () => {
     await fleet.run('110m');
     await fleet.apply(...labelled('web', ['c00']));
     await fleet.run('10m');
-    expect(fleet.news()).toEqual(['120 web/c00 gone', '130 web/c00 v1']);
+    expect(fleet.takeWrites()).toEqual(['120 web/c00 gone', '130 web/c00 v1']);
   });
 
   test.for([
@@ -90,7 +90,7 @@ describe('relabelling', () => {
     await fleet.run('20s');
     await fleet.apply(web('v1', 'front'));
     await fleet.run('1h');
-    expect(fleet.news()).toEqual([]);
+    expect(fleet.takeWrites()).toEqual([]);
     expect((await fleet.rollout()).cluster.c00).toMatchObject({ state: 'Done', revision: 2 });
   });
 });
@@ -104,7 +104,7 @@ describe('a pause by command', () => {
     const end = new Date(fleet.start + 40 * 60_000).toISOString();
     expect(await fleet.on('web', 'c00')).toMatchObject({ state: 'Paused', until: end, start: end, forecast: true });
     await fleet.run('1h');
-    expect(fleet.news()).toEqual(['40 web/c00 v2']);
+    expect(fleet.takeWrites()).toEqual(['40 web/c00 v2']);
     expect((await fleet.store.audit.list({ limit: 100 })).map(({ action }) => action)).toContain('PauseExpired');
   });
 
@@ -122,6 +122,6 @@ describe('a pause by command', () => {
     await resumeCluster(fleet.runtime, { cluster: 'c00' });
     await fleet.run('1m');
     expect(await flags()).toEqual([]);
-    expect(fleet.news()).toEqual(['71 web/c00 v2']);
+    expect(fleet.takeWrites()).toEqual(['71 web/c00 v2']);
   });
 });

@@ -3,7 +3,7 @@ import { judgeCronJob } from '../../../src/kube/health/decide/jobs.ts';
 import { podProgressOf } from '../../../src/kube/health/decide/judge.ts';
 import { podProblem } from '../../../src/kube/health/decide/pods.ts';
 import { healthForDisplay } from '../../../src/model/kubernetes/health.ts';
-import { judged, when } from '../../support/addon/health.ts';
+import { judgeSample, when } from '../../support/addon/health.ts';
 
 const pods = (replicas, updatedReplicas, availableReplicas) => ({ replicas, updatedReplicas, availableReplicas });
 const daemons = (desiredNumberScheduled, updatedNumberScheduled, numberAvailable) => ({
@@ -107,7 +107,7 @@ const cases = {
 
 describe.each(Object.keys(cases))('%s', (type) => {
   test.for(cases[type])('%s: %s', ([, state, status, spec = {}, more = {}]) => {
-    expect(judged(type, { spec, status: { observedGeneration: 2, ...status }, ...more }).state).toBe(state);
+    expect(judgeSample(type, { spec, status: { observedGeneration: 2, ...status }, ...more }).state).toBe(state);
   });
 });
 
@@ -118,7 +118,7 @@ test.each([
   const timedOut = { reason: 'ProgressDeadlineExceeded', lastUpdateTime: '2027-01-01T00:00:10Z' };
   const managedFields = [writtenAt('template', time), writtenAt('replicas', '2027-01-01T00:01:00Z')];
   const status = { observedGeneration: 2, ...pods(2, 1, 1), ...when('Progressing', 'False', timedOut) };
-  expect(judged('apps/v1 Deployment', { metadata: { managedFields }, status }).state).toBe(state);
+  expect(judgeSample('apps/v1 Deployment', { metadata: { managedFields }, status }).state).toBe(state);
 });
 
 const run = (began, end) => ({

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { healthRule } from '../../../src/model/resources/health-rule.ts';
-import { judged, when } from '../../support/addon/health.ts';
+import { judgeSample, when } from '../../support/addon/health.ts';
 
 /** Such as `Ready=True Synced=False`. */
 const having = (text, more = {}) => ({
@@ -93,12 +93,12 @@ const cases = {
 
 describe.each(Object.keys(cases))('%s', (type) => {
   test.for(cases[type])('%s: %s', ([, state, status, more = {}]) => {
-    expect(judged(type, { status, ...more }).state).toBe(state);
+    expect(judgeSample(type, { status, ...more }).state).toBe(state);
   });
 });
 
 test('configuration whose status is normally never written gets no message', () => {
-  const verdictOn = (type) => judged(type, { status: undefined });
+  const verdictOn = (type) => judgeSample(type, { status: undefined });
   expect(verdictOn('monitoring.coreos.com/v1 PrometheusRule')).toEqual({ state: 'NotJudged' });
   expect(verdictOn('monitoring.coreos.com/v1 ThanosRuler').message).toContain('no controller');
 });
@@ -118,22 +118,22 @@ describe('a health rule', () => {
     ['Progressing', undefined],
     ['Failed', { phase: 'Invalid' }],
   ])('replaces the built-in judgement: %s with %j', ([state, status]) => {
-    expect(judged('example.com/v1 Zone', { status, rules: [rule] }).state).toBe(state);
+    expect(judgeSample('example.com/v1 Zone', { status, rules: [rule] }).state).toBe(state);
   });
 
   test('whose failed expression has a mistake passes nothing', () => {
     const rules = [{ ...rule, healthy: 'true', failed: "object.status.phse == 'Invalid'" }];
-    const verdict = judged('example.com/v1 Zone', { status: { phase: 'Invalid' }, rules });
+    const verdict = judgeSample('example.com/v1 Zone', { status: { phase: 'Invalid' }, rules });
     expect(verdict).toEqual({ state: 'Progressing', message: expect.stringContaining('No such key: phse') });
   });
 
   test('is for one group, and without one for any', () => {
-    expect(judged('other.example.com/v1 Zone', { status: { phase: 'Invalid' }, rules: [rule] }).state).not.toBe(
+    expect(judgeSample('other.example.com/v1 Zone', { status: { phase: 'Invalid' }, rules: [rule] }).state).not.toBe(
       'Failed',
     );
     const rules = [{ kind: 'Service', healthy: 'true' }];
-    expect(judged('example.com/v1 Service', { status: { phase: 'Failed' }, rules }).state).toBe('Healthy');
-    expect(judged('v1 Service', { spec: { type: 'LoadBalancer' }, rules }).state).toBe('Healthy');
+    expect(judgeSample('example.com/v1 Service', { status: { phase: 'Failed' }, rules }).state).toBe('Healthy');
+    expect(judgeSample('v1 Service', { spec: { type: 'LoadBalancer' }, rules }).state).toBe('Healthy');
   });
 
   test.for([

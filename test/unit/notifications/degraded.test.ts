@@ -13,7 +13,7 @@ async function finished({ clusters = ['dev-1', 'ope-1'], stages = { dev: {}, ope
   return Object.assign(fleet, {
     hook,
     pass: (time) => runAndSend(fleet, time),
-    told: () => hook.accepted.map(({ type, data }) => `${type} ${data.count}`),
+    summaries: () => hook.accepted.map(({ type, data }) => `${type} ${data.count}`),
     setSick: (sick, ...names) => names.map((name) => fleet.clusters.get(name).change({ sick })),
     summary: async () => (await fleet.store.get(fleet.kind.type, 'w')).status,
     async metric() {
@@ -40,7 +40,7 @@ test('a late joiner that fails is told of at once, and so is its recovery', asyn
   fleet.clusters.get('ope-2').rejects.clear();
   await fleet.control('retry', { cluster: 'ope-2' });
   await fleet.pass('15m');
-  expect(fleet.told()).toEqual(['Degraded 1', 'Recovered 1']);
+  expect(fleet.summaries()).toEqual(['Degraded 1', 'Recovered 1']);
   expect(await fleet.metric()).toBe(0);
   expect((await fleet.summary()).reason).toBe('Done');
 });
@@ -49,7 +49,7 @@ test('an Immediate Secret that fails is a failure, and not a cluster that has ye
   const fleet = await finished({ widget: { secrets: [{ name: 'token' }], onSecretChange: 'Immediate' } });
   await fleet.apply(secret('token', 'broken'));
   await fleet.pass('10m');
-  expect(fleet.hook.told()).toEqual(['Degraded 1']);
+  expect(fleet.hook.summaries()).toEqual(['Degraded 1']);
   expect(await fleet.metric()).toBe(2);
   const { message, conditions } = await fleet.summary();
   expect(message).toBe('Its stages have passed, but it has failed on dev-1, ope-1.');
@@ -57,7 +57,7 @@ test('an Immediate Secret that fails is a failure, and not a cluster that has ye
 
   await fleet.apply(secret('token', 'mended'));
   await fleet.pass('15m');
-  expect(fleet.hook.told()).toEqual(['Degraded 1', 'Recovered 1']);
+  expect(fleet.hook.summaries()).toEqual(['Degraded 1', 'Recovered 1']);
 });
 
 test('ill health that passes within the timeout tells nobody, and a flap of hours is told of once', async () => {
@@ -70,13 +70,13 @@ test('ill health that passes within the timeout tells nobody, and a flap of hour
   };
   await flap();
   await fleet.pass('1h');
-  expect(fleet.told()).toEqual([]);
+  expect(fleet.summaries()).toEqual([]);
   for (let round = 0; round < 18; round++) await flap();
-  expect(fleet.told()).toEqual(['Degraded 1']);
+  expect(fleet.summaries()).toEqual(['Degraded 1']);
   await fleet.pass('5m');
   await flap();
   await flap();
-  expect(fleet.told()).toEqual(['Degraded 1', 'Recovered 1', 'Degraded 1']);
+  expect(fleet.summaries()).toEqual(['Degraded 1', 'Recovered 1', 'Degraded 1']);
 });
 
 test('clusters that turn unhealthy one by one make a message an hour, while their number grows', async () => {
@@ -87,7 +87,7 @@ test('clusters that turn unhealthy one by one make a message an hour, while thei
     await fleet.run('61s');
   }
   await fleet.pass('6h');
-  expect(fleet.told()).toEqual(['Degraded 5', 'Degraded 40']);
+  expect(fleet.summaries()).toEqual(['Degraded 5', 'Degraded 40']);
 });
 
 test('an unhealthy cluster that stops answering has not recovered', async () => {
@@ -96,7 +96,7 @@ test('an unhealthy cluster that stops answering has not recovered', async () => 
   await fleet.pass('10m');
   fleet.clusters.get('ope-1').change({ reachable: false });
   await fleet.pass('1h');
-  expect(fleet.told()).toEqual(['Degraded 1']);
+  expect(fleet.summaries()).toEqual(['Degraded 1']);
 });
 
 test('a revision on trial halts and is not degraded, while a later stage can be at the revision before', async () => {
@@ -106,5 +106,5 @@ test('a revision on trial halts and is not degraded, while a later stage can be 
   expect(await fleet.metric()).toBe(0);
   fleet.setSick(true, 'ope-1');
   await fleet.pass('10m');
-  expect(fleet.hook.told()).toEqual(['Halted 2 dev', 'Degraded 1']);
+  expect(fleet.hook.summaries()).toEqual(['Halted 2 dev', 'Degraded 1']);
 });

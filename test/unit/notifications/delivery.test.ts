@@ -49,8 +49,8 @@ test('each event is told once to those who want it, and an idle fleet writes not
   await fleet.pass('10m');
 
   const later = ['ApprovalNeeded 3 ope', 'RollingBack 3', 'RolledBack 3', 'ApprovalNeeded 4 ope', 'Completed 4'];
-  expect(all.told()).toEqual([...story, 'Halted 2 dev', ...later]);
-  expect(all.attempts).toHaveLength(all.told().length);
+  expect(all.summaries()).toEqual([...story, 'Halted 2 dev', ...later]);
+  expect(all.attempts).toHaveLength(all.summaries().length);
   expect(halts.accepted.map(({ data }) => data)).toMatchObject(
     Array(2).fill({ count: 1, clusters: ['dev-1'], message: expect.stringContaining('broken is not healthy') }),
   );
@@ -64,7 +64,7 @@ test('each event is told once to those who want it, and an idle fleet writes not
 test('a rollout that takes itself back tells of its halt too', async () => {
   const hook = await receiver('hook');
   await approveThenFail(await fleetWith([hook], { widget: { onFailure: 'RollBackAll' } }));
-  expect(hook.told().filter((each) => each !== 'RollingBack 2')).toEqual([...story, 'RolledBack 2']);
+  expect(hook.summaries().filter((each) => each !== 'RollingBack 2')).toEqual([...story, 'RolledBack 2']);
 });
 
 test('what came and went while the receiver was down arrives in order, after Sluice was down too', async () => {
@@ -73,7 +73,7 @@ test('what came and went while the receiver was down arrives in order, after Slu
   Object.assign(silent, { answer: 'silent' });
   const fleet = await fleetWith([dead, silent, alive]);
   await approveThenFail(fleet, (time) => fleet.run(time));
-  await expect.poll(alive.told).toEqual(story);
+  await expect.poll(alive.summaries).toEqual(story);
   await expect
     .poll(() => fleet.statusOf('dead'))
     .toMatchObject({ state: 'Failing', reason: 'ReceiverUnreachable', pending: 3 });
@@ -83,7 +83,7 @@ test('what came and went while the receiver was down arrives in order, after Slu
   await fleet.down('1h');
   for (const each of [dead, silent]) each.answer = 200;
   await fleet.pass();
-  expect([dead.told(), silent.told()]).toEqual([story, story]);
+  expect([dead.summaries(), silent.summaries()]).toEqual([story, story]);
   expect(dead.accepted[0].id).toBe(dead.attempts[0].message.id);
   expect(await fleet.statusOf('dead')).toMatchObject({ state: 'Ready', pending: 0 });
 });
@@ -95,7 +95,7 @@ test.for([true, false])('a crash at any write of a failing rollout loses nothing
     fleet.fault = { after, lands, kills: true };
     await fleet.pass('10m');
     hasCrashed = fleet.fault === undefined;
-    expect(hook.told(), `after write ${after}`).toEqual(['Halted 1 dev']);
+    expect(hook.summaries(), `after write ${after}`).toEqual(['Halted 1 dev']);
     if (!hasCrashed) expect(after).toBeGreaterThan(10);
   }
 });
@@ -114,7 +114,7 @@ test('a halt that was stored and not yet noted is told, although it is lifted be
   expect(hook.attempts).toEqual([]);
   await fleet.edit({ version: '2' });
   await fleet.pass('10m');
-  expect(hook.told()).toEqual(['Halted 1 dev', 'ApprovalNeeded 2 ope']);
+  expect(hook.summaries()).toEqual(['Halted 1 dev', 'ApprovalNeeded 2 ope']);
 });
 
 test('a new receiver and a wider filter get no history', async () => {
@@ -126,7 +126,7 @@ test('a new receiver and a wider filter get no history', async () => {
   await fleet.pass('1m');
   await fleet.edit({ version: '3' });
   await fleet.pass('10m');
-  expect([late.told(), narrow.told()]).toEqual([['ApprovalNeeded 3 ope'], ['ApprovalNeeded 3 ope']]);
+  expect([late.summaries(), narrow.summaries()]).toEqual([['ApprovalNeeded 3 ope'], ['ApprovalNeeded 3 ope']]);
 });
 
 test('clusters that stall at every retry make one message, one entry each in the log, and a status that does not grow with them', async () => {
@@ -137,7 +137,7 @@ test('clusters that stall at every retry make one message, one entry each in the
     const fleet = await fleetWith([hook], { clusters, stages: { dev: {} } });
     fleet.hooks.acting = () => Promise.reject(new Error('the cloud denies it'));
     await fleet.pass('1m');
-    expect(hook.told()).toEqual(['Stalled 1 dev']);
+    expect(hook.summaries()).toEqual(['Stalled 1 dev']);
     expect(hook.accepted[0].data.message).toContain('the cloud denies it');
     const events = await fleet.store.audit.list({ limit: 1000 });
     const logged = events.filter(({ cluster }) => cluster === 'dev-0').map(({ action }) => action);
@@ -178,7 +178,7 @@ test('a message that is refused holds up no other', async () => {
   const fleet = await fleetWith([hook]);
   await approveThenFail(fleet);
   for (let retry = 0; retry < 4; retry++) await fleet.pass('30s');
-  expect(hook.told().sort()).toEqual(story.slice(1));
+  expect(hook.summaries().sort()).toEqual(story.slice(1));
   expect(await fleet.statusOf('hook')).toMatchObject({ state: 'Failing', reason: 'MessageRefused', pending: 1 });
 });
 
@@ -196,7 +196,7 @@ test('what finds the outbox full is sent once that has emptied', async () => {
   expect((await fleet.statusOf('hook')).outbox).toEqual(outbox);
   hook.answer = 200;
   await fleet.pass('1m');
-  expect(hook.told()).toEqual(story.slice(0, 2));
+  expect(hook.summaries()).toEqual(story.slice(0, 2));
 });
 
 test('a restored state sends what was owed, and nothing that was sent', async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { ProviderBusy, ProviderDenied, ProviderRejected } from '../../../src/providers/contract/operations.ts';
 import { cloudOf, clustersIn } from '../../../src/providers/index.ts';
-import { cloudNames, drivenCloud } from '../../support/clouds/index.ts';
+import { cloudNames, startCloudWithProvider } from '../../support/clouds/index.ts';
 
 const failure = (promise) =>
   promise.then(
@@ -13,7 +13,7 @@ describe.for(cloudNames)('%s', (name) => {
   const green = { name: 'green', size: 2 };
 
   test('a process that knows nothing of an operation under way does not begin it again', async () => {
-    const { cloud, provider, read, pool, next, request } = await drivenCloud(name);
+    const { cloud, provider, read, pool, next, request } = await startCloudWithProvider(name);
     const restarted = await cloudOf(cloud.spec, { ...cloud.env });
     const writes = [
       (adapter) => adapter.upgradeControlPlane(next, request()),
@@ -43,7 +43,7 @@ describe.for(cloudNames)('%s', (name) => {
   });
 
   test("throttling and somebody else's operation are waits, with the cloud's reason", async () => {
-    const { cloud, provider, read, pool, next, request } = await drivenCloud(name);
+    const { cloud, provider, read, pool, next, request } = await startCloudWithProvider(name);
     const workers = await pool();
     cloud.hold();
     await provider.upgradeControlPlane(next, request());
@@ -58,7 +58,7 @@ describe.for(cloudNames)('%s', (name) => {
   });
 
   test('an operation that ends with an error is a failure, until the next is accepted', async () => {
-    const { cloud, provider, read, pool, next, request } = await drivenCloud(name);
+    const { cloud, provider, read, pool, next, request } = await startCloudWithProvider(name);
     const subjects = [
       [() => provider.upgradeControlPlane(next, request()), async () => (await read()).controlPlane],
       [async () => provider.upgradePool(await pool(), { version: next }, request()), pool],
@@ -78,7 +78,7 @@ describe.for(cloudNames)('%s', (name) => {
   });
 
   test('a lack of quota is refused as one of capacity, and a bad request as something else', async () => {
-    const { cloud, provider, pool, request } = await drivenCloud(name);
+    const { cloud, provider, pool, request } = await startCloudWithProvider(name);
     const workers = await pool();
     const clone = (as) =>
       failure(provider.clonePool(workers, { ...green, version: workers.version, ...as }, request()));
@@ -95,7 +95,7 @@ describe.for(cloudNames)('%s', (name) => {
   });
 
   test('credentials that are refused are no verdict on the request, and are not shown', async () => {
-    const { cloud, provider, next, request } = await drivenCloud(name);
+    const { cloud, provider, next, request } = await startCloudWithProvider(name);
     Object.assign(cloud, { token: 'rotated', accessKey: 'ROTATED' });
     const error = await failure(provider.upgradeControlPlane(next, request()));
     expect([error.constructor, error.message]).toEqual([Error, expect.stringContaining('invalid')]);
@@ -103,7 +103,7 @@ describe.for(cloudNames)('%s', (name) => {
   });
 
   test("a missing permission is told in the cloud's words, for a write and for a list", async () => {
-    const { cloud, provider, next, signal, request } = await drivenCloud(name);
+    const { cloud, provider, next, signal, request } = await startCloudWithProvider(name);
     cloud.forbidden = /^(PUT|POST) |clusters$/i;
     const denials = [
       await failure(provider.upgradeControlPlane(next, request())),
@@ -114,7 +114,7 @@ describe.for(cloudNames)('%s', (name) => {
   });
 
   test('a name cannot lead a signed request elsewhere', async () => {
-    const { cloud } = await drivenCloud(name);
+    const { cloud } = await startCloudWithProvider(name);
     for (const field of Object.keys(cloud.spec[name])) {
       for (const value of ['..', 'a/b', 'a?b', 'a#b'])
         await expect(cloudOf({ [name]: { ...cloud.spec[name], [field]: value } }, cloud.env)).rejects.toThrow(

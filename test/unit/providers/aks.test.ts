@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { ProviderBusy, ProviderDenied } from '../../../src/providers/contract/operations.ts';
-import { drivenCloud } from '../../support/clouds/index.ts';
+import { startCloudWithProvider } from '../../support/clouds/index.ts';
 
 test('long-term support is offered to the clusters that have it, and previews to none', async () => {
-  const { cloud, provider, signal } = await drivenCloud('aks');
+  const { cloud, provider, signal } = await startCloudWithProvider('aks');
   expect((await provider.offer(signal)).versions).toEqual(['1.33.4', '1.34.1', '1.34.3']);
   cloud.cluster.supportPlan = 'AKSLongTermSupport';
   expect((await provider.offer(signal)).versions).toEqual(['1.30.100', '1.33.4', '1.34.1', '1.34.3']);
@@ -28,7 +28,7 @@ test('a clone keeps all but what AKS sets itself', async () => {
   };
   const nodeLabels = { team: 'ml', 'kubernetes.azure.com/scalesetpriority': 'spot' };
   const workers = { ...kept, nodeLabels, tags: { cost: '42' }, creationData: { sourceResourceId: '/snapshots/old' } };
-  const { cloud, provider, pool, request } = await drivenCloud('aks', { workers });
+  const { cloud, provider, pool, request } = await startCloudWithProvider('aks', { workers });
   expect(await pool()).toMatchObject({ naming: { longest: 6, separator: '' }, rollsUndrained: true });
   await provider.clonePool(await pool(), { name: 'work1a', version: '1.33.4', size: 3 }, request());
   expect(cloud.writes[0].body.properties).toEqual({
@@ -43,7 +43,7 @@ test('a clone keeps all but what AKS sets itself', async () => {
 });
 
 test("a pool gets the revision's image at the pace asked for, and never a newer one", async () => {
-  const { cloud, provider, pool, signal, request } = await drivenCloud('aks');
+  const { cloud, provider, pool, signal, request } = await startCloudWithProvider('aks');
   const family = 'AKSUbuntu-2204gen2containerd';
   cloud.newestImage = `${family}-202602.01.0`;
   const image = (await provider.offer(signal)).images[(await pool()).image.family];
@@ -61,7 +61,7 @@ test("a pool gets the revision's image at the pace asked for, and never a newer 
 });
 
 test("preflight hears of AKS's own upgrades, of pools that are left out, and of their owner", async () => {
-  const { cloud, read } = await drivenCloud('aks');
+  const { cloud, read } = await startCloudWithProvider('aks');
   expect((await read()).findings).toEqual([]);
   cloud.cluster.autoUpgradeProfile = { upgradeChannel: 'patch', nodeOSUpgradeChannel: 'NodeImage' };
   cloud.tags = { 'managed-by': 'Terraform' };
@@ -89,14 +89,17 @@ test.for([
   ['System', { maxSurge: '2' }, { maxSurge: 0, maxUnavailable: 1 }, ['2', '0']],
 ])('a %s pool with %j, at the pace %j, gets settings that AKS takes', async ([mode, upgradeSettings, pace, wanted]) => {
   const workers = { mode, upgradeSettings };
-  const { cloud, provider, pool, next, request } = await drivenCloud('aks', { controlPlane: '1.34.3', workers });
+  const { cloud, provider, pool, next, request } = await startCloudWithProvider('aks', {
+    controlPlane: '1.34.3',
+    workers,
+  });
   await provider.upgradePool(await pool(), { version: next, ...pace }, request());
   const { maxSurge, maxUnavailable } = cloud.pools.get('workers').upgradeSettings;
   expect([maxSurge, maxUnavailable]).toEqual(wanted);
 });
 
 test('a resource lock is no operation that will end', async () => {
-  const { cloud, provider, pool, request } = await drivenCloud('aks');
+  const { cloud, provider, pool, request } = await startCloudWithProvider('aks');
   cloud.isLocked = true;
   await expect(provider.deletePool(await pool(), request())).rejects.toThrow(ProviderDenied);
 });

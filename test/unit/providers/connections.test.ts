@@ -6,7 +6,7 @@ import { createTokenSource } from '../../../src/providers/cloud/tokens.ts';
 import { createConnections } from '../../../src/providers/connections.ts';
 import { ProviderBusy } from '../../../src/providers/contract/operations.ts';
 import { retryWhileBusy } from '../../../src/providers/throttling.ts';
-import { cloudNames, drivenCloud, startCloud } from '../../support/clouds/index.ts';
+import { cloudNames, startCloud, startCloudWithProvider } from '../../support/clouds/index.ts';
 import { base64, certificate, reply } from '../../support/servers/api-server.ts';
 import { listen, splice } from '../../support/servers/tcp.ts';
 import { webServer } from '../../support/servers/web-server.ts';
@@ -113,7 +113,7 @@ test.for([{ server: 'https://127.0.0.1:1', 'insecure-skip-tls-verify': true }, {
 );
 
 test('GKE is reached through its gateway, by name, or at its private address', async () => {
-  const { cloud, provider } = await drivenCloud('gke');
+  const { cloud, provider } = await startCloudWithProvider('gke');
   const server = async (connection) => (await provider.access(connection, signal)).server;
   await expect(server({ connectGateway: true })).rejects.toThrow('needs a membership');
   for (const [location, host] of [

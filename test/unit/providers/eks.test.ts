@@ -3,10 +3,10 @@ import { ProviderBusy, ProviderRejected } from '../../../src/providers/contract/
 import { parameterFor } from '../../../src/providers/eks/images.ts';
 import { awsSecret } from '../../support/clouds/eks.ts';
 import { isSignedFor } from '../../support/clouds/eks-authenticator.ts';
-import { drivenCloud } from '../../support/clouds/index.ts';
+import { startCloudWithProvider } from '../../support/clouds/index.ts';
 
 test('versions in extended support are offered, and a pool gets exactly the image that was', async () => {
-  const { cloud, provider, pool, signal, request } = await drivenCloud('eks');
+  const { cloud, provider, pool, signal, request } = await startCloudWithProvider('eks');
   cloud.imageDate = '20260201';
   const { versions, images } = await provider.offer(signal);
   expect(versions).toEqual(['1.30', '1.33', '1.34']);
@@ -41,7 +41,7 @@ test.for([false, true])('a clone keeps all but what its launch template says (wi
   };
   const launchTemplate = { id: 'lt-1', name: 'nodes', version: '7' };
   const workers = { ...kept, launchTemplate, tags: { cost: '42', 'aws:createdBy': 'someone' } };
-  const { cloud, provider, pool, request } = await drivenCloud('eks', { workers });
+  const { cloud, provider, pool, request } = await startCloudWithProvider('eks', { workers });
   cloud.templates.set('lt-1', setsType);
   await provider.clonePool(await pool(), { name: 'green', version: '1.33', size: 3 }, request());
   expect(cloud.writes.map(({ body }) => body)).toEqual([
@@ -63,7 +63,7 @@ test.for([false, true])('a clone keeps all but what its launch template says (wi
 
 test('an empty group can be frozen too, though its upper bound stays 1', async () => {
   const workers = { scalingConfig: { minSize: 0, maxSize: 9, desiredSize: 0 } };
-  const { cloud, provider, pool, request } = await drivenCloud('eks', { workers });
+  const { cloud, provider, pool, request } = await startCloudWithProvider('eks', { workers });
   await provider.setAutoscaling(await pool(), undefined, request());
   await cloud.idle();
   expect(await pool()).toMatchObject({ state: 'Ready', size: 0, autoscaling: undefined });
@@ -79,7 +79,7 @@ test.for([
     { maxUnavailablePercentage: 20, updateStrategy: 'MINIMAL' },
   ],
 ])('the pace %j is set before the upgrade', async ([pace, updateConfig]) => {
-  const { cloud, provider, pool, request } = await drivenCloud('eks', { controlPlane: '1.34.3' });
+  const { cloud, provider, pool, request } = await startCloudWithProvider('eks', { controlPlane: '1.34.3' });
   const asked = request();
   const upgrade = async () => provider.upgradePool(await pool(), { version: '1.34', ...pace }, asked);
   await expect(upgrade()).rejects.toThrow(ProviderBusy);
@@ -90,7 +90,7 @@ test.for([
 });
 
 test("preflight hears of EKS's own upgrades, and of groups with an image of their own", async () => {
-  const { cloud, read } = await drivenCloud('eks');
+  const { cloud, read } = await startCloudWithProvider('eks');
   expect((await read()).findings).toEqual([]);
   await cloud.addPool('baked', { amiType: 'CUSTOM', scalingConfig: { minSize: 0, maxSize: 1, desiredSize: 0 } });
   Object.assign(cloud.cluster, { upgradePolicy: { supportType: 'STANDARD' }, computeConfig: { enabled: true } });
@@ -105,19 +105,19 @@ test("preflight hears of EKS's own upgrades, and of groups with an image of thei
 });
 
 test("a cluster's token is good for that cluster alone", async () => {
-  const { provider, signal } = await drivenCloud('eks');
+  const { provider, signal } = await startCloudWithProvider('eks');
   const token = await (await provider.access({ provider: true }, signal)).tokens.get();
   expect(['shop', 'other'].map((cluster) => isSignedFor(token, cluster, awsSecret))).toEqual([true, false]);
 });
 
 test('readiness issues are a refusal, not a wait', async () => {
-  const { cloud, provider, next, request } = await drivenCloud('eks');
+  const { cloud, provider, next, request } = await startCloudWithProvider('eks');
   cloud.hasReadinessIssues = true;
   await expect(provider.upgradeControlPlane(next, request())).rejects.toThrow(ProviderRejected);
 });
 
 test('a group of Amazon Linux 2 tells where its images end', async () => {
-  const { cloud, read } = await drivenCloud('eks');
+  const { cloud, read } = await startCloudWithProvider('eks');
   await cloud.addPool('old', { amiType: 'AL2_x86_64', scalingConfig: { minSize: 0, maxSize: 1, desiredSize: 0 } });
   expect((await read()).pools.map(({ lastMinor }) => lastMinor)).toEqual([undefined, 32]);
 });

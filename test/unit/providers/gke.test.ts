@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { ProviderBusy } from '../../../src/providers/contract/operations.ts';
 import { strategyOf } from '../../support/clouds/gke.ts';
-import { drivenCloud } from '../../support/clouds/index.ts';
+import { startCloudWithProvider } from '../../support/clouds/index.ts';
 
 test("a cluster is offered its channel's versions, those of extended support included", async () => {
-  const { cloud, provider, signal } = await drivenCloud('gke');
+  const { cloud, provider, signal } = await startCloudWithProvider('gke');
   cloud.cluster.releaseChannel = { channel: 'EXTENDED' };
   expect((await provider.offer(signal)).versions).toEqual(['1.30.14-gke.5', '1.33.4-gke.100']);
 });
@@ -23,7 +23,7 @@ test('sizes and bounds are counted by zone, and no zone of a clone is smaller th
     management: { autoRepair: true, upgradeOptions: { description: 'An upgrade is about to begin.' } },
     maxPodsConstraint: { maxPodsPerNode: '64' },
   };
-  const { cloud, provider, pool, request } = await drivenCloud('gke', { workers });
+  const { cloud, provider, pool, request } = await startCloudWithProvider('gke', { workers });
   await cloud.autoscale('workers', [3, 0]);
   const blue = await pool();
   expect(blue).toMatchObject({ size: 3, autoscaling: { min: 2, max: 6 } });
@@ -47,7 +47,7 @@ test('sizes and bounds are counted by zone, and no zone of a clone is smaller th
 
 test('bounds on the whole pool come back as such', async () => {
   const autoscaling = { enabled: true, totalMinNodeCount: 1, totalMaxNodeCount: 5, locationPolicy: 'ANY' };
-  const { cloud, provider, pool, request } = await drivenCloud('gke', { workers: { autoscaling } });
+  const { cloud, provider, pool, request } = await startCloudWithProvider('gke', { workers: { autoscaling } });
   const before = await pool();
   cloud.cluster.resourceLabels = { team: 'shop' };
   const set = async (bounds) => {
@@ -73,13 +73,13 @@ test('bounds on the whole pool come back as such', async () => {
 });
 
 test('an Autopilot cluster has only a control plane', async () => {
-  const { cloud, read } = await drivenCloud('gke');
+  const { cloud, read } = await startCloudWithProvider('gke');
   cloud.cluster.autopilot = { enabled: true };
   expect(await read()).toMatchObject({ controlPlane: { state: 'Ready' }, pools: [] });
 });
 
 test("preflight hears of GKE's own upgrades, unless an exclusion holds them back", async () => {
-  const { cloud, read } = await drivenCloud('gke', { workers: { management: { autoUpgrade: true } } });
+  const { cloud, read } = await startCloudWithProvider('gke', { workers: { management: { autoUpgrade: true } } });
   const said = async () => (await read()).findings.map(({ message }) => message).join('\n');
   expect(await said()).toContain(
     'node-pools update workers --cluster shop --project retail --location europe-west9 --no-enable-autoupgrade',
@@ -96,7 +96,7 @@ test("preflight hears of GKE's own upgrades, unless an exclusion holds them back
 });
 
 test("GKE's own blue-green waits in its soak, and goes back or on as it is told", async () => {
-  const { cloud, provider, pool, next, request } = await drivenCloud('gke', { controlPlane: '1.34.3' });
+  const { cloud, provider, pool, next, request } = await startCloudWithProvider('gke', { controlPlane: '1.34.3' });
   const { start, complete, rollBack } = provider.nativeBlueGreen;
   const kubelets = () => cloud.machines.all.map(({ version }) => version.slice(0, 5));
   async function soak() {
@@ -130,7 +130,10 @@ test("GKE's own blue-green waits in its soak, and goes back or on as it is told"
 
 test('Rolling is a surge upgrade whatever the pool was set to, and shares become counts', async () => {
   const workers = { upgradeSettings: { strategy: 'BLUE_GREEN' }, initialNodeCount: 3 };
-  const { cloud, provider, pool, next, request } = await drivenCloud('gke', { controlPlane: '1.34.3', workers });
+  const { cloud, provider, pool, next, request } = await startCloudWithProvider('gke', {
+    controlPlane: '1.34.3',
+    workers,
+  });
   await provider.upgradePool(await pool(), { version: next, maxSurge: '25%', maxUnavailable: '25%' }, request());
   const { upgradeSettings } = cloud.writes[0].body;
   expect([strategyOf(upgradeSettings), upgradeSettings.maxSurge, upgradeSettings.maxUnavailable]).toEqual([

@@ -151,7 +151,7 @@ test('a reader that has fallen far behind is told to read again, and not everyth
   const feed = new ChangeFeed(simulation.runtime.kinds);
   const events = feed.follow(simulation.runtime);
   await events.next();
-  for (let count = 0; count < 10_000; count++) feed.tell(newDelivery('widget/w', `cluster-${count}`));
+  for (let count = 0; count < 10_000; count++) feed.notify(newDelivery('widget/w', `cluster-${count}`));
   const next = events.next();
   await expect.poll(() => simulation.clock.tick(simulation.clock.now() + 1000)).toBe(true);
   expect((await next).value).toEqual({ type: 'reset', time: expect.any(String) });

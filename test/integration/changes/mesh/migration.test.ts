@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { sections } from '../../../../src/changes/mesh/decide/fleet/conditions.ts';
 import { history } from '../../../../src/operations/status/history.ts';
 import { simulateMesh } from '../../../support/simulation/mesh.ts';
-import { atNight, needs, nights, order, pause } from '../../../support/simulation/mesh-scenes.ts';
+import { atNight, attentionItems, nights, order, pause } from '../../../support/simulation/mesh-setup.ts';
 
 const automatic = { fleets: [{ name: 'retail', strategy: 'Automatic' }] };
 const deferred = { fleets: [{ name: 'retail', strategy: 'Deferred' }] };
@@ -52,7 +52,7 @@ describe('an Automatic fleet', () => {
     expect((await simulation.conditions()).a).toMatchObject({ code: 'STALLED', severity: 'WARNING' });
     await simulation.until('2027-03-03T12:00:00Z');
     expect((await simulation.conditions()).a).toMatchObject({ code: 'STALLED', severity: 'ERROR' });
-    expect(await needs(simulation)).toEqual(['Stalled a']);
+    expect(await attentionItems(simulation)).toEqual(['Stalled a']);
     simulation.clusters.get('a').change({ isBroken: false });
     await simulation.run('1h');
     expect(simulation.restarts('a')).toEqual(['03-02T02:00 api new', '03-03T12:10 web new']);
@@ -187,7 +187,7 @@ describe('an Automatic fleet', () => {
     simulation.clusters.get('a').change({ isBroken: true });
     await simulation.run('1d');
     expect(await simulation.rollout('retail')).toMatchObject({ reason: 'NotReadyForPass' });
-    expect(await needs(simulation)).toEqual(['Unhealthy a']);
+    expect(await attentionItems(simulation)).toEqual(['Unhealthy a']);
     await simulation.control('rollback');
     await simulation.run('1h');
     expect(simulation.restarts('a').at(-1)).toBe('03-03T20:00 web old');
@@ -201,7 +201,7 @@ describe('an Automatic fleet', () => {
     await simulation.run('1h');
     await stop(simulation);
     await simulation.run('1h');
-    expect([simulation.controller.outlook(), await needs(simulation)]).toEqual(['done', []]);
+    expect([simulation.controller.outlook(), await attentionItems(simulation)]).toEqual(['done', []]);
     await start(simulation);
     await simulation.run('1h');
     expect(['a', 'b'].map(simulation.restarts)).toEqual([

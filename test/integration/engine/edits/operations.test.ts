@@ -5,12 +5,12 @@ import { attention } from '../../../../src/operations/overview/attention.ts';
 import { plan } from '../../../../src/operations/plan/plan.ts';
 import { tidy } from '../../../../src/operations/run/housekeeping.ts';
 import { bundleOf } from '../../../support/inputs/bundles.ts';
-import { delivered, resized, valuesOf, versionsOf } from '../../../support/simulation/input-edits.ts';
+import { deliveredFleet, resizedCluster, valuesOf, versionsOf } from '../../../support/simulation/input-edits.ts';
 import { secret } from '../../../support/simulation/simulation.ts';
 
 describe('the controls', () => {
   test('pause, resume, complete and roll back an edit', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.apply(secret('shared', 'a2'));
     await simulation.control('pause');
     await simulation.run('3h');
@@ -29,7 +29,7 @@ describe('the controls', () => {
   });
 
   test('skip a cluster for an edit alone, which it gets when it returns', async () => {
-    const simulation = await delivered({ clusters: ['dev-1', 'dev-2', 'int-1', 'ope-1'] });
+    const simulation = await deliveredFleet({ clusters: ['dev-1', 'dev-2', 'int-1', 'ope-1'] });
     simulation.clusters.get('dev-2').change({ reachable: false });
     await simulation.apply(secret('shared', 'a2'));
     await simulation.run('3h');
@@ -43,7 +43,7 @@ describe('the controls', () => {
   });
 
   test('pause a revision and an edit together, and roll back the one that is named', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.edit({ version: 'v2' });
     await simulation.apply(secret('shared', 'a2'));
     expect((await simulation.control('pause')).rollouts.map(({ revision }) => revision)).toEqual([3, 2]);
@@ -56,7 +56,7 @@ describe('the controls', () => {
 });
 
 test('a plan gives the times of an edit, and stores nothing', async () => {
-  const simulation = await delivered();
+  const simulation = await deliveredFleet();
   const before = await simulation.store.secrets.list();
   const { rollouts } = await plan(simulation.runtime, {
     bundle: await bundleOf(simulation.runtime, [secret('shared', 'a2')]),
@@ -70,7 +70,7 @@ test('a plan gives the times of an edit, and stores nothing', async () => {
 });
 
 test('a state that has pinned nothing is pinned before `apply` overwrites what it runs', async () => {
-  const simulation = await delivered();
+  const simulation = await deliveredFleet();
   simulation.kill();
   const { store, referee } = simulation;
   for (const each of [...referee.all('Rollout'), ...referee.all('Delivery')]) {
@@ -80,14 +80,14 @@ test('a state that has pinned nothing is pinned before `apply` overwrites what i
   for (const { name } of await store.secrets.list())
     if (!(name in simulation.secrets)) await store.secrets.delete(name);
 
-  await simulation.apply(secret('shared', 'broken'), resized(simulation, 'ope-1', 'xl'));
+  await simulation.apply(secret('shared', 'broken'), resizedCluster(simulation, 'ope-1', 'xl'));
   await simulation.run('3h');
   expect(valuesOf(simulation, 'shared')).toBe('a1 a1 a1');
   expect(simulation.clusters.get('ope-1').writes).toHaveLength(2);
 });
 
 test('housekeeping keeps the copy of a value for as long as a rollout pins it', async () => {
-  const simulation = await delivered({ widget: { onSecretChange: 'Immediate' } });
+  const simulation = await deliveredFleet({ widget: { onSecretChange: 'Immediate' } });
   await simulation.apply(secret('shared', 'a2'));
   await simulation.run('2d');
   await tidy(simulation.runtime);
@@ -98,7 +98,7 @@ test('housekeeping keeps the copy of a value for as long as a rollout pins it', 
 });
 
 test('a halted edit is counted by the metrics, and listed among what needs attention', async () => {
-  const simulation = await delivered();
+  const simulation = await deliveredFleet();
   await simulation.apply(secret('shared', 'broken'));
   await simulation.run('1h');
   expect(
@@ -113,8 +113,8 @@ test('a halted edit is counted by the metrics, and listed among what needs atten
 });
 
 test('old edits are deleted, and clusters keep their values', async () => {
-  const simulation = await delivered({ stages: { dev: {}, int: {}, ope: {} } });
-  await simulation.apply(secret('own', 'b2'), resized(simulation, 'ope-1', 'xl'));
+  const simulation = await deliveredFleet({ stages: { dev: {}, int: {}, ope: {} } });
+  await simulation.apply(secret('own', 'b2'), resizedCluster(simulation, 'ope-1', 'xl'));
   for (let count = 2; count <= 15; count++) {
     await simulation.run('10m');
     await simulation.apply(secret('shared', count === 3 ? 'broken' : `a${count}`));

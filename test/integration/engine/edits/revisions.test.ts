@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import {
-  delivered,
+  deliveredFleet,
   inputs,
   statesOf,
   valuesOf,
@@ -17,7 +17,7 @@ describe('an edit carries no unproven revision along', () => {
   };
   test.each(Object.keys(cases))('that %s', async (name) => {
     const [options, fields, versions] = cases[name];
-    const simulation = await delivered(options);
+    const simulation = await deliveredFleet(options);
     await simulation.edit({ version: 'v2', ...fields });
     await simulation.run('3h');
     await simulation.apply(secret('shared', 'a2'));
@@ -28,7 +28,7 @@ describe('an edit carries no unproven revision along', () => {
   });
 
   test('that is soaking, nor does it start that soak again', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.edit({ version: 'v2' });
     await simulation.run('30m');
     await simulation.apply(secret('own', 'b2'));
@@ -39,7 +39,7 @@ describe('an edit carries no unproven revision along', () => {
   });
 
   test('that was rolled back', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.edit({ version: 'v2' });
     await simulation.run('3h');
     await simulation.control('rollback');
@@ -50,7 +50,7 @@ describe('an edit carries no unproven revision along', () => {
   });
 
   test('nor the Secret that came with it', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.edit({ version: 'v2', promoteThrough: 'dev' }, secret('shared', 'a2'));
     await simulation.apply(secret('own', 'b2'));
     await simulation.run('3h');
@@ -58,7 +58,7 @@ describe('an edit carries no unproven revision along', () => {
   });
 
   test('when one cluster is told to try the edit again', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.edit({ version: 'broken' });
     await simulation.run('1h');
     await simulation.apply(secret('shared', 'broken-too'));
@@ -76,7 +76,7 @@ describe('an edit carries no unproven revision along', () => {
 
 describe('an edit of what a halted revision failed on sends that revision out again', () => {
   test('after a first install', async () => {
-    const simulation = await delivered({ widget: { secrets: [] } });
+    const simulation = await deliveredFleet({ widget: { secrets: [] } });
     await simulation.delete('widget', 'w');
     await simulation.run('3h');
     await simulation.edit(inputs, secret('shared', 'broken'));
@@ -87,7 +87,7 @@ describe('an edit of what a halted revision failed on sends that revision out ag
   });
 
   test('if the Secret came with the revision', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.edit({ version: 'v2' }, secret('shared', 'broken'));
     await simulation.run('1h');
     await simulation.apply(secret('shared', 'a2'));
@@ -100,7 +100,7 @@ describe('an edit of what a halted revision failed on sends that revision out ag
 
 describe('a revision does not reach production with a value that was corrected on its way', () => {
   test('if it took that value over from a halted edit', async () => {
-    const simulation = await delivered(withApproval);
+    const simulation = await deliveredFleet(withApproval);
     await simulation.apply(secret('shared', 'broken'));
     await simulation.run('1h');
     await simulation.edit({ version: 'v2' });
@@ -118,7 +118,7 @@ describe('a revision does not reach production with a value that was corrected o
   });
 
   test('if it passed the earlier stages together with the edit', async () => {
-    const simulation = await delivered(withApproval);
+    const simulation = await deliveredFleet(withApproval);
     await simulation.edit({ version: 'v2' });
     await simulation.run('5m');
     await simulation.apply(secret('shared', 'a2'));
@@ -134,7 +134,7 @@ describe('a revision does not reach production with a value that was corrected o
 });
 
 test('the fix of a halted edit does not queue behind the revision that the edit broke', async () => {
-  const simulation = await delivered({ widget: { onFailure: 'Halt', onNewRevision: 'Queue' } });
+  const simulation = await deliveredFleet({ widget: { onFailure: 'Halt', onNewRevision: 'Queue' } });
   await simulation.edit({ version: 'v2' });
   await simulation.run('5m');
   await simulation.apply(secret('shared', 'broken'));
@@ -145,7 +145,7 @@ test('the fix of a halted edit does not queue behind the revision that the edit 
 });
 
 test('two edits that stall on the same cluster do not take it from each other', async () => {
-  const simulation = await delivered({ stages: { ope: {} }, clusters: ['ope-1'] });
+  const simulation = await deliveredFleet({ stages: { ope: {} }, clusters: ['ope-1'] });
   simulation.hooks.observing = () => Promise.reject(new Fault('it cannot be read'));
   await simulation.apply(secret('shared', 'a2'));
   await simulation.apply(secret('own', 'b2'));
@@ -160,7 +160,7 @@ test('two edits that stall on the same cluster do not take it from each other', 
 });
 
 test('a Secret that follows its change into a hub belongs to the new revision', async () => {
-  const simulation = await delivered({ settleMs: 30_000 });
+  const simulation = await deliveredFleet({ settleMs: 30_000 });
   const { store, kind } = simulation;
   const widget = await store.get(kind.type, 'w');
   await store.update({ ...widget, spec: { ...widget.spec, version: 'v2' } });

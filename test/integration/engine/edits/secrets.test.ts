@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { why } from '../../../../src/operations/status/why.ts';
 import { resource } from '../../../support/cli/workspace.ts';
 import {
-  delivered,
+  deliveredFleet,
   inputs,
   onlyOpe,
   statesOf,
@@ -14,7 +14,7 @@ import { secret } from '../../../support/simulation/simulation.ts';
 
 describe('an edited Secret', () => {
   test('goes stage by stage, with each soak and approval', async () => {
-    const simulation = await delivered(withApproval);
+    const simulation = await deliveredFleet(withApproval);
     await simulation.apply(secret('shared', 'a2'));
     await simulation.run('59m');
     expect(valuesOf(simulation, 'shared')).toBe('a2 a1 a1');
@@ -30,7 +30,7 @@ describe('an edited Secret', () => {
   });
 
   test.each(['broken', 'late'])('that is %s halts in the first stage, which goes back', async (value) => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.apply(secret('shared', value));
     await simulation.run('5h');
     expect(valuesOf(simulation, 'shared')).toBe('a1 a1 a1');
@@ -46,7 +46,7 @@ describe('an edited Secret', () => {
 
   test('is held by a gate, and taken back when that fails', async () => {
     const gates = [{ name: 'probe', http: { url: 'http://127.0.0.1' }, failureLimit: 0 }];
-    const simulation = await delivered({ widget: { gates } });
+    const simulation = await deliveredFleet({ widget: { gates } });
     simulation.clusters.get('dev-1').gate = 'Failed';
     await simulation.apply(secret('shared', 'a2'));
     await simulation.run('5h');
@@ -55,7 +55,7 @@ describe('an edited Secret', () => {
   });
 
   test('that is reverted after a halt needs neither a write nor an approval', async () => {
-    const simulation = await delivered(withApproval);
+    const simulation = await deliveredFleet(withApproval);
     await simulation.apply(secret('shared', 'broken'));
     await simulation.run('1h');
     const writes = () => [...simulation.clusters.values()].flatMap((each) => each.writes).length;
@@ -66,14 +66,14 @@ describe('an edited Secret', () => {
   });
 
   test('makes no rollout if only a key that nobody reads has changed', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.apply({ ...secret('shared'), stringData: { value: 'a1', other: 'new' } });
     await simulation.run('1h');
     expect(await statesOf(simulation)).toEqual(['1 Done']);
   });
 
   test('of one stage waits for no other, not even while a shared edit soaks there', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.apply(secret('shared', 'a2'));
     await simulation.run('5m');
     await simulation.apply(secret('own', 'b2'));
@@ -84,7 +84,7 @@ describe('an edited Secret', () => {
   });
 
   test('is found when it was stored behind the back of `apply`, together with what follows within moments', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     for (const [name, value] of Object.entries({ own: 'b2', shared: 'a2' })) {
       simulation.secrets[name] = value;
       await simulation.store.secrets.put({ name, data: { value } });
@@ -97,7 +97,7 @@ describe('an edited Secret', () => {
   });
 
   test('goes everywhere at once with onSecretChange: Immediate, and stays when that is removed', async () => {
-    const simulation = await delivered({ widget: { onSecretChange: 'Immediate' } });
+    const simulation = await deliveredFleet({ widget: { onSecretChange: 'Immediate' } });
     await simulation.apply(secret('shared', 'a2'));
     await simulation.run('2m');
     expect(valuesOf(simulation, 'shared')).toBe('a2 a2 a2');
@@ -108,7 +108,7 @@ describe('an edited Secret', () => {
   });
 
   test('reaches a cluster that joins as far as its stage has passed it', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.apply(secret('shared', 'a2'));
     await simulation.run('70m');
     await simulation.apply(simulation.cluster('dev-2'), simulation.cluster('ope-2'));
@@ -118,7 +118,7 @@ describe('an edited Secret', () => {
   });
 
   test('that comes with a revision goes with it, and comes back with it', async () => {
-    const simulation = await delivered();
+    const simulation = await deliveredFleet();
     await simulation.edit({ version: 'v2' }, secret('shared', 'a2'));
     await simulation.run('3h');
     expect(await statesOf(simulation)).toEqual(['2 Done']);
@@ -128,7 +128,7 @@ describe('an edited Secret', () => {
   });
 
   test('waits for the same edit of a change that it comes after', async () => {
-    const simulation = await delivered({ widget: { clusterSelector: onlyOpe } });
+    const simulation = await deliveredFleet({ widget: { clusterSelector: onlyOpe } });
     const earlier = {
       clusterSelector: { matchLabels: { stage: 'dev' } },
       sequence: 'standard',

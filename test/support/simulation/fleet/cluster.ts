@@ -36,7 +36,7 @@ export class Cluster {
   /** Is `{ onMiss }` while the watches are silent and reads return `lastSeen`. */
   silence = undefined;
   /** Is `{ kind, since }` while the network to the cluster has a fault. */
-  trouble = undefined;
+  networkFault = undefined;
   /** Holds `{ state, until }` from before each change, while calls to the cluster are slow. */
   superseded = [];
   /** Every gate returns this result for the cluster. */
@@ -70,7 +70,7 @@ export class Cluster {
   /** Every edit goes through here, so that Kubernetes' controllers and the watches follow it. */
   change(edit = () => {}) {
     this.lastSeen ??= structuredClone(this.state);
-    if (this.trouble?.kind === 'slowness')
+    if (this.networkFault?.kind === 'slowness')
       this.superseded.push({ state: structuredClone(this.state), until: this.clock.now() });
     const result = edit(this.state);
     this.#reconcile();

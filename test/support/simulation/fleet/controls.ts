@@ -18,9 +18,9 @@ export const controls = {
   rollback: send('rollback'),
   complete: send('complete'),
   skip: send('skip', ({ cluster }) => ({ cluster })),
-  'a gate fails'({ world }, { cluster: name, ms }) {
-    const cluster = Object.assign(world.clusters.get(name), { gate: 'Failed' });
-    world.after(ms, () => Object.assign(cluster, { gate: 'Passed' }));
+  'a gate fails'({ simulation }, { cluster: name, ms }) {
+    const cluster = Object.assign(simulation.clusters.get(name), { gate: 'Failed' });
+    simulation.after(ms, () => Object.assign(cluster, { gate: 'Passed' }));
   },
   'pause all': ({ operator }) => operator.attempt('pauses all', pauseAll),
   'pause a cluster': ({ operator }, { cluster }) =>
@@ -29,10 +29,10 @@ export const controls = {
     operator.attempt(`switches an addon off on ${cluster}`, (runtime) =>
       disableAddon(runtime, { cluster, addon: count % 2 ? 'base' : 'app' }),
     ),
-  'observe a cluster': ({ operator, world }, { cluster }) =>
+  'observe a cluster': ({ operator, simulation }, { cluster }) =>
     operator.apply(`${cluster} as observed`, [
       clusterFile(
-        world.fleet.clusters.find(({ name }) => name === cluster),
+        simulation.fleet.clusters.find(({ name }) => name === cluster),
         'Observe',
       ),
     ]),

@@ -8,28 +8,28 @@ import { changeFile, changes, fleetFiles, inputFiles } from './files.ts';
 
 /** Plays the person who keeps the fleet's files and sends the controls, through the real operations. */
 export class Operator {
-  world;
+  simulation;
   /** Holds the version that the files give for each change that is not deleted. */
   versions = {};
   /** Holds every version that was written of each change, with its flaw. */
-  editions = Object.fromEntries(Object.keys(changes).map((id) => [id, []]));
+  versionHistory = Object.fromEntries(Object.keys(changes).map((id) => [id, []]));
   #inputEdits = 0;
 
-  constructor(world) {
-    this.world = world;
+  constructor(simulation) {
+    this.simulation = simulation;
   }
 
   /** Runs an operation, and returns whether it was accepted. */
   async attempt(what, operation) {
-    const { world } = this;
-    if (world.process?.feed.isHeld) world.isInformed = false;
-    world.note(`OPERATOR ${what}`);
+    const { simulation } = this;
+    if (simulation.process?.feed.isHeld) simulation.isInformed = false;
+    simulation.note(`OPERATOR ${what}`);
     try {
-      await operation(world.runtime);
+      await operation(simulation.runtime);
       return true;
     } catch (error) {
       if (!(error instanceof Refused || error instanceof InvalidInput)) throw error;
-      world.note(`refused: ${error.message}`);
+      simulation.note(`refused: ${error.message}`);
       return false;
     }
   }
@@ -41,15 +41,15 @@ export class Operator {
   }
 
   async applyAll() {
-    const { fleet } = this.world;
+    const { fleet } = this.simulation;
     const files = Object.entries(this.versions).map(([id, version]) => changeFile(id, version, fleet));
     if (!(await this.apply('all files', [...fleetFiles(fleet), ...files]))) throw new Error('the files were refused');
   }
 
   /** Puts a new version in the files, without applying it. */
   write(id, flaw = undefined) {
-    const version = changes[id].version(this.editions[id].length + 1, flaw);
-    this.editions[id].push({ version, flaw });
+    const version = changes[id].version(this.versionHistory[id].length + 1, flaw);
+    this.versionHistory[id].push({ version, flaw });
     this.versions[id] = version;
   }
 
@@ -60,17 +60,17 @@ export class Operator {
 
   /** Gives the Secret `token` or the label `size` a new value in the files, without applying it. */
   writeInput(name, flaw = undefined) {
-    this.world.fleet.inputs[name] = `${flaw ?? name}-${++this.#inputEdits}`;
+    this.simulation.fleet.inputs[name] = `${flaw ?? name}-${++this.#inputEdits}`;
   }
 
   editInput(name, flaw = undefined) {
     this.writeInput(name, flaw);
-    return this.apply(`${name} ${this.world.fleet.inputs[name]}`, inputFiles(this.world.fleet));
+    return this.apply(`${name} ${this.simulation.fleet.inputs[name]}`, inputFiles(this.simulation.fleet));
   }
 
   /** Applies a good version. With `onNewRevision: Queue`, a stalled rollout blocks the next until it is cancelled. */
   async repair(id) {
-    const { fleet, referee } = this.world;
+    const { fleet, referee } = this.simulation;
     const isStalled = ({ state, reason } = {}) =>
       state === 'Stalled' || (state === 'Waiting' && reason === 'Unhealthy');
     const hasStalled = referee.all('Delivery').some(({ spec, status }) => spec.change === id && isStalled(status));
@@ -79,15 +79,15 @@ export class Operator {
       .filter(({ spec, status }) => spec.change === id && !spec.edit && status?.state === 'Progressing');
     for (const { spec } of hasStalled && fleet.travel[id].onNewRevision ? moving : [])
       await this.control('cancel', { change: id, scope: spec.scope, revision: spec.revision });
-    for (const name of this.world.conduct.forgotten) this.#freeReleases(this.world.clusters.get(name));
-    this.restartBrokenProxies(this.world.clusters.keys());
+    for (const name of this.simulation.writeRules.forgotten) this.#freeReleases(this.simulation.clusters.get(name));
+    this.restartBrokenProxies(this.simulation.clusters.keys());
     await this.edit(id);
   }
 
   /** Restarts broken proxies as a person must, because Sluice restarts nothing once a migration is finalized. */
   restartBrokenProxies(names) {
     const isBroken = ({ hasBrokenProxy }) => hasBrokenProxy;
-    for (const cluster of [...names].map((name) => this.world.clusters.get(name)))
+    for (const cluster of [...names].map((name) => this.simulation.clusters.get(name)))
       if (!cluster.state.releases['istiod-old'] && cluster.state.pods.some(isBroken))
         cluster.change(() => cluster.removePods(isBroken));
   }
@@ -101,7 +101,7 @@ export class Operator {
   }
 
   revert(id) {
-    this.versions[id] = (this.editions[id].at(-2) ?? this.editions[id][0]).version;
+    this.versions[id] = (this.versionHistory[id].at(-2) ?? this.versionHistory[id][0]).version;
     return this.#applyChange(id);
   }
 
@@ -112,7 +112,7 @@ export class Operator {
   }
 
   isFlawed(id) {
-    return this.editions[id].some(({ version, flaw }) => flaw && version === this.versions[id]);
+    return this.versionHistory[id].some(({ version, flaw }) => flaw && version === this.versions[id]);
   }
 
   control(name, request) {
@@ -121,7 +121,7 @@ export class Operator {
 
   /** Sends the approvals that Sluice's messages ask for, and returns whether there were any. */
   async approveAll() {
-    const { referee } = this.world;
+    const { referee } = this.simulation;
     let hasApproved = false;
     for (const { spec, status } of [...referee.all('Rollout'), ...referee.all('Delivery')]) {
       const [, change, stage, revision] =
@@ -136,7 +136,7 @@ export class Operator {
 
   /** Ends every pause and kill switch. */
   async releaseAll() {
-    const { referee } = this.world;
+    const { referee } = this.simulation;
     if (referee.all('Pause').length > 0) await this.attempt('resumes all', resumeAll);
     for (const { metadata } of referee.all('Cluster').filter((each) => each.metadata.annotations)) {
       const cluster = metadata.name;
@@ -153,6 +153,6 @@ export class Operator {
   }
 
   #applyChange(id) {
-    return this.apply(`${id} ${this.versions[id]}`, [changeFile(id, this.versions[id], this.world.fleet)]);
+    return this.apply(`${id} ${this.versions[id]}`, [changeFile(id, this.versions[id], this.simulation.fleet)]);
   }
 }

@@ -32,7 +32,7 @@ function checkWork(records, name, after) {
 
 function checkWindow(records, name, { exempt }) {
   const { spec, status } = records.cluster(name);
-  const isOpen = records.referee.ground.isInWindow(spec.maintenancePolicy);
+  const isOpen = records.referee.environment.isInWindow(spec.maintenancePolicy);
   if (isOpen !== undefined)
     records.require('work starts inside a window', isOpen || (exempt && !status.onboarded), name);
 }

@@ -120,7 +120,7 @@ export class InputHistory {
   }
 
   #open(key, spec) {
-    const secrets = { ...this.#referee.ground.secrets };
+    const secrets = { ...this.#referee.environment.secrets };
     const labels = new Map(this.#referee.all('Cluster').map((each) => [each.metadata.name, this.#labelsOf(each)]));
     // The Rollouts of one revision are created one scope after another.
     const sibling = this.rollouts.findLast(

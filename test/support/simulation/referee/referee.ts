@@ -26,21 +26,21 @@ export class Referee {
   checks = {};
   /** Lists the periods in which no controller ran. */
   outages = [];
-  ground;
+  environment;
   inputs = new InputHistory(this);
   #stored = new Map();
   #firstSeen = new Map();
   #watching = new AbortController();
   #records;
 
-  constructor(ground) {
-    this.ground = ground;
-    this.#records = new Map(ground.subjects.map((subject) => [subject.id, new Records(subject, this)]));
+  constructor(environment) {
+    this.environment = environment;
+    this.#records = new Map(environment.subjects.map((subject) => [subject.id, new Records(subject, this)]));
   }
 
   /** Starts watching the store. Call it again when the store has been replaced. */
   start() {
-    const { store, kinds } = this.ground;
+    const { store, kinds } = this.environment;
     this.stop();
     this.#stored.clear();
     this.#watching = new AbortController();
@@ -53,7 +53,7 @@ export class Referee {
   }
 
   get now() {
-    return this.ground.clock.now();
+    return this.environment.clock.now();
   }
 
   require(rule, holds, detail) {
@@ -80,14 +80,14 @@ export class Referee {
 
   controllerStopped() {
     if (this.outages.at(-1)?.to !== undefined || this.outages.length === 0)
-      this.outages.push({ from: this.now, offset: this.ground.wall.now() - this.now });
+      this.outages.push({ from: this.now, offset: this.environment.wall.now() - this.now });
   }
 
   controllerStarted() {
     const outage = this.outages.at(-1);
     if (!outage || outage.to !== undefined) return;
     // A process measures an outage by its clock, and cannot tell that the clock was set back meanwhile.
-    const setBackMs = Math.max(0, outage.offset - (this.ground.wall.now() - this.now));
+    const setBackMs = Math.max(0, outage.offset - (this.environment.wall.now() - this.now));
     Object.assign(outage, { to: this.now, setBackMs });
   }
 
@@ -135,11 +135,11 @@ export class Referee {
     if (type === 'removed') this.#stored.get(kind).delete(metadata.name);
     else this.#stored.get(kind).set(metadata.name, resource);
     if (type === 'put') this.inputs.receive(resource);
-    this.ground.onStored?.(type, resource);
+    this.environment.onStored?.(type, resource);
     const timestamps =
       kind === 'Rollout' ? (status?.stages ?? []).flatMap(({ start, soak }) => [start, soak?.start]) : [];
     for (const each of timestamps)
       if (each && !this.#firstSeen.has(each))
-        this.#firstSeen.set(each, Date.parse(each) + this.now - this.ground.wall.now());
+        this.#firstSeen.set(each, Date.parse(each) + this.now - this.environment.wall.now());
   }
 }

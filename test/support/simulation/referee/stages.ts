@@ -35,13 +35,17 @@ function checkOpening(records, rollout, stage, upToIt) {
   const wasEnded = spec.completed?.some(({ pass }) => pass === record.pass);
   const holdMs = subject.holdMs(record.pass);
   if (holdMs && previous && previous.pass !== record.pass && spec.content && !wasEnded)
-    records.require('a pass waits out its hold', referee.ground.wall.now() >= Date.parse(previous.end) + holdMs, title);
+    records.require(
+      'a pass waits out its hold',
+      referee.environment.wall.now() >= Date.parse(previous.end) + holdMs,
+      title,
+    );
 }
 
 function checkPassing(records, rollout, stage, record) {
   const { spec } = rollout;
   const title = titleOf(rollout, stage);
-  const judged = records
+  const judgeSample = records
     .members(spec.scope, stage)
     .filter(
       (name) =>
@@ -52,7 +56,7 @@ function checkPassing(records, rollout, stage, record) {
         !records.hasFailed(rollout, name),
     );
   records.require('a stage passes within maxFailures', records.isWithinBudget(rollout, stage), title);
-  for (const name of judged) {
+  for (const name of judgeSample) {
     const isAhead = records.delivery(name)?.status?.wanted?.revision > spec.revision;
     const isSound = isAhead || records.isSound(name, rollout, record.pass);
     records.require('a stage passes only when its clusters really are healthy', isSound, `${title}, ${name}`);
@@ -61,7 +65,7 @@ function checkPassing(records, rollout, stage, record) {
   const mayBeShort =
     wasCut || spec.expedite?.soak || stage.soak?.includes('bd') || stage.gates?.some(({ passAfter }) => passAfter);
   const soak = stage.soak ?? (stage === records.stages.at(-1) ? undefined : '1m');
-  if (judged.length === 0 || !soak || mayBeShort || !records.subject.soaks(record.pass)) return;
+  if (judgeSample.length === 0 || !soak || mayBeShort || !records.subject.soaks(record.pass)) return;
   const starts = [record.start, record.soak?.start].map((each) => records.referee.trueTimeOf(each));
   const observedMs = observedSince(records, Math.max(...starts));
   records.require('a soak lasts its time, observed', observedMs >= parseDuration(soak), title);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { summarizeScopes } from '../../../../src/engine/ordering/scopes.ts';
 import { simulateMesh } from '../../../support/simulation/mesh.ts';
-import { atNight, needs, nights, order, pause } from '../../../support/simulation/mesh-scenes.ts';
+import { atNight, attentionItems, nights, order, pause } from '../../../support/simulation/mesh-setup.ts';
 
 describe('a scheduled fleet', () => {
   const scheduled = (fleets, more) =>
@@ -57,7 +57,7 @@ describe('a scheduled fleet', () => {
       retail: { code: 'COMPATIBLE', details: 'It is scheduled once these are compatible, or deferred: bank.' },
       bank: { code: 'INCOMPATIBLE' },
     });
-    expect(await needs(simulation)).toEqual(['Blocked b']);
+    expect(await attentionItems(simulation)).toEqual(['Blocked b']);
     pause(simulation, 'b', false);
     await simulation.skipTo('2027-03-13');
     await simulation.until('2027-03-16T00:00:00Z');

@@ -28,7 +28,7 @@ async function fleetWithWidget(stage = {}) {
       const needs = (await attention(fleet.runtime)).items.filter(({ need }) => need !== 'NotDriven');
       const shown = JSON.stringify([await fleet.status(), await fleet.store.audit.list({ limit: 1000 })]);
       return [
-        ...hook.told(),
+        ...hook.summaries(),
         ...needs.map(({ need }) => `needs ${need}`),
         ...(unreachable > 0 ? ['metric unreachable'] : []),
         ...changes.flatMap(({ change, blocked }) => (blocked > 0 ? `metric blocked ${change}` : [])),
@@ -71,7 +71,7 @@ test('requests that fail while the API server restarts, though its probe passes,
   await runAndSend(fleet, '5m');
   expect(await fleet.alarms()).toEqual([]);
   await runAndSend(fleet, '10m');
-  expect(fleet.hook.told()).toEqual(['Stalled 2 all']);
+  expect(fleet.hook.summaries()).toEqual(['Stalled 2 all']);
 });
 
 test('an API server that stays away for over 30 minutes is unreachable, and blocks its stage', async () => {

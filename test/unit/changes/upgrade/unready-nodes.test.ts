@@ -2,8 +2,8 @@
 import { expect, test } from 'vitest';
 import { blueGreenRollbackStep } from '../../../../src/changes/upgrade/decide/pools/rollback.ts';
 import { assembleSnapshot } from '../../../../src/nodes/scheduling/snapshot/snapshot.ts';
-import { fleetOf, untilWebIsEvicted } from '../../../support/simulation/fleet/by-hand.ts';
 import { minutes } from '../../../support/simulation/fleet/files.ts';
+import { fleetOf, untilWebIsEvicted } from '../../../support/simulation/fleet/scripted.ts';
 
 const newNodeOf = ({ state }) =>
   state.nodes.find(
@@ -15,17 +15,17 @@ function reportReady(cluster, status) {
   newNodeOf(cluster).status.conditions = [{ type: 'Ready', status, lastTransitionTime }];
 }
 
-async function joinsUnready(world, cluster) {
+async function joinsUnready(simulation, cluster) {
   const fill = cluster.fill.bind(cluster);
   cluster.fill = (pool) => {
     fill(pool);
     if (pool.name === 'main') reportReady(cluster, 'False');
   };
-  await world.runUntil(() => newNodeOf(cluster), 10_000);
+  await simulation.runUntil(() => newNodeOf(cluster), 10_000);
 }
 
-async function failsDuringDrain(world, cluster) {
-  await untilWebIsEvicted(world);
+async function failsDuringDrain(simulation, cluster) {
+  await untilWebIsEvicted(simulation);
   cluster.change(() => reportReady(cluster, 'False'));
 }
 
@@ -33,21 +33,21 @@ test.for([
   ['Rolling', [], joinsUnready],
   ['BlueGreen', ['main'], failsDuringDrain],
 ])('a %s upgrade stalls on an unready node, and goes on once it is Ready', async ([, blueGreenPools, untilUnready]) => {
-  const { world, operator } = await fleetOf(['c0'], { blueGreenPools });
-  const cluster = world.clusters.get('c0');
-  const delivery = () => world.referee.of('upgrade/k8s').delivery('c0').status;
+  const { simulation, operator } = await fleetOf(['c0'], { blueGreenPools });
+  const cluster = simulation.clusters.get('c0');
+  const delivery = () => simulation.referee.of('upgrade/k8s').delivery('c0').status;
   await operator.edit('upgrade/k8s');
-  await untilUnready(world, cluster);
-  await world.run(minutes(1));
+  await untilUnready(simulation, cluster);
+  await simulation.run(minutes(1));
   expect(delivery().state).toBe('Working');
 
-  await world.run(minutes(30));
+  await simulation.run(minutes(30));
   const message = `Node ${newNodeOf(cluster).metadata.name} is not Ready.`;
   expect(delivery()).toMatchObject({ state: 'Stalled', reason: 'AwaitingHealth', message });
-  expect(world.process.controller.outlook()).toBe('stuck');
+  expect(simulation.process.controller.outlook()).toBe('stuck');
 
   cluster.change(() => reportReady(cluster, 'True'));
-  await world.run(minutes(60));
+  await simulation.run(minutes(60));
   expect(delivery().state).toBe('Done');
 });
 

@@ -118,12 +118,12 @@ export async function runHelm(hands, { verb, release: { name }, desired, mark, t
     );
 }
 
-export const addonDriver = (link) => ({
+export const addonDriver = (network) => ({
   decide: decideAddon,
   resolve: async ({ helmCharts }) => ({
     content: { releases: resolveCharts(helmCharts) },
     summary: helmCharts[0].chartVersion,
   }),
-  observe: async (request, wake) => observeReleases(addonReleaseRequestOf(request), await link.read(request, wake)),
-  act: async (request, action) => runHelm(await link.open(request), action),
+  observe: async (request, wake) => observeReleases(addonReleaseRequestOf(request), await network.read(request, wake)),
+  act: async (request, action) => runHelm(await network.open(request), action),
 });

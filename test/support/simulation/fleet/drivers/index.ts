@@ -12,11 +12,11 @@ const drivers = { addon: addonDriver, upgrade: upgradeDriver, mesh: meshDriver, 
  * Returns the kinds with simulated drivers. With no `network` they can only resolve a revision, which is all that an
  * operation needs.
  */
-export const simulatedKinds = (link = undefined) =>
+export const simulatedKinds = (network = undefined) =>
   changeKinds.map((kind) => {
-    const own = drivers[kind.prefix](link);
+    const own = drivers[kind.prefix](network);
     const forget = (id) => {
-      link.forget(id);
+      network.forget(id);
       own.forget?.(id);
     };
     const driver = { preflight: async () => [], ...own, forget };

@@ -39,7 +39,7 @@ function healthIn({ apps, pods }, name) {
   return isWhole ? { state: 'Healthy' } : { state: 'Progressing', message: 'not all its pods are updated and ready' };
 }
 
-export const meshDriver = (link) => ({
+export const meshDriver = (network) => ({
   decide: decideMigration,
   resolve: async ({ from, to }) => ({
     content: { from: from.revision, to: to.revision, oldRelease: from.release, releases: resolveCharts(to.helmCharts) },
@@ -47,8 +47,8 @@ export const meshDriver = (link) => ({
   }),
   async observe(request, wake) {
     const route = migrationRouteOf(request);
-    if (!route) return void link.forget(request.id);
-    const state = await link.read(request, wake);
+    if (!route) return void network.forget(request.id);
+    const state = await network.read(request, wake);
     const mesh = meshOf(state);
     const releaseRequest = meshReleaseRequestOf(request);
     const goal = request.target.intent === 'Deliver' ? route.to : route.from;
@@ -68,7 +68,7 @@ export const meshDriver = (link) => ({
     };
   },
   async act(request, action) {
-    const hands = await link.open(request);
+    const hands = await network.open(request);
     const { cluster, write } = hands;
     if (action.verb === 'helm') await runHelm(hands, action.action);
     if (action.verb === 'uninstall')

@@ -5,12 +5,12 @@ import { taintContentOf } from '../../../../../src/changes/taint/spec/schema.ts'
 import { snapshotOf } from '../objects.ts';
 import { editNode, evictAll } from './nodes.ts';
 
-export const taintDriver = (link) => ({
+export const taintDriver = (network) => ({
   decide: decideTaints,
   resolve: async (spec) => ({ content: taintContentOf(spec), summary: spec.taints[0].value }),
-  observe: async (request, wake) => snapshotOf(await link.read(request, wake)),
+  observe: async (request, wake) => snapshotOf(await network.read(request, wake)),
   async act(request, { verb, nodes, evictions }) {
-    const hands = await link.open(request);
+    const hands = await network.open(request);
     if (verb === 'edit') {
       for (const { name, intent } of nodes)
         await editNode(hands, name, (node) => new PolicyNode(node, policyOf(request)).editFor(intent));

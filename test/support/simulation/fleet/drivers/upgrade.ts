@@ -6,19 +6,20 @@ import { editNode, evictAll } from './nodes.ts';
 import { providerCalls } from './provider.ts';
 
 /** Sends a request to the provider, and returns what the checkpoint must remember of it. */
-async function ask(link, request, call, { accepted } = {}) {
-  const { cluster, write } = await link.open(request);
+async function ask(network, request, call, { accepted } = {}) {
+  const { cluster, write } = await network.open(request);
   const { now } = request;
   const pool = cluster.state.pools.find(({ name }) => name === call.pool?.name);
   // The real driver reads past its watches before it deletes a pool. This driver waits for them.
   const isInUse = call.verb === 'deletePool' && cluster.isStale;
-  if (cluster.trouble?.kind === 'errors' || isInUse) return { accepted, busy: { until: now + 15_000, message: '429' } };
+  if (cluster.networkFault?.kind === 'errors' || isInUse)
+    return { accepted, busy: { until: now + 15_000, message: '429' } };
   const [effect, perform] = providerCalls[call.verb](cluster, call, pool);
-  await link.request(() => write({ what: call.ask, onNodes: true, ...effect }, perform));
+  await network.request(() => write({ what: call.ask, onNodes: true, ...effect }, perform));
   return { accepted: { count: (accepted?.count ?? 0) + 1, at: now } };
 }
 
-export function upgradeDriver(link) {
+export function upgradeDriver(network) {
   const active = new Map();
   return {
     decide: decideUpgrade,
@@ -27,12 +28,12 @@ export function upgradeDriver(link) {
       return { content: { wish: { version }, pinned, before: {} }, summary: version };
     },
     async observe(request, wake) {
-      const state = await link.read(request, wake);
+      const state = await network.read(request, wake);
       const { effort } = upgradeCheckpointOf(request);
       if (request.held || active.get(request.id)?.effort !== effort)
         active.set(request.id, { effort, since: request.now });
       // The provider is read directly, and so is never stale.
-      const { controlPlane, pools } = link.clusterOf(request).state;
+      const { controlPlane, pools } = network.clusterOf(request).state;
       const isAway = request.checkpoint?.controlPlane && controlPlane.state !== 'Ready';
       return {
         inventory: request.finished ? undefined : structuredClone({ controlPlane, pools, maxSkew: 3, findings: [] }),
@@ -46,10 +47,10 @@ export function upgradeDriver(link) {
       const checkpoint = upgradeCheckpointOf(request);
       if (action.verb === 'begin') return undefined;
       if (action.ask) {
-        const answer = await ask(link, request, action, checkpoint.asks[action.ask]);
+        const answer = await ask(network, request, action, checkpoint.asks[action.ask]);
         return { ...checkpoint, asks: { ...checkpoint.asks, [action.ask]: answer } };
       }
-      const hands = await link.open(request);
+      const hands = await network.open(request);
       if (action.verb === 'evict')
         return { ...checkpoint, drain: await evictAll(hands, action.evictions, checkpoint.drain) };
       for (const wish of action.nodes)

@@ -1,7 +1,7 @@
 import { inputEdits, invalidRequests, repairs, specEdits } from './input.ts';
-import { lostEvents, networkTrouble, staleReads } from './network.ts';
+import { lostEvents, networkFaults, staleReads } from './network.ts';
 import { clockJumps, crashes, lostReplies, otherWriters } from './process.ts';
-import { newObjects, storeTrouble } from './state.ts';
+import { newObjects, storeFaults } from './state.ts';
 
 /**
  * Lists every fault in each of its forms. A form is called with `{ simulation, operator }` and the event. The event has
@@ -19,9 +19,9 @@ export const faults = {
   'input edited': inputEdits,
   'fix submitted while unhealthy': repairs,
   'invalid request': invalidRequests,
-  'partition, slowness, 429/5xx, expired credentials': networkTrouble,
+  'partition, slowness, 429/5xx, expired credentials': networkFaults,
   'clock jumps': clockJumps,
-  'full disk, lost or restored store, controller upgrade': storeTrouble,
+  'full disk, lost or restored store, controller upgrade': storeFaults,
 };
 
 export const forms = Object.entries(faults).flatMap(([fault, all]) =>

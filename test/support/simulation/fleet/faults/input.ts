@@ -7,13 +7,13 @@ const isUnderWay = ({ referee }, change) =>
 /** Half of these edits happen while a driver is observing, or between a decision and its storing. */
 const midRollout =
   (edit) =>
-  async ({ world, operator }, event) => {
-    const happen = async () => {
-      const wasUnderWay = isUnderWay(world, event.change);
+  async ({ simulation, operator }, event) => {
+    const applyEdit = async () => {
+      const wasUnderWay = isUnderWay(simulation, event.change);
       if ((await edit(operator, event)) && wasUnderWay) event.struck();
     };
-    if (event.count % 2) return happen();
-    world.traps.set('observation', event.count, happen);
+    if (event.count % 2) return applyEdit();
+    simulation.pendingFaults.set('observation', event.count, applyEdit);
   };
 
 const flaws = ['broken', 'late', 'picky'];
@@ -28,26 +28,26 @@ export const specEdits = {
 /** The edit happens at once or while a driver is observing, like an edit of a spec. */
 const inputEdit =
   (name) =>
-  async ({ world, operator }, { count, struck }) => {
+  async ({ simulation, operator }, { count, struck }) => {
     const flaw = count % 3 === 0 ? 'broken' : undefined;
-    const happen = async () => (await operator.editInput(name, flaw)) && struck();
-    if (count % 4) return happen();
-    world.traps.set('observation', count, happen);
+    const applyEdit = async () => (await operator.editInput(name, flaw)) && struck();
+    if (count % 4) return applyEdit();
+    simulation.pendingFaults.set('observation', count, applyEdit);
   };
 
 export const inputEdits = { 'a Secret': inputEdit('token'), 'a label of every Fleet': inputEdit('size') };
 
-const isAiling = ({ referee }, change) =>
+const isUnhealthy = ({ referee }, change) =>
   referee
     .all('Delivery')
     .some(({ spec, status }) => spec.change === change && /Health|Unhealthy|Stuck/.test(status?.note?.reason));
 
 export const repairs = {
-  async 'of any kind of change'({ world, operator }, { change, count, struck }) {
+  async 'of any kind of change'({ simulation, operator }, { change, count, struck }) {
     await operator.edit(change, 'broken');
-    await world.runUntil(() => isAiling(world, change));
-    await world.run(minutes(count % 8));
-    if (isAiling(world, change)) struck();
+    await simulation.runUntil(() => isUnhealthy(simulation, change));
+    await simulation.run(minutes(count % 8));
+    if (isUnhealthy(simulation, change)) struck();
     await operator.edit(change);
   },
 };
@@ -55,18 +55,18 @@ export const repairs = {
 /** Applies an invalid edit together with a valid one, and requires that neither is stored. */
 const invalid =
   (spoil) =>
-  async ({ world, operator }, { change, struck }) => {
+  async ({ simulation, operator }, { change, struck }) => {
     const versionsOf = () =>
-      JSON.stringify(Object.values(changes).map(({ kind, name }) => world.referee.get(kind, name)?.spec));
+      JSON.stringify(Object.values(changes).map(({ kind, name }) => simulation.referee.get(kind, name)?.spec));
     const before = versionsOf();
     const [valid, spoilt] = [change === 'addon/base' ? 'addon/app' : 'addon/base', change].map((id) =>
-      changeFile(id, changes[id].version(99), world.fleet),
+      changeFile(id, changes[id].version(99), simulation.fleet),
     );
     const isAccepted = await operator.apply('something invalid', [
       valid,
       { ...spoilt, spec: { ...spoilt.spec, ...spoil } },
     ]);
-    world.referee.require('an invalid request is refused whole', !isAccepted && versionsOf() === before, change);
+    simulation.referee.require('an invalid request is refused whole', !isAccepted && versionsOf() === before, change);
     struck();
   };
 

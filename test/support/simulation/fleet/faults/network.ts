@@ -5,19 +5,19 @@ import { minutes } from '../files.ts';
 const longestSilenceMs = minutes(3);
 
 /** Holds back the store's events. Half of the time, the operator edits a change meanwhile. */
-const lagging =
+const delayEvents =
   (arrange) =>
-  async ({ world, operator }, { change, count, ms, struck }) => {
-    const feed = world.process?.feed;
+  async ({ simulation, operator }, { change, count, ms, struck }) => {
+    const feed = simulation.process?.feed;
     feed?.hold();
-    world.after(Math.min(ms, longestSilenceMs), () => feed?.release(arrange) > 0 && struck());
+    simulation.after(Math.min(ms, longestSilenceMs), () => feed?.release(arrange) > 0 && struck());
     if (count % 2) await operator.edit(change);
   };
 
-const replaying =
+const replayEvents =
   (arrange) =>
-  ({ world }, { struck }) =>
-    world.process?.feed.replay(arrange) > 0 && struck();
+  ({ simulation }, { struck }) =>
+    simulation.process?.feed.replay(arrange) > 0 && struck();
 
 const keyOf = ({ resource, name }) => (resource ? `${resource.kind}/${resource.metadata.name}` : `Secret/${name}`);
 
@@ -28,47 +28,47 @@ const relisted = (events) =>
 /**
  * Silences a cluster's watches just after a write of Sluice's or just before a pod dies, so that they miss something.
  */
-function silencing({ world }, { cluster: name, count, ms, struck }) {
+function silenceWatches({ simulation }, { cluster: name, count, ms, struck }) {
   const silence = (cluster) => {
     cluster.fallSilent({ onMiss: struck });
-    world.after(Math.min(ms, longestSilenceMs), () => {
+    simulation.after(Math.min(ms, longestSilenceMs), () => {
       cluster.silence = undefined;
       cluster.wake();
     });
   };
   if (count % 2)
-    return world.traps.set('cluster', count % 6, (write, cluster) =>
+    return simulation.pendingFaults.set('cluster', count % 6, (write, cluster) =>
       Promise.resolve(write()).then(() => silence(cluster)),
     );
-  const cluster = world.clusters.get(name);
+  const cluster = simulation.clusters.get(name);
   silence(cluster);
   cluster.change(({ pods }) => pods.shift());
 }
 
 export const staleReads = {
-  'of a cluster whose watch is silent': silencing,
-  'of the store, rewound': replaying((events) => events.toReversed()),
+  'of a cluster whose watch is silent': silenceWatches,
+  'of the store, rewound': replayEvents((events) => events.toReversed()),
 };
 
 export const lostEvents = {
-  late: lagging(),
-  'missed until a relist': lagging(relisted),
-  duplicate: replaying((events) => events),
+  late: delayEvents(),
+  'missed until a relist': delayEvents(relisted),
+  duplicate: replayEvents((events) => events),
 };
 
-const troubling =
+const disruptNetwork =
   (kind) =>
-  ({ world }, { cluster: name, ms, struck }) => {
-    const cluster = world.clusters.get(name);
-    if (cluster.trouble) return;
-    cluster.trouble = { kind, since: world.clock.now(), onHit: struck };
+  ({ simulation }, { cluster: name, ms, struck }) => {
+    const cluster = simulation.clusters.get(name);
+    if (cluster.networkFault) return;
+    cluster.networkFault = { kind, since: simulation.clock.now(), onHit: struck };
     cluster.wake();
-    world.after(ms, () => Object.assign(cluster, { trouble: undefined }));
+    simulation.after(ms, () => Object.assign(cluster, { networkFault: undefined }));
   };
 
-export const networkTrouble = {
-  partition: troubling('partition'),
-  slowness: troubling('slowness'),
-  '429/5xx': troubling('errors'),
-  'expired credentials': troubling('expired'),
+export const networkFaults = {
+  partition: disruptNetwork('partition'),
+  slowness: disruptNetwork('slowness'),
+  '429/5xx': disruptNetwork('errors'),
+  'expired credentials': disruptNetwork('expired'),
 };

@@ -2,56 +2,56 @@
 import { ignoreConflict } from '../../../../../src/store/retry.ts';
 import { beginVersion, finishVersion } from '../drivers/addon.ts';
 import { hours, minutes } from '../files.ts';
-import { Fault } from '../traps.ts';
+import { Fault } from './pending.ts';
 
 /** A fault lets fewer than this many writes pass before it strikes. The limits follow how common each write is. */
-const reach = { store: 24, cluster: 6, provider: 1 };
+const skipLimit = { store: 24, cluster: 6, provider: 1 };
 
-const failing =
+const failWrite =
   (place, { lands, kills }) =>
-  ({ world }, { count, ms, struck }) =>
-    world.traps.set(place, count % reach[place], async (write) => {
+  ({ simulation }, { count, ms, struck }) =>
+    simulation.pendingFaults.set(place, count % skipLimit[place], async (write) => {
       if (lands) await write();
       struck();
-      if (kills) world.kill(count % 2 ? ms : 0);
+      if (kills) simulation.kill(count % 2 ? ms : 0);
       throw new Fault('no reply');
     });
 
 const isSoaking = ({ referee }) => referee.all('Rollout').some(({ status }) => status?.reason === 'Soaking');
 
 export const crashes = {
-  async 'in a soak, for longer than a gap may be'({ world }, { struck }) {
-    await world.runUntil(() => isSoaking(world));
-    if (isSoaking(world)) struck();
-    world.kill(minutes(16));
-    await world.run(minutes(16));
+  async 'in a soak, for longer than a gap may be'({ simulation }, { struck }) {
+    await simulation.runUntil(() => isSoaking(simulation));
+    if (isSoaking(simulation)) struck();
+    simulation.kill(minutes(16));
+    await simulation.run(minutes(16));
   },
-  'before a store write': failing('store', { kills: true }),
-  'after a store write': failing('store', { kills: true, lands: true }),
-  'before a cluster write': failing('cluster', { kills: true }),
-  'after a cluster write': failing('cluster', { kills: true, lands: true }),
-  'after a request to a provider': failing('provider', { kills: true, lands: true }),
+  'before a store write': failWrite('store', { kills: true }),
+  'after a store write': failWrite('store', { kills: true, lands: true }),
+  'before a cluster write': failWrite('cluster', { kills: true }),
+  'after a cluster write': failWrite('cluster', { kills: true, lands: true }),
+  'after a request to a provider': failWrite('provider', { kills: true, lands: true }),
 };
 
 export const lostReplies = {
-  'of the store': failing('store', { lands: true }),
-  'of a cluster': failing('cluster', { lands: true }),
-  'of a provider': failing('provider', { lands: true }),
+  'of the store': failWrite('store', { lands: true }),
+  'of a cluster': failWrite('cluster', { lands: true }),
+  'of a provider': failWrite('provider', { lands: true }),
 };
 
 export const otherWriters = {
-  'of a resource, just before Sluice': ({ world }, { count, struck }) =>
-    world.traps.set('store', count, async (write, resource) => {
+  'of a resource, just before Sluice': ({ simulation }, { count, struck }) =>
+    simulation.pendingFaults.set('store', count, async (write, resource) => {
       if (resource.spec.change && resource.metadata.uid) {
-        const labels = { ...resource.metadata.labels, seen: String(world.trace.length) };
-        await world.store
+        const labels = { ...resource.metadata.labels, seen: String(simulation.trace.length) };
+        await simulation.store
           .update({ ...resource, metadata: { ...resource.metadata, labels } })
           .then(struck, ignoreConflict);
       }
       return write();
     }),
-  'of a node'({ world }, { cluster: name, struck }) {
-    const cluster = world.clusters.get(name);
+  'of a node'({ simulation }, { cluster: name, struck }) {
+    const cluster = simulation.clusters.get(name);
     const node = cluster.state.nodes.find(
       ({ metadata, spec }) => metadata.labels.role === 'edge' && !spec.unschedulable,
     );
@@ -60,8 +60,8 @@ export const otherWriters = {
     cluster.change(() => cluster.editNode(node, { labels: { theirs: 'true' }, taints, unschedulable: true }));
     struck();
   },
-  'of a release'({ world }, { count, struck }) {
-    const installed = [...world.clusters.values()].flatMap((each) =>
+  'of a release'({ simulation }, { count, struck }) {
+    const installed = [...simulation.clusters.values()].flatMap((each) =>
       ['base', 'app']
         .filter((name) => !each.isStale && each.state.releases[name]?.at(-1).status === 'deployed')
         .map((name) => [each, name]),
@@ -75,24 +75,24 @@ export const otherWriters = {
     struck();
   },
   // The leader freezes with a write on its way, another process takes over, and then that write arrives.
-  'a paused leader': ({ world }, { count, ms, struck }) =>
-    world.traps.set('store', count, async (write) => {
-      const { store } = world;
-      world.kill(15_000);
-      world.after(15_000 + ms, () => store === world.store && write().catch(ignoreConflict).then(struck));
+  'a paused leader': ({ simulation }, { count, ms, struck }) =>
+    simulation.pendingFaults.set('store', count, async (write) => {
+      const { store } = simulation;
+      simulation.kill(15_000);
+      simulation.after(15_000 + ms, () => store === simulation.store && write().catch(ignoreConflict).then(struck));
       throw new Fault('its lease has run out');
     }),
 };
 
 /** Sets the clock wrong and corrects it after a while, which is a jump the other way. */
-const jumping =
+const jumpClock =
   (sign) =>
-  async ({ world }, { count, ms, struck }) => {
-    if (count % 2) await world.runUntil(() => isSoaking(world));
+  async ({ simulation }, { count, ms, struck }) => {
+    if (count % 2) await simulation.runUntil(() => isSoaking(simulation));
     const length = sign * [minutes(16), minutes(50), hours(3)][count % 3];
-    world.wall.jump(length);
-    world.after(ms, () => world.wall.jump(-length));
+    simulation.wall.jump(length);
+    simulation.after(ms, () => simulation.wall.jump(-length));
     struck();
   };
 
-export const clockJumps = { forward: jumping(1), back: jumping(-1) };
+export const clockJumps = { forward: jumpClock(1), back: jumpClock(-1) };

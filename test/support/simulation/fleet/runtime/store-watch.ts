@@ -1,7 +1,7 @@
-const remembered = 40;
+const eventsKept = 40;
 
 /** Passes the store's events to one process, and can delay, skip, repeat or rewind them. */
-export class Feed {
+export class StoreWatch {
   #listener;
   #held;
   #past = [];
@@ -15,7 +15,7 @@ export class Feed {
   }
 
   receive(event) {
-    this.#past = [...this.#past.slice(-remembered), event];
+    this.#past = [...this.#past.slice(-eventsKept), event];
     if (this.#held) this.#held.push(event);
     else this.#listener(event);
   }

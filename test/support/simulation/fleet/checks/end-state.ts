@@ -1,50 +1,53 @@
 // These checks judge a run after its faults have stopped.
 import { isDeepStrictEqual } from 'node:util';
-import { status } from '../../../../src/operations/status/status.ts';
-import { deployed } from './cluster.ts';
-import { changes, hours, minutes } from './files.ts';
+import { status } from '../../../../../src/operations/status/status.ts';
+import { deployed } from '../cluster.ts';
+import { changes, hours, minutes } from '../files.ts';
 
 const boundMs = hours(16);
 /** No fault lasts this long. */
-const calmMs = minutes(30);
+const longestFaultMs = minutes(30);
 /** Every flaw shows within this time. */
-const lookEveryMs = minutes(5);
+const checkIntervalMs = minutes(5);
 const mostRepairs = 3;
 
-function demand({ referee }, rule, holds, detail) {
+function requireRule({ referee }, rule, holds, detail) {
   referee.require(rule, holds, detail);
   if (!holds) throw referee.violations[0];
 }
 
-async function comeToRest(world, help = () => {}) {
-  const end = world.clock.now() + boundMs;
-  const deeds = () => world.writes.cluster + world.writes.audit;
+async function runUntilSettled(simulation, help = () => {}) {
+  const end = simulation.clock.now() + boundMs;
+  const countWrites = () => simulation.writes.cluster + simulation.writes.audit;
   let before;
   do {
-    before = deeds();
+    before = countWrites();
     await help();
-    await world.run(lookEveryMs);
-  } while (world.clock.now() < end && (deeds() > before || world.process?.controller.outlook() === 'moving'));
-  demand(world, 'everything ends or names its blocker', world.clock.now() < end, 'it is still moving');
+    await simulation.run(checkIntervalMs);
+  } while (
+    simulation.clock.now() < end &&
+    (countWrites() > before || simulation.process?.controller.outlook() === 'moving')
+  );
+  requireRule(simulation, 'everything ends or names its blocker', simulation.clock.now() < end, 'it is still moving');
 }
 
-async function writesNothing(world, ms, places) {
-  const before = { ...world.writes };
-  await world.run(ms);
+async function expectNoWrites(simulation, ms, places) {
+  const before = { ...simulation.writes };
+  await simulation.run(ms);
   for (const place of places)
-    demand(world, 'then nothing more is written', world.writes[place] === before[place], place);
+    requireRule(simulation, 'then nothing more is written', simulation.writes[place] === before[place], place);
 }
 
 const hasEnded = ({ state }) => ['Done', 'RolledBack'].includes(state);
 
 /** Returns the changes that are not done on every cluster, and requires each to say why. */
-async function unfinished(world) {
+async function unfinishedChanges(simulation) {
   const ids = new Set();
-  for (const rollout of (await status(world.runtime)).rollouts) {
+  for (const rollout of (await status(simulation.runtime)).rollouts) {
     const clusters = rollout.stages.flatMap((stage) => stage.clusters);
     for (const each of [rollout, ...clusters].filter((part) => !hasEnded(part)))
-      demand(
-        world,
+      requireRule(
+        simulation,
         'every wait has a reason',
         each.reason && each.message,
         `${rollout.change} ${each.name ?? rollout.scope}`,
@@ -59,19 +62,19 @@ async function unfinished(world) {
 }
 
 /** Stops the faults and requires the fleet to settle with no help. Returns the unfinished changes. */
-export async function expectRest(world) {
-  world.traps.clear();
-  await world.run(calmMs);
-  await comeToRest(world);
+export async function expectSettled(simulation) {
+  simulation.pendingFaults.clear();
+  await simulation.run(longestFaultMs);
+  await runUntilSettled(simulation);
   // A cluster whose revision is still on trial goes on storing its gates' answers.
-  await writesNothing(world, calmMs, ['cluster', 'audit']);
-  return unfinished(world);
+  await expectNoWrites(simulation, longestFaultMs, ['cluster', 'audit']);
+  return unfinishedChanges(simulation);
 }
 
 /** Approves every stage that asks, until the fleet settles. Returns the unfinished changes. */
-export async function attend({ world, operator }) {
-  await comeToRest(world, () => operator.approveAll());
-  return unfinished(world);
+export async function approveUntilSettled({ simulation, operator }) {
+  await runUntilSettled(simulation, () => operator.approveAll());
+  return unfinishedChanges(simulation);
 }
 
 /**
@@ -80,37 +83,37 @@ export async function attend({ world, operator }) {
  */
 function mustBeEdited(operator, id) {
   const version = operator.versions[id];
-  if (!version) return operator.world.conduct.forgotten.size > 0 || !['addon/app', 'taint/edge'].includes(id);
-  return operator.isFlawed(id) || (id === 'upgrade/k8s' && version !== operator.editions[id].at(-1).version);
+  if (!version) return operator.simulation.writeRules.forgotten.size > 0 || !['addon/app', 'taint/edge'].includes(id);
+  return operator.isFlawed(id) || (id === 'upgrade/k8s' && version !== operator.versionHistory[id].at(-1).version);
 }
 
 /** The operator lifts every hold, and gives a good version to each change that has none, or that has halted. */
 export async function expectRecovery(run) {
-  const { world, operator } = run;
+  const { simulation, operator } = run;
   await operator.releaseAll();
   for (const id of Object.keys(changes).filter((each) => mustBeEdited(operator, each))) operator.write(id);
-  for (const [name, value] of Object.entries(world.fleet.inputs))
+  for (const [name, value] of Object.entries(simulation.fleet.inputs))
     if (value.includes('broken')) operator.writeInput(name);
   await operator.applyAll();
-  let halted = await attend(run);
+  let halted = await approveUntilSettled(run);
   for (let repairs = 0; repairs < mostRepairs && halted.length > 0; repairs++) {
     for (const id of halted) await operator.repair(id);
-    halted = await attend(run);
+    halted = await approveUntilSettled(run);
   }
-  demand(world, 'a fix gets through', halted.length === 0, halted.join());
+  requireRule(simulation, 'a fix gets through', halted.length === 0, halted.join());
   // Sluice has lost its records of these clusters, so it cannot tell that a migration broke their proxies.
-  operator.restartBrokenProxies(world.conduct.forgotten);
-  await world.run(lookEveryMs);
-  expectNoOrphans(world);
-  await writesNothing(world, hours(3), ['cluster', 'audit', 'store']);
-  const { cluster } = world.writes;
-  world.kill();
-  await world.run(lookEveryMs);
-  demand(world, 'a restart writes to no cluster', world.writes.cluster === cluster, 'at rest');
+  operator.restartBrokenProxies(simulation.writeRules.forgotten);
+  await simulation.run(checkIntervalMs);
+  expectNoOrphans(simulation);
+  await expectNoWrites(simulation, hours(3), ['cluster', 'audit', 'store']);
+  const { cluster } = simulation.writes;
+  simulation.kill();
+  await simulation.run(checkIntervalMs);
+  requireRule(simulation, 'a restart writes to no cluster', simulation.writes.cluster === cluster, 'at rest');
 }
 
-function expectNoOrphans(world) {
-  for (const { name, state } of world.clusters.values()) {
+function expectNoOrphans(simulation) {
+  for (const { name, state } of simulation.clusters.values()) {
     const left = [
       ...state.nodes
         .filter(
@@ -121,12 +124,12 @@ function expectNoOrphans(world) {
       ...state.pools
         .filter(({ replaces }) => state.pools.some((each) => each.name === replaces))
         .map((pool) => pool.name),
-      ...world.referee
+      ...simulation.referee
         .all('Delivery')
         .filter(({ spec, status }) => spec.cluster === name && (status?.work?.nodeLock || status?.work?.slot))
         .map(({ spec }) => spec.change),
     ];
-    demand(world, 'no cordon, mark, pool, slot or lock is left', left.length === 0, `${name}: ${left}`);
+    requireRule(simulation, 'no cordon, mark, pool, slot or lock is left', left.length === 0, `${name}: ${left}`);
   }
 }
 
@@ -158,13 +161,13 @@ function outcomeOf({ state }) {
   };
 }
 
-export function expectSameOutcome(world, calm) {
-  const [other] = [...calm.clusters.values()].map(outcomeOf);
-  for (const [name, cluster] of world.clusters) {
+export function expectSameOutcome(simulation, faultFree) {
+  const [other] = [...faultFree.clusters.values()].map(outcomeOf);
+  for (const [name, cluster] of simulation.clusters) {
     const own = outcomeOf(cluster);
     for (const part of Object.keys(own)) {
       const detail = `${name} has ${JSON.stringify(own[part])}, and not ${JSON.stringify(other[part])}`;
-      demand(world, "the end state is a fault-free run's", isDeepStrictEqual(own[part], other[part]), detail);
+      requireRule(simulation, "the end state is a fault-free run's", isDeepStrictEqual(own[part], other[part]), detail);
     }
   }
 }

@@ -1,22 +1,22 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { SqliteStore } from '../../../../src/store/sqlite/store.ts';
 import { VirtualClock } from '../clock.ts';
 import { Referee } from '../referee/referee.ts';
+import { subjectsOf } from './checks/subjects.ts';
+import { WriteRules } from './checks/write-rules.ts';
 import { Cluster } from './cluster.ts';
-import { Conduct } from './conduct.ts';
 import { simulatedKinds } from './drivers/index.ts';
+import { PendingFaults } from './faults/pending.ts';
 import { isInWindow, startOf } from './files.ts';
-import { Process } from './process.ts';
-import { subjectsOf } from './subjects.ts';
-import { Traps } from './traps.ts';
-import { WallClock } from './wall-clock.ts';
+import { ControllerProcess } from './runtime/controller-process.ts';
+import { WallClock } from './runtime/wall-clock.ts';
 
 const mostStepsAtOneTime = 5000;
 
 /** Holds one generated fleet, its store and the controller's process. Only `run` lets time pass. */
-export class World {
+export class FleetSimulation {
   kinds = simulatedKinds();
-  traps = new Traps();
+  pendingFaults = new PendingFaults();
   /** Has a line for everything that has happened. */
   trace = [];
   writes = { store: 0, audit: 0, cluster: 0 };
@@ -40,7 +40,7 @@ export class World {
     this.clusters = new Map(fleet.clusters.map(({ name }) => [name, new Cluster(name, name, this.clock)]));
     this.subjects = subjectsOf(this);
     this.referee = new Referee(this);
-    this.conduct = new Conduct(this);
+    this.writeRules = new WriteRules(this);
   }
 
   /** Returns the runtime for operations, which run beside the process and do not suffer its faults. */
@@ -72,7 +72,7 @@ export class World {
   }
 
   onStored(type, resource) {
-    if (resource.kind === 'Delivery' && resource.status) this.conduct.follow(resource, type === 'removed');
+    if (resource.kind === 'Delivery' && resource.status) this.writeRules.follow(resource, type === 'removed');
   }
 
   note(line) {
@@ -138,13 +138,13 @@ export class World {
     do {
       await Promise.all(this.#ending.splice(0));
       if (this.#isDueToStart()) await this.#start();
-      do await nextTurn();
+      do await setImmediate();
       while (process.getActiveResourcesInfo().includes('Immediate'));
       if (this.referee.violations.length > 0) throw this.referee.violations[0];
     } while (this.#isDueToStart());
     if (!this.process?.feed.isHeld) this.isInformed = true;
     for (const cluster of this.clusters.values())
-      if (!cluster.isStale && !cluster.trouble) cluster.lastSeen = undefined;
+      if (!cluster.isStale && !cluster.networkFault) cluster.lastSeen = undefined;
   }
 
   #isDueToStart() {
@@ -152,7 +152,7 @@ export class World {
   }
 
   async #start() {
-    this.process = new Process(this, this.fleet.maxActions);
+    this.process = new ControllerProcess(this, this.fleet.maxActions);
     this.referee.controllerStarted();
     await this.process.controller.start();
   }

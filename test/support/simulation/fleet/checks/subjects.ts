@@ -1,7 +1,7 @@
 // This file tells the referee how to see from a cluster's state whether it has a revision of each change.
-import { breaksNetwork, deployed } from './cluster.ts';
-import { changes, finalizeAfterMs, minutes } from './files.ts';
-import { slownessMs } from './link.ts';
+import { breaksNetwork, deployed } from '../cluster.ts';
+import { changes, finalizeAfterMs, minutes } from '../files.ts';
+import { slownessMs } from '../runtime/network.ts';
 
 /** Several calls have timed out within this time. */
 const noticedAfterMs = minutes(3);
@@ -9,7 +9,7 @@ const noticedAfterMs = minutes(3);
 const runs = (state, release, chart) => deployed(state, release)?.chart === chart && deployed(state, release).isHealthy;
 export const isAtLeast = (version, goal) => version.localeCompare(goal, 'en', { numeric: true }) >= 0;
 
-const holdings = {
+const hasRevision = {
   Addon: (state, version, { name }) => runs(state, name, version),
   ClusterUpgrade: ({ controlPlane, pools, nodes }, version) =>
     pools.length === 2 &&
@@ -38,13 +38,14 @@ const midStep = {
  * Returns the states that a process could believe the cluster to be in, which are none once it has long been cut off.
  */
 function knowableStates({ clusters, clock }, name) {
-  const { state, lastSeen, superseded, trouble } = clusters.get(name);
-  const isCutOff = ['partition', 'expired'].includes(trouble?.kind) && clock.now() - trouble.since > noticedAfterMs;
+  const { state, lastSeen, superseded, networkFault } = clusters.get(name);
+  const isCutOff =
+    ['partition', 'expired'].includes(networkFault?.kind) && clock.now() - networkFault.since > noticedAfterMs;
   const onTheWay = superseded.filter(({ until }) => clock.now() - until <= slownessMs);
   return isCutOff ? [] : [state, lastSeen, ...onTheWay.map((each) => each.state)].filter(Boolean);
 }
 
-export const subjectsOf = (world) =>
+export const subjectsOf = (simulation) =>
   Object.entries(changes).map(([id, { kind, name }]) => {
     const isMesh = kind === 'MeshMigration';
     const release = isMesh ? 'istiod-new' : name;
@@ -56,19 +57,19 @@ export const subjectsOf = (world) =>
       isPermanent: kind === 'ClusterUpgrade',
       scopeOf: ({ spec }) => (isMesh ? spec.fleet : 'all'),
       follows: (scope, { scheduled }) =>
-        scheduled && scope === 'west' && world.referee.of(id).members('east').length > 0 && 'east',
+        scheduled && scope === 'west' && simulation.referee.of(id).members('east').length > 0 && 'east',
       holdMs: (pass) => (pass === 'finalize' ? finalizeAfterMs : 0),
       soaks: (pass) => !isMesh || pass === 'migrate',
       isMidStep: (cluster) =>
-        !world.conduct.forgotten.has(cluster) && midStep[kind]?.(world.clusters.get(cluster).state, name),
+        !simulation.writeRules.forgotten.has(cluster) && midStep[kind]?.(simulation.clusters.get(cluster).state, name),
       isHeldInPlace: (cluster) =>
-        name === 'app' && world.fleet.hasDependency && world.referee.of('addon/base').isSwitchedOff(cluster),
-      configOf: (cluster) => deployed(world.clusters.get(cluster).state, release)?.config,
-      isHealthy: (cluster) => knowableStates(world, cluster).some((each) => deployed(each, release)?.isHealthy),
+        name === 'app' && simulation.fleet.hasDependency && simulation.referee.of('addon/base').isSwitchedOff(cluster),
+      configOf: (cluster) => deployed(simulation.clusters.get(cluster).state, release)?.config,
+      isHealthy: (cluster) => knowableStates(simulation, cluster).some((each) => deployed(each, release)?.isHealthy),
       isSound(cluster, { spec }, pass) {
-        const wasBroken = world.conduct.wasBrokenBefore(cluster, spec.revision);
-        return knowableStates(world, cluster).some((each) =>
-          holdings[kind](each, spec.summary, { name, pass, wasBroken }),
+        const wasBroken = simulation.writeRules.wasBrokenBefore(cluster, spec.revision);
+        return knowableStates(simulation, cluster).some((each) =>
+          hasRevision[kind](each, spec.summary, { name, pass, wasBroken }),
         );
       },
     };

@@ -1,46 +1,46 @@
-import { Controller } from '../../../../src/controller/controller.ts';
-import { simulatedKinds } from './drivers/index.ts';
-import { Feed } from './feed.ts';
-import { Link } from './link.ts';
-import { Fault } from './traps.ts';
+import { Controller } from '../../../../../src/controller/controller.ts';
+import { simulatedKinds } from '../drivers/index.ts';
+import { Fault } from '../faults/pending.ts';
+import { SimulatedNetwork } from './network.ts';
+import { StoreWatch } from './store-watch.ts';
 
 const titleOf = ({ kind, metadata, spec }) =>
   spec.change
     ? `${kind} ${spec.change} ${spec.cluster ?? `${spec.scope} ${spec.revision}`}`
     : `${kind} ${metadata.name}`;
 
-function gistOf({ state, wanted, work, reason, message } = {}) {
+function summaryOf({ state, wanted, work, reason, message } = {}) {
   const target =
     wanted && `[${wanted.intent} ${wanted.revision}.${wanted.pass} ${work?.progress}${work?.slot ? ' slot' : ''}]`;
   return [state, target, reason, message].filter(Boolean).join(' ');
 }
 
 /** Runs the real controller until it is killed. Each of its writes passes the pending faults and the referee. */
-export class Process {
+export class ControllerProcess {
   isAlive = true;
   controller;
   feed;
-  #world;
+  #simulation;
   #sleepers = new Set();
 
-  constructor(world, maxActions) {
-    const link = new Link(world, this);
-    this.#world = world;
+  constructor(simulation, maxActions) {
+    const network = new SimulatedNetwork(simulation, this);
+    this.#simulation = simulation;
     this.controller = new Controller({
-      store: this.#guarded(world.store),
-      clock: world.wall,
-      kinds: simulatedKinds(link),
+      store: this.#guarded(simulation.store),
+      clock: simulation.wall,
+      kinds: simulatedKinds(network),
       driverFor: (kind) => kind.loadDriver(),
-      probe: (cluster) => link.probe(cluster),
+      probe: (cluster) => network.probe(cluster),
       checkGate: async (_, cluster) => ({
-        result: link.clusterOf({ cluster }).gate,
+        result: network.clusterOf({ cluster }).gate,
         message: 'it says so',
       }),
       sender: {},
       maxActions,
       onError: (subject, error) =>
         error instanceof Fault ||
-        world.referee.require('the controller throws nothing of its own', false, `${subject}: ${error.stack}`),
+        simulation.referee.require('the controller throws nothing of its own', false, `${subject}: ${error.stack}`),
     });
   }
 
@@ -53,7 +53,7 @@ export class Process {
   }
 
   sleep(ms) {
-    const { clock } = this.#world;
+    const { clock } = this.#simulation;
     if (!this.isAlive) throw new Fault('the process has ended');
     return new Promise((resolve, reject) => {
       this.#sleepers.add(reject);
@@ -63,27 +63,27 @@ export class Process {
 
   /** `subject` is the resource or the cluster that is written to. */
   async write(place, perform, subject = undefined) {
-    this.#world.step();
+    this.#simulation.step();
     if (!this.isAlive) throw new Fault('the process has ended');
-    if (place !== 'cluster' && this.#world.onFullDisk) throw this.#world.onFullDisk();
-    this.#world.writes[place]++;
-    return this.#world.traps.pass(place, perform, subject);
+    if (place !== 'cluster' && this.#simulation.onFullDisk) throw this.#simulation.onFullDisk();
+    this.#simulation.writes[place]++;
+    return this.#simulation.pendingFaults.pass(place, perform, subject);
   }
 
   /** Writes to the store. `judge` is skipped when the process could not have known that its decision was outdated. */
   #storing(resource, what, perform, judge = () => {}) {
-    const world = this.#world;
+    const simulation = this.#simulation;
     const write = async () => {
-      if (world.isInformed && this.isAlive) judge();
+      if (simulation.isInformed && this.isAlive) judge();
       const stored = await perform();
-      world.note(`${titleOf(resource)} ${what}`);
+      simulation.note(`${titleOf(resource)} ${what}`);
       return stored;
     };
     return this.write('store', write, resource);
   }
 
   #guarded(store) {
-    const { referee } = this.#world;
+    const { referee } = this.#simulation;
     return {
       content: store.content,
       secrets: store.secrets,
@@ -91,7 +91,7 @@ export class Process {
       get: (...args) => store.get(...args),
       list: (...args) => store.list(...args),
       watch: (types, listener, signal) => {
-        this.feed = new Feed(listener);
+        this.feed = new StoreWatch(listener);
         return store.watch(types, (event) => this.feed.receive(event), signal);
       },
       create: (type, resource) => this.#storing(resource, 'is created', () => store.create(type, resource)),
@@ -106,7 +106,7 @@ export class Process {
       updateStatus: (resource, status) =>
         this.#storing(
           resource,
-          gistOf(status),
+          summaryOf(status),
           () => store.updateStatus(resource, status),
           () => referee.writing(resource, status),
         ),

@@ -6,7 +6,7 @@ export async function fleetOf(names, fields = {}) {
   const clusters = names.map((name) => ({ name, stage: 'all', region: 'east' }));
   const plain = { clusters, stages: { all: {} }, travel: {}, startMinute: 0, exclusionMinute: 0, maxActions: 4 };
   const run = await begin({ ...plain, blueGreenPools: [], ...fields });
-  onTestFinished(() => run.world.close());
+  onTestFinished(() => run.simulation.close());
   await run.operator.applyAll();
   return run;
 }
@@ -18,5 +18,5 @@ export const breakBatch = ({ pods }) =>
   );
 
 /** Runs until a pod of `web` is evicted, in steps that are shorter than a pod takes to start. */
-export const untilWebIsEvicted = (world) =>
-  world.runUntil(() => world.trace.some((line) => line.includes('evict web')), 10_000);
+export const untilWebIsEvicted = (simulation) =>
+  simulation.runUntil(() => simulation.trace.some((line) => line.includes('evict web')), 10_000);

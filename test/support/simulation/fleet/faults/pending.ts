@@ -2,12 +2,12 @@
 export class Fault extends Error {}
 
 /** Holds faults that wait for a later observation, or a later write to the store, a cluster or a provider. */
-export class Traps {
+export class PendingFaults {
   #set = [];
 
   /** Lets `after` calls at `place` pass, and runs `inject(proceed, subject)` in place of the next. */
-  set(place, after, spring) {
-    this.#set.push({ place, after, spring });
+  set(place, after, inject) {
+    this.#set.push({ place, after, inject });
   }
 
   clear() {
@@ -19,6 +19,6 @@ export class Traps {
     const [trap] = here.filter((each) => each.after-- <= 0);
     if (!trap) return proceed();
     this.#set.splice(this.#set.indexOf(trap), 1);
-    return trap.spring(proceed, subject);
+    return trap.inject(proceed, subject);
   }
 }

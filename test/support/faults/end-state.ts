@@ -7,7 +7,7 @@ import { formatTaint } from '../../../src/model/kubernetes/taints.ts';
 import { processesNaming } from '../cli/processes.ts';
 import { rev } from '../mesh/migration.ts';
 import { autoscaled, leftovers } from '../nodes/upgrade.ts';
-import { meshed, releases, replicas } from './campaign.ts';
+import { meshed, releases, replicas } from './all-kinds.ts';
 
 /** Returns the writes that an API server has accepted from Sluice and its helm, in the shape of a proxy's `calls`. */
 export function auditedWrites({ kubeconfig }, context) {
@@ -126,7 +126,7 @@ export async function expectAtRest(space, args = '') {
   const { items } = await space.json(sluice('get deliveries'));
   const unfinished = items.filter(({ status: { work } }) => work.progress !== 'Finished' || work.nodeLock || work.slot);
   expect(unfinished).toEqual([]);
-  const writes = () => Object.values(space.taps).flatMap(({ calls }) => calls.filter(({ isWrite }) => isWrite));
+  const writes = () => Object.values(space.faultProxies).flatMap(({ calls }) => calls.filter(({ isWrite }) => isWrite));
   const before = writes();
   await space.expecting(0, sluice('run'));
   expect(writes()).toEqual(before);

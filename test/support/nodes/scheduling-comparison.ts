@@ -11,8 +11,8 @@ import { Scheduler } from '../../../src/nodes/scheduling/scheduler.ts';
 import { checkTaints } from '../../../src/nodes/scheduling/taint-check/check.ts';
 import { addNode } from '../../../src/sandbox/nodes.ts';
 import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
-import { clientOf } from '../nodes/node-pool.ts';
-import { caseOf } from '../nodes/scheduling-cases.ts';
+import { clientOf } from './node-pool.ts';
+import { caseOf } from './scheduling-cases.ts';
 
 const zone = 'topology.kubernetes.io/zone';
 const signal = new AbortController().signal;
@@ -26,7 +26,7 @@ const verdictOn = (pod) =>
  * Starts a control plane for one test. It cannot be shared, because the scheduler's message counts every node of the
  * cluster.
  */
-export async function differential() {
+export async function schedulingComparison() {
   const stateDirectory = await mkdtemp(join(tmpdir(), 'sluice-differential-'));
   const request = { stateDirectory, clusters: 1, attached: true, env: process.env, signal, onProgress() {} };
   const { kubeconfig, clusters } = await sandboxUp(request);
@@ -40,11 +40,11 @@ export async function differential() {
     await client.call('POST', '/api/v1/namespaces', { body: { metadata: { name: side, labels: { side } } } });
     await expect.poll(() => client.find(`/api/v1/namespaces/${side}/serviceaccounts/default`)).toBeDefined();
   }
-  return (seeds) => new Trial(client, seeds.map(caseOf)).run();
+  return (seeds) => new CaseComparison(client, seeds.map(caseOf)).run();
 }
 
 /** Cases share the cluster, so each pod selects only the nodes and pods of its own case. */
-class Trial {
+class CaseComparison {
   disagreements = [];
   tally = { cases: 0, placed: 0, refused: 0, deleted: 0, delayed: 0, spared: 0, reasons: new Set() };
 

@@ -1,10 +1,10 @@
-import { share } from '../referee/records.ts';
-import { breaksNetwork, deployed } from './cluster.ts';
-import { exclusionOf, isInWindow } from './files.ts';
+import { share } from '../../referee/records.ts';
+import { breaksNetwork, deployed } from '../cluster.ts';
+import { exclusionOf, isInWindow } from '../files.ts';
 import { isAtLeast } from './subjects.ts';
 
 /** Two disruptions conflict unless both only restart workloads. */
-const clash = (one, other) => !(one === 'Workloads' && other === 'Workloads');
+const conflicts = (one, other) => !(one === 'Workloads' && other === 'Workloads');
 
 const isUrgent = ({ target, edit = target, cluster }, records) =>
   edit.intent === 'Restore' || records.isSwitchedOff(cluster.name);
@@ -26,47 +26,47 @@ const isCordonedByTaint = ({ metadata }) => metadata.annotations?.['taints.sluic
  * `isOver()`. It may also say that it only `creates`, that it `finishes` a step, that its step was `decidedAt` an
  * earlier time, or that the cluster already has it (`isRepeat`).
  */
-export class Conduct {
-  #world;
+export class WriteRules {
+  #simulation;
   /** Lists the disruptions under way. Each has its change, its cluster and its end. */
   #underway = [];
   #brokenAtFirst = new Map();
   /** Names the clusters for which a fault has made Sluice lose its records. */
   forgotten = new Set();
 
-  constructor(world) {
-    this.#world = world;
+  constructor(simulation) {
+    this.#simulation = simulation;
   }
 
   judge(request, cluster, effect) {
-    const now = this.#world.clock.now();
-    const demand = (rule, holds) => this.#world.referee.require(rule, holds, `${request.id}: ${effect.what}`);
-    const deed = { request, cluster, effect, demand, records: this.#world.referee.of(request.change) };
+    const now = this.#simulation.clock.now();
+    const requireRule = (rule, holds) => this.#simulation.referee.require(rule, holds, `${request.id}: ${effect.what}`);
+    const write = { request, cluster, effect, requireRule, records: this.#simulation.referee.of(request.change) };
     const isEnded = (each) =>
       each.until <= now ||
       each.isOver?.() ||
       (effect.uninstalls && each.cluster === cluster && each.change === request.change);
     this.#underway = this.#underway.filter((each) => !isEnded(each));
-    demand('an effect is had once', !effect.isRepeat);
+    requireRule('an effect is had once', !effect.isRepeat);
     if (request.change === 'taint/edge') this.#noteBeginning(request, cluster);
-    if (effect.config) this.#world.referee.configuring(request, effect.config);
-    if (effect.onNodes) this.#judgeNodes(deed);
-    if (this.#world.isInformed && deed.records.change && deed.records.cluster(cluster.name)) {
-      this.#judgeCalendar(deed);
-      this.#judgeReleases(deed);
-      if (effect.disrupts) this.#judgeDisruption(deed);
-      if (effect.disrupts) this.#judgeConcurrency(deed);
+    if (effect.config) this.#simulation.referee.configuring(request, effect.config);
+    if (effect.onNodes) this.#judgeNodes(write);
+    if (this.#simulation.isInformed && write.records.change && write.records.cluster(cluster.name)) {
+      this.#judgeCalendar(write);
+      this.#judgeReleases(write);
+      if (effect.disrupts) this.#judgeDisruption(write);
+      if (effect.disrupts) this.#judgeConcurrency(write);
     }
     if (!effect.disrupts) return;
-    const cutInAt =
-      effect.disrupts === 'Workloads' && deed.records.cluster(cluster.name) && isUrgent(request, deed.records) && now;
+    const urgentAt =
+      effect.disrupts === 'Workloads' && write.records.cluster(cluster.name) && isUrgent(request, write.records) && now;
     this.#underway.push({
       change: request.change,
       cluster,
       disrupts: effect.disrupts,
       until: now + effect.lastsMs,
       isOver: effect.isOver,
-      cutInAt,
+      urgentAt,
       revision: request.target.revision,
     });
   }
@@ -107,15 +107,16 @@ export class Conduct {
   }
 
   /** The rollback or the kill switch of a release waits for no drain, and may overtake a step that was just decided. */
-  #judgeDisruption({ request, cluster, effect, demand, records }) {
+  #judgeDisruption({ request, cluster, effect, requireRule, records }) {
     if (effect.disrupts === 'Workloads' && isUrgent(request, records)) return;
     const others = this.#underway.filter(
-      (each) => each.cluster === cluster && each.change !== request.change && each.cutInAt !== this.#world.clock.now(),
+      (each) =>
+        each.cluster === cluster && each.change !== request.change && each.urgentAt !== this.#simulation.clock.now(),
     );
-    demand('one disruption per cluster', !others.some(({ disrupts }) => clash(disrupts, effect.disrupts)));
+    requireRule('one disruption per cluster', !others.some(({ disrupts }) => conflicts(disrupts, effect.disrupts)));
   }
 
-  #judgeConcurrency({ request, cluster: { name }, demand, records }) {
+  #judgeConcurrency({ request, cluster: { name }, requireRule, records }) {
     if (isUrgent(request, records)) return;
     const stage = records.stageOf(name);
     const peers = records.members(records.scopeOf(name), stage);
@@ -123,48 +124,57 @@ export class Conduct {
       this.#underway.some(
         (each) =>
           each.change === request.change &&
-          each.cluster === this.#world.clusters.get(peer) &&
+          each.cluster === this.#simulation.clusters.get(peer) &&
           peer !== name &&
           !each.hasNoSlot &&
           !isGoingBack(records.delivery(peer)?.status) &&
           !records.isSwitchedOff(peer),
       ),
     );
-    demand(
+    requireRule(
       'no more clusters are disrupted than maxConcurrency',
       disrupted.length < share(stage.maxConcurrency ?? '100%', peers.length, Math.ceil),
     );
   }
 
-  #judgeCalendar({ request, cluster: { name }, effect, demand, records }) {
+  #judgeCalendar({ request, cluster: { name }, effect, requireRule, records }) {
     const { spec, status } = records.cluster(name);
     const isExempt = isUrgent(request, records) || (effect.creates && !status.onboarded);
     if (!spec.maintenancePolicy || isExempt || effect.finishes) return;
-    const { fleet, wall } = this.#world;
+    const { fleet, wall } = this.#simulation;
     const time = effect.decidedAt ?? wall.now();
     const { from, until } = exclusionOf(fleet);
-    demand('an exclusion stops work', time < from || time >= until);
-    if (fleet.onClose === 'Pause') demand('work pauses when its window closes', isInWindow(time));
+    requireRule('an exclusion stops work', time < from || time >= until);
+    if (fleet.onClose === 'Pause') requireRule('work pauses when its window closes', isInWindow(time));
   }
 
-  #judgeReleases({ request, cluster: { name, state }, effect: { installs, uninstalls, creates }, demand, records }) {
+  #judgeReleases({
+    request,
+    cluster: { name, state },
+    effect: { installs, uninstalls, creates },
+    requireRule,
+    records,
+  }) {
     if (uninstalls?.startsWith('istiod-'))
-      demand('no proxy loses its control plane', !state.pods.some(({ proxy }) => `istiod-${proxy}` === uninstalls));
-    if (!this.#world.fleet.hasDependency || request.target.intent === 'Restore') return;
-    if (installs === 'app' && creates) demand('a dependency comes first', deployed(state, 'base') !== undefined);
+      requireRule(
+        'no proxy loses its control plane',
+        !state.pods.some(({ proxy }) => `istiod-${proxy}` === uninstalls),
+      );
+    if (!this.#simulation.fleet.hasDependency || request.target.intent === 'Restore') return;
+    if (installs === 'app' && creates) requireRule('a dependency comes first', deployed(state, 'base') !== undefined);
     if (uninstalls === 'base' && !records.isSwitchedOff(name) && !this.forgotten.has(name))
-      demand('a dependency leaves last', !deployed(state, 'app'));
+      requireRule('a dependency leaves last', !deployed(state, 'app'));
   }
 
-  #judgeNodes({ request, cluster, effect: { moves, kubelets, deletes, node, edit }, demand }) {
+  #judgeNodes({ request, cluster, effect: { moves, kubelets, deletes, node, edit }, requireRule }) {
     const { state } = cluster;
     const isTaken = request.change.startsWith('taint/') ? isUpgrading(state) : state.nodes.some(isCordonedByTaint);
-    if (!this.forgotten.has(cluster.name)) demand('one change at a time holds the nodes', !isTaken);
-    if (moves) demand('Kubernetes is never downgraded', isAtLeast(moves.to, moves.from));
+    if (!this.forgotten.has(cluster.name)) requireRule('one change at a time holds the nodes', !isTaken);
+    if (moves) requireRule('Kubernetes is never downgraded', isAtLeast(moves.to, moves.from));
     if (kubelets)
-      demand('nodes are never ahead of their control plane', isAtLeast(state.controlPlane.version, kubelets));
+      requireRule('nodes are never ahead of their control plane', isAtLeast(state.controlPlane.version, kubelets));
     if (deletes)
-      demand(
+      requireRule(
         'pods leave a node only by eviction',
         cluster.nodesOf(deletes).every((each) => cluster.podsOn(each).length === 0),
       );
@@ -172,12 +182,12 @@ export class Conduct {
     const taints = edit.taints ?? node.spec.taints;
     if (taints.some(({ effect }) => effect === 'NoExecute') && !cluster.isStale)
       // A pod that was created this instant arrived after Sluice observed the node.
-      demand(
+      requireRule(
         'pods leave a node only by eviction',
-        cluster.podsOn(node).every(({ since }) => since === this.#world.clock.now()),
+        cluster.podsOn(node).every(({ since }) => since === this.#simulation.clock.now()),
       );
     if (node.metadata.labels.theirs)
-      demand(
+      requireRule(
         'Sluice undoes only what it did',
         edit.unschedulable !== false && taints.some(({ key }) => key === 'theirs'),
       );

@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { base64, certificate } from '../servers/api-server.ts';
-import { door, listen } from '../servers/tcp.ts';
+import { listen, tcpProxy } from '../servers/tcp.ts';
 
 const isWrite = ({ method, url }) => method !== 'GET' && !/dryRun=|\/authorization\.k8s\.io\//.test(url);
 
@@ -12,8 +12,8 @@ const isWrite = ({ method, url }) => method !== 'GET' && !/dryRun=|\/authorizati
  * `onWrite` may `send` the write to the server, `answer` with the server's reply, `drop` the connection, or do nothing.
  * The result also has the controls of `tcpProxy`.
  */
-export async function tap({ server, cluster, user }) {
-  const tls = await certificate('tap');
+export async function faultProxy({ server, cluster, user }) {
+  const tls = await certificate('proxy');
   const agent = new Agent({ keepAlive: true, ca: Buffer.from(cluster['certificate-authority-data'], 'base64') });
   onTestFinished(() => agent.destroy());
 
@@ -23,7 +23,7 @@ export async function tap({ server, cluster, user }) {
     const send = () =>
       new Promise((resolve, reject) => {
         const forwarded = request(server + url, { method, headers, agent }, (reply) => {
-          way.calls.push({ method, url, status: reply.statusCode, isWrite: isWrite(incoming), time: Date.now() });
+          proxy.calls.push({ method, url, status: reply.statusCode, isWrite: isWrite(incoming), time: Date.now() });
           resolve(reply.on('error', () => {}));
         });
         forwarded.on('error', reject).end(bytes);
@@ -34,7 +34,7 @@ export async function tap({ server, cluster, user }) {
       pipeline(reply, outgoing, () => {});
     };
     const drop = () => outgoing.destroy();
-    await (isWrite(incoming) ? way.onWrite : transferObject)({
+    await (isWrite(incoming) ? proxy.onWrite : passOn)({
       method,
       url,
       headers,
@@ -49,10 +49,10 @@ export async function tap({ server, cluster, user }) {
   const inner = createServer({ ...tls, keepAliveTimeout: 0 }, (incoming, outgoing) =>
     pass(incoming, outgoing).catch(() => outgoing.destroy()),
   );
-  const way = await door((await listen(inner)).port);
+  const proxy = await tcpProxy((await listen(inner)).port);
   const trust = { 'certificate-authority-data': base64(tls.cert) };
-  const access = { server: `https://127.0.0.1:${way.port}`, cluster: trust, user };
-  return Object.assign(way, { access, calls: [], onWrite: transferObject });
+  const access = { server: `https://127.0.0.1:${proxy.port}`, cluster: trust, user };
+  return Object.assign(proxy, { access, calls: [], onWrite: passOn });
 }
 
-export const transferObject = async ({ send, answer }) => answer(await send());
+export const passOn = async ({ send, answer }) => answer(await send());

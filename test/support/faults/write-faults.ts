@@ -2,25 +2,25 @@ import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { parseYaml } from '../../../src/yaml/index.ts';
 import { sandbox } from '../sandbox/fleet.ts';
-import { tap, transferObject } from './tap.ts';
+import { faultProxy, passOn } from './proxy.ts';
 
 /**
  * Puts a proxy before each of these clusters of the shared sandbox. Commands that are given `options` use the proxies.
  */
-export async function frontsOf(app, names) {
+export async function faultProxiesFor(app, names) {
   const kubeconfig = parseYaml(readFileSync(sandbox.kubeconfig, 'utf8'));
-  const fronts = [];
+  const proxies = [];
   for (const entry of names.map((name) => kubeconfig.clusters.find((each) => each.name === name))) {
-    const front = await tap({ server: entry.cluster.server, cluster: entry.cluster });
-    entry.cluster = { ...front.access.cluster, server: front.access.server };
-    fronts.push(front);
+    const proxy = await faultProxy({ server: entry.cluster.server, cluster: entry.cluster });
+    entry.cluster = { ...proxy.access.cluster, server: proxy.access.server };
+    proxies.push(proxy);
   }
-  return { fronts, options: { env: { KUBECONFIG: app.write('kubeconfig', kubeconfig) } } };
+  return { proxies, options: { env: { KUBECONFIG: app.write('kubeconfig', kubeconfig) } } };
 }
 
-export async function frontOf(app) {
-  const { fronts, options } = await frontsOf(app, ['dev-1']);
-  return Object.assign(fronts[0], { options });
+export async function faultProxyFor(app) {
+  const { proxies, options } = await faultProxiesFor(app, ['dev-1']);
+  return Object.assign(proxies[0], { options });
 }
 
 /** Answers a write in the API server's place, without passing it on. */
@@ -66,7 +66,7 @@ export function failingEachWriteOnce(faults = Object.values(writeFaults)) {
   let turn = 0;
   return (write) => {
     const key = `${write.method} ${write.url} ${write.bytes.toString('base64')}`;
-    if (failed.delete(key)) return transferObject(write);
+    if (failed.delete(key)) return passOn(write);
     failed.add(key);
     return faults[turn++ % faults.length](write);
   };

@@ -13,5 +13,5 @@ export const pause = (simulation, name, paused) => {
 };
 
 /** Returns the items that the dashboard lists as needing attention. */
-export const needs = async ({ runtime }) =>
+export const attentionItems = async ({ runtime }) =>
   (await attention(runtime)).items.flatMap(({ need, clusters }) => (need === 'NotDriven' ? [] : `${need} ${clusters}`));

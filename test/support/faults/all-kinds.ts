@@ -16,7 +16,7 @@ import { budget, taint, workload } from '../nodes/objects.ts';
 import { autoscaled, blueGreen, startUpgradeFleet } from '../nodes/upgrade.ts';
 import { withStore } from '../sandbox/accounts.ts';
 import { cluster, sandbox } from '../sandbox/fleet.ts';
-import { tap, transferObject } from './tap.ts';
+import { faultProxy, passOn } from './proxy.ts';
 
 export const kinds = ['addon', 'upgrade', 'mesh', 'taint'];
 export const releases = ['old', 'fresh'];
@@ -49,13 +49,15 @@ export async function startFleet({ clusters, version }) {
   const helm = (name, args) =>
     execa(sandbox.helm4, [`--kubeconfig=${fleet.kubeconfig}`, `--kube-context=${name}`, ...args]);
   const get = async (name, ...args) => JSON.parse((await fleet.kubectl(name, ['get', ...args, '-o', 'json'])).stdout);
-  const furnished = { ...fleet, names: clusterNames(clusters), helm, get };
-  const fewestReady = await Promise.all(furnished.names.map(async (name) => [name, await furnish(furnished, name)]));
-  return { ...furnished, fewestReady: Object.fromEntries(fewestReady) };
+  const withHelpers = { ...fleet, names: clusterNames(clusters), helm, get };
+  const fewestReady = await Promise.all(
+    withHelpers.names.map(async (name) => [name, await installWorkloads(withHelpers, name)]),
+  );
+  return { ...withHelpers, fewestReady: Object.fromEntries(fewestReady) };
 }
 
 /** Returns a function that reports the fewest ready pods that each workload under a budget has had since this call. */
-async function furnish(fleet, name) {
+async function installWorkloads(fleet, name) {
   const { kubeconfig } = fleet;
   await fleet.resetPools(name, { workers: { replicas: 2, marks: autoscaled(1, 9) } });
   const namespace = (metadata) => ({ apiVersion: 'v1', kind: 'Namespace', metadata });
@@ -131,25 +133,25 @@ function changes(names, specs) {
 }
 
 /** Returns a workspace with the four changes in `fleet/`. Its commands reach each API server through a proxy. */
-export async function campaign(fleet, { specs = {}, env = {}, launcher = undefined } = {}) {
+export async function allKindsWorkspace(fleet, { specs = {}, env = {}, launcher = undefined } = {}) {
   const direct = await Kubeconfig.load([fleet.kubeconfig]);
   const contexts = [...fleet.names, 'management'];
-  const taps = Object.fromEntries(
-    await Promise.all(contexts.map(async (name) => [name, await tap(direct.access(name))])),
+  const faultProxies = Object.fromEntries(
+    await Promise.all(contexts.map(async (name) => [name, await faultProxy(direct.access(name))])),
   );
   const space = workspace({ SLUICE_HELM: sandbox.helm4, ...env }, { launcher });
   const provider = (name) => ({ clusterApi: { connection: { context: 'management' }, namespace: 'fleet', name } });
   const own = {
     ...space,
-    taps,
+    faultProxies,
     writeKubeconfig: () =>
-      space.write('kubeconfig', kubeconfigOf(contexts.map((name) => ({ name, access: taps[name].access })))),
+      space.write('kubeconfig', kubeconfigOf(contexts.map((name) => ({ name, access: faultProxies[name].access })))),
     writeChanges: (edited, isWanted = () => true) =>
       space.write('fleet/changes.yaml', ...changes(fleet.names, edited).filter(isWanted)),
     /** Sends every write to `handle`, with its kind of change and its context. */
-    onWrite(handle = transferObject) {
-      for (const [context, way] of Object.entries(taps))
-        way.onWrite = (write) => handle({ ...write, context, kind: kindOf(write) });
+    onWrite(handle = passOn) {
+      for (const [context, proxy] of Object.entries(faultProxies))
+        proxy.onWrite = (write) => handle({ ...write, context, kind: kindOf(write) });
     },
     /** Returns the stored status of each kind of change on a cluster. It starts no process, so it suits polling. */
     async stored(name) {

@@ -8,7 +8,7 @@ function addTo(totals, counts) {
 }
 
 /** Plays seeds and adds up what their runs have done. */
-export class Campaign {
+export class SeedRunner {
   runs = 0;
   /** Counts the changes that were not done everywhere when the faults stopped, and that said why. */
   explained = 0;

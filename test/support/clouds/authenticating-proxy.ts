@@ -6,7 +6,7 @@ import { webServer } from '../servers/web-server.ts';
  * Starts a proxy before a real API server. For a token that it accepts, `admit` returns the path to request there as
  * the administrator.
  */
-export async function frontOf({ server, cluster, user }, admit) {
+export async function authenticatingProxy({ server, cluster, user }, admit) {
   const tls = await certificate('front');
   const ca = Buffer.from(cluster['certificate-authority-data'], 'base64');
   const { url } = await webServer((request, response) => {
