@@ -119,13 +119,9 @@ function recordOutcome(input: DecisionInput, decision: Decision, before: Deliver
 export const disruptionOf = (decision: Decision): Disruption =>
   decision.outcome === 'act' && decision.creates ? 'None' : (decision.disruption ?? 'None');
 
-function isActionAllowed(
-  { act, excludedImpacts: excluded, peersBehind }: Drive,
-  work: DeliveryWork,
-  creates = false,
-): boolean {
+function isActionAllowed({ act, excludedImpacts, peersBehind }: Drive, work: DeliveryWork, creates = false): boolean {
   if (act !== 'Never' && !work.safePoint) return true;
-  if (excluded?.some((impact) => impact === work.impact) || (peersBehind && barrierStateOf(work) === 'Reached'))
+  if (excludedImpacts?.some((impact) => impact === work.impact) || (peersBehind && barrierStateOf(work) === 'Reached'))
     return false;
   return act === 'Freely' || (act === 'OnlyToCreate' && creates);
 }
