@@ -118,6 +118,7 @@ export class Controller {
       unchangedDeliveries,
       permits: new Permits(options.maxActions, wake),
       retryFilter: new RetryFilter(),
+      awaitingOthers: this.#triggers.awaitingOthers,
       wakerOf: (key) => () => wake(key),
       doubt,
     };

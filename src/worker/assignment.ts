@@ -68,6 +68,8 @@ export interface DeliveryClient {
   confirmReread(soakEnds: readonly string[] | undefined): void;
   /** Reports that the last observation must not be reused, because it is outdated or found unfinished work. */
   discardObservation(): void;
+  /** Asks to be woken whenever a Delivery of the cluster is written, or no longer to be. */
+  watchOtherChanges(isWanted: boolean): void;
   /** Stores an error that the driver has thrown. */
   reportError(error: unknown): Promise<void>;
 }

@@ -85,6 +85,7 @@ export class DeliveryWorker {
 
   stopWatching(): void {
     this.#driver.forget(this.#key);
+    this.#client.watchOtherChanges(false);
   }
 
   /** Observes the cluster once, and carries out what the driver decides. */
@@ -145,6 +146,7 @@ export class DeliveryWorker {
     }
     if (act && !this.tryTakePermit()) return 'end';
     this.wakeAt = wakeAt;
+    this.#client.watchOtherChanges(decision.awaitsOtherChange === true);
     this.#idleUnder = act ? undefined : directive;
     this.#hasDeclinedAction = decision.outcome === 'act' && !act && !status.work?.slot;
     if (decision.outcome === 'act' && obstacle) this.#blockedStep = disruptionOf(decision);

@@ -1,7 +1,8 @@
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { selects } from '../../model/expressions/selector.ts';
+import { invalidPatternOf, selects } from '../../model/expressions/selector.ts';
+import type { Change } from '../../model/resources/change.ts';
 import type { FleetMember } from '../../model/resources/cluster.ts';
 import { isSwitchedOff } from '../../model/resources/switches.ts';
 import type { RequestData } from '../../worker/assignment.ts';
@@ -18,9 +19,8 @@ export function claimantsOf(
   const competing = cache.viewsByAge().flatMap((view) => {
     const { id, change } = view;
     const kind = kindOf(view);
-
     if (!change || !mayCompete(kind, ownKind) || change.metadata.deletionTimestamp) return [];
-    if ((view !== own && change.spec.mode === 'Observe') || !selects(change.spec.clusterSelector, cluster)) return [];
+    if ((view !== own && change.spec.mode === 'Observe') || !isWanted(view, change, cluster)) return [];
     if (!known || isSwitchedOff(known.metadata, view.killSwitch)) return [];
     const delivery = view.deliveries.get(cluster.name)?.status;
     // What is recorded of a cluster that has been rebuilt since says nothing of this one.
@@ -40,3 +40,7 @@ export function claimantsOf(
 
 const mayCompete = (one: ChangeKind | undefined, other: ChangeKind | undefined): boolean =>
   one === other || Boolean(one?.releaseClaimsOf && other?.releaseClaimsOf);
+
+/** Returns whether the change selects the cluster. A change that is stalled on an invalid pattern keeps what it has. */
+const isWanted = (view: ChangeView, { spec: { clusterSelector } }: Change, cluster: FleetMember): boolean =>
+  invalidPatternOf(clusterSelector) ? view.deliveries.has(cluster.name) : selects(clusterSelector, cluster);

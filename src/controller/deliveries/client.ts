@@ -24,6 +24,8 @@ export interface DeliveryClientOptions {
   readonly clock: Clock;
   readonly unchangedDeliveries: UnchangedDeliveries;
   readonly retryFilter: RetryFilter;
+  /** The keys of the Deliveries that wait for another change on their cluster. */
+  readonly awaitingOthers: Set<string>;
   /** Has the cluster probed again, because a driver could not reach it. */
   doubt(cluster: string): void;
 }
@@ -102,6 +104,11 @@ export class CachedDeliveryClient implements DeliveryClient {
 
   discardObservation(): void {
     this.#options.unchangedDeliveries.forget(this.#key);
+  }
+
+  watchOtherChanges(isWanted: boolean): void {
+    if (isWanted) this.#options.awaitingOthers.add(this.#key);
+    else this.#options.awaitingOthers.delete(this.#key);
   }
 
   reportError(error: unknown): Promise<void> {

@@ -39,6 +39,8 @@ function digestsForDeliveries({ metadata: { uid, generation, labels, annotations
 
 /** Decides which keys an event of the store puts on which queues. */
 export class Triggers {
+  /** The keys of the Deliveries whose drivers wait for another change on their cluster. */
+  readonly awaitingOthers = new Set<string>();
   readonly #cache: Cache;
   readonly #add: (queue: QueueName, key: string) => void;
   /** For each cluster, digests of all that its Deliveries depend on, as last seen. */
@@ -63,7 +65,7 @@ export class Triggers {
     if (isA(pauseType, resource)) for (const name of this.#cache.clusters.names()) this.#add('projections', name);
     if (isA(clusterType, resource)) this.#clusterChanged(resource);
     if (isA(rolloutType, resource) && isRollbackRequest(resource)) this.#probeUnreachable(resource.spec.change);
-    if (isA(deliveryType, resource)) this.#wakeRivals(resource.spec.cluster);
+    if (isA(deliveryType, resource)) this.#wakeAwaitingOthers(resource.spec.cluster);
     // A Delivery that is gone, or whose cluster is, is in no stage, so nothing else would end its watches.
     const isGone = (delivery: Delivery): boolean =>
       !this.#cache.clusters.get(delivery.spec.cluster) || !this.#cache.get(deliveryType, delivery.metadata.name);
@@ -84,11 +86,12 @@ export class Triggers {
     }
   }
 
-  /** A conflict ends when the other change lets go, which its Delivery on that cluster shows. */
-  #wakeRivals(cluster: string): void {
-    for (const { id, deliveries } of this.#cache.views()) {
-      if (deliveries.get(cluster)?.status?.note?.reason === 'Conflict')
-        this.#add('deliveries', deliveryKey(id, cluster));
+  /** Wakes the Deliveries of a cluster that wait for another change there, whose Delivery shows when it lets go. */
+  #wakeAwaitingOthers(cluster: string): void {
+    if (this.awaitingOthers.size === 0) return;
+    for (const { id } of this.#cache.views()) {
+      const key = deliveryKey(id, cluster);
+      if (this.awaitingOthers.has(key)) this.#add('deliveries', key);
     }
   }
 

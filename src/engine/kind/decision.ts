@@ -34,6 +34,8 @@ export type Decision<Action = unknown, Checkpoint = unknown> = Outcome<Action> &
   safePoint: boolean;
   /** When to decide again at the latest, if that time is not to be shown to users. The default is `why.until`. */
   wakeAt?: number;
+  /** Another change has what this one needs. The driver is asked again whenever a Delivery of the cluster is written. */
+  awaitsOtherChange?: boolean;
   disruption?: Disruption;
   /** The present step may take the cluster's API server away. See clusters/planned-outage.ts. */
   restartsApiServer?: boolean;

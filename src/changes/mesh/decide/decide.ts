@@ -1,4 +1,5 @@
 import type { Decision, Outcome } from '../../../engine/kind/decision.ts';
+import { isConflict } from '../../../helm/release/decide/ownership.ts';
 import { because } from '../../../model/reporting/reason.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
 import { earliest } from '../../../model/values/duration.ts';
@@ -59,6 +60,7 @@ export function decideMigration(
     ...outcomeOf(step, context, deadline),
     safePoint: !(step.mustFinish && step.do === 'act'),
     wakeAt: wakeTime(step, deadline, now),
+    awaitsOtherChange: step.do === 'trouble' && isConflict(step.why),
     disruption: step.disruption,
     gatedSince: step.gatedSince,
     soak: step.do === 'wait' ? step.soak : undefined,

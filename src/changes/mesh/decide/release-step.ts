@@ -35,8 +35,7 @@ export function releaseStep({
       return { do: 'wait', why: decision.why, update, wakeAt, disruption };
     case 'stalled':
       // A cluster that an addon gave the new control plane, and that never had the old one, has nothing to migrate.
-      if (decision.why.reason === 'Conflict' && !checkpoint.route && !installationOf(mesh, route.from))
-        return undefined;
+      if (decision.awaitsOtherChange && !checkpoint.route && !installationOf(mesh, route.from)) return undefined;
       // A fault of the API server, or of someone else's webhook, must not turn into a failure at the timeout.
       if (decision.checkpoint.effort?.holdup) return { do: 'wait', why: decision.why, update, wakeAt, disruption };
       return { do: 'trouble', is: 'Definite', why: decision.why, update, wakeAt };

@@ -17,6 +17,7 @@ import { decideOnRepair, driftedReason } from './drift.ts';
 import { displayedHealthOf, evidenceOf, type HealthEvidence, healthBeforeGoal } from './evidence.ts';
 import { decideOnHealth } from './health.ts';
 import { jobRunsAfter, markReruns } from './job-runs.ts';
+import { isConflict } from './ownership.ts';
 import { type ReleaseState, releaseStateOf } from './release-state.ts';
 import type { ObservedState, ReleaseGoal, ReleaseStepContext, ReleaseStepResult } from './state.ts';
 import { waitForDeletion, waitForLock } from './waits.ts';
@@ -90,6 +91,7 @@ export function decideReleases(
     ...outcome,
     safePoint: !(outcome.outcome === 'act' && outcome.action.verb === 'unlock'),
     wakeAt: nextWakeAt(outcome, result?.wakeAt, health),
+    awaitsOtherChange: outcome.outcome === 'stalled' && isConflict(outcome.why),
     disruption: 'Workloads',
     hasBaseline: [...managed.values()].some(({ baseline }) => baseline !== undefined),
     units,

@@ -74,6 +74,8 @@ const conflictReason = (title: string, holder: string): Reason =>
     `${title} belongs to ${holder}, and so is left alone. Take it out of one of the two, or give them selectors that do not overlap.`,
   );
 
+export const isConflict = (why: Reason): boolean => why.reason === 'Conflict';
+
 /** What several changes ask for stays with the one that holds it, or else goes to the first of them. */
 export function ownershipAmong(
   { change }: ReleaseOwner,
