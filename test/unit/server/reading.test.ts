@@ -18,7 +18,7 @@ test('what is read from memory keeps up with a rollout that goes wrong, and agre
   const lists = [];
   const store = new Proxy(simulation.store, {
     get: (own, key) =>
-      key === 'list' ? (type) => lists.push(type.kind) && own.list(type) : (own[key].bind?.(own) ?? own[key]),
+      key === 'list' ? (type) => lists.push(type.kind) && own.list(type) : (own[key]?.bind?.(own) ?? own[key]),
   });
   const { viewer, operator } = await apiOn({ ...simulation.runtime, store });
   lists.length = 0;
@@ -68,7 +68,7 @@ test('a control that was decided on what memory had, and lost to a newer write, 
   const watch = (types, listener, signal) =>
     simulation.store.watch(types, (event) => isDeaf || listener(event), signal);
   const store = new Proxy(simulation.store, {
-    get: (own, key) => (key === 'watch' ? watch : (own[key].bind?.(own) ?? own[key])),
+    get: (own, key) => (key === 'watch' ? watch : (own[key]?.bind?.(own) ?? own[key])),
   });
   const { operator } = await apiOn({ ...simulation.runtime, store });
   isDeaf = true;
