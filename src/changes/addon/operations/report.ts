@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { requestDataOf } from '../../../controller/deliveries/assignments.ts';
 import type { Cache } from '../../../engine/cache/cache.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
 import type { DeliveryContext } from '../../../engine/delivery/context.ts';
@@ -10,9 +9,9 @@ import { deliveryState, labelOfCluster, unit } from '../../../model/resources/de
 import { namedIn } from '../../../model/resources/order.ts';
 import { isA, timestamp, toTimestamp } from '../../../model/resources/resource.ts';
 import { openConnections } from '../../../operations/runtime/connections.ts';
+import { driverRequestOf } from '../../../operations/runtime/driver-request.ts';
 import { type Runtime, readCache, requireCluster } from '../../../operations/runtime/runtime.ts';
 import { clustersMatching } from '../../../operations/runtime/selection.ts';
-import { RequestLoader } from '../../../worker/requests.ts';
 import { readResolved } from '../../resolved-revision.ts';
 import { addonKind } from '../kind.ts';
 import { contentTypesOf } from '../spec/content-types.ts';
@@ -125,9 +124,9 @@ function onCluster(
 }
 
 async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport, cluster: string): Promise<Finding[]> {
-  const { store, signal, clock } = runtime;
+  const { signal, clock } = runtime;
   const connections = openConnections(runtime);
-  const requests = new RequestLoader(store);
+
   const findings: Finding[] = [];
   try {
     for (const [name, { clusters }] of Object.entries(report.addons)) {
@@ -136,9 +135,7 @@ async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport
       const [target, shown] = [context?.status.wanted, clusters[cluster]];
       if (!context || !target || !shown) continue;
       try {
-        const request = (await requests.load(
-          requestDataOf({ cache, kinds: runtime.kinds, view, context, now: clock.now() }, target),
-        )) as AddonRequest;
+        const request = (await driverRequestOf(runtime, { cache, view, context }, target)) as AddonRequest;
         shown.resources = await readAddonResources(request, { kube: await connections.of(request.cluster), signal });
       } catch (error) {
         signal.throwIfAborted();
