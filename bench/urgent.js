@@ -5,11 +5,10 @@ import { addonKind } from '../src/changes/addon/kind.ts';
 import { Controller } from '../src/controller/controller.ts';
 import { because } from '../src/model/reporting/reason.ts';
 import { clusterType } from '../src/model/resources/cluster.ts';
-import { apply } from '../src/operations/apply/apply.ts';
 import { sendControl } from '../src/operations/controls/send.ts';
 import { SqliteStore } from '../src/store/sqlite/store.ts';
 import { systemClock } from '../src/system/clock.ts';
-import { bundleOf } from '../test/support/inputs/bundles.ts';
+import { applyResources } from './support/apply.js';
 import { atMost, inFolder, seconds, timed, times } from './support/measure.js';
 import { addonOf, clustersOf } from './support/resources.js';
 
@@ -49,8 +48,8 @@ class Fleet {
     });
   }
 
-  async apply(items) {
-    return apply(this.runtime, { bundle: await bundleOf(this.runtime, items) });
+  apply(items) {
+    return applyResources(this.runtime, items);
   }
 
   count(prefix, version) {

@@ -32,7 +32,7 @@ export const breakages = [
   },
   {
     what: 'A cluster is rendered from a Secret as it is now',
-    file: 'src/controller/revisions/inputs/pinned-secrets.ts',
+    file: 'src/worker/pinned-reader.ts',
     from: 'if (version === awaitedVersion || version === secret?.version) return secret;',
     to: 'return secret;',
     rule: 'no edit reaches a later stage first',

@@ -2,11 +2,10 @@ import { addonKind } from '../../src/changes/addon/kind.ts';
 import { Controller } from '../../src/controller/controller.ts';
 import { desiredReleaseFor } from '../../src/helm/release/render/desired.ts';
 import { healthy, progressing } from '../../src/model/kubernetes/health.ts';
-import { apply } from '../../src/operations/apply/apply.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { keepHeapTight } from '../../src/system/heap.ts';
-import { bundleOf } from '../../test/support/inputs/bundles.ts';
 import { VirtualClock } from '../../test/support/simulation/clock.ts';
+import { applyResources } from './apply.js';
 import { addonNames, addonOf, clustersOf, resource, stage } from './resources.js';
 
 /**
@@ -26,8 +25,8 @@ export class SimulatedFleet {
     this.runtime = { actor: 'bench', store, clock, kinds, kubeconfigPaths: [], scratch: folder, env: {}, signal };
   }
 
-  async apply(items) {
-    return apply(this.runtime, { bundle: await bundleOf(this.runtime, items) });
+  apply(items) {
+    return applyResources(this.runtime, items);
   }
 
   /** Installs every addon on every cluster, in three stages. */
@@ -35,7 +34,8 @@ export class SimulatedFleet {
     const { store, clock, kinds } = this.runtime;
     const stages = [stage('dev'), stage('int', { maxConcurrency: '25%' }), { name: 'ope', maxConcurrency: '10%' }];
     await this.apply([
-      resource('Sequence', { name: 'standard' }, { stages }),
+      // The clock stands still, so the default soak would never end.
+      resource('Sequence', { name: 'standard' }, { stages: stages.map((each) => ({ ...each, soak: '0s' })) }),
       ...clustersOf(clusterCount),
       ...addonNames.map((name) => addonOf(name, { sequence: 'standard' })),
     ]);
