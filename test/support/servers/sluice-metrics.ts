@@ -14,6 +14,6 @@ export async function metricsOn(runtime, isDriving = () => false) {
   });
   const store = new LiveStore(runtime);
   await store.follow(stopping.signal);
-  serveMetrics(server, { ...runtime, store }, isDriving);
+  serveMetrics(server, { ...runtime, store, live: { cache: () => store.indexedCache() } }, isDriving);
   return server.listen({ host: '127.0.0.1', port: 0 });
 }
