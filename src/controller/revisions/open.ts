@@ -1,4 +1,6 @@
-import { describeRevision, readResolved } from '../../changes/resolved-revision.ts';
+import type { Resolved } from '../../changes/driver.ts';
+import type { ChangeKind } from '../../changes/kind.ts';
+import { readResolved } from '../../changes/resolved-revision.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
 import { type Change, resolvedAnnotation, withdrawalFinalizer } from '../../model/resources/change.ts';
@@ -110,3 +112,13 @@ async function resolvedOnApply(
   const digest = change.metadata.annotations?.[resolvedAnnotation];
   return digest && (await readResolved(content, digest)).fingerprint === fingerprint ? digest : undefined;
 }
+
+/** Returns the fields of a Rollout that say what its revision delivers: as text for people, and as data for rules. */
+export const describeRevision = (
+  kind: ChangeKind,
+  { summary, content }: Resolved,
+): Pick<RolloutSpec, 'summary' | 'artifacts'> => ({
+  summary,
+  // The placeholder with which a plan opens a revision has no content.
+  artifacts: content === undefined ? undefined : kind.artifactsOf?.(content),
+});

@@ -74,7 +74,7 @@ export function withControls(spec: DeliverySpec, { edit }: ScopeState, controls:
 /** Decides what a control writes. It is pure, and throws Refused if the rollout's state does not allow the control. */
 export type Control = (input: ControlInput) => Effect;
 
-export const titleOf = ({ rollout: { spec } }: ControlInput): string =>
+export const rolloutTitleOf = ({ rollout: { spec } }: ControlInput): string =>
   `revision ${spec.revision} of ${spec.change}${inScope(spec.scope)}`;
 
 export const stateForReaders = ({ scopeState, rollout, now }: ControlInput): RolloutState =>
@@ -88,7 +88,7 @@ export function requireState(input: ControlInput, verb: string, allowed: readonl
     working.size > 0
       ? `. To stop the work that goes on in ${working.names()}: sluice cluster pause ${working.oneName()}`
       : '';
-  throw new Refused(`cannot ${verb} ${titleOf(input)}: it is ${state}${hint}`);
+  throw new Refused(`cannot ${verb} ${rolloutTitleOf(input)}: it is ${state}${hint}`);
 }
 
 export function stageNamed({ scopeState: { scope, change } }: ControlInput, name: string): Stage {
@@ -110,7 +110,7 @@ export function selectedClusters(input: ControlInput): DeliveryContext[] {
   const names = concerned.filter((name) => request.cluster === undefined || name === request.cluster);
   if (request.cluster !== undefined && names.length === 0) {
     throw new Refused(
-      `${titleOf(input)} does not go to cluster ${request.cluster}${request.stage ? ` in stage ${request.stage}` : ''}`,
+      `${rolloutTitleOf(input)} does not go to cluster ${request.cluster}${request.stage ? ` in stage ${request.stage}` : ''}`,
     );
   }
   return view.deliveryContexts(names, now).map((context) => contextForRollout(scopeState, context, now));

@@ -10,9 +10,9 @@ import {
   type ControlInput,
   type Effect,
   requireState,
+  rolloutTitleOf,
   stageNamed,
   stateForReaders,
-  titleOf,
 } from './control.ts';
 
 const unfinished = ['Pending', 'Progressing', 'Paused', 'Halted'] as const;
@@ -27,7 +27,7 @@ export const resume: Control = (input) => {
   if (!rollout.spec.paused) {
     const state = stateForReaders(input);
     const hint = state === 'Halted' || state === 'Cancelled' ? `; to try again: sluice retry ${scopeState.change}` : '';
-    if (hint) throw new Refused(`${titleOf(input)} is ${state}, not paused${hint}`);
+    if (hint) throw new Refused(`${rolloutTitleOf(input)} is ${state}, not paused${hint}`);
   }
   const remark = scopeState.environment.pauseAll()?.message ?? '';
   return {
@@ -79,7 +79,7 @@ const approveStage: Control = (input) => {
   const named = request.stage === undefined ? undefined : stageNamed(input, request.stage);
   const stage = named ?? scopeState.scope.stages.find((each) => lacksApproval(rollout, each));
   if (!stage || scopeState.history.unapproved(stage) !== rollout) requireState(input, 'approve', unfinished);
-  if (!stage) throw new Refused(`no stage of ${titleOf(input)} is waiting for approval`);
+  if (!stage) throw new Refused(`no stage of ${rolloutTitleOf(input)} is waiting for approval`);
   if (!stage.approval) throw new Refused(`stage ${stage.name} does not ask for approval`);
   const approved = [...new Set([...(rollout.spec.approved ?? []), stage.name])];
   return { rollout: { approved }, stage: stage.name, message: `Approved for stage ${stage.name}.` };
@@ -122,7 +122,7 @@ const completeStage: Control = (input) => {
   requireState(input, 'complete a stage of', ['Progressing', 'Paused']);
   const step = scopeState.firstUnpassedStep(rollout);
   if (!step || !isOpen(scopeState.history.record(rollout, step.stage, step.phaseIndex))) {
-    throw new Refused(`${titleOf(input)} has no open stage. ${rollout.status?.message ?? ''}`.trim());
+    throw new Refused(`${rolloutTitleOf(input)} has no open stage. ${rollout.status?.message ?? ''}`.trim());
   }
   const stage = step.stage.name;
   if (named && named !== step.stage) throw new Refused(`stage ${named.name} is not open; ${stage} is`);

@@ -9,9 +9,9 @@ import {
   type ControlInput,
   type Effect,
   nameOf,
+  rolloutTitleOf,
   selectedClusters,
   stateForReaders,
-  titleOf,
 } from './control.ts';
 
 const isStuck = ({ failure, progress }: DeliveryFacts): boolean =>
@@ -47,7 +47,8 @@ export const retry: Control = (input) => {
     };
   }
   if (status?.halt?.rollBackAll) requireWhole(input);
-  if (stuck.length === 0) throw new Refused(`nothing to retry: ${request.cluster ?? titleOf(input)} has not failed`);
+  if (stuck.length === 0)
+    throw new Refused(`nothing to retry: ${request.cluster ?? rolloutTitleOf(input)} has not failed`);
   return retrying(stuck, hasGoneWrong);
 };
 
@@ -65,14 +66,16 @@ function retrying(stuck: readonly DeliveryContext[], hasGoneWrong: (each: Delive
 
 function requireWhole(input: ControlInput): void {
   if (input.request.cluster !== undefined || input.request.stage !== undefined)
-    throw new Refused(`${titleOf(input)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
+    throw new Refused(
+      `${rolloutTitleOf(input)} was rolled back everywhere; retry it whole, without --cluster or --stage`,
+    );
 }
 
 function startAnew(input: ControlInput): Effect {
   const { rollout, scopeState } = input;
   const { withheld } = scopeState.scope;
   if (withheld?.deferred) throw new Refused(withheld.why.message);
-  if (stateOf(rollout) !== 'RolledBack') throw new Refused(`${titleOf(input)} is still rolling back`);
+  if (stateOf(rollout) !== 'RolledBack') throw new Refused(`${rolloutTitleOf(input)} is still rolling back`);
   requireWhole(input);
   return {
     rollout: { rollback: undefined, retries: (rollout.spec.retries ?? 0) + 1 },
@@ -87,8 +90,9 @@ function startAnew(input: ControlInput): Effect {
 function deliverAgain(input: ControlInput): Effect {
   const { scopeState } = input;
   const subject = scopeState.edit ? 'its Secrets or labels are edited again' : 'the change is edited';
-  if (!keepsFinishedWork(scopeState.scope)) throw new Refused(`${titleOf(input)} stays rolled back until ${subject}`);
-  if (stateForReaders(input) === 'RollingBack') throw new Refused(`${titleOf(input)} is still rolling back`);
+  if (!keepsFinishedWork(scopeState.scope))
+    throw new Refused(`${rolloutTitleOf(input)} stays rolled back until ${subject}`);
+  if (stateForReaders(input) === 'RollingBack') throw new Refused(`${rolloutTitleOf(input)} is still rolling back`);
   requireWhole(input);
   return { rollout: { again: true }, message: 'It starts again from the first stage, as a new revision.' };
 }

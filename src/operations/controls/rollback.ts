@@ -8,29 +8,31 @@ import {
   type ControlInput,
   type Effect,
   nameOf,
+  rolloutTitleOf,
   selectedClusters,
   stateForReaders,
-  titleOf,
 } from './control.ts';
 
 export const rollback: Control = (input) => {
   const { request, rollout, scopeState } = input;
   if (scopeState.history.isIrreversible(rollout))
-    throw new Refused(`${titleOf(input)} has begun a pass that cannot be undone`);
+    throw new Refused(`${rolloutTitleOf(input)} has begun a pass that cannot be undone`);
   if (scopeState.edit) return rollbackEdit(input);
   const policy = scopeState.scope.rollback;
   if (policy?.undoes === 'WholeScope') return rollbackWholeScope(input);
   if (policy?.undoes === 'UnfinishedWork' && !rollout.spec.rollback) return rollbackUnfinishedWork(input, policy.limit);
   if (request.to !== undefined) return rollbackTo(input, request.to);
   if (rollout.spec.rollback) {
-    throw new Refused(`${titleOf(input)} is already ${stateForReaders(input)}; to go further back, add --to REVISION`);
+    throw new Refused(
+      `${rolloutTitleOf(input)} is already ${stateForReaders(input)}; to go further back, add --to REVISION`,
+    );
   }
   const hasWayBack =
     scopeState.history.rollouts[0] !== rollout ||
     selectedClusters(input).some(({ facts }) => facts.lastGood !== undefined);
   if (!hasWayBack) {
     throw new Refused(
-      `there is nothing before ${titleOf(input)} to go back to. To stop it, cancel it; to remove it, delete it`,
+      `there is nothing before ${rolloutTitleOf(input)} to go back to. To stop it, cancel it; to remove it, delete it`,
     );
   }
   return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
@@ -39,10 +41,10 @@ export const rollback: Control = (input) => {
 function rollbackEdit(input: ControlInput): Effect {
   const { request, rollout } = input;
   if (request.to !== undefined)
-    throw new Refused(`${titleOf(input)} is an edit, and can only be taken back whole; leave out --to`);
+    throw new Refused(`${rolloutTitleOf(input)} is an edit, and can only be taken back whole; leave out --to`);
   if (rollout.spec.rollback)
     throw new Refused(
-      `${titleOf(input)} is already ${stateForReaders(input)}; to take back an earlier revision, add --revision`,
+      `${rolloutTitleOf(input)} is already ${stateForReaders(input)}; to take back an earlier revision, add --revision`,
     );
   return { rollout: { rollback: {} }, message: `Taking back the ${rollout.spec.summary}, last stage first.` };
 }
@@ -53,13 +55,13 @@ function rollbackWholeScope(input: ControlInput): Effect {
   if (request.to !== undefined)
     throw new Refused(`${scopeState.change} goes back only to where it began; leave out --to`);
   if (scopeState.history.rollbackOf(rollout.spec.revision))
-    throw new Refused(`${titleOf(input)} is already ${stateForReaders(input)}`);
+    throw new Refused(`${rolloutTitleOf(input)} is already ${stateForReaders(input)}`);
   const hasTouched = ({ facts: { wanted } }: DeliveryContext): boolean => {
     const own = wanted?.intent === 'Deliver' ? scopeState.history.rollout(wanted.revision) : undefined;
     return own !== undefined && !scopeState.history.isIrreversible(own);
   };
   if (!hasBegun(rollout) && !selectedClusters(input).some(hasTouched))
-    throw new Refused(`${titleOf(input)} has not begun`);
+    throw new Refused(`${rolloutTitleOf(input)} has not begun`);
   return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
 }
 
@@ -72,11 +74,11 @@ function rollbackUnfinishedWork(input: ControlInput, limit: string): Effect {
     facts.wanted?.intent === 'Restore' && facts.progress === 'Failed';
   if (undoable.length > 0 && undoable.every(hasFailedBack))
     throw new Refused(
-      `the rollback of ${titleOf(input)} has failed; to go on with it: sluice retry ${scopeState.change}`,
+      `the rollback of ${rolloutTitleOf(input)} has failed; to go on with it: sluice retry ${scopeState.change}`,
     );
   if (undoable.length === 0) {
     throw new Refused(
-      `nothing of ${titleOf(input)} can be rolled back now. ${limit} To stop it: sluice cancel ${scopeState.change}`,
+      `nothing of ${rolloutTitleOf(input)} can be rolled back now. ${limit} To stop it: sluice cancel ${scopeState.change}`,
     );
   }
   const names = listNames(undoable.map(nameOf), undoable.length);
@@ -102,7 +104,7 @@ function rollbackTo(input: ControlInput, to: number): Effect {
   if (!target) {
     const choices = earlier.map(({ spec }) => spec.revision).join(', ') || 'none';
     throw new InvalidInput(
-      `cannot go back from ${titleOf(input)} to revision ${to}; the earlier revisions are: ${choices}`,
+      `cannot go back from ${rolloutTitleOf(input)} to revision ${to}; the earlier revisions are: ${choices}`,
     );
   }
   if (history.rollbackOf(to) && history.rollbackOf(to) !== rollout) {
