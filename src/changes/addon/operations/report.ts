@@ -52,11 +52,13 @@ export interface AddonsRequest {
   readonly fleet?: string;
   /** Only these clusters are listed. */
   readonly among?: readonly string[];
-  /** False keeps it from contacting `cluster`. */
+  /** If this is false, `cluster` is not contacted. */
   readonly resources?: boolean;
 }
 
-/** Every addon on every cluster, from the store alone. Given one cluster, it also reads that cluster's resources. */
+/**
+ * Reports every addon on every cluster, from the store alone. For a single cluster it also reads the live resources.
+ */
 export async function addons(
   runtime: Runtime,
   { cluster, fleet, among, resources = true }: AddonsRequest,
@@ -86,7 +88,7 @@ export async function addons(
   return report;
 }
 
-/** Only a resolved revision knows the name of a local chart. */
+/** Returns the names of an addon's charts. Only a resolved revision knows the name of a local chart. */
 async function chartNames({ store }: Runtime, view: ChangeView, { helmCharts = [] }: AddonSpec): Promise<string[]> {
   const digest = [...view.rollouts.values()]
     .sort((a, b) => b.spec.revision - a.spec.revision)
@@ -109,7 +111,7 @@ function onCluster(
   const shown = withDisplayedState(context);
   const isObserved = directive.do === 'drive' || shown.state === 'Failed';
   const health = (isObserved && shown.work?.health) || 'Unknown';
-  // What is being watched is known as it is now, although nothing is stored while nothing changes.
+  // A cluster that is being watched is known as it is now, although nothing is stored while nothing changes.
   const isWatched = isDriven && directive.do === 'drive' && health !== 'Unknown';
   const observed = isWatched ? now : (status.checkpoint as AddonCheckpoint | undefined)?.observed?.at;
   return {

@@ -25,11 +25,11 @@ export interface RulesRequest extends Pick<MeshCheckOptions, 'compatibility'> {
   readonly ruleFiles?: SourceFiles;
 }
 
-/** With neither contexts nor files, it is about the current context. */
+/** A request that names neither contexts nor files checks the current context. */
 export interface MeshCheckRequest extends RulesRequest, Omit<MeshCheckOptions, 'rules'> {
-  /** The clusters of one fleet. */
+  /** The kubeconfig contexts of the clusters of one fleet. */
   readonly contexts?: readonly string[];
-  /** The objects of one cluster. */
+  /** Files that hold the objects of one cluster. */
   readonly inputs?: SourceFiles;
 }
 
@@ -37,7 +37,7 @@ export async function effectiveRules({ compatibility, ruleFiles }: RulesRequest)
   return { rules: rulesInForce({ compatibility, rules: ruleFiles && (await loadRules(ruleFiles)) }) };
 }
 
-/** Writes nothing. */
+/** Checks clusters, or files, for what would break in a migration. It writes nothing. */
 export async function checkCompatibility(
   contextRuntime: ContextRuntime,
   request: MeshCheckRequest,
@@ -50,7 +50,7 @@ export async function checkCompatibility(
   const clusters: MeshCheckReport['clusters'] = [];
   const findings: MeshCheckReport['findings'][] = [];
   const unchecked: string[] = [];
-  // One at a time, so that only one cluster's pods are in memory.
+  // The clusters are read one at a time, so that only one cluster's pods are in memory.
   for (const name of new Set(contexts)) {
     const { mesh, gaps } = inputs
       ? await fromFiles(inputs, checkOptions)
@@ -64,7 +64,7 @@ export async function checkCompatibility(
   return { compatibility: request.compatibility, compatible, clusters, findings: all, unchecked };
 }
 
-/** A slip in the group of a user's own rule would otherwise pass for a clean result. */
+/** Warns of a user's rules that matched no object. A typo in a rule's group would otherwise pass for a clean result. */
 const idleRules = ({ configuration }: Mesh, { rules = [] }: MeshCheckOptions, cluster = 'The cluster'): string[] =>
   rules
     .filter(({ kind, group, disabled }) => kind && group !== undefined && !disabled)
@@ -88,7 +88,7 @@ async function fromCluster(
   return { mesh, gaps: hasInjector(mesh) ? [] : [`${context ?? 'The cluster'} has no injector of Istio's.`] };
 }
 
-/** A file cannot tell a kind that the cluster lacks from one that was not asked for. */
+/** Checks the objects in files. Files cannot show whether the cluster lacks a kind, or the kind was not exported. */
 async function fromFiles(inputs: SourceFiles, checkOptions: MeshCheckOptions) {
   const { mesh, passedOver } = await loadMesh(inputs, kindsToRead(checkOptions));
   if (Object.values(mesh).every((objects) => objects.length === 0))

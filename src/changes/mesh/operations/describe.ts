@@ -21,7 +21,7 @@ export const meshDescription = z.object({
 });
 export type MeshDescription = z.infer<typeof meshDescription>;
 
-/** A status lists each cluster once for each pass, with the same conditions. */
+/** Sums up one fleet's rollout. A status lists each cluster once for each phase, with the same conditions. */
 function fleetOf({ change, scope, revision, summary, state, conditions = [], stages }: RolloutReport) {
   const clusters = stages
     .filter(({ pass }) => pass === stages.at(-1)?.pass)
@@ -31,12 +31,12 @@ function fleetOf({ change, scope, revision, summary, state, conditions = [], sta
   return { change, fleet: scope, revision, summary, state, conditions, clusters };
 }
 
-/** The migrations in a status, fleet by fleet. */
+/** Returns the migrations in a status report, fleet by fleet. */
 export function describeMesh({ rollouts }: StatusReport): MeshDescription {
   return { fleets: rollouts.filter(({ change }) => change.startsWith('mesh/')).map(fleetOf) };
 }
 
-/** Takes `istio` and `mesh/istio` alike. */
+/** Returns a migration's id, given either `istio` or `mesh/istio`. */
 export function migrationId(name: string): string {
   if (name.includes('/') && !name.startsWith('mesh/')) throw new InvalidInput(`${name} is not a mesh migration`);
   return name.startsWith('mesh/') ? name : `mesh/${name}`;

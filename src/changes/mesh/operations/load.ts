@@ -27,7 +27,7 @@ function wantedAs(
   const namesakes = wanted.filter((each) => each.kind.toLowerCase() === String(kind).toLowerCase());
   if (namesakes.length === 0) return undefined;
   const parts = /^(?:([a-z0-9.-]+)\/)?v\d\w*$/.exec(String(apiVersion));
-  // Passing over it would call something compatible that was never looked at.
+  // Skipping this object would call something compatible that was never checked.
   if (!parts)
     throw new InvalidInput([
       { file: file.name, object: String(kind), field: 'apiVersion', message: 'must be GROUP/VERSION, or v1' },
@@ -35,15 +35,18 @@ function wantedAs(
   return namesakes.find((each) => each.group === (parts[1] ?? ''));
 }
 
-/** A repository keeps values files and the like beside its manifests. */
+/**
+ * Returns whether a document is no Kubernetes object. A repository keeps values files and the like beside its
+ * manifests.
+ */
 const isOtherData = (document: unknown): boolean =>
   document !== null &&
   document !== undefined &&
   !(isMapping(document) && ('kind' in document || 'apiVersion' in document));
 
 /**
- * Reads what `kubectl get` prints, or manifests. Of two copies of an object the later counts. `passedOver` names the
- * files that were found in a folder and hold something else.
+ * Reads manifests, or what `kubectl get` prints. Of two copies of an object the later one counts. `passedOver` names
+ * the files that were found in a folder and hold something else.
  */
 export async function loadMesh(
   inputs: SourceFiles,
@@ -81,7 +84,7 @@ export async function loadMesh(
 
 const ruleFile = z.strictObject({ rules });
 
-/** Each document is `rules:` with a list. Of two rules with one name the later counts. */
+/** Reads files of rules, in which each document has a list `rules`. Of two rules with one name the later one counts. */
 export async function loadRules(inputs: SourceFiles): Promise<MeshRules> {
   const byName = new Map<string, MeshRules[number]>();
   const problems: Problem[] = [];

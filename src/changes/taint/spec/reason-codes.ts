@@ -1,4 +1,4 @@
-import type { CodeSection } from '../../model/reporting/codes.ts';
+import type { CodeSection } from '../../../model/reporting/codes.ts';
 
 export const taintReasons = [
   {
@@ -25,7 +25,7 @@ export const taintReasons = [
   },
 ] as const satisfies CodeSection[];
 
-declare module '../../model/reporting/codes.ts' {
+declare module '../../../model/reporting/codes.ts' {
   interface ReasonCatalogue {
     taint: typeof taintReasons;
   }

@@ -1,4 +1,4 @@
-import type { CodeSection } from '../../model/reporting/codes.ts';
+import type { CodeSection } from '../../../model/reporting/codes.ts';
 
 export const upgradeReasons = [
   {
@@ -27,7 +27,7 @@ export const upgradeReasons = [
   },
 ] as const satisfies CodeSection[];
 
-declare module '../../model/reporting/codes.ts' {
+declare module '../../../model/reporting/codes.ts' {
   interface ReasonCatalogue {
     upgrade: typeof upgradeReasons;
   }

@@ -1,4 +1,4 @@
-import type { CodeSection } from '../../model/reporting/codes.ts';
+import type { CodeSection } from '../../../model/reporting/codes.ts';
 
 export const taintFindings = [
   {
@@ -20,7 +20,7 @@ export const taintFindings = [
   },
 ] as const satisfies CodeSection[];
 
-declare module '../../model/reporting/codes.ts' {
+declare module '../../../model/reporting/codes.ts' {
   interface FindingCatalogue {
     taint: typeof taintFindings;
   }

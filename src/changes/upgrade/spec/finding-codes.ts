@@ -1,4 +1,4 @@
-import type { CodeSection } from '../../model/reporting/codes.ts';
+import type { CodeSection } from '../../../model/reporting/codes.ts';
 
 export const upgradeFindings = [
   {
@@ -83,7 +83,7 @@ export const upgradeFindings = [
   },
 ] as const satisfies CodeSection[];
 
-declare module '../../model/reporting/codes.ts' {
+declare module '../../../model/reporting/codes.ts' {
   interface FindingCatalogue {
     upgrade: typeof upgradeFindings;
   }
