@@ -2,7 +2,7 @@
 // waiting.
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { provide } from '../src/sandbox/programs.ts';
+import { provide } from '../src/sandbox/programs/install.ts';
 import { toYaml } from '../src/yaml/index.ts';
 import { atLeast, median, report, seconds } from './support/measure.js';
 import { addonNames, addonOf, listOf } from './support/resources.js';

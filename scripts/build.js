@@ -73,7 +73,7 @@ const { metafile } = await build({
   entryPoints: {
     sluice: 'src/cli/main.ts',
     'request-process': 'src/cli/request-process.ts',
-    'sandbox-supervisor': 'src/sandbox/supervisor.ts',
+    'sandbox-supervisor': 'src/sandbox/supervisor/main.ts',
   },
   outdir: 'dist',
   bundle: true,

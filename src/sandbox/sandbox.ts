@@ -7,10 +7,10 @@ import { join, resolve } from 'node:path';
 import { Refused } from '../model/reporting/errors.ts';
 import { packageRoot } from '../system/package.ts';
 import { makeStateDirectory } from '../system/state-directory.ts';
-import { etcd, helm, kubectl, kubernetesServer } from './catalog.ts';
 import { clusterNames, sandboxPaths } from './files.ts';
-import { type Programs, type Provisioning, provide } from './programs.ts';
-import type { SandboxPlan, SupervisorMessage, SupervisorRecord } from './protocol.ts';
+import { type Programs, type Provisioning, provide } from './programs/install.ts';
+import { etcd, helm, kubectl, kubernetesServer } from './programs/packages.ts';
+import type { SandboxPlan, SupervisorMessage, SupervisorRecord } from './supervisor/protocol.ts';
 
 export interface SandboxRequest extends Provisioning {
   readonly stateDirectory: string;

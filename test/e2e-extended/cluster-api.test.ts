@@ -4,9 +4,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { applyDefinitions } from '../../src/kube/crds/apply.ts';
 import { ClusterApi } from '../../src/providers/cluster-api/provider.ts';
 import { createConnections } from '../../src/providers/connections.ts';
-import { Api } from '../../src/sandbox/cluster-api/api.ts';
-import { createCluster, createDeployment, quotaAnnotation } from '../../src/sandbox/cluster-api/blueprints.ts';
-import { Controllers } from '../../src/sandbox/cluster-api/controllers.ts';
+import { Api } from '../../src/sandbox/controllers/cluster-api/client.ts';
+import { Controllers } from '../../src/sandbox/controllers/cluster-api/controllers.ts';
+import { createCluster, createDeployment, quotaAnnotation } from '../../src/sandbox/controllers/cluster-api/create.ts';
 import { parseYaml } from '../../src/yaml/index.ts';
 import { providerContract } from '../support/nodes/provider-contract.ts';
 import { autoscaled, publishedCrds } from '../support/nodes/upgrade.ts';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { createCluster } from '../../src/sandbox/cluster-api/blueprints.ts';
+import { createCluster } from '../../src/sandbox/controllers/cluster-api/create.ts';
 import { startReplica } from '../support/cli/replica.ts';
 import { resource } from '../support/cli/workspace.ts';
 import { autoscaled, blueGreen, leftovers, shapeOf, startUpgradeFleet } from '../support/nodes/upgrade.ts';

@@ -1,6 +1,6 @@
 import { Agent, request } from 'undici';
 import { expect, test } from 'vitest';
-import { selfSigned } from '../../../src/sandbox/certificate.ts';
+import { selfSigned } from '../../../src/sandbox/control-plane/certificate.ts';
 import { startReplica } from '../../support/cli/replica.ts';
 import { workspace } from '../../support/cli/workspace.ts';
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { addNode, drainNode, removeNode } from '../../../src/sandbox/nodes.ts';
+import { addNode, drainNode, removeNode } from '../../../src/sandbox/kubelet/nodes.ts';
 
 /** Keeps nodes in a list. No pod runs on them. */
 export function memoryNodes() {

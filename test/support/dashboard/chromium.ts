@@ -4,7 +4,7 @@ import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import which from 'which';
-import { programCacheOf } from '../../../src/sandbox/programs.ts';
+import { programCacheOf } from '../../../src/sandbox/programs/install.ts';
 import { packageRoot } from '../../../src/system/package.ts';
 
 const programNames = ['chromium', 'chromium-browser', 'google-chrome'];

@@ -4,7 +4,7 @@ import { ExecPlugins } from '../../../src/kube/auth/exec-plugin.ts';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { KubeClient } from '../../../src/kube/client/client.ts';
 import { Transport } from '../../../src/kube/client/transport.ts';
-import { addNode } from '../../../src/sandbox/nodes.ts';
+import { addNode } from '../../../src/sandbox/kubelet/nodes.ts';
 import { readEvents } from '../sandbox/watch-events.js';
 import { budget, workload } from './objects.ts';
 

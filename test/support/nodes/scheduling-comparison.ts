@@ -9,7 +9,7 @@ import { expect, onTestFinished } from 'vitest';
 import { readSnapshot } from '../../../src/nodes/read-snapshot.ts';
 import { Scheduler } from '../../../src/nodes/scheduling/scheduler.ts';
 import { checkTaints } from '../../../src/nodes/scheduling/taint-check/check.ts';
-import { addNode } from '../../../src/sandbox/nodes.ts';
+import { addNode } from '../../../src/sandbox/kubelet/nodes.ts';
 import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
 import { clientOf } from './node-pool.ts';
 import { caseOf } from './scheduling-cases.ts';

@@ -1,5 +1,5 @@
-import { helm, kubectl } from '../../../src/sandbox/catalog.ts';
-import { provide } from '../../../src/sandbox/programs.ts';
+import { provide } from '../../../src/sandbox/programs/install.ts';
+import { helm, kubectl } from '../../../src/sandbox/programs/packages.ts';
 
 export const provisioning = {
   env: process.env,

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import getPort from 'get-port';
 import { vi } from 'vitest';
-import { provide } from '../../../src/sandbox/programs.ts';
+import { provide } from '../../../src/sandbox/programs/install.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { whileInstalling } from '../guard/loopback-only.js';
 import { listen } from './web-server.ts';

@@ -1,5 +1,5 @@
-import { capiAnnotations, capiLabels, type LabelsAndAnnotations } from '../../providers/cluster-api/objects.ts';
-import type { Api } from './api.ts';
+import { capiAnnotations, capiLabels, type LabelsAndAnnotations } from '../../../providers/cluster-api/objects.ts';
+import type { Api } from './client.ts';
 
 /** On a Cluster: how many machines it may have. Further ones are refused, as a cloud refuses them. */
 export const quotaAnnotation = 'sandbox.sluice.dev/node-quota';

@@ -3,15 +3,15 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import getPort from 'get-port';
 import { request } from 'undici';
-import { ExecPlugins } from '../kube/auth/exec-plugin.ts';
-import type { Access } from '../kube/auth/kubeconfig.ts';
-import { KubeClient } from '../kube/client/client.ts';
-import { Transport } from '../kube/client/transport.ts';
-import { messageOf } from '../model/reporting/errors.ts';
-import { kubeconfigOf } from './files.ts';
+import { ExecPlugins } from '../../kube/auth/exec-plugin.ts';
+import type { Access } from '../../kube/auth/kubeconfig.ts';
+import { KubeClient } from '../../kube/client/client.ts';
+import { Transport } from '../../kube/client/transport.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import { kubeconfigOf } from '../files.ts';
+import type { Programs } from '../programs/install.ts';
 import type { ClusterNetwork } from './network.ts';
 import type { Processes, Running } from './processes.ts';
-import type { Programs } from './programs.ts';
 
 export interface Machine {
   readonly processes: Processes;

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { tether } from '../system/tether.ts';
+import { tether } from '../../system/tether.ts';
 
 export interface Running {
   /** Resolves once `isReady` does so with true. Throws with the end of the log if the process ends first. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fateOf } from '../../../src/sandbox/pod-status.ts';
+import { fateOf } from '../../../../src/sandbox/kubelet/pod-status.ts';
 
 test.for([
   ['app:1', 'Always', 0, { phase: 'Running', ready: true }],

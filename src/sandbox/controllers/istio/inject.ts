@@ -1,6 +1,6 @@
-import { labelsMatch, type Selector, selectsEverything } from '../../model/expressions/selector.ts';
+import { labelsMatch, type Selector, selectsEverything } from '../../../model/expressions/selector.ts';
+import type { Settings } from './injector-settings.ts';
 import { type Container, injectKey, type Pod, proxyName, revisionKey } from './objects.ts';
-import type { Settings } from './settings.ts';
 
 const ignoredNamespaces = ['kube-system', 'kube-public', 'kube-node-lease', 'local-path-storage'];
 

@@ -1,6 +1,6 @@
-import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import type { Settings } from './injector-settings.ts';
 import { gateways, injectKey, proxyName, revisionKey } from './objects.ts';
-import type { Settings } from './settings.ts';
 
 export type Gateway = KubeObject<{ gatewayClassName: string }>;
 

@@ -1,15 +1,15 @@
 import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { json } from 'node:stream/consumers';
-import type { KubeClient } from '../../kube/client/client.ts';
-import { formatSelector } from '../../model/expressions/selector.ts';
-import { pathOf, pods } from '../../model/kubernetes/objects.ts';
-import { messageOf } from '../../model/reporting/errors.ts';
-import { selfSigned } from '../certificate.ts';
-import type { Route } from '../network.ts';
+import type { KubeClient } from '../../../kube/client/client.ts';
+import { formatSelector } from '../../../model/expressions/selector.ts';
+import { pathOf, pods } from '../../../model/kubernetes/objects.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
+import { selfSigned } from '../../control-plane/certificate.ts';
+import type { Route } from '../../control-plane/network.ts';
 import { injectionPatch } from './inject.ts';
+import { settingsOf } from './injector-settings.ts';
 import { type Istiod, istiodsAmong, type Pod, type Service, services } from './objects.ts';
-import { settingsOf } from './settings.ts';
 
 interface Review {
   apiVersion: string;

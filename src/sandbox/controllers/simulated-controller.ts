@@ -1,7 +1,7 @@
-import { hasStatus, type KubeClient } from '../kube/client/client.ts';
-import { Informer, type WatchSource } from '../kube/watch/informer.ts';
-import { type ApiResource, type KubeObject, pathOf } from '../model/kubernetes/objects.ts';
-import { messageOf } from '../model/reporting/errors.ts';
+import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
+import { Informer, type WatchSource } from '../../kube/watch/informer.ts';
+import { type ApiResource, type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
 
 const retryMs = 500;
 

@@ -1,5 +1,5 @@
-import { sameJson } from '../../model/values/digest.ts';
-import { isDeferred } from '../../providers/cluster-api/inventory.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import { isDeferred } from '../../../providers/cluster-api/inventory.ts';
 import {
   type CapiCluster,
   type ControlPlaneObject,
@@ -8,9 +8,9 @@ import {
   entriesOf,
   type MachineDeployment,
   type TopologyEntry,
-} from '../../providers/cluster-api/objects.ts';
-import type { Api } from './api.ts';
-import { createDeployment, type PoolPlan } from './blueprints.ts';
+} from '../../../providers/cluster-api/objects.ts';
+import type { Api } from './client.ts';
+import { createDeployment, type PoolPlan } from './create.ts';
 
 function edit(
   entry: TopologyEntry,

@@ -1,8 +1,8 @@
-import { hasStatus, type KubeClient } from '../kube/client/client.ts';
-import { Informer } from '../kube/watch/informer.ts';
-import { nodes, objectKey, pathOf, pods } from '../model/kubernetes/objects.ts';
-import type { Node } from '../model/kubernetes/schemas.ts';
-import { toTimestamp } from '../model/resources/resource.ts';
+import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
+import { Informer } from '../../kube/watch/informer.ts';
+import { nodes, objectKey, pathOf, pods } from '../../model/kubernetes/objects.ts';
+import type { Node } from '../../model/kubernetes/schemas.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
 import { fateOf, type Pod, statusOf } from './pod-status.ts';
 
 const mergePatch = 'application/merge-patch+json';

@@ -1,5 +1,5 @@
-import type { KubeObject } from '../model/kubernetes/objects.ts';
-import { parseDuration } from '../model/values/duration.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import { parseDuration } from '../../model/values/duration.ts';
 
 interface Container {
   name: string;

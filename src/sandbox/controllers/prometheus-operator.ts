@@ -1,15 +1,15 @@
-import type { KubeClient } from '../kube/client/client.ts';
-import { statefulSets } from '../kube/deletion/stateful-sets.ts';
-import { isReadyAndNotTerminating, type PodWithStatus } from '../kube/health/decide/pods.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { statefulSets } from '../../kube/deletion/stateful-sets.ts';
+import { isReadyAndNotTerminating, type PodWithStatus } from '../../kube/health/decide/pods.ts';
 import {
   customResourceDefinitions,
   type KubeCondition,
   type KubeObject,
   pathOf,
   pods,
-} from '../model/kubernetes/objects.ts';
-import { toTimestamp } from '../model/resources/resource.ts';
-import { sameJson } from '../model/values/digest.ts';
+} from '../../model/kubernetes/objects.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import { SimulatedController } from './simulated-controller.ts';
 
 type Server = KubeObject<{ image?: string; replicas?: number }, { conditions?: KubeCondition[] }>;

@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { extract } from 'tar';
 import { EnvHttpProxyAgent, fetch, type Response } from 'undici';
-import type { Download } from './catalog.ts';
+import type { Download } from './packages.ts';
 
 export interface Fetching {
   /** The folder that the programs go to. */

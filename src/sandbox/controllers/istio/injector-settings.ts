@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { KubeClient } from '../../kube/client/client.ts';
-import { selector } from '../../model/expressions/selector.ts';
-import { configMaps, pathOf } from '../../model/kubernetes/objects.ts';
-import { parseYaml } from '../../yaml/index.ts';
+import type { KubeClient } from '../../../kube/client/client.ts';
+import { selector } from '../../../model/expressions/selector.ts';
+import { configMaps, pathOf } from '../../../model/kubernetes/objects.ts';
+import { parseYaml } from '../../../yaml/index.ts';
 import type { Istiod } from './objects.ts';
 
 const selectors = z.array(selector).nullish();

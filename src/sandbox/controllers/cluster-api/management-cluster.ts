@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeClient } from '../../kube/client/client.ts';
-import { namespaces, pathOf } from '../../model/kubernetes/objects.ts';
-import { isOlder } from '../../model/values/version.ts';
-import { capiLabels, isRolledOut, type MachineDeployment } from '../../providers/cluster-api/objects.ts';
-import { kubernetesVersions } from '../catalog.ts';
-import { fleetNamespace } from '../files.ts';
-import { Api } from './api.ts';
-import { createCluster, createDeployment, poolLabel } from './blueprints.ts';
+import type { KubeClient } from '../../../kube/client/client.ts';
+import { namespaces, pathOf } from '../../../model/kubernetes/objects.ts';
+import { isOlder } from '../../../model/values/version.ts';
+import { capiLabels, isRolledOut, type MachineDeployment } from '../../../providers/cluster-api/objects.ts';
+import { fleetNamespace } from '../../files.ts';
+import { kubernetesVersions } from '../../programs/packages.ts';
+import { Api } from './client.ts';
 import { Controllers, type Host } from './controllers.ts';
+import { createCluster, createDeployment, poolLabel } from './create.ts';
 
 const poolSizes = { system: 1, workers: 2 };
 const startTimeoutMs = 120_000;

@@ -1,13 +1,13 @@
-import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
-import { applyDefinitions } from '../../kube/crds/apply.ts';
+import { hasStatus, type KubeClient } from '../../../kube/client/client.ts';
+import { applyDefinitions } from '../../../kube/crds/apply.ts';
 import {
   type ApiResource,
   customResourceDefinitions,
   type KubeObject,
   pathOf,
-} from '../../model/kubernetes/objects.ts';
-import { sameJson } from '../../model/values/digest.ts';
-import { type ApiVersion, capiGroup } from '../../providers/cluster-api/objects.ts';
+} from '../../../model/kubernetes/objects.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import { type ApiVersion, capiGroup } from '../../../providers/cluster-api/objects.ts';
 
 export const kinds = {
   Cluster: { group: capiGroup, plural: 'clusters' },

@@ -1,4 +1,4 @@
-import type { KubeClient } from '../../kube/client/client.ts';
+import type { KubeClient } from '../../../kube/client/client.ts';
 import {
   type ApiResource,
   customResourceDefinitions,
@@ -6,10 +6,11 @@ import {
   namespaces,
   pathOf,
   pods,
-} from '../../model/kubernetes/objects.ts';
-import type { ClusterNetwork } from '../network.ts';
+} from '../../../model/kubernetes/objects.ts';
+import type { ClusterNetwork } from '../../control-plane/network.ts';
 import { SimulatedController } from '../simulated-controller.ts';
 import { deploymentOf, type Gateway, isIstios, ownerOf } from './gateways.ts';
+import { settingsOf } from './injector-settings.ts';
 import {
   deployments,
   gateways,
@@ -21,7 +22,6 @@ import {
   validators,
   type WebhookConfiguration,
 } from './objects.ts';
-import { settingsOf } from './settings.ts';
 import { Webhooks } from './webhooks.ts';
 
 /** Plays every istiod of a cluster. Until one of Istio's webhooks appears there, that takes one idle watch. */

@@ -4,10 +4,10 @@ import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { provide } from '../../../src/sandbox/programs.ts';
-import { workspace } from '../../support/cli/workspace.ts';
-import { packChart } from '../../support/servers/chart-servers.ts';
-import { listen } from '../../support/servers/tcp.ts';
+import { provide } from '../../../../src/sandbox/programs/install.ts';
+import { workspace } from '../../../support/cli/workspace.ts';
+import { packChart } from '../../../support/servers/chart-servers.ts';
+import { listen } from '../../../support/servers/tcp.ts';
 
 const script = (version) => `#!/bin/sh\necho tool v${version}\n`;
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');

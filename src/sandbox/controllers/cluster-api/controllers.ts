@@ -1,16 +1,16 @@
-import type { KubeClient } from '../../kube/client/client.ts';
-import { Informer } from '../../kube/watch/informer.ts';
-import type { KubeObject } from '../../model/kubernetes/objects.ts';
-import { messageOf } from '../../model/reporting/errors.ts';
+import type { KubeClient } from '../../../kube/client/client.ts';
+import { Informer } from '../../../kube/watch/informer.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
 import {
   type CapiCluster,
   type CapiMachine,
   type ControlPlaneObject,
   capiLabels,
   type MachineDeployment,
-} from '../../providers/cluster-api/objects.ts';
-import type { Api } from './api.ts';
-import { quotaAnnotation } from './blueprints.ts';
+} from '../../../providers/cluster-api/objects.ts';
+import type { Api } from './client.ts';
+import { quotaAnnotation } from './create.ts';
 import { scale, tend } from './machines.ts';
 import { followTopology } from './topology.ts';
 

@@ -1,4 +1,4 @@
-import type { Programs } from './programs.ts';
+import type { Programs } from '../programs/install.ts';
 
 /** What the supervisor is given, as its only argument. */
 export interface SandboxPlan {

@@ -1,4 +1,4 @@
-import type { ApiResource, KubeObject } from '../../model/kubernetes/objects.ts';
+import type { ApiResource, KubeObject } from '../../../model/kubernetes/objects.ts';
 
 // The simulation shares no code with src/changes/mesh, whose reading of Istio it is there to test.
 export const revisionKey = 'istio.io/rev';

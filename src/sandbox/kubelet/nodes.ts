@@ -1,9 +1,9 @@
-import { hasStatus, type KubeClient } from '../kube/client/client.ts';
-import { nodes, pathOf, pods } from '../model/kubernetes/objects.ts';
-import { isInTerminalPhase, isNodeBound, isTerminating } from '../model/kubernetes/pods.ts';
-import type { Node, Pod, Taint } from '../model/kubernetes/schemas.ts';
-import { toTimestamp } from '../model/resources/resource.ts';
-import { evict } from '../nodes/drain/evict.ts';
+import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
+import { nodes, pathOf, pods } from '../../model/kubernetes/objects.ts';
+import { isInTerminalPhase, isNodeBound, isTerminating } from '../../model/kubernetes/pods.ts';
+import type { Node, Pod, Taint } from '../../model/kubernetes/schemas.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { evict } from '../../nodes/drain/evict.ts';
 
 const mergePatch = 'application/merge-patch+json';
 

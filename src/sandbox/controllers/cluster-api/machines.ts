@@ -1,10 +1,10 @@
-import type { KubeClient } from '../../kube/client/client.ts';
-import type { Taint } from '../../model/kubernetes/schemas.ts';
-import { toTimestamp } from '../../model/resources/resource.ts';
-import { type Amount, resolveAmount } from '../../model/values/amount.ts';
-import { type CapiMachine, capiLabels, type MachineDeployment } from '../../providers/cluster-api/objects.ts';
-import { addNode, drainNode, removeNode } from '../nodes.ts';
-import type { Api } from './api.ts';
+import type { KubeClient } from '../../../kube/client/client.ts';
+import type { Taint } from '../../../model/kubernetes/schemas.ts';
+import { toTimestamp } from '../../../model/resources/resource.ts';
+import { type Amount, resolveAmount } from '../../../model/values/amount.ts';
+import { type CapiMachine, capiLabels, type MachineDeployment } from '../../../providers/cluster-api/objects.ts';
+import { addNode, drainNode, removeNode } from '../../kubelet/nodes.ts';
+import type { Api } from './client.ts';
 
 const finalizer = 'machine.cluster.x-k8s.io';
 

@@ -4,9 +4,9 @@ import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import which from 'which';
-import { messageOf, Refused } from '../model/reporting/errors.ts';
-import { type Package, thisPlatform } from './catalog.ts';
+import { messageOf, Refused } from '../../model/reporting/errors.ts';
 import { download } from './download.ts';
+import { type Package, thisPlatform } from './packages.ts';
 
 export interface Provisioning {
   readonly env: NodeJS.ProcessEnv;
