@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import Database from 'libsql';
-import { atLeast, mebibytes, median, residentBytes, timed, times } from './support/measure.js';
+import { mebibytes, median, reportAtLeast, residentBytes, timed, times } from './support/measure.js';
 import { addonCount, clustersOf, listOf, resource, stage } from './support/resources.js';
 
 const [clusterCount, repeats] = [10_000, 9];
@@ -38,7 +38,10 @@ function addon(index, version) {
   return resource('Addon', { name }, { clusterSelector: {}, sequence: 'standard', manifests: [{ inline }] });
 }
 
-/** No cluster exists, so what a controller would have stored on delivering the first revisions is written directly. */
+/**
+ * Marks the first revisions as delivered. No cluster exists, so this writes to the database what a controller would
+ * have stored.
+ */
 function finishEverything() {
   const database = new Database(join(state, 'state.db'));
   let version = database.prepare('SELECT max(version) AS latest FROM resources').get().latest;
@@ -110,7 +113,7 @@ try {
   for (const path of paths) {
     const runs = [];
     while (runs.length < repeats) runs.push(await timed(() => get(`api/v1/${path}`)));
-    atLeast(20, whole / median(runs), `${path}, in ${Math.round(median(runs))} ms`);
+    reportAtLeast(20, whole / median(runs), `${path}, in ${Math.round(median(runs))} ms`);
   }
   console.log(`server's memory: ${mebibytes(await residentBytes(server.pid))}`);
 } finally {

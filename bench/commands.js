@@ -1,6 +1,6 @@
 // Compares `sluice --help`, and `sluice status` for 80 clusters with 22 addons, with a Node that does nothing.
 import { spawnSync } from 'node:child_process';
-import { atMost, inFolder, median, times } from './support/measure.js';
+import { inTemporaryFolder, median, reportAtMost, times } from './support/measure.js';
 import { addonCount, addonNames, addonOf, clustersOf, resource } from './support/resources.js';
 import { SimulatedFleet } from './support/simulated-fleet.js';
 
@@ -23,8 +23,8 @@ function compare(work, args) {
   return [ours / idle, `${work}: ${Math.round(ours)} ms, node -e 0 ${Math.round(idle)} ms`];
 }
 
-atMost(3, ...compare('sluice --help', ['--help']));
-await inFolder(async (folder) => {
+reportAtMost(3, ...compare('sluice --help', ['--help']));
+await inTemporaryFolder(async (folder) => {
   const fleet = new SimulatedFleet(folder);
   await fleet.rollOut(80);
   await fleet.controller.stop();
@@ -32,7 +32,7 @@ await inFolder(async (folder) => {
   const { rollouts } = JSON.parse(run(['dist/sluice.js', ...status, '--output=json']).stdout);
   const listed = rollouts.flatMap(({ stages }) => stages.flatMap(({ clusters }) => clusters)).length;
   if (listed !== 80 * addonCount) throw new Error(`status lists ${listed} deliveries`);
-  atMost(8, ...compare('sluice status', status));
+  reportAtMost(8, ...compare('sluice status', status));
 
   // This status needs a forecast, and the libraries for calendars and CEL.
   await fleet.apply([

@@ -1,7 +1,7 @@
 // Compares `sluice drain` with `kubectl drain` on one real control plane, with 10 nodes, 200 pods and 20 budgets of
 // maxUnavailable 1.
 import { readEvents } from '../test/support/sandbox/watch-events.js';
-import { atLeast, report, seconds, times } from './support/measure.js';
+import { report, reportAtLeast, seconds, times } from './support/measure.js';
 import { listOf } from './support/resources.js';
 import { withSandbox } from './support/sandbox.js';
 
@@ -90,6 +90,6 @@ async function measure(run, drain) {
 await withSandbox(1, async (sandbox) => {
   kubectl = sandbox.kubectl;
   const [theirs, ours] = [await measure('kubectl', kubectl), await measure('sluice', sandbox.sluice)];
-  atLeast(3, theirs.ms / ours.ms, `drain: kubectl ${seconds(theirs.ms)}, sluice ${seconds(ours.ms)}`);
+  reportAtLeast(3, theirs.ms / ours.ms, `drain: kubectl ${seconds(theirs.ms)}, sluice ${seconds(ours.ms)}`);
   report(`fewest ready of ${replicas}: ${theirs.fewest} and ${ours.fewest} (one less)`, ours.fewest === replicas - 1);
 });

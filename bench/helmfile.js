@@ -2,9 +2,9 @@
 // waiting.
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { provide } from '../src/sandbox/programs/install.ts';
+import { findOrInstall } from '../src/sandbox/programs/install.ts';
 import { toYaml } from '../src/yaml/index.ts';
-import { atLeast, median, report, seconds } from './support/measure.js';
+import { median, report, reportAtLeast, seconds } from './support/measure.js';
 import { addonNames, addonOf, listOf } from './support/resources.js';
 import { withSandbox } from './support/sandbox.js';
 
@@ -22,8 +22,8 @@ const helmfilePackage = {
 };
 
 async function helmfileOn({ folder, clusters, helm, runner }) {
-  const provisioning = { env: process.env, signal: new AbortController().signal, onProgress() {} };
-  const { helmfile } = await provide(helmfilePackage, undefined, provisioning);
+  const installOptions = { env: process.env, signal: new AbortController().signal, onProgress() {} };
+  const { helmfile } = await findOrInstall(helmfilePackage, undefined, installOptions);
   const releases = addonNames.flatMap((name) =>
     clusters.map((kubeContext) => ({ name, namespace: name, kubeContext, chart: resolve('bench/chart') })),
   );
@@ -65,7 +65,11 @@ const measure = (toolOn) =>
 
 const [theirs, ours] = [await measure(helmfileOn), await measure(sluiceOn)];
 const compare = (least, key, work) =>
-  atLeast(least, theirs[key] / ours[key], `${work}: helmfile ${seconds(theirs[key])}, sluice ${seconds(ours[key])}`);
+  reportAtLeast(
+    least,
+    theirs[key] / ours[key],
+    `${work}: helmfile ${seconds(theirs[key])}, sluice ${seconds(ours[key])}`,
+  );
 compare(1.5, 'first', 'first install');
 compare(20, 'again', 'the same input again');
 report(`writes to clusters for that: helmfile ${theirs.writes}, sluice ${ours.writes} (none)`, ours.writes === 0);

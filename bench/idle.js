@@ -1,5 +1,5 @@
-// Measures what one real cluster with 22 addons costs `sluice serve`, and what it does for six such clusters in ten
-// idle minutes.
+// Measures what one real cluster with 22 addons costs `sluice serve`, and what the server does for six such clusters in
+// ten idle minutes.
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

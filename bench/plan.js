@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { stringify } from 'yaml';
-import { atMost, inFolder, seconds } from './support/measure.js';
+import { inTemporaryFolder, reportAtMost, seconds } from './support/measure.js';
 import { clustersOf, resource, stage } from './support/resources.js';
 
 const repeats = 3;
@@ -62,5 +62,5 @@ function timeFor(size, folder) {
   return Math.min(...runs.map(({ durationMs }) => durationMs));
 }
 
-const [small, large] = await inFolder((folder) => [1000, 10_000].map((size) => timeFor(size, folder)));
-atMost(12, large / small, `plan --offline: ${seconds(small)} for 1,000 clusters, ${seconds(large)} for 10,000`);
+const [small, large] = await inTemporaryFolder((folder) => [1000, 10_000].map((size) => timeFor(size, folder)));
+reportAtMost(12, large / small, `plan --offline: ${seconds(small)} for 1,000 clusters, ${seconds(large)} for 10,000`);

@@ -2,12 +2,15 @@
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { clusterType } from '../src/model/resources/cluster.ts';
-import { atMost, inFolder, mebibytes, median, report, seconds, timed } from './support/measure.js';
+import { inTemporaryFolder, mebibytes, median, report, reportAtMost, seconds, timed } from './support/measure.js';
 import { SimulatedFleet } from './support/simulated-fleet.js';
 
 const repeats = 400;
 
-/** Each event concerns another cluster, and is timed until the controller has nothing left to do. */
+/**
+ * Returns the median time of an event. Each event concerns a different cluster, and is timed until the controller has
+ * nothing left to do.
+ */
 async function costOf(fleet, size, event) {
   const costs = [];
   for (let index = 0; index < repeats; index++) {
@@ -41,7 +44,7 @@ const measureInNewProcess = async (size) =>
   );
 
 if (process.argv[2]) {
-  console.log(JSON.stringify(await inFolder((folder) => measure(Number(process.argv[2]), folder))));
+  console.log(JSON.stringify(await inTemporaryFolder((folder) => measure(Number(process.argv[2]), folder))));
 } else {
   const [small, medium, large] = [
     await measureInNewProcess(100),
@@ -49,7 +52,7 @@ if (process.argv[2]) {
     await measureInNewProcess(10_000),
   ];
   const growth = (most, key, work, [from, fromSize, show]) =>
-    atMost(
+    reportAtMost(
       most,
       large[key] / from[key],
       `${work}: ${show(from[key])} for ${fromSize} clusters, ${show(large[key])} for 10,000`,

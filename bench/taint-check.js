@@ -3,7 +3,7 @@ import { closeSync, openSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { dump } from 'js-yaml';
-import { atMost, inFolder, seconds } from './support/measure.js';
+import { inTemporaryFolder, reportAtMost, seconds } from './support/measure.js';
 
 const repeats = 2;
 const podsPerNode = 30;
@@ -11,7 +11,7 @@ const replicas = 15;
 const zone = 'topology.kubernetes.io/zone';
 const hostname = 'kubernetes.io/hostname';
 
-/** A fifth of the nodes are blue. */
+/** Returns a node. A fifth of the nodes are in the pool "blue", which the benchmark taints. */
 const node = (index) => ({
   apiVersion: 'v1',
   kind: 'Node',
@@ -22,7 +22,10 @@ const node = (index) => ({
   status: { allocatable: { cpu: '16', memory: '64Gi', pods: '110' } },
 });
 
-/** A tenth of the pods each spread over zones, avoid their own kind, tolerate the taint, or have nowhere else to go. */
+/**
+ * Returns the pod spec of a workload. One tenth of the workloads spread over zones, one tenth have anti-affinity to
+ * themselves, one tenth tolerate the taint, and one tenth can run only on blue nodes.
+ */
 function podSpec(index, labelSelector) {
   const requests = { cpu: `${100 + 50 * (index % 7)}m`, memory: `${128 * (1 + (index % 11))}Mi` };
   const avoiding = { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: hostname, labelSelector }] };
@@ -88,9 +91,9 @@ function measure(nodes, folder) {
   };
 }
 
-const [small, large] = await inFolder((folder) => [500, 5000].map((nodes) => measure(nodes, folder)));
+const [small, large] = await inTemporaryFolder((folder) => [500, 5000].map((nodes) => measure(nodes, folder)));
 const size = `${large.megabytes.toFixed(0)} MB of YAML`;
-atMost(
+reportAtMost(
   12,
   large.ms / small.ms,
   `taint check: ${seconds(small.ms)} for 500 nodes, ${seconds(large.ms)} for 5,000 (${size})`,

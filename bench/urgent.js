@@ -9,7 +9,7 @@ import { sendControl } from '../src/operations/controls/send.ts';
 import { SqliteStore } from '../src/store/sqlite/store.ts';
 import { systemClock } from '../src/system/clock.ts';
 import { applyResources } from './support/apply.js';
-import { atMost, inFolder, seconds, timed, times } from './support/measure.js';
+import { inTemporaryFolder, reportAtMost, seconds, timed, times } from './support/measure.js';
 import { addonOf, clustersOf } from './support/resources.js';
 
 const clusterCount = 200;
@@ -17,7 +17,7 @@ const clusterCount = 200;
 const actionMs = 500;
 
 /** Runs the real store, controller and engine on the real clock. An action only waits, and then sets a version. */
-class Fleet {
+class TimedFleet {
   /** Holds the installed version by the id of the delivery request. */
   versions = new Map();
 
@@ -82,14 +82,14 @@ async function compare(fleet, title, prefix, work) {
   await fleet.apply(times(5, (index) => addonAt(`${prefix}-${index}`, '1')));
   await until(() => fleet.count(`addon/${prefix}-`, '1') > 0);
   const beside = await timed(() => work(1));
-  atMost(2, beside / alone, `${title}: ${seconds(alone)} alone, ${seconds(beside)} beside five rollouts`);
+  reportAtMost(2, beside / alone, `${title}: ${seconds(alone)} alone, ${seconds(beside)} beside five rollouts`);
   // Observe mode ends the five rollouts, so that the next measurement starts alone.
   await fleet.apply(times(5, (index) => addonAt(`${prefix}-${index}`, '1', { mode: 'Observe' })));
   await fleet.controller.settled();
 }
 
-await inFolder(async (folder) => {
-  const fleet = new Fleet(folder);
+await inTemporaryFolder(async (folder) => {
+  const fleet = new TimedFleet(folder);
   await fleet.apply([
     ...clustersOf(clusterCount),
     ...['switched', 'first', 'second'].map((name) => addonAt(name, '1')),

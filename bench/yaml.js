@@ -1,6 +1,6 @@
 // Measures how the time to read a values file grows from 40,000 keys to ten times that.
 import { parseDocuments } from '../src/load/documents.ts';
-import { atMost, median, seconds, timed, times } from './support/measure.js';
+import { median, reportAtMost, seconds, timed, times } from './support/measure.js';
 
 async function measure(keys) {
   const text = times(keys, (index) => `setting-${index}: a value of some length\n`).join('');
@@ -17,4 +17,4 @@ async function measure(keys) {
 }
 
 const [small, large] = [await measure(40_000), await measure(400_000)];
-atMost(20, large / small, `YAML: ${seconds(small)} for 40,000 keys, ${seconds(large)} for 400,000`);
+reportAtMost(20, large / small, `YAML: ${seconds(small)} for 40,000 keys, ${seconds(large)} for 400,000`);

@@ -5,7 +5,7 @@ import { breakages } from './breakages.js';
 import { importBundled } from './bundled.js';
 
 const entry = 'test/support/simulation/fleet/play.ts';
-const mostSeeds = 60;
+const maxSeeds = 60;
 
 const applies = ({ file, from }) => readFileSync(file, 'utf8').split(from).length === 2;
 
@@ -22,7 +22,7 @@ const breakagePlugin = ({ file, from, to }) => ({
 /** Returns the first seed that catches the breakage. That seed must also pass on the unbroken source. */
 async function seedThatCatches(breakage, unbroken) {
   const broken = await importBundled(entry, [breakagePlugin(breakage)]);
-  for (let seed = 1; seed <= mostSeeds; seed++) {
+  for (let seed = 1; seed <= maxSeeds; seed++) {
     const rule = await broken.play(seed).then(
       () => undefined,
       (error) => error.cause?.rule,
@@ -44,7 +44,7 @@ if (chosen.length === 0) throw new Error(`no breakage is in a file whose path ha
 for (const breakage of chosen) {
   const seed = await seedThatCatches(breakage, unbroken);
   console.log(
-    `${breakage.what}: ${seed ? `caught by seed ${seed}` : `NOT CAUGHT by ${mostSeeds} seeds`}, as "${breakage.rule}"`,
+    `${breakage.what}: ${seed ? `caught by seed ${seed}` : `NOT CAUGHT by ${maxSeeds} seeds`}, as "${breakage.rule}"`,
   );
   if (!seed) process.exitCode = 1;
 }

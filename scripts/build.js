@@ -45,7 +45,7 @@ const core = ['src/cli/commands/read/read.ts', 'src/operations/status/status.ts'
 
 /**
  * esbuild makes a chunk for each set of lazy modules that share code, and Node takes longer to find sixty chunks than
- * to run them. If every lazy module imports the core, the core is one.
+ * to run them. This plugin makes every lazy module import the core, so that the core becomes a single chunk.
  */
 const oneCoreChunk = {
   name: 'one-core-chunk',

@@ -1,4 +1,4 @@
-// Writes the chart's definitions, the schemas for editors and the reference again from the source.
+// Generates the chart's CRDs, the schemas for editors and the reference pages from the source.
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';

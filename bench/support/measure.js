@@ -26,13 +26,13 @@ export function report(line, isMet) {
   if (!isMet) process.exitCode = 1;
 }
 
-export const atMost = (most, ratio, line) =>
+export const reportAtMost = (most, ratio, line) =>
   report(`${line}: ${ratio.toFixed(1)} times (at most ${most})`, ratio <= most);
 
-export const atLeast = (least, ratio, line) =>
+export const reportAtLeast = (least, ratio, line) =>
   report(`${line}: ${ratio.toFixed(1)} times as fast (at least ${least})`, ratio >= least);
 
-export async function inFolder(work) {
+export async function inTemporaryFolder(work) {
   const folder = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
   try {
     return await work(folder);

@@ -1,4 +1,5 @@
-// This module is loaded into `sluice serve`. It answers each message with what that process has sent and what it holds.
+// This module is loaded into `sluice serve`. It answers each message with that process's counts of requests and open
+// connections, its memory and its CPU time.
 import { subscribe } from 'node:diagnostics_channel';
 
 const counts = { requests: 0, connections: 0 };

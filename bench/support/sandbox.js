@@ -2,11 +2,14 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { clusterNames, sandboxPaths } from '../../src/sandbox/files.ts';
-import { inFolder } from './measure.js';
+import { inTemporaryFolder } from './measure.js';
 
-/** Gives `work` real control planes, and the programs that reach them. Arguments are one line of words. */
+/**
+ * Runs `work` with a new sandbox and the programs that reach it. Each program takes its arguments as one string, which
+ * is split at spaces.
+ */
 export const withSandbox = (count, work) =>
-  inFolder(async (folder) => {
+  inTemporaryFolder(async (folder) => {
     const paths = sandboxPaths(folder);
     const helm = join(paths.bin, 'helm');
     const env = { SLUICE_STATE: folder, KUBECONFIG: paths.kubeconfig, SLUICE_HELM: helm };

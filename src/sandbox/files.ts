@@ -4,25 +4,26 @@ import { clusterType } from '../model/resources/cluster.ts';
 import { newResource } from '../model/resources/resource.ts';
 import { toYaml } from '../yaml/index.ts';
 
-/** The context of the API server that holds Cluster API's objects, and their namespace. */
+/** The API server that holds Cluster API's objects has this context in the kubeconfig. */
 export const managementContext = 'management';
+/** Cluster API's objects are in this namespace. */
 export const fleetNamespace = 'fleet';
 
-/** Where a sandbox keeps things, under the state directory. */
+/** Returns the paths of a sandbox's files under a state directory. */
 export function sandboxPaths(stateDirectory: string) {
   const root = join(stateDirectory, 'sandbox');
   return {
     root,
     kubeconfig: join(root, 'kubeconfig'),
     clusters: join(root, 'clusters.yaml'),
-    /** Links to helm and kubectl. */
+    /** The folder with links to helm and kubectl. */
     bin: join(root, 'bin'),
     supervisor: join(root, 'supervisor.json'),
     log: join(root, 'supervisor.log'),
   };
 }
 
-/** dev-1, int-1, ope-1, ope-2, dev-2, int-2, ope-3, ope-4 and so on. */
+/** Returns the first `count` of dev-1, int-1, ope-1, ope-2, dev-2, int-2, ope-3, ope-4 and so on, sorted by name. */
 export function clusterNames(count: number): string[] {
   const taken = new Map<string, number>();
   return Array.from({ length: count }, (_, index) => {
@@ -32,7 +33,8 @@ export function clusterNames(count: number): string[] {
   }).sort();
 }
 
-export const kubeconfigOf = (entries: readonly { name: string; access: Access }[]): string =>
+/** Returns a kubeconfig with a context for each entry. The first entry is the current context. */
+export const renderKubeconfig = (entries: readonly { name: string; access: Access }[]): string =>
   toYaml({
     apiVersion: 'v1',
     kind: 'Config',
@@ -42,7 +44,8 @@ export const kubeconfigOf = (entries: readonly { name: string; access: Access }[
     contexts: entries.map(({ name }) => ({ name, context: { cluster: name, user: name } })),
   });
 
-export function clusterResources(names: readonly string[]): string {
+/** Returns the text of clusters.yaml, which has a Cluster resource for each name. */
+export function renderClusters(names: readonly string[]): string {
   const resources = names.map((name) => {
     const environment = name.charAt(0).toUpperCase() + name.slice(1, name.indexOf('-'));
     const clusterApi = { connection: { context: managementContext }, namespace: fleetNamespace, name };

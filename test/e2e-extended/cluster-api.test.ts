@@ -4,9 +4,13 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { applyDefinitions } from '../../src/kube/crds/apply.ts';
 import { ClusterApi } from '../../src/providers/cluster-api/provider.ts';
 import { createConnections } from '../../src/providers/connections.ts';
-import { Api } from '../../src/sandbox/controllers/cluster-api/client.ts';
-import { Controllers } from '../../src/sandbox/controllers/cluster-api/controllers.ts';
-import { createCluster, createDeployment, quotaAnnotation } from '../../src/sandbox/controllers/cluster-api/create.ts';
+import { CapiClient } from '../../src/sandbox/controllers/cluster-api/client.ts';
+import { CapiControllers } from '../../src/sandbox/controllers/cluster-api/controllers.ts';
+import {
+  createCluster,
+  createMachineDeployment,
+  quotaAnnotation,
+} from '../../src/sandbox/controllers/cluster-api/create.ts';
 import { parseYaml } from '../../src/yaml/index.ts';
 import { providerContract } from '../support/nodes/provider-contract.ts';
 import { autoscaled, publishedCrds } from '../support/nodes/upgrade.ts';
@@ -23,7 +27,7 @@ const clientOf = async (context) => (await connections.to({ context })).client;
 /** With no conversion webhook, an API server can serve only one version of a published definition. */
 async function define(version) {
   const client = await clientOf(contexts[version]);
-  await new Api(client, version, '').define();
+  await new CapiClient(client, version, '').installCrds();
   const published = (existsSync(publishedCrds) ? readdirSync(publishedCrds) : []).map((file) => {
     const definition = parseYaml(readFileSync(join(publishedCrds, file), 'utf8'));
     const versions = definition.spec.versions
@@ -37,9 +41,9 @@ async function define(version) {
 async function arrange(version, { hasClass = false } = {}) {
   const [client, nodeClient] = [await clientOf(contexts[version]), await clientOf('management')];
   const name = uniqueName('capi');
-  const api = new Api(client, version, name);
+  const api = new CapiClient(client, version, name);
   await client.call('POST', '/api/v1/namespaces', { body: { metadata: { name } } });
-  const controllers = new Controllers(api, () => ({ client: nodeClient, upgrade: async () => {} }));
+  const controllers = new CapiControllers(api, () => ({ client: nodeClient, upgrade: async () => {} }));
   onTestFinished(() => controllers.stop());
   const offered = ['v1.33.4', 'v1.34.3'];
   if (hasClass) {
@@ -51,12 +55,12 @@ async function arrange(version, { hasClass = false } = {}) {
     await createCluster(api, { name, version: 'v1.33.4', topology: { ...classRef, version: 'v1.33.4', workers } });
   } else {
     await createCluster(api, { name, version: 'v1.33.4', offered });
-    await createDeployment(api, {
+    await createMachineDeployment(api, {
       name: `${name}-workers`,
       cluster: name,
       version: 'v1.33.4',
       replicas: 2,
-      marks: autoscaled(1, 5),
+      metadata: autoscaled(1, 5),
     });
   }
   await controllers.start();

@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
 import { addonWorkspace, workload } from '../support/addon/addon.ts';
 import { resource } from '../support/cli/workspace.ts';
-import { accountIn, partsOf, withoutKubeconfig } from '../support/sandbox/accounts.ts';
+import { accountObjectKinds, uniqueAccount, withoutKubeconfig } from '../support/sandbox/accounts.ts';
 import { cluster } from '../support/sandbox/fleet.ts';
 
 const context = 'ope-2';
@@ -10,7 +10,7 @@ const context = 'ope-2';
 const namesOf = async (app, kind) => (await app.json(`get ${kind}`)).items.map(({ metadata }) => metadata.name);
 
 async function registered(app) {
-  const account = accountIn(context);
+  const account = uniqueAccount(context);
   await app.expecting(0, `cluster register --context ${context} --account ${account}`);
   await app.expecting(0, 'run', withoutKubeconfig);
   return account;
@@ -48,7 +48,7 @@ test('deregister withdraws dependents first, removes its own account, and moves 
     .poll(() => events.filter((event) => event.startsWith('DELETED')))
     .toEqual(['DELETED policies', 'DELETED app', 'DELETED base']);
   expect(await app.history(context)).toEqual([]);
-  await expect.poll(() => partsOf(context, account)).toEqual([]);
+  await expect.poll(() => accountObjectKinds(context, account)).toEqual([]);
   expect(await namesOf(app, 'clusters')).toEqual(['dev-1']);
   expect(await namesOf(app, 'secrets')).toEqual([]);
   expect(await namesOf(app, 'deliveries')).toEqual([]);
@@ -68,12 +68,12 @@ test('addons keep running with --keep-addons, and past the deadline they are lis
   const kept = await app.expecting(0, `cluster deregister ${context} --keep-addons`, withoutKubeconfig);
   expect(kept.stdout).toContain('addon/app left running');
   expect(await app.history(context)).toEqual(['1.0.0 deployed']);
-  await expect.poll(() => partsOf(context, first)).toEqual([]);
+  await expect.poll(() => accountObjectKinds(context, first)).toEqual([]);
 
   const second = await registered(app);
   const late = await app.expecting(1, `cluster deregister ${context} --timeout 2s`, withoutKubeconfig);
   expect(late.stdout).toMatch(new RegExp(`Left behind.*\\n  addon/app \\(${app.namespace}/app\\)`));
   expect(await app.exists(context, 'deployment/app')).toBe(true);
-  await expect.poll(() => partsOf(context, second)).toEqual([]);
+  await expect.poll(() => accountObjectKinds(context, second)).toEqual([]);
   for (const kind of ['clusters', 'secrets', 'deliveries']) expect(await namesOf(app, kind)).toEqual([]);
 });

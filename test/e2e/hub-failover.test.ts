@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { kubeconfigOf } from '../../src/sandbox/files.ts';
+import { renderKubeconfig } from '../../src/sandbox/files.ts';
 import { addonWorkspace } from '../support/addon/addon.ts';
 import { processesNaming } from '../support/cli/processes.ts';
 import { stoppableAccess } from '../support/sandbox/hub.ts';
@@ -45,7 +45,7 @@ test('a leader cut off from the hub lets its helm write nothing more, and goes o
   app.writeAddon({ values: { hold: true } });
   await app.expecting(0, 'apply -f fleet --hub admin', withHubKubeconfig());
   const proxy = await stoppableAccess(hub.account);
-  const kubeconfig = app.write('severable', kubeconfigOf([{ name: 'account', access: proxy.access }]));
+  const kubeconfig = app.write('severable', renderKubeconfig([{ name: 'account', access: proxy.access }]));
   const leader = await replica(app, ['--lease-duration=9s'], kubeconfig);
   await untilHeld(app, 'dev-1');
   const helmProcesses = () => processesNaming(`--values=${app.root}`);

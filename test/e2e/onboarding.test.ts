@@ -8,13 +8,13 @@ import { systemClock } from '../../src/system/clock.ts';
 import { addonWorkspace, failingJob, secret, workload } from '../support/addon/addon.ts';
 import { resource } from '../support/cli/workspace.ts';
 import {
-  accountIn,
+  accountObjectKinds,
   adminKubeconfig,
   binding,
   kubectlAsSluice,
-  partsOf,
   role,
   storedKubeconfig,
+  uniqueAccount,
   withoutKubeconfig,
   withStore,
 } from '../support/sandbox/accounts.ts';
@@ -43,7 +43,7 @@ const hook = (name, when) => ({
 test('a registered cluster is run with a limited credential alone, which says what it lacks and cannot widen itself', async () => {
   const app = addonWorkspace({ clusters: [context] });
   const { namespace } = app;
-  const account = accountIn(context);
+  const account = uniqueAccount(context);
   const worker = { kind: 'ServiceAccount', name: 'default', namespace };
   const files = {
     'templates/hook.yaml': hook('migrate', 'pre-install,pre-upgrade'),
@@ -64,9 +64,9 @@ test('a registered cluster is run with a limited credential alone, which says wh
   const misspelt = await app.expecting(2, `${registering} -l environment=int`);
   expect(misspelt.stderr).toContain('cannot be "int" in Fleet retail, which allows Dev, Int');
   const printed = await app.expecting(0, `${registering} -l environment=Int --print-rbac`);
-  expect(await partsOf(context, account)).toEqual([]);
+  expect(await accountObjectKinds(context, account)).toEqual([]);
   await app.expecting(0, `${registering} -l environment=Int`);
-  expect(await partsOf(context, account)).toEqual(wholeAccount);
+  expect(await accountObjectKinds(context, account)).toEqual(wholeAccount);
   const { rules } = await kubectlJson(context, ['get', 'clusterrole', account]);
   expect(rules).toEqual(parseAllDocuments(printed.stdout)[0].toJS().rules);
   expect(JSON.stringify(rules)).not.toMatch(/"(\*|escalate|bind|impersonate|daemonsets|services)"/);
@@ -115,7 +115,7 @@ test('a registered cluster is run with a limited credential alone, which says wh
 
 test('a registration that fails at any step leaves no Cluster, and can be repeated', async () => {
   const space = fleetWorkspace();
-  const account = accountIn(context);
+  const account = uniqueAccount(context);
   const user = uniqueName('operator');
   const kubeconfig = await adminKubeconfig(context);
   kubeconfig.users[0].user.as = user;
@@ -164,12 +164,12 @@ test('a registration that fails at any step leaves no Cluster, and can be repeat
     expect((await attempt()).clusters[0].result).toBe('registered');
     expect((await attempt()).clusters[0].result).toBe('unchanged');
   });
-  expect(await partsOf(context, account)).toEqual(wholeAccount);
+  expect(await accountObjectKinds(context, account)).toEqual(wholeAccount);
 });
 
 test('a cluster has one name, and a rebuilt one is new under its old name', async () => {
   const app = addonWorkspace({ clusters: ['ope-1', 'ope-2', 'dev-1'], program: sandbox.helm3 });
-  const account = accountIn('ope-1', 'ope-2', 'dev-1');
+  const account = uniqueAccount('ope-1', 'ope-2', 'dev-1');
   app.writeClusters(cluster('dev-1', {}, { labels: { spared: 'true' } }));
   app.writeAddon({}, { clusterSelector: { matchLabels: { shop: 'true' } } });
   await app.expecting(0, 'apply -f fleet');
@@ -177,14 +177,14 @@ test('a cluster has one name, and a rebuilt one is new under its old name', asyn
     `cluster register ${name} --context ${through} --account ${account} -l shop=true`;
 
   expect((await app.expecting(1, registering('shop', 'dev-1'))).stderr).toContain('the same cluster as dev-1');
-  expect(await partsOf('dev-1', account)).toEqual([]);
+  expect(await accountObjectKinds('dev-1', account)).toEqual([]);
   await app.expecting(0, 'delete cluster dev-1');
   await app.expecting(0, registering('shop', 'ope-1'));
   expect((await app.expecting(1, registering('store', 'ope-1'))).stderr).toContain('the same cluster as shop');
   expect((await app.expecting(1, registering('shop', 'ope-2'))).stderr).toContain(
     'another cluster, which still answers',
   );
-  expect(await partsOf('ope-2', account)).toEqual([]);
+  expect(await accountObjectKinds('ope-2', account)).toEqual([]);
   await app.expecting(0, 'run', withoutKubeconfig);
 
   // To Sluice, a cluster that has lost its account and has another kube-system UID has been rebuilt.
@@ -196,19 +196,19 @@ test('a cluster has one name, and a rebuilt one is new under its old name', asyn
 
 test('the controller onboards once the bootstrap secret appears, and renews the token without it', async () => {
   const app = addonWorkspace({ clusters: [context] });
-  const account = accountIn(context);
+  const account = uniqueAccount(context);
   const bootstrap = { secretRef: { name: 'admin', key: 'value' }, account, tokenLifetime: '1h' };
   app.writeClusters(cluster(context, { connection: { secretRef: { name: 'own', key: 'kubeconfig' } }, bootstrap }));
   await app.expecting(0, 'apply -f fleet', withoutKubeconfig);
   const serving = app.sluice('serve --listen 127.0.0.1:0', withoutKubeconfig);
   const findings = async () => (await app.json('status')).findings.map(({ code }) => code);
   await expect.poll(findings, { interval: 1000 }).toContain('AwaitingBootstrap');
-  expect(await partsOf(context, account)).toEqual([]);
+  expect(await accountObjectKinds(context, account)).toEqual([]);
 
   app.write('admin.yaml', secret('admin', { value: JSON.stringify(await adminKubeconfig(context)) }));
   await app.expecting(0, 'apply -f admin.yaml');
   await expect.poll(() => app.history(context), { interval: 500 }).toEqual(['1.0.0 deployed']);
-  expect(await partsOf(context, account)).toEqual(wholeAccount);
+  expect(await accountObjectKinds(context, account)).toEqual(wholeAccount);
 
   const service = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'app' }, spec: { ports: [{ port: 80 }] } };
   app.writeChart('2.0.0', { files: { 'templates/service.yaml': service } });

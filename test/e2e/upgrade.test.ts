@@ -92,7 +92,7 @@ describe('a blue-green pool goes back as it was', () => {
   });
 
   test("by hand, from the final soak, and keeps a user's cordon", async () => {
-    await fleet.resetPools('dev-1', { workers: { replicas: 2, marks: autoscaled(1, 9) } });
+    await fleet.resetPools('dev-1', { workers: { replicas: 2, metadata: autoscaled(1, 9) } });
     const app = await fleet.guarded('dev-1');
     await fleet.kubectl('dev-1', ['cordon', (await fleet.nodes('dev-1'))[0].metadata.name]);
     const original = await before();
@@ -135,7 +135,7 @@ describe('a blue-green pool goes back as it was', () => {
   });
 
   test('when there is no quota for green, even with onFailure: Halt', async () => {
-    await fleet.resetPools('dev-1', { workers: { replicas: 2, marks: autoscaled(2, 4) } });
+    await fleet.resetPools('dev-1', { workers: { replicas: 2, metadata: autoscaled(2, 4) } });
     await fleet.annotate('dev-1', 'sandbox.sluice.dev/node-quota=3');
     const original = await before();
     const cordons = [];
@@ -154,7 +154,7 @@ describe('a blue-green pool goes back as it was', () => {
 });
 
 test('a hostPath holds a pool until its loss is acknowledged, and a store that is lost does not lose the bounds', async () => {
-  await fleet.resetPools('dev-1', { workers: { replicas: 1, marks: autoscaled(1, 9) } });
+  await fleet.resetPools('dev-1', { workers: { replicas: 1, metadata: autoscaled(1, 9) } });
   await fleet.annotate('dev-1', 'sandbox.sluice.dev/node-quota-');
   const pod = {
     volumes: [{ name: 'data', hostPath: { path: '/var/lib/shop' } }],

@@ -1,7 +1,7 @@
 import { delimiter, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Kubeconfig } from '../../src/kube/auth/kubeconfig.ts';
-import { kubeconfigOf } from '../../src/sandbox/files.ts';
+import { renderKubeconfig } from '../../src/sandbox/files.ts';
 import { formatVersion } from '../../src/store/format.ts';
 import { packageRoot } from '../../src/system/package.ts';
 import { allKindsWorkspace, startFleet } from '../support/faults/all-kinds.ts';
@@ -20,7 +20,7 @@ async function installHub(fleet) {
   await untilEstablished((args) => fleet.kubectl('management', args));
   const { stdout: token } = await fleet.kubectl('management', ['create', 'token', 'sluice', '-n', 'sluice-system']);
   const admin = (await Kubeconfig.load([fleet.kubeconfig])).access('management');
-  return kubeconfigOf([{ name: 'hub', access: { ...admin, user: { token } } }]);
+  return renderKubeconfig([{ name: 'hub', access: { ...admin, user: { token } } }]);
 }
 
 const formats = Array.from({ length: formatVersion }, (_, index) => index + 1);

@@ -17,7 +17,7 @@ import {
 } from '../support/addon/data.ts';
 import { pruningCases } from '../support/addon/pruning-cases.ts';
 import { serveDuringTest } from '../support/cli/replica.ts';
-import { accountIn, withoutKubeconfig } from '../support/sandbox/accounts.ts';
+import { uniqueAccount, withoutKubeconfig } from '../support/sandbox/accounts.ts';
 import { kubectl, sandbox } from '../support/sandbox/fleet.ts';
 
 /** Every field below a value, with `[*]` for the items of a list. */
@@ -96,7 +96,7 @@ test("a registered cluster's own account migrates objects, and keeps claims when
   write('1.0.0', crdAt('v1', 'v1beta1'));
   app.writeClusters('');
   await app.expecting(0, 'apply -f fleet');
-  const account = accountIn(context);
+  const account = uniqueAccount(context);
   await app.expecting(0, `cluster register --context ${context} -l environment=Dev --account ${account}`);
   await app.expecting(0, 'run', withoutKubeconfig);
   const { name } = crdAt('v1').metadata;
@@ -122,7 +122,7 @@ test("a registered cluster's own account migrates objects, and keeps claims when
 
 test("nothing is installed into the account's namespace, which goes when the cluster is deregistered", async () => {
   const app = addonWorkspace();
-  const account = accountIn(context);
+  const account = uniqueAccount(context);
   app.writeAddon({ releaseNamespace: account });
   app.writeOther('plain', { manifests: [{ inline: app.configMap('plain', {}, { namespace: account }) }] });
   app.writeClusters('');
@@ -148,7 +148,7 @@ test('an account that may not look at claims still delivers, and leaves a Statef
   app.writeChart('1.0.0', { files: { 'templates/set.yaml': statefulSet(app, 'db', { whenDeleted: 'Delete' }) } });
   app.writeClusters('');
   await app.expecting(0, 'apply -f fleet');
-  const account = accountIn(context);
+  const account = uniqueAccount(context);
   await app.expecting(0, `cluster register --context ${context} -l environment=Dev --account ${account}`);
   const { rules } = await app.get(context, `clusterrole/${account}`);
   const narrowed = rules.filter(({ resources = [] }) => !resources.includes('persistentvolumeclaims'));

@@ -2,7 +2,13 @@ import { expect, onTestFinished, test } from 'vitest';
 import { addonWorkspace, definition, helmVersions, secret, workload } from '../support/addon/addon.ts';
 import { startReplica } from '../support/cli/replica.ts';
 import { resource } from '../support/cli/workspace.ts';
-import { accountIn, adminKubeconfig, binding, partsOf, withoutKubeconfig } from '../support/sandbox/accounts.ts';
+import {
+  accountObjectKinds,
+  adminKubeconfig,
+  binding,
+  uniqueAccount,
+  withoutKubeconfig,
+} from '../support/sandbox/accounts.ts';
 import { cluster, kubectl, kubectlJson } from '../support/sandbox/fleet.ts';
 import { startHub } from '../support/sandbox/hub.ts';
 import { installProjectionCrds } from '../support/sandbox/projection-crds.ts';
@@ -11,7 +17,7 @@ import { tcpProxy } from '../support/servers/tcp.ts';
 const context = 'dev-1';
 
 async function register(app) {
-  const account = accountIn(context);
+  const account = uniqueAccount(context);
   await app.expecting(0, 'apply -f fleet');
   const { stderr } = await app.expecting(0, `cluster register ${context} --account ${account}`);
   return { account, stderr };
@@ -102,7 +108,7 @@ test('a cluster that does not answer is let go at the deadline, with its addons 
   const proxy = await tcpProxy(Number(new URL(kubeconfig.clusters[0].cluster.server).port));
   kubeconfig.clusters[0].cluster.server = `https://127.0.0.1:${proxy.port}`;
   const through = { env: { KUBECONFIG: app.write('through', kubeconfig) } };
-  const account = accountIn(context);
+  const account = uniqueAccount(context);
   await app.expecting(0, 'apply -f fleet');
   await app.expecting(0, `cluster register ${context} --account ${account}`, through);
   await app.expecting(0, 'run', withoutKubeconfig);
@@ -133,7 +139,7 @@ test('deregister takes the budgets that Sluice projected off again', async () =>
   await app.expecting(0, 'apply -f policy.yaml');
   await app.expecting(
     0,
-    `cluster register --context ${context} --account ${accountIn(context)} --maintenance-policy nights`,
+    `cluster register --context ${context} --account ${uniqueAccount(context)} --maintenance-policy nights`,
   );
   await app.expecting(0, 'run', withoutKubeconfig);
   expect((await budgets()).length).toBeGreaterThan(1);
@@ -145,7 +151,7 @@ test("in a hub, the chart's account onboards a cluster, and deregister leaves th
   const hub = await startHub();
   onTestFinished(() => hub.stop());
   const app = addonWorkspace({ clusters: [context] });
-  const account = accountIn(context);
+  const account = uniqueAccount(context);
   const writeCluster = (tokenLifetime) =>
     app.writeClusters(
       cluster(context, {
@@ -171,6 +177,6 @@ test("in a hub, the chart's account onboards a cluster, and deregister leaves th
 
   await app.expecting(0, `--hub admin cluster deregister ${context}`, inHub);
   expect(await app.history(context)).toEqual([]);
-  await expect.poll(() => partsOf(context, account)).toEqual([]);
+  await expect.poll(() => accountObjectKinds(context, account)).toEqual([]);
   expect((await hub.json('get', 'clusters,deliveries')).items).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { policyWorkspace, toleratesTeam } from '../support/nodes/taint-policy.ts';
-import { accountIn, withoutKubeconfig } from '../support/sandbox/accounts.ts';
+import { uniqueAccount, withoutKubeconfig } from '../support/sandbox/accounts.ts';
 
 const context = 'ope-2';
 
@@ -105,7 +105,7 @@ test('the role that register derives is enough to taint, drain, verify and withd
   await pool.addNodes('spare', [1]);
   writePolicy({ verify: { namespace: pool.id } });
   await expecting(0, 'apply -f fleet.yaml');
-  await expecting(0, `cluster register --context ${context} --account ${accountIn(context)}`);
+  await expecting(0, `cluster register --context ${context} --account ${uniqueAccount(context)}`);
 
   await expecting(0, 'run', withoutKubeconfig);
   expect(await taintsOn(blue)).toEqual(['team=blue:NoExecute']);

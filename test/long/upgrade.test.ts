@@ -29,7 +29,7 @@ async function killWhen(space, isThere) {
 }
 
 test('kill -9 in each phase, there and back, makes no second green pool and leaves no cordon', async () => {
-  await fleet.resetPools('dev-1', { workers: { replicas: 3, marks: autoscaled(1, 9) } });
+  await fleet.resetPools('dev-1', { workers: { replicas: 3, metadata: autoscaled(1, 9) } });
   const original = (await fleet.nodes('dev-1')).map(shapeOf);
   const app = await fleet.guarded('dev-1', { replicas: 6 });
   const greens = new Set();

@@ -1,13 +1,16 @@
 import { isIP } from 'node:net';
 import { generate } from 'selfsigned';
 
-export interface Certificate {
+export interface CertificateAndKey {
   readonly cert: string;
   readonly key: string;
 }
 
-/** For a server or a client at that address or name. Whoever is to trust it takes it as its own authority. */
-export async function selfSigned(host: string): Promise<Certificate> {
+/**
+ * Returns a certificate for a server or a client at an IP address or DNS name. A peer trusts the certificate by using
+ * it as its CA.
+ */
+export async function selfSignedCertificate(host: string): Promise<CertificateAndKey> {
   const issued = await generate([{ name: 'commonName', value: 'sluice-sandbox' }], {
     keyType: 'ec',
     algorithm: 'sha256',

@@ -4,22 +4,24 @@ import { createServer } from 'node:https';
 import { type AddressInfo, connect, isIPv4 } from 'node:net';
 import { join } from 'node:path';
 import { type Duplex, pipeline } from 'node:stream';
-import { selfSigned } from './certificate.ts';
-
-/** Gives what takes the connections to that address, if it is one of the caller's. */
-export type Route = (host: string, port: number) => Promise<((socket: Duplex) => void) | undefined>;
+import { selfSignedCertificate } from './certificate.ts';
 
 /**
- * A cluster's network, as its API server sees it. The API server reaches Services through this proxy, as it does
- * through Konnectivity in a managed cluster, so a simulated program can answer at a real ClusterIP and port.
+ * Returns a function that accepts a connection to the address, or undefined if the router does not serve that address.
+ */
+export type ServiceRouter = (host: string, port: number) => Promise<((socket: Duplex) => void) | undefined>;
+
+/**
+ * This proxy is a cluster's network, as its API server sees it. The API server reaches Services through the proxy, as
+ * it does through Konnectivity in a managed cluster, so a simulated program can answer at a real ClusterIP and port.
  */
 export class ClusterNetwork {
-  #route: Route | undefined;
+  #router: ServiceRouter | undefined;
 
-  /** Gives the file for the API server's `--egress-selector-config-file`. */
+  /** Starts the proxy, and returns the path for the API server's `--egress-selector-config-file`. */
   async start(folder: string): Promise<string> {
-    // One certificate serves both ends, and neither accepts another.
-    const { cert, key } = await selfSigned('127.0.0.1');
+    // The proxy and the API server share one certificate, and neither accepts any other.
+    const { cert, key } = await selfSignedCertificate('127.0.0.1');
     const server = createServer({ cert, key, ca: cert, requestCert: true });
     server.on('connect', ({ url = '' }, socket) => {
       socket.on('error', () => {});
@@ -43,19 +45,19 @@ export class ClusterNetwork {
     return at('json');
   }
 
-  serve(route: Route): void {
-    this.#route = route;
+  setRouter(router: ServiceRouter): void {
+    this.#router = router;
   }
 
   async #dial(address: string, socket: Duplex): Promise<void> {
     const [host = '', port] = address.split(':');
-    const accept = (await this.#route?.(host, Number(port))) ?? (await overLoopback(host, Number(port)));
+    const accept = (await this.#router?.(host, Number(port))) ?? (await connectOverLoopback(host, Number(port)));
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
     accept(socket);
   }
 }
 
-async function overLoopback(host: string, port: number): Promise<(socket: Duplex) => void> {
+async function connectOverLoopback(host: string, port: number): Promise<(socket: Duplex) => void> {
   if (host !== 'localhost' && !(isIPv4(host) && host.startsWith('127.'))) throw new Error(`${host} is not on loopback`);
   const peer = connect(port, host);
   await once(peer, 'connect');

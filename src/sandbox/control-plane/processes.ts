@@ -4,33 +4,37 @@ import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tether } from '../../system/tether.ts';
 
-export interface Running {
-  /** Resolves once `isReady` does so with true. Throws with the end of the log if the process ends first. */
-  until(isReady: () => Promise<boolean>): Promise<void>;
+export interface RunningProcess {
+  /**
+   * Polls until `isReady` returns true. Throws with the end of the log if the process exits or the time runs out first.
+   */
+  untilReady(isReady: () => Promise<boolean>): Promise<void>;
   stop(): Promise<void>;
 }
 
 const startTimeoutMs = 180_000;
 
-/** The processes of one sandbox. None outlives this one, however it ends. */
-export class Processes {
-  readonly #running = new Set<Running>();
+/** Starts and stops the programs of one sandbox. No program outlives the supervisor, however the supervisor ends. */
+export class SandboxProcesses {
+  readonly #running = new Set<RunningProcess>();
   #stopped = false;
 
-  start(program: string, args: readonly string[], log: string): Running {
+  start(program: string, args: readonly string[], log: string): RunningProcess {
     if (this.#stopped) throw new Error('the sandbox is shutting down');
     const output = openSync(log, 'w');
-    // These programs take settings from the environment too, and would follow a proxy off the machine.
+    // The environment is not inherited, because these programs read settings from it and would follow a proxy off the
+    // machine.
     const child = spawn(program, args, {
       stdio: ['ignore', output, output],
       env: { ETCD_UNSUPPORTED_ARCH: process.arch },
     });
     closeSync(output);
-    const ended = endOf(child);
-    const running: Running = {
-      until: (isReady) => untilReady(isReady, ended, () => `${basename(program)} did not start:\n${tailOf(log)}`),
+    const ended = untilExited(child);
+    const running: RunningProcess = {
+      untilReady: (isReady) =>
+        pollUntilReady(isReady, ended, () => `${basename(program)} did not start:\n${tailOf(log)}`),
       async stop() {
-        // Its data is thrown away, so there is nothing to shut down gently for.
+        // A sandbox's data is thrown away, so its programs need no graceful shutdown.
         child.kill('SIGKILL');
         await ended;
       },
@@ -46,13 +50,17 @@ export class Processes {
   }
 }
 
-async function endOf(child: ChildProcess): Promise<void> {
+async function untilExited(child: ChildProcess): Promise<void> {
   const untether = child.pid === undefined ? undefined : tether(child.pid);
   await new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
   await untether?.();
 }
 
-async function untilReady(isReady: () => Promise<boolean>, ended: Promise<void>, failure: () => string): Promise<void> {
+async function pollUntilReady(
+  isReady: () => Promise<boolean>,
+  ended: Promise<void>,
+  failure: () => string,
+): Promise<void> {
   let hasEnded = false;
   void ended.then(() => {
     hasEnded = true;

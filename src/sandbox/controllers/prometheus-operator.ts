@@ -12,22 +12,26 @@ import { toTimestamp } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { SimulatedController } from './simulated-controller.ts';
 
-type Server = KubeObject<{ image?: string; replicas?: number }, { conditions?: KubeCondition[] }>;
-type ServerSet = KubeObject<unknown, { observedGeneration?: number; readyReplicas?: number }>;
+/** A Prometheus, an Alertmanager or a ThanosRuler. */
+type MonitoringResource = KubeObject<{ image?: string; replicas?: number }, { conditions?: KubeCondition[] }>;
+type StatefulSetWithStatus = KubeObject<unknown, { observedGeneration?: number; readyReplicas?: number }>;
 
 const apiVersion = 'monitoring.coreos.com/v1';
 const manager = 'prometheus-operator';
 
-/** The operator names a StatefulSet after its resource, with this prefix. */
+/** The operator names a StatefulSet after the resource that owns it, with the kind's prefix. */
 const kinds = [
   { kind: 'Prometheus', plural: 'prometheuses', prefix: 'prometheus' },
   { kind: 'Alertmanager', plural: 'alertmanagers', prefix: 'alertmanager' },
   { kind: 'ThanosRuler', plural: 'thanosrulers', prefix: 'thanos-ruler' },
 ];
 
-type ServerKind = (typeof kinds)[number];
+type MonitoringKind = (typeof kinds)[number];
 
-function statefulSetOf({ kind, prefix }: ServerKind, { metadata: { name, namespace, uid }, spec }: Server) {
+function statefulSetOf(
+  { kind, prefix }: MonitoringKind,
+  { metadata: { name, namespace, uid }, spec }: MonitoringResource,
+) {
   const labels = {
     'app.kubernetes.io/name': prefix,
     'app.kubernetes.io/instance': name,
@@ -51,39 +55,39 @@ function availability(ready: number, wanted: number): Pick<KubeCondition, 'statu
   return ready > 0 ? { status: 'Degraded', reason: 'SomePodsNotReady' } : { status: 'False', reason: 'NoPodReady' };
 }
 
-/** Plays prometheus-operator while a ready pod is labelled as kube-prometheus-stack labels the real one. */
+/** Simulates prometheus-operator while a ready pod has the label that kube-prometheus-stack gives the real operator. */
 export class PrometheusOperator extends SimulatedController {
   constructor(client: KubeClient) {
     super(manager, client);
   }
 
   protected async reconcile(): Promise<void> {
-    const operators = await this.watched<PodWithStatus>(pods, {
+    const operators = await this.watchAndList<PodWithStatus>(pods, {
       labelSelector: `app.kubernetes.io/component=${manager}`,
     });
     if (!operators.some(isReadyAndNotTerminating)) return;
-    await this.watched(statefulSets, { labelSelector: `app.kubernetes.io/managed-by=${manager}` });
-    const definitions = await this.watched(customResourceDefinitions, { metadataOnly: true });
+    await this.watchAndList(statefulSets, { labelSelector: `app.kubernetes.io/managed-by=${manager}` });
+    const definitions = await this.watchAndList(customResourceDefinitions, { metadataOnly: true });
     for (const each of kinds) {
       const resource = { apiVersion, plural: each.plural };
       const isDefined = definitions.some(({ metadata }) => metadata.name === `${each.plural}.monitoring.coreos.com`);
       if (!isDefined) this.unwatch(resource);
-      for (const server of isDefined ? await this.watched<Server>(resource) : [])
-        if (!server.metadata.deletionTimestamp) await this.#run(each, server);
+      for (const owner of isDefined ? await this.watchAndList<MonitoringResource>(resource) : [])
+        if (!owner.metadata.deletionTimestamp) await this.#reconcileResource(each, owner);
     }
   }
 
-  async #run(serverKind: ServerKind, server: Server): Promise<void> {
-    const wanted = statefulSetOf(serverKind, server);
+  async #reconcileResource(monitoringKind: MonitoringKind, owner: MonitoringResource): Promise<void> {
+    const wanted = statefulSetOf(monitoringKind, owner);
     const path = pathOf(statefulSets, wanted.metadata);
-    const { metadata, status } = await this.client.apply<ServerSet>(path, wanted, undefined, { manager });
+    const { metadata, status } = await this.client.apply<StatefulSetWithStatus>(path, wanted, undefined, { manager });
     if (status?.observedGeneration !== metadata.generation) return;
-    const observedGeneration = server.metadata.generation;
+    const observedGeneration = owner.metadata.generation;
     const conditions = [
       { type: 'Available', ...availability(status?.readyReplicas ?? 0, wanted.spec.replicas), observedGeneration },
       { type: 'Reconciled', status: 'True', observedGeneration },
     ];
-    const written = server.status?.conditions?.map(({ lastTransitionTime: _, ...rest }) => rest);
+    const written = owner.status?.conditions?.map(({ lastTransitionTime: _, ...rest }) => rest);
     if (sameJson(written, conditions)) return;
     const lastTransitionTime = toTimestamp(Date.now());
     // The CRDs require these fields.
@@ -97,7 +101,7 @@ export class PrometheusOperator extends SimulatedController {
         conditions: conditions.map((each) => ({ ...each, lastTransitionTime })),
       },
     };
-    const own = pathOf({ apiVersion, plural: serverKind.plural }, server.metadata);
-    await this.client.call('PATCH', `${own}/status`, { body, contentType: 'application/merge-patch+json' });
+    const ownerPath = pathOf({ apiVersion, plural: monitoringKind.plural }, owner.metadata);
+    await this.client.call('PATCH', `${ownerPath}/status`, { body, contentType: 'application/merge-patch+json' });
   }
 }

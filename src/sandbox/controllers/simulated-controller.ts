@@ -5,13 +5,13 @@ import { messageOf } from '../../model/reporting/errors.ts';
 
 const retryMs = 500;
 
-/** A controller that the sandbox plays. It reconciles everything whenever anything that it has read changes. */
+/** A simulated controller reconciles everything whenever any object that it watches changes. */
 export abstract class SimulatedController {
   protected readonly client: KubeClient;
   readonly #name: string;
   readonly #informers = new Map<string, Informer>();
   #isDue = false;
-  #isWorking = false;
+  #isReconciling = false;
 
   constructor(name: string, client: KubeClient) {
     this.#name = name;
@@ -20,36 +20,37 @@ export abstract class SimulatedController {
 
   protected abstract reconcile(): Promise<void>;
 
-  /** One turn at a time, and one more if anything has changed meanwhile. */
-  async work(): Promise<void> {
+  /** Reconciles now. If a reconcile is already running, one more follows it. */
+  async requestReconcile(): Promise<void> {
     this.#isDue = true;
-    if (this.#isWorking) return;
-    this.#isWorking = true;
+    if (this.#isReconciling) return;
+    this.#isReconciling = true;
     while (this.#isDue) {
       this.#isDue = false;
-      await this.reconcile().catch((error) => this.retry(error));
+      await this.reconcile().catch((error) => this.retryLater(error));
     }
-    this.#isWorking = false;
+    this.#isReconciling = false;
   }
 
-  protected retry(error: unknown): void {
+  protected retryLater(error: unknown): void {
     if (!hasStatus(error, 404, 409)) process.stderr.write(`${this.#name}: ${messageOf(error)}\n`);
-    setTimeout(() => void this.work(), retryMs).unref();
+    setTimeout(() => void this.requestReconcile(), retryMs).unref();
   }
 
-  /** Starts the watch when it is first needed. */
-  protected async watched<Item extends KubeObject>(
+  /** Returns the objects of a resource from its watch, which the first call starts. */
+  protected async watchAndList<Item extends KubeObject>(
     resource: ApiResource,
     source: Omit<WatchSource, 'path'> = {},
   ): Promise<Item[]> {
     const path = pathOf(resource);
-    const informer = this.#informers.get(path) ?? new Informer(this.client, { path, ...source }, () => this.work());
+    const informer =
+      this.#informers.get(path) ?? new Informer(this.client, { path, ...source }, () => this.requestReconcile());
     this.#informers.set(path, informer);
     await informer.ready();
     return informer.items() as Item[];
   }
 
-  /** For a kind whose CRD has gone. */
+  /** Stops the watch of a resource whose CRD has been deleted. */
   protected unwatch(resource: ApiResource): void {
     this.#informers.get(pathOf(resource))?.stop();
     this.#informers.delete(pathOf(resource));

@@ -3,20 +3,24 @@ import { Informer } from '../../kube/watch/informer.ts';
 import { nodes, objectKey, pathOf, pods } from '../../model/kubernetes/objects.ts';
 import type { Node } from '../../model/kubernetes/schemas.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
-import { fateOf, type Pod, statusOf } from './pod-status.ts';
+import type { PodWithImages } from './pod.ts';
+import { podStatusOf, simulatePod } from './pod-status.ts';
 
 const mergePatch = 'application/merge-patch+json';
 
-/** Plays the kubelet of every node in a cluster: reports on the pods bound to them, and lets deleted ones go. */
+/**
+ * Simulates the kubelet of every node in a cluster. It reports the status of the pods that are bound to a node, and
+ * removes those that are terminating.
+ */
 export class Kubelets {
   readonly #client: KubeClient;
-  readonly #pods: Informer<Pod>;
+  readonly #pods: Informer<PodWithImages>;
   readonly #timers = new Map<string, NodeJS.Timeout>();
 
   constructor(client: KubeClient) {
     this.#client = client;
     this.#pods = new Informer(client, { path: pathOf(pods) }, (pod) => {
-      for (const { metadata } of pod ? [pod] : this.#pods.items()) this.#tendAt(metadata, 0);
+      for (const { metadata } of pod ? [pod] : this.#pods.items()) this.#scheduleSync(metadata, 0);
     });
   }
 
@@ -24,25 +28,27 @@ export class Kubelets {
     return this.#pods.ready();
   }
 
-  #tendAt(name: Pod['metadata'], time: number): void {
-    const key = objectKey(name);
+  #scheduleSync(metadata: PodWithImages['metadata'], time: number): void {
+    const key = objectKey(metadata);
     clearTimeout(this.#timers.get(key));
-    const tend = (): void => {
+    const sync = (): void => {
       this.#timers.delete(key);
-      // A conflict or a missing pod means that the watch has news, which brings the pod here again.
-      this.#tend(name).catch((error) => hasStatus(error, 404, 409) || this.#tendAt(name, Date.now() + 1000));
+      // A conflict or a missing pod needs no retry, because the watch is about to report the change.
+      this.#syncPod(metadata).catch(
+        (error) => hasStatus(error, 404, 409) || this.#scheduleSync(metadata, Date.now() + 1000),
+      );
     };
-    this.#timers.set(key, setTimeout(tend, Math.max(0, time - Date.now())));
+    this.#timers.set(key, setTimeout(sync, Math.max(0, time - Date.now())));
   }
 
-  /** Asked only for a pod to which it matters. */
-  async #versionFor({ spec }: Pod): Promise<string | undefined> {
+  /** Returns the kubelet version of the pod's node. The node is read only if an image's tag depends on that version. */
+  async #kubeletVersionFor({ spec }: PodWithImages): Promise<string | undefined> {
     if (!spec?.containers.some(({ image }) => image.includes('crash-on-'))) return undefined;
     return (await this.#client.find<Node>(pathOf(nodes, { name: spec.nodeName })))?.status?.nodeInfo?.kubeletVersion;
   }
 
-  async #tend(name: Pod['metadata']): Promise<void> {
-    const pod = this.#pods.get(name);
+  async #syncPod(metadata: PodWithImages['metadata']): Promise<void> {
+    const pod = this.#pods.get(metadata);
     if (!pod?.spec?.nodeName) return;
     const { uid, resourceVersion, deletionTimestamp } = pod.metadata;
     const path = pathOf(pods, pod.metadata);
@@ -52,11 +58,11 @@ export class Kubelets {
       await this.#client.call('DELETE', path, { body: { gracePeriodSeconds: 0, preconditions: { uid } } });
       return;
     }
-    const fate = fateOf(pod, Date.parse(startTime), Date.now(), await this.#versionFor(pod));
+    const state = simulatePod(pod, Date.parse(startTime), Date.now(), await this.#kubeletVersionFor(pod));
     const isReady = conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
-    if (fate.changesAt) this.#tendAt(name, fate.changesAt);
-    if (hasEnded || (phase === fate.phase && isReady === fate.ready)) return;
-    const body = { metadata: { resourceVersion }, status: statusOf(pod, fate, startTime, toTimestamp(Date.now())) };
+    if (state.changesAt) this.#scheduleSync(metadata, state.changesAt);
+    if (hasEnded || (phase === state.phase && isReady === state.ready)) return;
+    const body = { metadata: { resourceVersion }, status: podStatusOf(pod, state, startTime, toTimestamp(Date.now())) };
     await this.#client.call('PATCH', `${path}/status`, { body, contentType: mergePatch });
   }
 }

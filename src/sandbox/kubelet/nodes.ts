@@ -7,35 +7,36 @@ import { evict } from '../../nodes/drain/evict.ts';
 
 const mergePatch = 'application/merge-patch+json';
 
-export interface NodeShape {
-  /** Of its kubelet. Default that of the API server. */
+export interface NodeOptions {
+  /** The version of the node's kubelet. The default is the API server's version. */
   readonly version?: string;
+  /** The node's `osImage`. */
   readonly image?: string;
   readonly labels?: Readonly<Record<string, string>>;
   readonly taints?: readonly Taint[];
   readonly capacity?: Readonly<Record<string, string>>;
 }
 
-/** Registers a Ready node, as a kubelet would. It can be repeated. */
-export async function addNode(client: KubeClient, name: string, shape: NodeShape = {}): Promise<void> {
-  const kubeletVersion = shape.version ?? (await client.call<{ gitVersion: string }>('GET', '/version')).gitVersion;
-  const capacity = { cpu: '32', memory: '128Gi', 'ephemeral-storage': '500Gi', pods: '250', ...shape.capacity };
+/** Registers a Ready node, as a kubelet would. The call is safe to repeat. */
+export async function addNode(client: KubeClient, name: string, options: NodeOptions = {}): Promise<void> {
+  const kubeletVersion = options.version ?? (await client.call<{ gitVersion: string }>('GET', '/version')).gitVersion;
+  const capacity = { cpu: '32', memory: '128Gi', 'ephemeral-storage': '500Gi', pods: '250', ...options.capacity };
   const labels = {
     'kubernetes.io/hostname': name,
     'kubernetes.io/os': 'linux',
     'kubernetes.io/arch': 'amd64',
-    ...shape.labels,
+    ...options.labels,
   };
   const status = {
     capacity,
     allocatable: capacity,
     addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
-    nodeInfo: { kubeletVersion, osImage: shape.image, operatingSystem: 'linux', architecture: 'amd64' },
+    nodeInfo: { kubeletVersion, osImage: options.image, operatingSystem: 'linux', architecture: 'amd64' },
     conditions: [
       { type: 'Ready', status: 'True', reason: 'KubeletReady', lastTransitionTime: toTimestamp(Date.now()) },
     ],
   };
-  const body = { apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, spec: { taints: shape.taints }, status };
+  const body = { apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, spec: { taints: options.taints }, status };
   await client.call('POST', pathOf(nodes), { body }).catch((error) => hasStatus(error, 409) || Promise.reject(error));
   // Admission adds the not-ready taint, and the controller that would take it off is not running.
   for (let isDone = false; !isDone; ) {
@@ -54,19 +55,22 @@ const podsOn = async (client: KubeClient, name: string): Promise<Pod[]> =>
 
 const ignoreMissing = (error: unknown): unknown => hasStatus(error, 404) || Promise.reject(error);
 
-/** One round of a provider's own drain, which honours budgets. Says whether the node is empty. */
+/**
+ * Cordons a node and tries once to evict each pod, as a provider's own drain does. Evictions honour disruption budgets.
+ * Returns whether no pod was left to wait for.
+ */
 export async function drainNode(client: KubeClient, name: string): Promise<boolean> {
   const cordon = { body: { spec: { unschedulable: true } }, contentType: mergePatch };
   await client.call('PATCH', pathOf(nodes, { name }), cordon).catch(ignoreMissing);
-  const left = (await podsOn(client, name)).filter((pod) => !isNodeBound(pod) && !isInTerminalPhase(pod));
-  for (const { metadata } of left.filter((pod) => !isTerminating(pod))) {
+  const remaining = (await podsOn(client, name)).filter((pod) => !isNodeBound(pod) && !isInTerminalPhase(pod));
+  for (const { metadata } of remaining.filter((pod) => !isTerminating(pod))) {
     const eviction = { namespace: metadata.namespace ?? '', name: metadata.name, uid: metadata.uid ?? '', node: name };
     await evict(client, eviction, { signal: new AbortController().signal });
   }
-  return left.length === 0;
+  return remaining.length === 0;
 }
 
-/** Switches a machine off. Whatever runs on it dies with it. */
+/** Deletes a node and every pod on it at once, as if its machine had been switched off. */
 export async function removeNode(client: KubeClient, name: string): Promise<void> {
   await client.call('DELETE', pathOf(nodes, { name })).catch(ignoreMissing);
   for (const { metadata } of await podsOn(client, name)) {

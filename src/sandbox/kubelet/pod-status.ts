@@ -1,39 +1,34 @@
-import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import { parseDuration } from '../../model/values/duration.ts';
+import type { ContainerWithImage, PodWithImages } from './pod.ts';
 
-interface Container {
-  name: string;
-  image: string;
-  restartPolicy?: string;
-}
-
-export type Pod = KubeObject<
-  { nodeName?: string; restartPolicy?: string; containers: Container[]; initContainers?: Container[] },
-  { phase?: string; startTime?: string; conditions?: { type: string; status: string }[] }
->;
-
-const sidecarsOf = ({ spec }: Pod): Container[] =>
+const sidecarsOf = ({ spec }: PodWithImages): ContainerWithImage[] =>
   spec?.initContainers?.filter(({ restartPolicy }) => restartPolicy === 'Always') ?? [];
 
-export interface Fate {
+export interface SimulatedPodState {
   readonly phase: 'Running' | 'Succeeded' | 'Failed';
   readonly ready: boolean;
-  /** When it will be otherwise. */
+  /** The time at which the pod will crash, if that is still to come. */
   readonly changesAt?: number;
 }
 
 /**
- * No container runs, so an image's tag says how it behaves: `broken` anywhere in it crashes from the start, and
- * `crash-after-30s` once that time is up, and `crash-on-1.34` on a kubelet of that minor. A pod that is not restarted, as of a Job, ends at once.
+ * Returns the state of a pod at `now`. No container runs, so the tags of the pod's images decide. A tag with `broken`
+ * crashes from the start, one with `crash-after-30s` crashes once that time is up, and one with `crash-on-1.34` crashes
+ * on a kubelet of that minor version. A pod that is not restarted, such as a Job's, ends at once.
  */
-export function fateOf(pod: Pod, startedAt: number, now: number, kubelet = ''): Fate {
+export function simulatePod(
+  pod: PodWithImages,
+  startedAt: number,
+  now: number,
+  kubeletVersion = '',
+): SimulatedPodState {
   const images = [...sidecarsOf(pod), ...(pod.spec?.containers ?? [])].map(({ image }) => image);
-  // `auto` is no image: it stands for the proxy that Istio's injector should have put in its place.
+  // The image `auto` is a placeholder that Istio's injector should have replaced with its proxy.
   const tags = images.map((image) => (image === 'auto' ? 'broken' : (/:([^:/@]+)(@.*)?$/.exec(image)?.[1] ?? '')));
   const lifetimes = tags.map((tag) => {
     const lifetime = /crash-after-(\d{1,4}[smh])/.exec(tag)?.[1];
     const minor = /crash-on-(1\.\d+)/.exec(tag)?.[1];
-    return tag.includes('broken') || kubelet.startsWith(`v${minor}.`)
+    return tag.includes('broken') || kubeletVersion.startsWith(`v${minor}.`)
       ? 0
       : lifetime
         ? parseDuration(lifetime)
@@ -50,20 +45,25 @@ export function fateOf(pod: Pod, startedAt: number, now: number, kubelet = ''): 
   };
 }
 
-/** The status that a kubelet would report. */
-export function statusOf(pod: Pod, { phase, ready }: Fate, startTime: string, now: string): object {
+/** Returns the status that a kubelet would report for a pod in this state. */
+export function podStatusOf(
+  pod: PodWithImages,
+  { phase, ready }: SimulatedPodState,
+  startTime: string,
+  now: string,
+): object {
   const state =
     phase === 'Running'
       ? ready
         ? { running: { startedAt: startTime } }
         : { waiting: { reason: 'CrashLoopBackOff', message: 'back-off restarting failed container' } }
       : { terminated: { exitCode: phase === 'Failed' ? 1 : 0, startedAt: startTime, finishedAt: now } };
-  const condition = (type: string, holds: boolean) => ({
+  const condition = (type: string, isTrue: boolean) => ({
     type,
-    status: holds ? 'True' : 'False',
+    status: isTrue ? 'True' : 'False',
     lastTransitionTime: now,
   });
-  const containerStatus = ({ name, image }: Container) => ({
+  const containerStatus = ({ name, image }: ContainerWithImage) => ({
     name,
     image,
     imageID: '',

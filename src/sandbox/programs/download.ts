@@ -5,21 +5,24 @@ import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { extract } from 'tar';
 import { EnvHttpProxyAgent, fetch, type Response } from 'undici';
-import type { Download } from './packages.ts';
+import type { ReleaseAsset } from './packages.ts';
 
-export interface Fetching {
+export interface DownloadOptions {
   /** The folder that the programs go to. */
   readonly into: string;
+  /** The programs to take from an archive. */
   readonly programs: readonly string[];
   readonly signal: AbortSignal;
   onProgress(text: string): void;
 }
 
-/** Downloads a program, or an archive that holds some. Nothing is unpacked or made runnable before it is verified. */
+/**
+ * Downloads a program, or an archive of programs. Nothing is unpacked or made executable until its SHA-256 is verified.
+ */
 export async function download(
-  { url, checksumUrl, isArchive }: Download,
-  { into, programs, signal, onProgress }: Fetching,
-) {
+  { url, checksumUrl, isArchive }: ReleaseAsset,
+  { into, programs, signal, onProgress }: DownloadOptions,
+): Promise<void> {
   const dispatcher = new EnvHttpProxyAgent();
   const get = async (address: string): Promise<Response> => {
     const response = await fetch(address, { dispatcher, signal }).catch((error: Error) => {
@@ -32,7 +35,7 @@ export async function download(
   const partial = join(into, `${name}.partial`);
   try {
     const expected = checksumFor(name, await (await get(checksumUrl)).text());
-    const actual = await save(await get(url), partial, (amount) => onProgress(`${name}: ${amount}`));
+    const actual = await saveAndHash(await get(url), partial, (amount) => onProgress(`${name}: ${amount}`));
     if (actual !== expected)
       throw new Error(`${url} has the SHA-256 ${actual}, but its makers publish ${expected ?? 'none'}`);
     if (isArchive)
@@ -49,8 +52,8 @@ function checksumFor(name: string, listing: string): string | undefined {
   return rows.find(([sum, file]) => sum && (file === undefined || basename(file) === name))?.[0];
 }
 
-/** Gives the SHA-256 of what it wrote. */
-async function save(response: Response, path: string, onProgress: (amount: string) => void): Promise<string> {
+/** Writes a response's body to a file, and returns the SHA-256 of that body. */
+async function saveAndHash(response: Response, path: string, onProgress: (amount: string) => void): Promise<string> {
   const hash = createHash('sha256');
   const total = Number(response.headers.get('content-length'));
   const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(0);

@@ -6,17 +6,17 @@ import { execa } from 'execa';
 import which from 'which';
 import { messageOf, Refused } from '../../model/reporting/errors.ts';
 import { download } from './download.ts';
-import { type Package, thisPlatform } from './packages.ts';
+import { type ProgramPackage, thisPlatform } from './packages.ts';
 
-export interface Provisioning {
+export interface InstallOptions {
   readonly env: NodeJS.ProcessEnv;
   readonly signal: AbortSignal;
-  /** `detail` changes often, and is for a terminal only. */
+  /** Reports a step. `detail` changes often, so show it only on a terminal. */
   onProgress(step: string, detail?: string): void;
 }
 
-/** Absolute paths, by the name of the program. */
-export type Programs = Record<string, string>;
+/** The absolute path of each program, by its name. */
+export type ProgramPaths = Record<string, string>;
 
 export const programCacheOf = (env: NodeJS.ProcessEnv): string =>
   resolve(env.SLUICE_CACHE || join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'sluice'), 'programs');
@@ -25,23 +25,23 @@ export const programCacheOf = (env: NodeJS.ProcessEnv): string =>
  * Finds a package's programs in SLUICE_SANDBOX_PATH or on PATH, or else installs them into the cache. With a
  * `version`, such as 1.33 or 1.33.4, programs of another version are passed over.
  */
-export async function provide(
-  pack: Package,
+export async function findOrInstall(
+  pack: ProgramPackage,
   version: string | undefined,
-  provisioning: Provisioning,
-): Promise<Programs> {
-  const { env } = provisioning;
-  const found = await findIn([env.SLUICE_SANDBOX_PATH, env.PATH].filter(Boolean).join(delimiter), pack);
+  options: InstallOptions,
+): Promise<ProgramPaths> {
+  const { env } = options;
+  const found = await findPrograms([env.SLUICE_SANDBOX_PATH, env.PATH].filter(Boolean).join(delimiter), pack);
   if (found && (version === undefined || (await hasVersion(found, pack, version)))) return found;
   const wanted = version === undefined || pack.defaultVersion.startsWith(`${version}.`) ? pack.defaultVersion : version;
-  const home = join(programCacheOf(env), `${pack.name}-${wanted}`);
-  if (!existsSync(home)) await install(pack, wanted, home, provisioning);
-  const installed = await findIn(join(home, 'bin'), pack);
+  const folder = join(programCacheOf(env), `${pack.name}-${wanted}`);
+  if (!existsSync(folder)) await install(pack, wanted, folder, options);
+  const installed = await findPrograms(join(folder, 'bin'), pack);
   if (installed) return installed;
-  throw new Refused(`${home} lacks one of ${pack.programs.join(', ')}; remove that folder and try again`);
+  throw new Refused(`${folder} lacks one of ${pack.programs.join(', ')}; remove that folder and try again`);
 }
 
-async function findIn(path: string, { programs }: Package): Promise<Programs | undefined> {
+async function findPrograms(path: string, { programs }: ProgramPackage): Promise<ProgramPaths | undefined> {
   const entries = await Promise.all(
     programs.map(async (name) => [name, await which(name, { path, nothrow: true })] as const),
   );
@@ -51,35 +51,38 @@ async function findIn(path: string, { programs }: Package): Promise<Programs | u
 }
 
 async function hasVersion(
-  found: Programs,
-  { programs: [first = ''], versionArgs }: Package,
+  found: ProgramPaths,
+  { programs: [first = ''], versionArgs }: ProgramPackage,
   version: string,
 ): Promise<boolean> {
   const { stdout } = await execa(found[first] ?? first, versionArgs, { reject: false, timeout: 30_000 });
   return `${/\d+\.\d+\.\d+/.exec(stdout)?.[0]}.`.startsWith(`${version}.`);
 }
 
-/** Installs beside `home` and renames, so that the cache never holds half a package, even with two installing. */
-async function install(pack: Package, version: string, home: string, provisioning: Provisioning): Promise<void> {
-  const { env, signal } = provisioning;
+/**
+ * Installs a package beside `folder` and then renames it, so that the cache never holds half a package, even while two
+ * processes install it.
+ */
+async function install(pack: ProgramPackage, version: string, folder: string, options: InstallOptions): Promise<void> {
+  const { env, signal } = options;
   await mkdir(programCacheOf(env), { recursive: true });
-  const scratch = await mkdtemp(`${home}.installing-`);
+  const scratch = await mkdtemp(`${folder}.installing-`);
   const prefix = join(scratch, 'prefix');
   const managers = await Promise.all(
     ['micromamba', 'mamba', 'conda'].map((name) => which(name, { path: env.PATH, nothrow: true })),
   );
   const manager = managers.find((path) => path !== null);
   const step = `Installing ${pack.name} ${version} from ${manager ? 'conda-forge' : 'its makers'}`;
-  const onProgress = (detail?: string): void => provisioning.onProgress(step, detail);
+  const onProgress = (detail?: string): void => options.onProgress(step, detail);
   try {
     onProgress();
     if (manager)
       await installWithConda(manager, [`--prefix=${prefix}`, `${pack.name}=${version}`], {
-        ...provisioning,
+        ...options,
         onProgress,
       });
     else await installFromMakers(pack, version, join(prefix, 'bin'), { signal, onProgress });
-    await rename(prefix, home).catch((error) => (existsSync(home) ? undefined : Promise.reject(error)));
+    await rename(prefix, folder).catch((error) => (existsSync(folder) ? undefined : Promise.reject(error)));
   } catch (error) {
     signal.throwIfAborted();
     const remedy = `Or put ${pack.programs.join(', ')} on PATH or in SLUICE_SANDBOX_PATH.`;
@@ -91,10 +94,10 @@ async function install(pack: Package, version: string, home: string, provisionin
 
 async function installWithConda(
   manager: string,
-  what: string[],
-  { env, signal, onProgress }: Provisioning,
+  createArgs: string[],
+  { env, signal, onProgress }: InstallOptions,
 ): Promise<void> {
-  const args = ['create', '--yes', '--override-channels', '--channel=conda-forge', ...what];
+  const args = ['create', '--yes', '--override-channels', '--channel=conda-forge', ...createArgs];
   const child = execa(manager, args, {
     env,
     extendEnv: false,
@@ -111,10 +114,10 @@ async function installWithConda(
 }
 
 async function installFromMakers(
-  pack: Package,
+  pack: ProgramPackage,
   version: string,
   into: string,
-  { signal, onProgress }: Omit<Provisioning, 'env'>,
+  { signal, onProgress }: Omit<InstallOptions, 'env'>,
 ) {
   if (!/^\d+\.\d+\.\d+$/.test(version))
     throw new Error(`without conda the version must be exact, such as ${pack.defaultVersion}`);

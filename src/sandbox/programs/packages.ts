@@ -1,34 +1,34 @@
 /** A set of programs that are released together. */
-export interface Package {
-  /** Its name on conda-forge. */
+export interface ProgramPackage {
+  /** The name of the package on conda-forge. */
   readonly name: string;
   readonly programs: readonly string[];
   readonly defaultVersion: string;
-  /** Makes its first program print its version. */
+  /** The arguments that make the first of the programs print its version. */
   readonly versionArgs: readonly string[];
-  /** Where its makers publish it. */
-  downloads(version: string, platform: Platform): Download[];
+  /** Returns the files that the package's makers publish for a version. */
+  downloads(version: string, platform: GoPlatform): ReleaseAsset[];
 }
 
-/** As Go names them. */
-export interface Platform {
+/** An operating system and an architecture, as GOOS and GOARCH name them. */
+export interface GoPlatform {
   readonly os: string;
   readonly arch: string;
 }
 
-export interface Download {
+export interface ReleaseAsset {
   readonly url: string;
-  /** A file with the SHA-256 of the download: alone, or in a list as sha256sum prints it. */
+  /** The address of the asset's SHA-256, which stands alone or in a list as sha256sum prints it. */
   readonly checksumUrl: string;
   readonly isArchive: boolean;
 }
 
-export const thisPlatform: Platform = { os: process.platform, arch: process.arch === 'x64' ? 'amd64' : process.arch };
+export const thisPlatform: GoPlatform = { os: process.platform, arch: process.arch === 'x64' ? 'amd64' : process.arch };
 
-/** Those that a control plane of the sandbox can be upgraded to. */
-export const kubernetesVersions = ['1.33.4', '1.34.3'];
+/** A sandbox's control plane can be upgraded to these versions of Kubernetes. */
+export const upgradeVersions = ['1.33.4', '1.34.3'];
 
-function kubernetesPackage(name: string, programs: string[], versionArgs: string[]): Package {
+function kubernetesPackage(name: string, programs: string[], versionArgs: string[]): ProgramPackage {
   return {
     name,
     programs,
@@ -50,7 +50,7 @@ export const kubernetesServer = kubernetesPackage(
 
 export const kubectl = kubernetesPackage('kubernetes-client', ['kubectl'], ['version', '--client']);
 
-export const etcd: Package = {
+export const etcd: ProgramPackage = {
   name: 'etcd',
   programs: ['etcd'],
   defaultVersion: '3.4.16',
@@ -67,7 +67,7 @@ export const etcd: Package = {
   },
 };
 
-export const helm: Package = {
+export const helm: ProgramPackage = {
   name: 'kubernetes-helm',
   programs: ['helm'],
   defaultVersion: '4.2.0',

@@ -1,4 +1,5 @@
-// The process behind a sandbox: it owns the control planes and plays their kubelets, Cluster API, istiod and prometheus-operator.
+// The supervisor is the process behind a sandbox. It owns the control planes, and simulates their kubelets, Cluster
+// API, istiod and prometheus-operator.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
@@ -7,25 +8,27 @@ import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { withoutV } from '../../model/values/version.ts';
-import { type ControlPlane, startApiServer, startControlPlane, startEtcd } from '../control-plane/control-plane.ts';
+import { type ControlPlane, startApiServer } from '../control-plane/api-server.ts';
+import { startControlPlane } from '../control-plane/control-plane.ts';
+import { startEtcd } from '../control-plane/etcd.ts';
 import { ClusterNetwork } from '../control-plane/network.ts';
-import { Processes } from '../control-plane/processes.ts';
-import type { Host } from '../controllers/cluster-api/controllers.ts';
-import { enrol, startManagement } from '../controllers/cluster-api/management-cluster.ts';
+import { SandboxProcesses } from '../control-plane/processes.ts';
+import type { WorkloadCluster } from '../controllers/cluster-api/controllers.ts';
+import { addWorkloadCluster, startManagementCluster } from '../controllers/cluster-api/management-cluster.ts';
 import { Istiods } from '../controllers/istio/istiods.ts';
 import { PrometheusOperator } from '../controllers/prometheus-operator.ts';
-import { clusterResources, kubeconfigOf, managementContext, sandboxPaths } from '../files.ts';
+import { managementContext, renderClusters, renderKubeconfig, sandboxPaths } from '../files.ts';
 import { Kubelets } from '../kubelet/kubelets.ts';
-import { provide } from '../programs/install.ts';
+import { findOrInstall } from '../programs/install.ts';
 import { kubernetesServer } from '../programs/packages.ts';
-import type { SandboxPlan, SupervisorMessage, SupervisorRecord } from './protocol.ts';
+import type { SupervisorMessage, SupervisorOptions, SupervisorRecord } from './protocol.ts';
 
-const plan: SandboxPlan = JSON.parse(process.argv[2] ?? '');
-const paths = sandboxPaths(plan.stateDirectory);
-const processes = new Processes();
+const options: SupervisorOptions = JSON.parse(process.argv[2] ?? '');
+const paths = sandboxPaths(options.stateDirectory);
+const processes = new SandboxProcesses();
 let isInBackground = false;
 
-const tell = (message: SupervisorMessage): Promise<unknown> =>
+const sendToParent = (message: SupervisorMessage): Promise<unknown> =>
   new Promise((resolve) => process.send?.(message, resolve));
 
 async function shutDown(): Promise<never> {
@@ -49,40 +52,43 @@ async function listenForStop(): Promise<void> {
   await writeFile(paths.supervisor, JSON.stringify(record));
 }
 
-function hostOf({ client, restart }: ControlPlane): Host {
-  const provisioning = { env: process.env, signal: new AbortController().signal, onProgress: () => {} };
+function asWorkloadCluster({ client, restart }: ControlPlane): WorkloadCluster {
+  const installOptions = { env: process.env, signal: new AbortController().signal, onProgress: () => {} };
   return {
     client,
     async upgrade(version) {
       const { gitVersion } = await client.call<{ gitVersion: string }>('GET', '/version');
-      if (gitVersion !== version) await restart(await provide(kubernetesServer, withoutV(version), provisioning));
+      if (gitVersion !== version)
+        await restart(await findOrInstall(kubernetesServer, withoutV(version), installOptions));
     },
   };
 }
 
 async function startFleet(): Promise<void> {
-  const machine = { processes, programs: plan.programs, root: paths.root };
-  const etcdUrl = await startEtcd(machine);
-  const hosts = new Map<string, Host>();
-  const managing = startApiServer(machine, managementContext, etcdUrl).then(async ({ client, admin }) => ({
-    admin,
-    api: await startManagement(client, hosts),
-  }));
-  const starting = pLimit(2 * availableParallelism()).map(plan.clusters, async (name) => {
+  const controlPlaneOptions = { processes, programs: options.programs, root: paths.root };
+  const etcdUrl = await startEtcd(controlPlaneOptions);
+  const workloadClusters = new Map<string, WorkloadCluster>();
+  const management = startApiServer(controlPlaneOptions, managementContext, etcdUrl).then(
+    async ({ client, admin }) => ({
+      admin,
+      api: await startManagementCluster(client, workloadClusters),
+    }),
+  );
+  const starting = pLimit(2 * availableParallelism()).map(options.clusters, async (name) => {
     const network = new ClusterNetwork();
-    const controlPlane = await startControlPlane(machine, name, etcdUrl, network);
-    const host = hostOf(controlPlane);
-    hosts.set(name, host);
-    await new Kubelets(host.client).start();
-    await new Istiods(host.client, network).work();
-    await new PrometheusOperator(host.client).work();
-    await enrol((await managing).api, name, host, plan.nodeQuota);
-    await tell({ type: 'progress', step: `${name} is ready at ${controlPlane.admin.server}` });
+    const controlPlane = await startControlPlane(controlPlaneOptions, name, etcdUrl, network);
+    const workload = asWorkloadCluster(controlPlane);
+    workloadClusters.set(name, workload);
+    await new Kubelets(workload.client).start();
+    await new Istiods(workload.client, network).requestReconcile();
+    await new PrometheusOperator(workload.client).requestReconcile();
+    await addWorkloadCluster((await management).api, name, workload, options.nodeQuota);
+    await sendToParent({ type: 'progress', step: `${name} is ready at ${controlPlane.admin.server}` });
     return { name, access: controlPlane.admin };
   });
-  const [fleet, { admin }] = await Promise.all([starting, managing]);
-  await writeFile(paths.kubeconfig, kubeconfigOf([...fleet, { name: managementContext, access: admin }]));
-  await writeFile(paths.clusters, clusterResources(plan.clusters));
+  const [fleet, { admin }] = await Promise.all([starting, management]);
+  await writeFile(paths.kubeconfig, renderKubeconfig([...fleet, { name: managementContext, access: admin }]));
+  await writeFile(paths.clusters, renderClusters(options.clusters));
 }
 
 process.umask(0o077);
@@ -92,9 +98,9 @@ if (!process.connected) await shutDown();
 try {
   await listenForStop();
   await startFleet();
-  isInBackground = !plan.attached;
-  await tell({ type: 'ready' });
+  isInBackground = !options.attached;
+  await sendToParent({ type: 'ready' });
 } catch (error) {
-  await tell({ type: 'failed', message: messageOf(error) });
+  await sendToParent({ type: 'failed', message: messageOf(error) });
   await shutDown();
 }

@@ -1,27 +1,28 @@
-import type { Programs } from '../programs/install.ts';
+import type { ProgramPaths } from '../programs/install.ts';
 
-/** What the supervisor is given, as its only argument. */
-export interface SandboxPlan {
+/** The supervisor gets these options as JSON, in its only argument. */
+export interface SupervisorOptions {
   readonly stateDirectory: string;
   readonly clusters: readonly string[];
-  readonly programs: Programs;
+  readonly programs: ProgramPaths;
   readonly nodeQuota?: number;
-  /** End with the process that started it, instead of going on in the background. */
+  /** Whether the supervisor ends with its parent process, instead of going on in the background. */
   readonly attached: boolean;
 }
 
-/** What it tells the process that started it. */
+/** The supervisor sends these messages to its parent process. */
 export type SupervisorMessage =
   { type: 'progress'; step: string } | { type: 'ready' } | { type: 'failed'; message: string };
 
 /**
- * How to reach it later. A connection that sends `stopToken` shuts the sandbox down, and is closed when that is
- * done. Asking the supervisor, instead of signalling a recorded process id, cannot hit a process that reuses the id.
+ * The supervisor writes this record to supervisor.json, so that a later command can reach it. A connection that sends
+ * `stopToken` shuts the sandbox down, and is closed when that is done. Unlike a signal to a recorded process id, such a
+ * request cannot hit another process that has reused the id.
  */
 export interface SupervisorRecord {
   readonly pid: number;
   readonly port: number;
-  /** What it says first on every connection. */
+  /** The text that the supervisor sends first on every connection. */
   readonly greeting: string;
   readonly stopToken: string;
 }

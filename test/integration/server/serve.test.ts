@@ -1,6 +1,6 @@
 import { Agent, request } from 'undici';
 import { expect, test } from 'vitest';
-import { selfSigned } from '../../../src/sandbox/control-plane/certificate.ts';
+import { selfSignedCertificate } from '../../../src/sandbox/control-plane/certificate.ts';
 import { startReplica } from '../../support/cli/replica.ts';
 import { workspace } from '../../support/cli/workspace.ts';
 
@@ -23,7 +23,7 @@ test('on a state directory one process drives, and a standby follows it however 
 
 test('a renewed certificate is served without a restart, and half of a renewal is not', async () => {
   const space = workspace();
-  const [old, renewed] = [await selfSigned('127.0.0.1'), await selfSigned('127.0.0.1')];
+  const [old, renewed] = [await selfSignedCertificate('127.0.0.1'), await selfSignedCertificate('127.0.0.1')];
   const flags = [
     `--tls-cert-file=${space.write('tls.crt', old.cert)}`,
     `--tls-key-file=${space.write('tls.key', old.key)}`,

@@ -6,7 +6,7 @@ import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { deliveryType, labelOfCluster } from '../../../src/model/resources/delivery.ts';
-import { clusterNames, kubeconfigOf } from '../../../src/sandbox/files.ts';
+import { clusterNames, renderKubeconfig } from '../../../src/sandbox/files.ts';
 import { packageRoot } from '../../../src/system/package.ts';
 import { resource, workspace } from '../cli/workspace.ts';
 import { meshOn } from '../mesh/mesh.ts';
@@ -59,7 +59,7 @@ export async function startFleet({ clusters, version }) {
 /** Returns a function that reports the fewest ready pods that each workload under a budget has had since this call. */
 async function installWorkloads(fleet, name) {
   const { kubeconfig } = fleet;
-  await fleet.resetPools(name, { workers: { replicas: 2, marks: autoscaled(1, 9) } });
+  await fleet.resetPools(name, { workers: { replicas: 2, metadata: autoscaled(1, 9) } });
   const namespace = (metadata) => ({ apiVersion: 'v1', kind: 'Namespace', metadata });
   const pool = await nodePool({ kubeconfig, kubectl: sandbox.kubectl }, name, 'tenants');
   onTestFinished(() => pool.client.transport.close());
@@ -145,7 +145,10 @@ export async function allKindsWorkspace(fleet, { specs = {}, env = {}, launcher 
     ...space,
     faultProxies,
     writeKubeconfig: () =>
-      space.write('kubeconfig', kubeconfigOf(contexts.map((name) => ({ name, access: faultProxies[name].access })))),
+      space.write(
+        'kubeconfig',
+        renderKubeconfig(contexts.map((name) => ({ name, access: faultProxies[name].access }))),
+      ),
     writeChanges: (edited, isWanted = () => true) =>
       space.write('fleet/changes.yaml', ...changes(fleet.names, edited).filter(isWanted)),
     /** Sends every write to `handle`, with its kind of change and its context. */

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
-import { upstream } from '../sandbox/upstream.ts';
+import { upstreamFolder } from '../sandbox/upstream.ts';
 
 /** Returns a CRD that accepts any fields. */
 export function outlineOf(apiVersion, kind, plural) {
@@ -20,7 +20,7 @@ export function outlineOf(apiVersion, kind, plural) {
   };
 }
 
-const published = join(upstream, 'istio', 'crd-all.gen.yaml');
+const published = join(upstreamFolder, 'istio', 'crd-all.gen.yaml');
 
 const outlines = [
   outlineOf('extensions.istio.io/v1alpha1', 'TrafficExtension', 'trafficextensions'),

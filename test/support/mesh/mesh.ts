@@ -6,7 +6,7 @@ import { expect } from 'vitest';
 import { packageRoot } from '../../../src/system/package.ts';
 import { untilEstablished } from '../sandbox/established.ts';
 import { sandbox } from '../sandbox/fleet.ts';
-import { upstream } from '../sandbox/upstream.ts';
+import { upstreamFolder } from '../sandbox/upstream.ts';
 import { istioCrds, outlineOf } from './istio-crds.ts';
 
 export const istiodChart = join(packageRoot, 'examples', 'istiod');
@@ -36,7 +36,7 @@ export async function chartWebhooks({ revision, tags, namespace = 'istio-system'
  */
 export function publishedWebhooks({ revision, tags }) {
   const files = ['webhooks-old-with-tags.yaml', 'default-validator-old.yaml'].map((name) =>
-    join(upstream, 'istio', name),
+    join(upstreamFolder, 'istio', name),
   );
   if (!files.every(existsSync)) return undefined;
   const text = files.map((file) => readFileSync(file, 'utf8')).join('\n');

@@ -7,16 +7,16 @@ import { expect, onTestFinished } from 'vitest';
 import { Informer } from '../../../src/kube/watch/informer.ts';
 import { isRolledOut } from '../../../src/providers/cluster-api/objects.ts';
 import { createConnections } from '../../../src/providers/connections.ts';
-import { Api } from '../../../src/sandbox/controllers/cluster-api/client.ts';
-import { createDeployment, poolLabel } from '../../../src/sandbox/controllers/cluster-api/create.ts';
+import { CapiClient } from '../../../src/sandbox/controllers/cluster-api/client.ts';
+import { createMachineDeployment, poolLabel } from '../../../src/sandbox/controllers/cluster-api/create.ts';
 import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
 import { workload } from '../addon/addon.ts';
 import { resource, workspace } from '../cli/workspace.ts';
 import { whileInstalling } from '../guard/loopback-only.js';
 import { cluster, sandbox, uniqueName } from '../sandbox/fleet.ts';
-import { upstream } from '../sandbox/upstream.ts';
+import { upstreamFolder } from '../sandbox/upstream.ts';
 
-export const publishedCrds = join(upstream, 'cluster-api');
+export const publishedCrds = join(upstreamFolder, 'cluster-api');
 
 /** Returns blue-green settings that have no soaks and drain one node at a time. */
 export const blueGreen = (settings = {}) => ({
@@ -44,7 +44,7 @@ export async function startUpgradeFleet({ clusters, version }) {
   if (existsSync(publishedCrds))
     await kubectl('management', ['apply', '--server-side', '--force-conflicts', '-f', publishedCrds]);
   console.log(`Cluster API's CRDs: ${existsSync(publishedCrds) ? 'as published' : 'outlines'}`);
-  const api = new Api(await clientOf('management'), 'v1beta2', 'fleet');
+  const api = new CapiClient(await clientOf('management'), 'v1beta2', 'fleet');
   const deployments = (name) => api.list('MachineDeployment', `cluster.x-k8s.io/cluster-name=${name}`);
 
   const fleet = {
@@ -68,7 +68,7 @@ export async function startUpgradeFleet({ clusters, version }) {
       await expect.poll(() => deployments(name)).toEqual([]);
       for (const [pool, plan] of Object.entries(pools)) {
         const own = typeof plan === 'number' ? { replicas: plan } : plan;
-        await createDeployment(api, {
+        await createMachineDeployment(api, {
           name: `${name}-${pool}`,
           cluster: name,
           version: 'v1.33.4',

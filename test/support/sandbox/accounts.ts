@@ -9,7 +9,7 @@ import { kubectl, sandbox, uniqueName } from './fleet.ts';
 export const withoutKubeconfig = { env: { KUBECONFIG: '/nonexistent/kubeconfig' } };
 
 /** Returns a unique name for Sluice's account, and removes its ClusterRole when the test ends. */
-export function accountIn(...contexts) {
+export function uniqueAccount(...contexts) {
   const account = uniqueName('sluice');
   onTestFinished(() =>
     Promise.all(contexts.map((context) => kubectl(context, ['delete', 'clusterrole', account, '--ignore-not-found']))),
@@ -18,12 +18,13 @@ export function accountIn(...contexts) {
 }
 
 /** Returns the kinds of the objects that a cluster has for an account, and is not deleting. */
-export async function partsOf(context, account) {
+export async function accountObjectKinds(context, account) {
   const kinds = 'clusterroles,clusterrolebindings,namespaces,serviceaccounts';
   const { stdout } = await kubectl(context, ['get', kinds, '-A', '-l', `sluice.dev/account=${account}`, '-o', 'json']);
   return JSON.parse(stdout).items.flatMap(({ kind, metadata }) => (metadata.deletionTimestamp ? [] : kind));
 }
 
+/** Opens a workspace's store for the duration of `use`. */
 export async function withStore({ root }, use) {
   const store = await SqliteStore.open(join(root, '.sluice'), systemClock);
   return use(store).finally(() => store.close());

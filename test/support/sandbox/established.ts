@@ -1,6 +1,9 @@
 import { vi } from 'vitest';
 
-/** Waits until the named CRDs, or all, are served. `kubectl wait` gives up on one whose conditions are still null. */
+/**
+ * Waits until the named CRDs, or all CRDs, are served. `kubectl wait` gives up on a CRD whose conditions are still
+ * null.
+ */
 export const untilEstablished = (kubectl, names = []) =>
   vi.waitFor(
     async () => {

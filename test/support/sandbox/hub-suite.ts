@@ -36,6 +36,7 @@ export function hubSuite() {
   const untilHeld = (app, context) => expect.poll(() => app.exists(context, 'job/hold'), { interval: 500 }).toBe(true);
   const warningsOf = ({ log }) => log().filter(({ level }) => level !== 'info');
 
+  /** Patches the spec of a revision's Rollout with kubectl. */
   async function control(revision, spec) {
     const { items } = await hub.json('get', 'rollouts');
     const { name } = items.find((each) => each.spec.revision === revision).metadata;

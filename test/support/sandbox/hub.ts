@@ -7,7 +7,7 @@ import { onTestFinished } from 'vitest';
 import { changeKinds } from '../../../src/changes/index.ts';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
-import { kubeconfigOf } from '../../../src/sandbox/files.ts';
+import { renderKubeconfig } from '../../../src/sandbox/files.ts';
 import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
 import { bulkTypes } from '../../../src/store/kubernetes/definitions.ts';
 import { KubernetesStore } from '../../../src/store/kubernetes/store.ts';
@@ -48,7 +48,7 @@ export async function startHub() {
   const kubeconfig = join(stateDirectory, 'kubeconfig');
   await writeFile(
     kubeconfig,
-    kubeconfigOf([
+    renderKubeconfig([
       { name: 'admin', access: admin },
       { name: 'account', access: account },
     ]),

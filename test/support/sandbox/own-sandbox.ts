@@ -8,8 +8,8 @@ import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
 /** Starts a sandbox with only dev-1, for a file whose tests affect every pod in it. Returns the sandbox's paths. */
 export async function ownSandbox() {
   const stateDirectory = await mkdtemp(join(tmpdir(), 'sluice-own-'));
-  const provisioning = { env: process.env, signal: new AbortController().signal, onProgress: () => {} };
-  beforeAll(() => sandboxUp({ ...provisioning, stateDirectory, clusters: 1, attached: true }).then(() => {}));
+  const installOptions = { env: process.env, signal: new AbortController().signal, onProgress: () => {} };
+  beforeAll(() => sandboxUp({ ...installOptions, stateDirectory, clusters: 1, attached: true }).then(() => {}));
   afterAll(async () => {
     await sandboxDown(stateDirectory);
     await rm(stateDirectory, { recursive: true, force: true });

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { untilEstablished } from './established.ts';
 import { kubectl } from './fleet.ts';
-import { upstream } from './upstream.ts';
+import { upstreamFolder } from './upstream.ts';
 
 const object = (properties, more) => ({
   type: 'object',
@@ -47,7 +47,7 @@ const definitions = {
 /** Installs the CRDs that Karpenter and Sveltos publish where those are available, and otherwise outlines of them. */
 export async function installProjectionCrds(context) {
   for (const [file, outline] of Object.entries(definitions)) {
-    const published = join(upstream, file);
+    const published = join(upstreamFolder, file);
     const [source, input] = existsSync(published) ? [published] : ['-', JSON.stringify(outline)];
     await kubectl(context, ['apply', '--server-side', '--force-conflicts', '-f', source], { input });
     await untilEstablished((args) => kubectl(context, args), [outline.metadata.name]);

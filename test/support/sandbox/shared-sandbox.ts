@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { sandboxPaths } from '../../../src/sandbox/files.ts';
 import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
-import { clientPrograms, provisioning } from './programs.ts';
+import { clientPrograms, installOptions } from './programs.ts';
 
 /**
  * Starts one fleet of dev-1, int-1, ope-1 and ope-2 for a project's tests, which each use their own namespaces.
@@ -13,7 +13,7 @@ export default async function setup(project) {
   const existing = process.env.SLUICE_TEST_SANDBOX;
   const stateDirectory = existing ?? (await mkdtemp(join(tmpdir(), 'sluice-fleet-')));
   const programs = await clientPrograms();
-  if (!existing) await sandboxUp({ ...provisioning, stateDirectory, clusters: 4, attached: true });
+  if (!existing) await sandboxUp({ ...installOptions, stateDirectory, clusters: 4, attached: true });
   project.provide('sandbox', { ...sandboxPaths(stateDirectory), ...programs });
   return async () => {
     if (existing) return;

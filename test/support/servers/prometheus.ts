@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import getPort from 'get-port';
 import { vi } from 'vitest';
-import { provide } from '../../../src/sandbox/programs/install.ts';
+import { findOrInstall } from '../../../src/sandbox/programs/install.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { whileInstalling } from '../guard/loopback-only.js';
 import { listen } from './web-server.ts';
@@ -26,7 +26,7 @@ const prometheusPackage = {
  */
 export async function startPrometheus({ urls = [], rules = { groups: [] } } = {}) {
   const provisioning = { env: process.env, signal: new AbortController().signal, onProgress() {} };
-  const { prometheus } = await whileInstalling(() => provide(prometheusPackage, undefined, provisioning));
+  const { prometheus } = await whileInstalling(() => findOrInstall(prometheusPackage, undefined, provisioning));
   let exposition = '';
   let edition = 0;
   const target = await listen((_, response) => response.end(`${exposition}\nedition ${edition}\n`));

@@ -14,9 +14,9 @@ import { systemClock } from '../../../src/system/clock.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { fromStdin, loadSource } from '../../support/inputs/bundles.ts';
 import { asTemplate, configMap, sveltos } from '../../support/inputs/sveltos.ts';
-import { upstream as published } from '../../support/sandbox/upstream.ts';
+import { upstreamFolder } from '../../support/sandbox/upstream.ts';
 
-const upstream = join(published, 'sveltos');
+const upstream = join(upstreamFolder, 'sveltos');
 
 const textOf = (documents) => documents.map((each) => (typeof each === 'string' ? each : toYaml(each))).join('---\n');
 const loadDocuments = (documents) => loadSource(fromStdin(textOf(documents)));

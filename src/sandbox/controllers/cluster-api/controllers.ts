@@ -9,42 +9,42 @@ import {
   capiLabels,
   type MachineDeployment,
 } from '../../../providers/cluster-api/objects.ts';
-import type { Api } from './client.ts';
+import type { CapiClient } from './client.ts';
 import { quotaAnnotation } from './create.ts';
-import { scale, tend } from './machines.ts';
-import { followTopology } from './topology.ts';
+import { reconcileMachineDeployment, reconcileMachines } from './machines.ts';
+import { reconcileTopology } from './topology.ts';
 
 /** The real control plane behind a Cluster. */
-export interface Host {
+export interface WorkloadCluster {
   readonly client: KubeClient;
-  /** Restarts its programs at that version, unless it has it. */
+  /** Restarts the control plane's programs at a version, unless they already run it. */
   upgrade(version: string): Promise<void>;
 }
 
-const followUpMs = 200;
+const requeueMs = 200;
 
-/** Plays Cluster API's controllers for the Clusters of one namespace. Machines become simulated nodes. */
-export class Controllers {
-  readonly #api: Api;
-  readonly #hostOf: (cluster: string) => Host | undefined;
+/** Simulates Cluster API's controllers for the Clusters of one namespace. Machines become simulated nodes. */
+export class CapiControllers {
+  readonly #api: CapiClient;
+  readonly #workloadClusterOf: (cluster: string) => WorkloadCluster | undefined;
   readonly #informers: Informer[];
   readonly #due = new Set<string>();
   readonly #running = new Set<string>();
-  readonly #machinesMade = new Map<string, number>();
+  readonly #machinesCreated = new Map<string, number>();
   #isStopped = false;
 
-  constructor(api: Api, hostOf: (cluster: string) => Host | undefined) {
+  constructor(api: CapiClient, workloadClusterOf: (cluster: string) => WorkloadCluster | undefined) {
     this.#api = api;
-    this.#hostOf = hostOf;
+    this.#workloadClusterOf = workloadClusterOf;
     this.#informers = (['Cluster', 'KubeadmControlPlane', 'MachineDeployment', 'Machine'] as const).map(
       (kind) =>
-        new Informer(api.client, { path: api.path(kind), metadataOnly: true }, (object) => this.#changed(object)),
+        new Informer(api.client, { path: api.path(kind), metadataOnly: true }, (object) => this.#onChange(object)),
     );
   }
 
   async start(): Promise<void> {
     await Promise.all(this.#informers.map((informer) => informer.ready()));
-    this.#changed(undefined);
+    this.#onChange(undefined);
   }
 
   stop(): void {
@@ -52,48 +52,50 @@ export class Controllers {
     for (const informer of this.#informers) informer.stop();
   }
 
-  #changed(object: KubeObject | undefined): void {
+  #onChange(object: KubeObject | undefined): void {
     for (const { metadata } of object ? [object] : (this.#informers[0]?.items() ?? []))
-      void this.#work(metadata.labels?.[capiLabels.cluster] ?? metadata.name);
+      void this.#requestReconcile(metadata.labels?.[capiLabels.cluster] ?? metadata.name);
   }
 
-  /** One turn at a time for each cluster, and one more if anything has changed meanwhile. */
-  async #work(name: string): Promise<void> {
+  /** Reconciles a cluster now. If that cluster is already being reconciled, one more reconcile follows. */
+  async #requestReconcile(name: string): Promise<void> {
     this.#due.add(name);
     if (this.#running.has(name)) return;
     this.#running.add(name);
     while (this.#due.delete(name) && !this.#isStopped) {
-      const needsFollowUp = await this.#reconcile(name).catch((error) => {
+      const needsRequeue = await this.#reconcile(name).catch((error) => {
         process.stderr.write(`${name}: ${messageOf(error)}\n`);
         return true;
       });
-      if (needsFollowUp) setTimeout(() => void this.#work(name), followUpMs).unref();
+      if (needsRequeue) setTimeout(() => void this.#requestReconcile(name), requeueMs).unref();
     }
     this.#running.delete(name);
   }
 
+  /** Returns whether the cluster must be reconciled again soon, even if no object changes. */
   async #reconcile(name: string): Promise<boolean> {
     const api = this.#api;
-    const host = this.#hostOf(name);
-    const cluster = host && (await api.client.find<CapiCluster>(api.path('Cluster', name)));
-    if (!host || !cluster || cluster.spec?.paused) return false;
-    const own = `${capiLabels.cluster}=${name}`;
+    const workload = this.#workloadClusterOf(name);
+    const cluster = workload && (await api.client.find<CapiCluster>(api.path('Cluster', name)));
+    if (!workload || !cluster || cluster.spec?.paused) return false;
+    const ofCluster = `${capiLabels.cluster}=${name}`;
     const controlPlane = await api.client.call<ControlPlaneObject>('GET', api.path('KubeadmControlPlane', name));
-    const deployments = await api.list<MachineDeployment>('MachineDeployment', own);
-    await followTopology(api, { cluster, controlPlane, deployments });
-    await this.#runControlPlane(controlPlane, host);
-    const yard = {
+    const deployments = await api.list<MachineDeployment>('MachineDeployment', ofCluster);
+    await reconcileTopology(api, { cluster, controlPlane, deployments });
+    await this.#reconcileControlPlane(controlPlane, workload);
+    const clusterMachines = {
       api,
-      workload: host.client,
-      machines: await api.list<CapiMachine>('Machine', own),
+      workload: workload.client,
+      machines: await api.list<CapiMachine>('Machine', ofCluster),
       quota: Number(cluster.metadata.annotations?.[quotaAnnotation] ?? Infinity),
-      nextName: () => `${name}-node-${this.#machinesMade.set(name, (this.#machinesMade.get(name) ?? 0) + 1).get(name)}`,
+      nextName: () =>
+        `${name}-node-${this.#machinesCreated.set(name, (this.#machinesCreated.get(name) ?? 0) + 1).get(name)}`,
     };
-    for (const deployment of deployments) await scale(deployment, yard);
-    return tend(yard);
+    for (const deployment of deployments) await reconcileMachineDeployment(deployment, clusterMachines);
+    return reconcileMachines(clusterMachines);
   }
 
-  async #runControlPlane(controlPlane: ControlPlaneObject, host: Host): Promise<void> {
+  async #reconcileControlPlane(controlPlane: ControlPlaneObject, workload: WorkloadCluster): Promise<void> {
     const api = this.#api;
     const { metadata, spec, status } = controlPlane;
     if (
@@ -102,8 +104,8 @@ export class Controllers {
         (status?.version === spec.version || status?.failureMessage))
     )
       return;
-    const counts = (upToDate: number) => api.replicas(controlPlane, { replicas: 1, readyReplicas: 1, upToDate });
-    const outcome = await host.upgrade(spec.version).then(
+    const counts = (upToDate: number) => api.replicaStatus(controlPlane, { replicas: 1, readyReplicas: 1, upToDate });
+    const outcome = await workload.upgrade(spec.version).then(
       () => ({ ...counts(1), version: spec.version, failureMessage: null }),
       (error) => ({ ...counts(0), failureMessage: messageOf(error) }),
     );

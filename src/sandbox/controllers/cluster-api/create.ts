@@ -1,26 +1,39 @@
 import { capiAnnotations, capiLabels, type LabelsAndAnnotations } from '../../../providers/cluster-api/objects.ts';
-import type { Api } from './client.ts';
+import type { CapiClient } from './client.ts';
 
-/** On a Cluster: how many machines it may have. Further ones are refused, as a cloud refuses them. */
+/**
+ * This annotation on a Cluster limits how many machines it may have. Further machines are refused, as a cloud would
+ * refuse them.
+ */
 export const quotaAnnotation = 'sandbox.sluice.dev/node-quota';
 
 /** Cluster API passes labels of this domain on to the nodes. */
 export const poolLabel = 'node.cluster.x-k8s.io/pool';
 
-export interface PoolPlan {
+export interface MachineDeploymentOptions {
   readonly name: string;
   readonly cluster: string;
   readonly version: string;
   readonly replicas?: number;
-  readonly marks?: LabelsAndAnnotations;
-  /** For its machines. */
+  /** The labels and annotations of the MachineDeployment itself. */
+  readonly metadata?: LabelsAndAnnotations;
+  /** The labels of the Machines. */
   readonly labels?: Record<string, string>;
+  /** The name of the SandboxMachineTemplate. */
   readonly template?: string;
 }
 
-export function createDeployment(
-  api: Api,
-  { name, cluster, version, replicas = 1, marks, labels: own, template = 'default' }: PoolPlan,
+export function createMachineDeployment(
+  api: CapiClient,
+  {
+    name,
+    cluster,
+    version,
+    replicas = 1,
+    metadata,
+    labels: machineLabels,
+    template = 'default',
+  }: MachineDeploymentOptions,
 ) {
   const matchLabels = { [capiLabels.cluster]: cluster, [capiLabels.deployment]: name };
   const machine = {
@@ -31,28 +44,29 @@ export function createDeployment(
   };
   return api.create(
     'MachineDeployment',
-    { name, labels: { ...marks?.labels, ...matchLabels }, annotations: marks?.annotations },
+    { name, labels: { ...metadata?.labels, ...matchLabels }, annotations: metadata?.annotations },
     {
       clusterName: cluster,
       replicas,
       selector: { matchLabels },
-      template: { metadata: { labels: { ...own, ...matchLabels } }, spec: machine },
+      template: { metadata: { labels: { ...machineLabels, ...matchLabels } }, spec: machine },
     },
   );
 }
 
-export interface ClusterPlan {
+export interface CapiClusterOptions {
   readonly name: string;
   readonly version: string;
+  /** The Kubernetes versions that the cluster may run. */
   readonly offered?: readonly string[];
   readonly nodeQuota?: number;
   readonly topology?: object;
 }
 
-/** A Cluster and its control plane, without workers. */
+/** Creates a Cluster and its KubeadmControlPlane, without workers. */
 export async function createCluster(
-  api: Api,
-  { name, version, offered, nodeQuota, topology }: ClusterPlan,
+  api: CapiClient,
+  { name, version, offered, nodeQuota, topology }: CapiClusterOptions,
 ): Promise<void> {
   const infrastructureRef = api.reference('SandboxMachineTemplate', 'default');
   const machineTemplate = api.version === 'v1beta1' ? { infrastructureRef } : { spec: { infrastructureRef } };

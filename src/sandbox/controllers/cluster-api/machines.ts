@@ -4,13 +4,13 @@ import { toTimestamp } from '../../../model/resources/resource.ts';
 import { type Amount, resolveAmount } from '../../../model/values/amount.ts';
 import { type CapiMachine, capiLabels, type MachineDeployment } from '../../../providers/cluster-api/objects.ts';
 import { addNode, drainNode, removeNode } from '../../kubelet/nodes.ts';
-import type { Api } from './client.ts';
+import type { CapiClient } from './client.ts';
 
 const finalizer = 'machine.cluster.x-k8s.io';
 
 /** The machines of one cluster. */
-export interface Yard {
-  readonly api: Api;
+export interface ClusterMachines {
+  readonly api: CapiClient;
   readonly workload: KubeClient;
   readonly machines: readonly CapiMachine[];
   readonly quota: number;
@@ -20,11 +20,14 @@ export interface Yard {
 const isRunning = ({ metadata, status }: CapiMachine): boolean =>
   status?.nodeRef !== undefined && !metadata.deletionTimestamp;
 
-/** Plays the MachineDeployment and MachineSet controllers in one. */
-export async function scale(deployment: MachineDeployment, yard: Yard): Promise<void> {
-  const { api } = yard;
+/** Simulates the MachineDeployment and MachineSet controllers together, so no MachineSet is created. */
+export async function reconcileMachineDeployment(
+  deployment: MachineDeployment,
+  cluster: ClusterMachines,
+): Promise<void> {
+  const { api } = cluster;
   const { metadata, spec } = deployment;
-  const all = yard.machines.filter((each) => each.metadata.labels?.[capiLabels.deployment] === metadata.name);
+  const all = cluster.machines.filter((each) => each.metadata.labels?.[capiLabels.deployment] === metadata.name);
   if (metadata.deletionTimestamp) {
     for (const machine of all) await api.delete('Machine', machine);
     // The management cluster has no garbage collector to end a foreground deletion.
@@ -33,8 +36,9 @@ export async function scale(deployment: MachineDeployment, yard: Yard): Promise<
   }
   const { replicas = 1, template } = spec ?? {};
   const staying = all.filter((each) => !each.metadata.deletionTimestamp);
-  const isCurrent = ({ spec: own }: CapiMachine) =>
-    own?.version === template?.spec.version && own?.infrastructureRef?.name === template?.spec.infrastructureRef?.name;
+  const isCurrent = ({ spec: machineSpec }: CapiMachine) =>
+    machineSpec?.version === template?.spec.version &&
+    machineSpec?.infrastructureRef?.name === template?.spec.infrastructureRef?.name;
   const [current, outdated] = [staying.filter(isCurrent), staying.filter((each) => !isCurrent(each))];
   const { maxSurge = 1, maxUnavailable = 0 }: Record<string, Amount> =
     (spec?.rollout?.strategy ?? spec?.strategy)?.rollingUpdate ?? {};
@@ -46,30 +50,36 @@ export async function scale(deployment: MachineDeployment, yard: Yard): Promise<
     uid: metadata.uid,
     blockOwnerDeletion: true,
   };
-  const room = replicas + (current.length < all.length ? resolveAmount(maxSurge, replicas, Math.ceil) : 0) - all.length;
-  for (let count = Math.min(room, replicas - current.length); count > 0; count--) {
+  const creatable =
+    replicas + (current.length < all.length ? resolveAmount(maxSurge, replicas, Math.ceil) : 0) - all.length;
+  for (let count = Math.min(creatable, replicas - current.length); count > 0; count--) {
     await api.create(
       'Machine',
-      { name: yard.nextName(), labels: template?.metadata?.labels, finalizers: [finalizer], ownerReferences: [owner] },
+      {
+        name: cluster.nextName(),
+        labels: template?.metadata?.labels,
+        finalizers: [finalizer],
+        ownerReferences: [owner],
+      },
       template?.spec ?? {},
     );
   }
   const running = staying.filter(isRunning).length;
-  const spare = running - replicas + resolveAmount(maxUnavailable, replicas, Math.floor);
+  const deletable = running - replicas + resolveAmount(maxUnavailable, replicas, Math.floor);
   const surplus = current.toSorted((a, b) => Number(isRunning(b)) - Number(isRunning(a))).slice(replicas);
   const replaced = [
     ...outdated.filter((each) => !isRunning(each)),
-    ...outdated.filter(isRunning).slice(0, Math.max(0, spare)),
+    ...outdated.filter(isRunning).slice(0, Math.max(0, deletable)),
   ];
   for (const machine of [...surplus, ...replaced]) await api.delete('Machine', machine);
   await api.setStatus(
     'MachineDeployment',
     deployment,
-    api.replicas(deployment, { replicas: all.length, readyReplicas: running, upToDate: current.length }),
+    api.replicaStatus(deployment, { replicas: all.length, readyReplicas: running, upToDate: current.length }),
   );
 }
 
-const reachesNodes = ([key]: [string, string]): boolean =>
+const isPropagatedToNode = ([key]: [string, string]): boolean =>
   /^(node-role\.kubernetes\.io|([\w.-]+\.)?node\.cluster\.x-k8s\.io)\//.test(key);
 
 function provision({ metadata, spec }: CapiMachine, workload: KubeClient): Promise<void> {
@@ -78,13 +88,13 @@ function provision({ metadata, spec }: CapiMachine, workload: KubeClient): Promi
   return addNode(workload, metadata.name, {
     version: spec?.version,
     image: spec?.infrastructureRef?.name,
-    labels: { ...Object.fromEntries(Object.entries(metadata.labels ?? {}).filter(reachesNodes)), ...zone },
+    labels: { ...Object.fromEntries(Object.entries(metadata.labels ?? {}).filter(isPropagatedToNode)), ...zone },
     taints: taints?.map(({ key, value, effect }) => ({ key, value, effect })),
   });
 }
 
-/** Plays the Machine controller and the infrastructure. Says whether a drain is still to be followed up. */
-export async function tend({ api, workload, machines, quota }: Yard): Promise<boolean> {
+/** Simulates the Machine controller and the infrastructure provider. Returns whether a node is still draining. */
+export async function reconcileMachines({ api, workload, machines, quota }: ClusterMachines): Promise<boolean> {
   let [inUse, isDraining] = [machines.filter(({ status }) => status?.nodeRef).length, false];
   for (const machine of machines) {
     const { name, deletionTimestamp } = machine.metadata;

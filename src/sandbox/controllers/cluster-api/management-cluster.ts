@@ -4,10 +4,10 @@ import { namespaces, pathOf } from '../../../model/kubernetes/objects.ts';
 import { isOlder } from '../../../model/values/version.ts';
 import { capiLabels, isRolledOut, type MachineDeployment } from '../../../providers/cluster-api/objects.ts';
 import { fleetNamespace } from '../../files.ts';
-import { kubernetesVersions } from '../../programs/packages.ts';
-import { Api } from './client.ts';
-import { Controllers, type Host } from './controllers.ts';
-import { createCluster, createDeployment, poolLabel } from './create.ts';
+import { upgradeVersions } from '../../programs/packages.ts';
+import { CapiClient } from './client.ts';
+import { CapiControllers, type WorkloadCluster } from './controllers.ts';
+import { createCluster, createMachineDeployment, poolLabel } from './create.ts';
 
 const poolSizes = { system: 1, workers: 2 };
 const startTimeoutMs = 120_000;
@@ -21,21 +21,31 @@ async function until(what: string, isDone: () => Promise<boolean>): Promise<void
 }
 
 /** Makes an API server the management cluster of the sandbox. */
-export async function startManagement(client: KubeClient, hosts: ReadonlyMap<string, Host>): Promise<Api> {
-  const api = new Api(client, 'v1beta2', fleetNamespace);
-  await api.define();
+export async function startManagementCluster(
+  client: KubeClient,
+  workloadClusters: ReadonlyMap<string, WorkloadCluster>,
+): Promise<CapiClient> {
+  const api = new CapiClient(client, 'v1beta2', fleetNamespace);
+  await api.installCrds();
   await client.call('POST', pathOf(namespaces), { body: { metadata: { name: fleetNamespace } } });
-  await new Controllers(api, (name) => hosts.get(name)).start();
+  await new CapiControllers(api, (name) => workloadClusters.get(name)).start();
   return api;
 }
 
-/** Describes a control plane that runs, gives it its pools, and waits for their nodes. */
-export async function enrol(api: Api, name: string, { client }: Host, nodeQuota: number | undefined): Promise<void> {
+/**
+ * Creates Cluster API's objects for a running control plane and its node pools, and waits until the nodes are ready.
+ */
+export async function addWorkloadCluster(
+  api: CapiClient,
+  name: string,
+  { client }: WorkloadCluster,
+  nodeQuota: number | undefined,
+): Promise<void> {
   const { gitVersion: version } = await client.call<{ gitVersion: string }>('GET', '/version');
-  const offered = [version, ...kubernetesVersions.filter((each) => isOlder(version, each)).map((each) => `v${each}`)];
+  const offered = [version, ...upgradeVersions.filter((each) => isOlder(version, each)).map((each) => `v${each}`)];
   await createCluster(api, { name, version, offered, nodeQuota });
   for (const [pool, replicas] of Object.entries(poolSizes)) {
-    await createDeployment(api, {
+    await createMachineDeployment(api, {
       name: `${name}-${pool}`,
       cluster: name,
       version,

@@ -9,10 +9,13 @@ import {
   type MachineDeployment,
   type TopologyEntry,
 } from '../../../providers/cluster-api/objects.ts';
-import type { Api } from './client.ts';
-import { createDeployment, type PoolPlan } from './create.ts';
+import type { CapiClient } from './client.ts';
+import { createMachineDeployment, type MachineDeploymentOptions } from './create.ts';
 
-function edit(
+/**
+ * Returns the patch that makes a MachineDeployment match its entry in the topology, or undefined if it already does.
+ */
+function patchFor(
   entry: TopologyEntry,
   { metadata, spec }: MachineDeployment,
   version: string | undefined,
@@ -31,18 +34,25 @@ function edit(
   };
 }
 
-const planOf = ({ name, replicas, metadata }: TopologyEntry, cluster: string, version: string): PoolPlan => ({
+const deploymentOptionsOf = (
+  { name, replicas, metadata }: TopologyEntry,
+  cluster: string,
+  version: string,
+): MachineDeploymentOptions => ({
   name: `${cluster}-${name}-x`,
   cluster,
   version,
   replicas,
-  marks: { annotations: metadata?.annotations, labels: { [capiLabels.topologyEntry]: name } },
+  metadata: { annotations: metadata?.annotations, labels: { [capiLabels.topologyEntry]: name } },
   labels: metadata?.labels,
 });
 
-/** Plays the topology controller: the control plane first, and then the workers that are not deferred. */
-export async function followTopology(
-  api: Api,
+/**
+ * Simulates the topology controller, which upgrades the control plane first, and then the workers that are not
+ * deferred.
+ */
+export async function reconcileTopology(
+  api: CapiClient,
   {
     cluster,
     controlPlane,
@@ -60,9 +70,10 @@ export async function followTopology(
     const deployment = owned.get(entry.name);
     owned.delete(entry.name);
     const present = deployment?.spec?.template.spec.version;
-    const patch = deployment && edit(entry, deployment, isUpgraded && !isDeferred(entry) ? version : present);
+    const patch = deployment && patchFor(entry, deployment, isUpgraded && !isDeferred(entry) ? version : present);
     if (deployment && patch) await api.patch('MachineDeployment', deployment, patch);
-    if (!deployment && isUpgraded) await createDeployment(api, planOf(entry, cluster.metadata.name, version));
+    if (!deployment && isUpgraded)
+      await createMachineDeployment(api, deploymentOptionsOf(entry, cluster.metadata.name, version));
   }
   for (const deployment of owned.values()) await api.delete('MachineDeployment', deployment, 'Foreground');
 }

@@ -1,34 +1,38 @@
 import type { KubeObject } from '../../../model/kubernetes/objects.ts';
-import type { Settings } from './injector-settings.ts';
+import type { InjectorSettings } from './injector-settings.ts';
 import { gateways, injectKey, proxyName, revisionKey } from './objects.ts';
 
 export type Gateway = KubeObject<{ gatewayClassName: string }>;
 
-/** The classes that istiod deploys, and what each adds to the name of the Deployment. */
+/** istiod deploys Gateways of these classes. Each class adds its suffix to the name of the Deployment. */
 const suffixes = new Map([
   ['istio', '-istio'],
   ['istio-waypoint', ''],
 ]);
 
-export const isIstios = ({ spec }: Gateway): boolean => suffixes.has(spec?.gatewayClassName ?? '');
+export const hasIstioClass = ({ spec }: Gateway): boolean => suffixes.has(spec?.gatewayClassName ?? '');
 
-export interface Surroundings {
+/** The objects whose labels decide a Gateway's revision, besides the Gateway itself. */
+export interface RevisionSources {
   readonly namespace: KubeObject | undefined;
   readonly injectors: readonly KubeObject[];
   readonly defaultValidator: KubeObject | undefined;
 }
 
-/** The revision whose istiod takes a Gateway for its own. */
-export function ownerOf({ metadata }: Gateway, surroundings: Surroundings): string | undefined {
-  const { namespace, injectors, defaultValidator } = surroundings;
+/** Returns the revision of the istiod that manages a Gateway. */
+export function owningRevisionOf({ metadata }: Gateway, sources: RevisionSources): string | undefined {
+  const { namespace, injectors, defaultValidator } = sources;
   const revisionOf = (object: KubeObject | undefined) => object?.metadata.labels?.[revisionKey];
   const tagged = (tag: string) => revisionOf(injectors.find((each) => each.metadata.labels?.['istio.io/tag'] === tag));
   const named = revisionOf({ metadata }) ?? revisionOf(namespace);
   return named ? (tagged(named) ?? named) : (tagged('default') ?? revisionOf(defaultValidator) ?? 'default');
 }
 
-/** Its proxy is written into the template and not injected, so a change of revision rolls it. */
-export function deploymentOf({ metadata, spec }: Gateway, { revision, proxyImage }: Settings) {
+/**
+ * Returns a Gateway's Deployment. The proxy is written into the pod template and not injected, so a change of revision
+ * rolls the Deployment.
+ */
+export function gatewayDeploymentOf({ metadata, spec }: Gateway, { revision, proxyImage }: InjectorSettings) {
   const { name, namespace, uid } = metadata;
   const matchLabels = { 'gateway.networking.k8s.io/gateway-name': name };
   const labels = { ...metadata.labels, ...matchLabels, 'gateway.istio.io/managed': 'istio.io-gateway-controller' };

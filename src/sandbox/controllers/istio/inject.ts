@@ -1,11 +1,12 @@
 import { labelsMatch, type Selector, selectsEverything } from '../../../model/expressions/selector.ts';
-import type { Settings } from './injector-settings.ts';
-import { type Container, injectKey, type Pod, proxyName, revisionKey } from './objects.ts';
+import type { ContainerWithImage, PodWithImages } from '../../kubelet/pod.ts';
+import type { InjectorSettings } from './injector-settings.ts';
+import { injectKey, proxyName, revisionKey } from './objects.ts';
 
 const ignoredNamespaces = ['kube-system', 'kube-public', 'kube-node-lease', 'local-path-storage'];
 
-/** istiod's own say, once a webhook's selectors have sent it a pod. */
-function wantsProxy({ metadata, spec }: Pod, settings: Settings): boolean {
+/** Returns whether istiod injects a pod that a webhook's selectors have sent to it. */
+function shouldInject({ metadata, spec }: PodWithImages, settings: InjectorSettings): boolean {
   if (spec?.hostNetwork || ignoredNamespaces.includes(metadata.namespace ?? '')) return false;
   const asked = metadata.labels?.[injectKey] ?? metadata.annotations?.[injectKey];
   if (asked === 'true' || asked === 'false') return asked === 'true';
@@ -14,26 +15,30 @@ function wantsProxy({ metadata, spec }: Pod, settings: Settings): boolean {
   return settings.alwaysInjectSelector?.some(selects) || settings.policy === 'enabled';
 }
 
-/** From 1.27 it is the default where every kubelet is 1.33 or later, which is taken for granted here. */
-function isNative({ metadata: { annotations = {} } }: Pod, { version }: Settings): boolean {
+/**
+ * A native sidecar is the default from Istio 1.27 if every kubelet is 1.33 or later. The simulation assumes that the
+ * kubelets are.
+ */
+function usesNativeSidecar({ metadata: { annotations = {} } }: PodWithImages, { version }: InjectorSettings): boolean {
   if (annotations['inject.istio.io/templates'] === 'gateway') return false;
   const asked = annotations['sidecar.istio.io/nativeSidecar'];
   return asked ? asked === 'true' : Number(version.split('.')[1]) >= 27;
 }
 
-/** The JSON patch that gives a pod its proxy. It is empty for a pod that istiod leaves alone. */
-export function injectionPatch(pod: Pod, settings: Settings): object[] {
-  if (!wantsProxy(pod, settings)) return [];
+/** Returns the JSON patch that gives a pod its proxy. The patch is empty for a pod that istiod leaves alone. */
+export function injectionPatch(pod: PodWithImages, settings: InjectorSettings): object[] {
+  if (!shouldInject(pod, settings)) return [];
   const { revision, proxyImage } = settings;
   const { containers = [], initContainers = [] } = pod.spec ?? {};
-  const isProxy = ({ name }: Container): boolean => name === proxyName;
-  const others = (list: Container[]): Container[] => list.filter((each) => !isProxy(each));
-  // A pod may bring its own container, to set fields on it. A gateway's is its only one, with the image `auto`.
+  const isProxy = ({ name }: ContainerWithImage): boolean => name === proxyName;
+  const others = (list: ContainerWithImage[]): ContainerWithImage[] => list.filter((each) => !isProxy(each));
+  // A pod may declare the proxy's container itself, to set fields on it. A gateway's pod has only that container, with
+  // the image `auto`.
   const own = [...containers, ...initContainers].find(isProxy);
   const image = own && own.image !== 'auto' ? own.image : pod.metadata.annotations?.['sidecar.istio.io/proxyImage'];
   const resources = { requests: { cpu: '100m', memory: '128Mi' }, limits: { cpu: '2', memory: '1Gi' } };
   const proxy = { name: proxyName, resources, ...own, image: image ?? proxyImage };
-  const native = isNative(pod, settings) && others(containers).length > 0;
+  const native = usesNativeSidecar(pod, settings) && others(containers).length > 0;
   const status = { initContainers: native ? [proxyName] : null, containers: native ? null : [proxyName], revision };
   const fields = {
     '/metadata/labels': { 'security.istio.io/tlsMode': 'istio', ...pod.metadata.labels },

@@ -3,7 +3,7 @@ import type { KubeClient } from '../../../kube/client/client.ts';
 import { selector } from '../../../model/expressions/selector.ts';
 import { configMaps, pathOf } from '../../../model/kubernetes/objects.ts';
 import { parseYaml } from '../../../yaml/index.ts';
-import type { Istiod } from './objects.ts';
+import type { IstiodPod } from './objects.ts';
 
 const selectors = z.array(selector).nullish();
 const injectorConfig = z.object({
@@ -15,10 +15,10 @@ const chartValues = z.object({
   global: z.object({ proxy: z.object({ image: z.string().optional() }).optional() }).optional(),
 });
 
-export type Settings = Istiod & z.infer<typeof injectorConfig> & { readonly proxyImage: string };
+export type InjectorSettings = IstiodPod & z.infer<typeof injectorConfig> & { readonly proxyImage: string };
 
-/** What istiod reads from its ConfigMap `istio-sidecar-injector-REVISION`. */
-export async function settingsOf(client: KubeClient, istiod: Istiod): Promise<Settings> {
+/** Reads an istiod's settings from its ConfigMap `istio-sidecar-injector-REVISION`. */
+export async function readInjectorSettings(client: KubeClient, istiod: IstiodPod): Promise<InjectorSettings> {
   const { revision, namespace, version } = istiod;
   const name = revision === 'default' ? 'istio-sidecar-injector' : `istio-sidecar-injector-${revision}`;
   const found = await client.find<{ data?: Record<string, string> }>(pathOf(configMaps, { namespace, name }));

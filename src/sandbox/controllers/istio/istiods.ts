@@ -8,54 +8,64 @@ import {
   pods,
 } from '../../../model/kubernetes/objects.ts';
 import type { ClusterNetwork } from '../../control-plane/network.ts';
+import type { PodWithImages } from '../../kubelet/pod.ts';
 import { SimulatedController } from '../simulated-controller.ts';
-import { deploymentOf, type Gateway, isIstios, ownerOf } from './gateways.ts';
-import { settingsOf } from './injector-settings.ts';
+import { type Gateway, gatewayDeploymentOf, hasIstioClass, owningRevisionOf } from './gateways.ts';
+import { readInjectorSettings } from './injector-settings.ts';
 import {
   deployments,
   gateways,
-  type Istiod,
-  injectors,
-  istiodsAmong,
-  type Pod,
+  type IstiodPod,
+  mutatingWebhookConfigurations,
+  readyIstiods,
   revisionKey,
-  validators,
+  validatingWebhookConfigurations,
   type WebhookConfiguration,
 } from './objects.ts';
-import { Webhooks } from './webhooks.ts';
+import { IstiodWebhooks } from './webhooks.ts';
 
-/** Plays every istiod of a cluster. Until one of Istio's webhooks appears there, that takes one idle watch. */
+/**
+ * Simulates every istiod of a cluster. Until one of Istio's webhooks appears in the cluster, this costs one idle watch.
+ */
 export class Istiods extends SimulatedController {
-  readonly #webhooks: Webhooks;
+  readonly #webhooks: IstiodWebhooks;
 
   constructor(client: KubeClient, network: ClusterNetwork) {
     super('istiod', client);
-    this.#webhooks = new Webhooks(client);
-    network.serve(this.#webhooks.route);
+    this.#webhooks = new IstiodWebhooks(client);
+    network.setRouter(this.#webhooks.route);
   }
 
   protected async reconcile(): Promise<void> {
-    const mutating = await this.watched<WebhookConfiguration>(injectors, { labelSelector: revisionKey });
+    const mutating = await this.watchAndList<WebhookConfiguration>(mutatingWebhookConfigurations, {
+      labelSelector: revisionKey,
+    });
     if (mutating.length === 0) return;
-    const validating = await this.watched<WebhookConfiguration>(validators, { labelSelector: revisionKey });
-    const running = istiodsAmong(await this.watched<Pod>(pods, { labelSelector: 'app=istiod' }));
+    const validating = await this.watchAndList<WebhookConfiguration>(validatingWebhookConfigurations, {
+      labelSelector: revisionKey,
+    });
+    const running = readyIstiods(await this.watchAndList<PodWithImages>(pods, { labelSelector: 'app=istiod' }));
     const istiodOf = (wanted: string | undefined) => running.find(({ revision }) => revision === wanted);
     const isServed = ({ metadata }: KubeObject) => istiodOf(metadata.labels?.[revisionKey]) !== undefined;
-    for (const each of mutating.filter(isServed)) await this.#patch(injectors, each);
-    for (const each of validating.filter(isServed)) await this.#patch(validators, each, 'Fail');
+    for (const each of mutating.filter(isServed)) await this.#patchWebhooks(mutatingWebhookConfigurations, each);
+    for (const each of validating.filter(isServed))
+      await this.#patchWebhooks(validatingWebhookConfigurations, each, 'Fail');
 
     const defaultValidator = validating.find(({ metadata }) => metadata.name === 'istiod-default-validator');
-    for (const gateway of await this.#gateways()) {
-      const all = await this.watched(namespaces, { metadataOnly: true });
+    for (const gateway of await this.#listGateways()) {
+      const all = await this.watchAndList(namespaces, { metadataOnly: true });
       const namespace = all.find(({ metadata }) => metadata.name === gateway.metadata.namespace);
-      const istiod = istiodOf(ownerOf(gateway, { namespace, injectors: mutating, defaultValidator }));
+      const istiod = istiodOf(owningRevisionOf(gateway, { namespace, injectors: mutating, defaultValidator }));
       if (istiod && !namespace?.metadata.deletionTimestamp)
-        await this.#deploy(gateway, istiod).catch((error) => this.retry(error));
+        await this.#deployGateway(gateway, istiod).catch((error) => this.retryLater(error));
     }
   }
 
-  /** istiod puts its CA into the webhooks labelled with its revision, and closes a validator that shipped open. */
-  async #patch(resource: ApiResource, { metadata, webhooks = [] }: WebhookConfiguration, policy?: 'Fail') {
+  /**
+   * istiod puts its CA into the webhooks labelled with its revision, and sets a validating webhook's failurePolicy to
+   * Fail.
+   */
+  async #patchWebhooks(resource: ApiResource, { metadata, webhooks = [] }: WebhookConfiguration, policy?: 'Fail') {
     const patches = [];
     for (const { name, clientConfig, failurePolicy } of webhooks) {
       const caBundle = clientConfig.service && (await this.#webhooks.caBundle(clientConfig.service.namespace));
@@ -70,16 +80,16 @@ export class Istiods extends SimulatedController {
     });
   }
 
-  async #gateways(): Promise<Gateway[]> {
+  async #listGateways(): Promise<Gateway[]> {
     const fieldSelector = 'metadata.name=gateways.gateway.networking.k8s.io';
-    const defined = await this.watched(customResourceDefinitions, { fieldSelector, metadataOnly: true });
-    if (defined.length > 0) return (await this.watched<Gateway>(gateways)).filter(isIstios);
+    const defined = await this.watchAndList(customResourceDefinitions, { fieldSelector, metadataOnly: true });
+    if (defined.length > 0) return (await this.watchAndList<Gateway>(gateways)).filter(hasIstioClass);
     this.unwatch(gateways);
     return [];
   }
 
-  async #deploy(gateway: Gateway, istiod: Istiod): Promise<void> {
-    const deployment = deploymentOf(gateway, await settingsOf(this.client, istiod));
+  async #deployGateway(gateway: Gateway, istiod: IstiodPod): Promise<void> {
+    const deployment = gatewayDeploymentOf(gateway, await readInjectorSettings(this.client, istiod));
     const manager = 'istio.io/gateway-controller';
     await this.client.apply(pathOf(deployments, deployment.metadata), deployment, undefined, { manager });
   }

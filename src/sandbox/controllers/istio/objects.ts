@@ -1,27 +1,23 @@
 import type { ApiResource, KubeObject } from '../../../model/kubernetes/objects.ts';
+import type { PodWithImages } from '../../kubelet/pod.ts';
 
-// The simulation shares no code with src/changes/mesh, whose reading of Istio it is there to test.
+// The simulation shares no code with src/changes/mesh, because its purpose is to test how that code understands Istio.
 export const revisionKey = 'istio.io/rev';
 export const injectKey = 'sidecar.istio.io/inject';
 export const proxyName = 'istio-proxy';
 
 const admission = 'admissionregistration.k8s.io/v1';
-export const injectors: ApiResource = { apiVersion: admission, plural: 'mutatingwebhookconfigurations' };
-export const validators: ApiResource = { apiVersion: admission, plural: 'validatingwebhookconfigurations' };
+export const mutatingWebhookConfigurations: ApiResource = {
+  apiVersion: admission,
+  plural: 'mutatingwebhookconfigurations',
+};
+export const validatingWebhookConfigurations: ApiResource = {
+  apiVersion: admission,
+  plural: 'validatingwebhookconfigurations',
+};
 export const services: ApiResource = { apiVersion: 'v1', plural: 'services' };
 export const deployments: ApiResource = { apiVersion: 'apps/v1', plural: 'deployments' };
 export const gateways: ApiResource = { apiVersion: 'gateway.networking.k8s.io/v1', plural: 'gateways' };
-
-export interface Container {
-  name: string;
-  image: string;
-  restartPolicy?: string;
-}
-
-export type Pod = KubeObject<
-  { hostNetwork?: boolean; containers: Container[]; initContainers?: Container[] },
-  { conditions?: { type: string; status: string }[] }
->;
 
 export type Service = KubeObject<{ clusterIP?: string; selector?: Record<string, string> }>;
 
@@ -34,14 +30,14 @@ export type WebhookConfiguration = KubeObject & {
 };
 
 /** A ready pod of istiod. */
-export interface Istiod {
+export interface IstiodPod {
   readonly revision: string;
   readonly namespace: string;
-  /** The tag of its image. */
+  /** The tag of the pod's image. */
   readonly version: string;
 }
 
-export const istiodsAmong = (pods: readonly Pod[]): Istiod[] =>
+export const readyIstiods = (pods: readonly PodWithImages[]): IstiodPod[] =>
   pods
     .filter(({ metadata }) => metadata.labels?.app === 'istiod' && !metadata.deletionTimestamp)
     .filter(({ status }) => status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'))

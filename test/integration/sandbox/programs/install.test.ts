@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { provide } from '../../../../src/sandbox/programs/install.ts';
+import { findOrInstall } from '../../../../src/sandbox/programs/install.ts';
 import { workspace } from '../../../support/cli/workspace.ts';
 import { packChart } from '../../../support/servers/chart-servers.ts';
 import { listen } from '../../../support/servers/tcp.ts';
@@ -30,7 +30,7 @@ async function makers(files) {
   };
   const env = { PATH: join(root, 'bin'), SLUICE_CACHE: root };
   const versionOf = async (wanted = undefined) => {
-    const { tool } = await provide(pack, wanted, { env, signal: new AbortController().signal, onProgress() {} });
+    const { tool } = await findOrInstall(pack, wanted, { env, signal: new AbortController().signal, onProgress() {} });
     return (await execa(tool)).stdout;
   };
   return { server, write, versionOf, cached: () => readdirSync(join(root, 'programs')) };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fateOf } from '../../../../src/sandbox/kubelet/pod-status.ts';
+import { simulatePod } from '../../../../src/sandbox/kubelet/pod-status.ts';
 
 test.for([
   ['app:1', 'Always', 0, { phase: 'Running', ready: true }],
@@ -11,5 +11,7 @@ test.for([
   ['app:1', 'Never', 0, { phase: 'Succeeded', ready: false }],
   ['app:broken', 'OnFailure', 0, { phase: 'Failed', ready: false }],
 ])('a pod of %s with restartPolicy %s, after %i ms', ([image, restartPolicy, now, fate]) => {
-  expect(fateOf({ spec: { restartPolicy, containers: [{ image: 'sidecar:1' }, { image }] } }, 0, now)).toEqual(fate);
+  expect(simulatePod({ spec: { restartPolicy, containers: [{ image: 'sidecar:1' }, { image }] } }, 0, now)).toEqual(
+    fate,
+  );
 });
