@@ -1,60 +1,62 @@
 import { ApiClient, ApiFailure, type InputOf, type ResponseOf, type RouteKey } from '../../src/server/api/client.ts';
-import { renew } from './oidc.ts';
-import { type Credential, session, setSession } from './session.ts';
-import type { Provider } from './types.ts';
+import { renewCredential } from './oidc.ts';
+import { type SessionCredential, session, setSession } from './session.ts';
+import type { OidcProvider } from './types.ts';
 
-export const isRefusal = (error: unknown): error is ApiFailure =>
+/** Returns whether the server refused the request itself, so that repeating the request would not help. */
+export const isClientError = (error: unknown): error is ApiFailure =>
   error instanceof ApiFailure && error.status < 500 && error.status !== 429;
 
-const send = (url: string, init: RequestInit): Promise<Response> =>
+const fetchOrExplain = (url: string, init: RequestInit): Promise<Response> =>
   fetch(url, init).catch((cause) => {
     throw new Error('Sluice does not answer', { cause });
   });
 
-const clientOf = (credential?: Credential) => new ApiClient({ url: '', token: credential?.token, fetch: send });
+const clientFor = (credential?: SessionCredential) =>
+  new ApiClient({ url: '', token: credential?.token, fetch: fetchOrExplain });
 
-export async function provider(): Promise<Provider> {
-  const { oidc } = await clientOf().call('GET /sign-in', {});
+export async function fetchOidcProvider(): Promise<OidcProvider> {
+  const { oidc } = await clientFor().call('GET /sign-in', {});
   if (!oidc) throw new Error('this server has no single sign-on');
   return oidc;
 }
 
-const renewals = new WeakMap<Credential, Promise<Credential | undefined>>();
+const renewals = new WeakMap<SessionCredential, Promise<SessionCredential | undefined>>();
 
-/** Once for each credential, however many requests find it expired. */
-function renewed(expired: Credential): Promise<Credential | undefined> {
+/** Renews a credential only once, however many requests find it expired. Resolves to undefined if renewal fails. */
+function renewOnce(expired: SessionCredential): Promise<SessionCredential | undefined> {
   const { refreshToken } = expired;
   if (!refreshToken) return Promise.resolve(undefined);
   const renewal =
     renewals.get(expired) ??
-    provider()
-      .then((settings) => renew(settings, refreshToken))
+    fetchOidcProvider()
+      .then((settings) => renewCredential(settings, refreshToken))
       .catch(() => undefined);
   renewals.set(expired, renewal);
   return renewal;
 }
 
-/** A credential that the server refuses is renewed if it can be, and otherwise ends the session. */
-async function signed<Result>(
+/** Makes a request as the signed-in user. After a 401, the credential is renewed or else the session ends. */
+async function withCredential<Result>(
   request: (client: ApiClient) => Promise<Result>,
-  { credential, isRenewed }: { credential?: Credential; isRenewed?: boolean } = session.get(),
+  { credential, isRenewed }: { credential?: SessionCredential; isRenewed?: boolean } = session.get(),
 ): Promise<Result> {
   try {
-    return await request(clientOf(credential));
+    return await request(clientFor(credential));
   } catch (error) {
     if (!credential || !(error instanceof ApiFailure) || error.status !== 401) throw error;
-    const fresh = isRenewed ? undefined : await renewed(credential);
+    const fresh = isRenewed ? undefined : await renewOnce(credential);
     if (session.get().credential === credential) setSession(fresh ? { credential: fresh } : { problem: error.message });
     if (!fresh) throw error;
-    return signed(request, { credential: fresh, isRenewed: true });
+    return withCredential(request, { credential: fresh, isRenewed: true });
   }
 }
 
-export const call = <Key extends RouteKey>(
+export const callApi = <Key extends RouteKey>(
   key: Key,
   input: InputOf<Key>,
   signal?: AbortSignal,
-): Promise<ResponseOf<Key>> => signed((client) => client.call(key, input, signal));
+): Promise<ResponseOf<Key>> => withCredential((client) => client.call(key, input, signal));
 
-export const openEvents = (signal: AbortSignal): Promise<Response> =>
-  signed((client) => client.open('GET /events', {}, signal));
+export const openEventStream = (signal: AbortSignal): Promise<Response> =>
+  withCredential((client) => client.open('GET /events', {}, signal));

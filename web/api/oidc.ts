@@ -1,21 +1,21 @@
 import * as oauth from 'oauth4webapi';
-import type { Credential } from './session.ts';
-import type { Provider } from './types.ts';
+import type { SessionCredential } from './session.ts';
+import type { OidcProvider } from './types.ts';
 
 export const callbackPath = '/signed-in';
 
 const storageKey = 'sluice.oidc';
 const redirectUri = location.origin + callbackPath;
 
-/** What must survive the trip to the provider and back. */
-interface Attempt {
+/** A SignInAttempt is kept in session storage while the browser is at the provider. */
+interface SignInAttempt {
   readonly state: string;
   readonly nonce: string;
   readonly verifier: string;
   readonly returnTo: string;
 }
 
-async function discover({ issuer, clientId }: Provider) {
+async function discover({ issuer, clientId }: OidcProvider) {
   const url = new URL(issuer);
   // The server decides which issuers may go without TLS.
   const options = { [oauth.allowInsecureRequests]: url.protocol === 'http:' };
@@ -23,16 +23,19 @@ async function discover({ issuer, clientId }: Provider) {
   return { server, client: { client_id: clientId }, options };
 }
 
-function credentialOf({ id_token, refresh_token }: oauth.TokenEndpointResponse, earlier?: string): Credential {
+function credentialOf(
+  { id_token, refresh_token }: oauth.TokenEndpointResponse,
+  previousRefreshToken?: string,
+): SessionCredential {
   if (!id_token) throw new Error('the provider gave no ID token');
-  return { token: id_token, refreshToken: refresh_token ?? earlier };
+  return { token: id_token, refreshToken: refresh_token ?? previousRefreshToken };
 }
 
-/** Leaves for the provider, by the code flow with PKCE. */
-export async function beginSignIn(provider: Provider): Promise<void> {
+/** Sends the browser to the provider, to start the authorization code flow with PKCE. */
+export async function beginSignIn(provider: OidcProvider): Promise<void> {
   if (!isSecureContext) throw new Error('single sign-on needs this page to be served over HTTPS');
   const { server, client } = await discover(provider);
-  const attempt: Attempt = {
+  const attempt: SignInAttempt = {
     state: oauth.generateRandomState(),
     nonce: oauth.generateRandomNonce(),
     verifier: oauth.generateRandomCodeVerifier(),
@@ -54,15 +57,18 @@ export async function beginSignIn(provider: Provider): Promise<void> {
   location.assign(url);
 }
 
-/** Call at `callbackPath`. Whatever comes of it, the address is again the one at which signing in began. */
-export async function finishSignIn(provider: Promise<Provider>): Promise<Credential> {
-  const answer = new URL(location.href);
-  const attempt: Attempt | null = JSON.parse(sessionStorage.getItem(storageKey) ?? 'null');
+/**
+ * Exchanges the provider's code for a credential. Call this at `callbackPath`. Whether or not signing in succeeds, the
+ * URL goes back to the page on which it began.
+ */
+export async function finishSignIn(provider: Promise<OidcProvider>): Promise<SessionCredential> {
+  const callbackUrl = new URL(location.href);
+  const attempt: SignInAttempt | null = JSON.parse(sessionStorage.getItem(storageKey) ?? 'null');
   sessionStorage.removeItem(storageKey);
   history.replaceState(null, '', location.origin + (attempt?.returnTo ?? '/'));
   const { server, client, options } = await discover(await provider);
   if (!attempt) throw new Error('signing in did not begin in this tab');
-  const code = oauth.validateAuthResponse(server, client, answer, attempt.state);
+  const code = oauth.validateAuthResponse(server, client, callbackUrl, attempt.state);
   const response = await oauth.authorizationCodeGrantRequest(
     server,
     client,
@@ -77,14 +83,14 @@ export async function finishSignIn(provider: Promise<Provider>): Promise<Credent
   );
 }
 
-export async function renew(provider: Provider, refreshToken: string): Promise<Credential> {
+export async function renewCredential(provider: OidcProvider, refreshToken: string): Promise<SessionCredential> {
   const { server, client, options } = await discover(provider);
   const response = await oauth.refreshTokenGrantRequest(server, client, oauth.None(), refreshToken, options);
   return credentialOf(await oauth.processRefreshTokenResponse(server, client, response), refreshToken);
 }
 
-/** With the provider's own words, where it gave any. */
-export function problemOf(error: Error): string {
-  const isAnswer = error instanceof oauth.AuthorizationResponseError || error instanceof oauth.ResponseBodyError;
-  return isAnswer ? `the provider answered: ${error.error_description ?? error.error}` : error.message;
+/** Returns the error's message, in the provider's own words if the provider gave any. */
+export function describeSignInError(error: Error): string {
+  const isFromProvider = error instanceof oauth.AuthorizationResponseError || error instanceof oauth.ResponseBodyError;
+  return isFromProvider ? `the provider answered: ${error.error_description ?? error.error}` : error.message;
 }

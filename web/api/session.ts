@@ -1,25 +1,28 @@
-import { Cell } from '../cell.ts';
+import { ExternalStore } from '../lib/external-store.ts';
 
-export interface Credential {
+export interface SessionCredential {
   readonly token: string;
-  /** From an OIDC provider, for a new token when this one has expired. */
+  /** The OIDC provider's refresh token, which gets a new `token` once that has expired. */
   readonly refreshToken?: string;
 }
 
 export interface Session {
-  readonly credential?: Credential;
-  /** Why there is none, unless the user signed out. */
+  readonly credential?: SessionCredential;
+  /** The reason why there is no credential. Signing out leaves no reason. */
   readonly problem?: string;
 }
 
 const storageKey = 'sluice.credential';
 
-/** A credential lasts as long as its tab. Tabs hand it to one another, so that a link opens without signing in again. */
-const tabs = new BroadcastChannel(storageKey);
-type Word = { say: 'ask' } | { say: 'answer'; credential: Credential } | { say: 'leave' };
-const tell = (word: Word) => tabs.postMessage(word);
+/**
+ * A credential lasts as long as its tab. Tabs pass it to one another on this channel, so that a link opens in a new tab
+ * without another sign-in.
+ */
+const tabChannel = new BroadcastChannel(storageKey);
+type TabMessage = { say: 'ask' } | { say: 'answer'; credential: SessionCredential } | { say: 'leave' };
+const broadcast = (message: TabMessage) => tabChannel.postMessage(message);
 
-export const session = new Cell<Session>({
+export const session = new ExternalStore<Session>({
   credential: JSON.parse(sessionStorage.getItem(storageKey) ?? 'null') ?? undefined,
 });
 
@@ -28,8 +31,8 @@ export function setSession(next: Session): void {
   session.set(next);
 }
 
-/** Takes a token as it is pasted: with spaces around it, or as the header that carries it. */
-export function signInWith(text: string): void {
+/** Signs in with a pasted token, which may have spaces around it or a `Bearer` prefix. */
+export function signInWithToken(text: string): void {
   const token = text.trim().replace(/^Bearer\s+/i, '');
   const fitsInHeader = /^[!-~]+$/.test(token);
   setSession(fitsInHeader ? { credential: { token } } : { problem: 'a token is one word of plain ASCII' });
@@ -37,26 +40,29 @@ export function signInWith(text: string): void {
 
 export function signOut(): void {
   setSession({});
-  tell({ say: 'leave' });
+  broadcast({ say: 'leave' });
 }
 
-/** A browser sends no fragment to a server. It leaves the address at once, so that no shared link carries it. */
-function takeTokenFromAddress(): void {
+/**
+ * Signs in with `#token=` from the URL, a part that browsers never send to a server. The token is removed from the URL
+ * at once, so that no shared link carries it.
+ */
+function takeTokenFromUrl(): void {
   const token = new URLSearchParams(location.hash.slice(1)).get('token');
   if (token === null) return;
   history.replaceState(null, '', location.pathname + location.search);
-  signInWith(token);
+  signInWithToken(token);
 }
 
 export function startSession(): void {
-  takeTokenFromAddress();
-  addEventListener('hashchange', takeTokenFromAddress);
-  tabs.onmessage = ({ data }: MessageEvent<Word>) => {
+  takeTokenFromUrl();
+  addEventListener('hashchange', takeTokenFromUrl);
+  tabChannel.onmessage = ({ data }: MessageEvent<TabMessage>) => {
     const { credential } = session.get();
-    // A refresh token may be good for one use only, and so stays in its tab.
-    if (data.say === 'ask' && credential) tell({ say: 'answer', credential: { token: credential.token } });
+    // The refresh token stays in its own tab, because it may be good for one use only.
+    if (data.say === 'ask' && credential) broadcast({ say: 'answer', credential: { token: credential.token } });
     if (data.say === 'answer' && !credential) setSession({ credential: data.credential });
     if (data.say === 'leave') setSession({});
   };
-  if (!session.get().credential) tell({ say: 'ask' });
+  if (!session.get().credential) broadcast({ say: 'ask' });
 }

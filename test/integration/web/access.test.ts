@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { revokeToken } from '../../../src/operations/tokens/tokens.ts';
 import { expectText, seriousFindings, visit } from '../../support/dashboard/browser.ts';
-import { dashboardOf, simulationSince } from '../../support/dashboard/dashboard.ts';
+import { serveDashboard, simulationSince } from '../../support/dashboard/simulated-dashboard.ts';
 import { oidcProvider } from '../../support/servers/oidc.ts';
 import { webServer } from '../../support/servers/web-server.ts';
 
@@ -12,7 +12,7 @@ async function awaitingApproval(options) {
     widget: { version: '1' },
   });
   await simulation.run('1h');
-  return { simulation, ...(await dashboardOf(simulation, options)) };
+  return { simulation, ...(await serveDashboard(simulation, options)) };
 }
 
 test('a shared link asks for a token, and the session lasts as long as the token', async () => {

@@ -3,7 +3,7 @@ import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { deliveryType } from '../../../src/model/resources/delivery.ts';
 import { resource } from '../../support/cli/workspace.ts';
 import { expectText, seriousFindings } from '../../support/dashboard/browser.ts';
-import { dashboardOf, simulationSince } from '../../support/dashboard/dashboard.ts';
+import { serveDashboard, simulationSince } from '../../support/dashboard/simulated-dashboard.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
 
 const markup = '<script>document.title=1</script><b>bold</b>';
@@ -19,7 +19,7 @@ test('a halt comes first, with its cause, and the matrix names each state in wor
   simulation.clusters.get('ope-2').change({ reachable: false });
   await simulation.edit({ version: `broken ${markup}` });
   await simulation.run('10m');
-  const page = await (await dashboardOf(simulation)).open('/');
+  const page = await (await serveDashboard(simulation)).open('/');
 
   const needs = page.getByRole('list', { name: 'What needs a person' }).getByRole('listitem');
   await expectText(
@@ -48,7 +48,7 @@ test('scopes, passes, and units in states that the page does not know', async ()
     widget: { version: '1', regional: true },
   });
   await simulation.run('15m');
-  const { open } = await dashboardOf(simulation);
+  const { open } = await serveDashboard(simulation);
   const page = await open('/changes/widget/w');
   await expectText(page.getByRole('navigation', { name: 'Passes' }), 'Done: 1. Prepare Pending: 2. Switch');
   await expectText(page.getByRole('list', { name: 'Stages' }), /Pending 1 waiting .* until .*, in \d+m/);
@@ -79,7 +79,7 @@ test("a mesh migration shows a cluster's wave, no empty group, an unlisted fleet
     migration: { fleets: [{ name: 'retail', strategy: 'Automatic' }] },
   });
   await simulation.run();
-  const page = await (await dashboardOf(simulation)).open('/clusters/shop');
+  const page = await (await serveDashboard(simulation)).open('/clusters/shop');
   await expectText(
     page.getByRole('listitem', { name: 'mesh/istio' }),
     /Modernization migrating workloads .* wave 1 Moving .* Deployment\/web Restarting/,
@@ -124,7 +124,7 @@ test('a stalled migration can be retried from the first page, and once rolled ba
   });
   simulation.clusters.get('shop').change({ isBroken: true });
   await simulation.run('20m');
-  const page = await (await dashboardOf(simulation)).open('/');
+  const page = await (await serveDashboard(simulation)).open('/');
   await expectText(page.getByRole('main'), /Stalled mesh.istio .* Retry .* Progressing, 1 stalled/);
   await page.getByRole('navigation').getByRole('link', { name: 'Timetable' }).click();
   await expectText(page.getByRole('row').filter({ hasText: 'migrate default' }), 'since');
@@ -146,7 +146,7 @@ test('the timetable draws work inside the first window after an exclusion', asyn
   await simulation.run('30h');
   await simulation.edit({ version: '2' });
   await simulation.run();
-  const page = await (await dashboardOf(simulation)).open('/timetable');
+  const page = await (await serveDashboard(simulation)).open('/timetable');
   const lane = page.getByRole('row').filter({ hasText: 'nights × 1' });
   await expectText(lane, 'starts about');
   const spansOf = (mark) =>
@@ -166,7 +166,7 @@ test('of 10,000 clusters, only those in sight are read and drawn', async () => {
     const name = `shop-${String(index).padStart(4, '0')}`;
     await simulation.store.create(clusterType, resource('Cluster', name, { connection: { context: name } }));
   }
-  const page = await (await dashboardOf(simulation)).open('/fleet');
+  const page = await (await serveDashboard(simulation)).open('/fleet');
   await expectText(page.getByRole('table'), 'shop-0000');
   const offsets = new Set();
   page.on('request', (request) => offsets.add(new URL(request.url()).searchParams.get('offset')));

@@ -3,7 +3,7 @@ import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { provideChromium } from './chromium.ts';
 
-// Installing can take longer than a test may, so it happens on import.
+// Chromium is installed on import, because installing can take longer than a test may.
 const launchOptions = await provideChromium(process.env);
 
 /** These flags let no name resolve and allow only 127.0.0.1, so the browser can reach nothing beyond loopback. */
@@ -29,28 +29,28 @@ export async function visit(address, { alsoReaches = [], expectsViolations = fal
   const context = await (await launched).newContext({ viewport: { width: 1360, height: 850 } });
   context.setDefaultTimeout(120_000);
   const origins = [address, ...alsoReaches].map((each) => new URL(each).origin);
-  const faults = [];
-  context.on('weberror', (error) => faults.push(error.error().stack));
-  context.on('request', (request) => origins.includes(new URL(request.url()).origin) || faults.push(request.url()));
+  const problems = [];
+  context.on('weberror', (error) => problems.push(error.error().stack));
+  context.on('request', (request) => origins.includes(new URL(request.url()).origin) || problems.push(request.url()));
   context.on('console', (line) => {
-    if (!expectsViolations && /Content.Security.Policy|Trusted/i.test(line.text())) faults.push(line.text());
+    if (!expectsViolations && /Content.Security.Policy|Trusted/i.test(line.text())) problems.push(line.text());
   });
   onTestFinished(async () => {
     await context.close();
-    expect(faults).toEqual([]);
+    expect(problems).toEqual([]);
   });
   const page = await context.newPage();
   await page.goto(address);
   return page;
 }
 
-/** Waits until the element has that text. */
+/** Waits until the text of the located elements matches `text`. */
 export const expectText = (locator, text) =>
   expect.poll(async () => (await locator.allInnerTexts()).join('\n').replace(/\s+/g, ' ')).toMatch(text);
 
 /** Returns what axe rates serious or critical on the loaded page, in light and in dark. */
 export async function seriousFindings(page) {
-  await page.locator('.loading, .unread').first().waitFor({ state: 'detached' });
+  await page.locator('.loading, .placeholder-cell').first().waitFor({ state: 'detached' });
   if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
   const findings = [];
   for (const colorScheme of ['dark', 'light']) {

@@ -1,4 +1,4 @@
-// Finds Chromium for the dashboard's tests, or installs it into Sluice's cache. Nothing here needs root.
+// This file finds Chromium for the dashboard's tests, or installs it into Sluice's cache. Neither needs root.
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -18,7 +18,7 @@ export async function provideChromium(env) {
   if (env.SLUICE_CHROMIUM) throw new Error(`SLUICE_CHROMIUM names ${env.SLUICE_CHROMIUM}, which is no program`);
   try {
     const osRelease = readFileSync('/etc/os-release', 'utf8');
-    return await (/^ID=debian$/m.test(osRelease) ? fromDebian(env) : fromPlaywright(env));
+    return await (/^ID=debian$/m.test(osRelease) ? installFromDebian(env) : installFromPlaywright(env));
   } catch (cause) {
     throw new Error(
       `The dashboard's tests need Chromium. None is on PATH, and installing one failed: ${cause.message}\nInstall it (on Debian: apt-get install chromium), or set SLUICE_CHROMIUM to the path of Chromium or Chrome.`,
@@ -28,13 +28,13 @@ export async function provideChromium(env) {
 }
 
 /** Installs the build that the locked playwright-core pins. Playwright finds it in its own cache at launch. */
-async function fromPlaywright(env) {
+async function installFromPlaywright(env) {
   const cli = join(packageRoot, 'node_modules/playwright-core/cli.js');
   await execa(process.execPath, [cli, 'install', 'chromium-headless-shell'], { env, extendEnv: false });
   return {};
 }
 
-async function fromDebian(env) {
+async function installFromDebian(env) {
   // The unpacked libraries fit only the release that they were taken from.
   const [release] = readFileSync('/etc/debian_version', 'utf8').split(/[./\n]/);
   const home = join(programCacheOf(env), `chromium-debian-${release}`);

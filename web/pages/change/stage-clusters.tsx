@@ -1,36 +1,38 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
-import { addressOf, useView } from '../../addresses.ts';
-import { readOf } from '../../api/reads.ts';
-import { partsOf, type Rollout, type Stage, type StageCluster } from '../../api/types.ts';
-import { conditionsOf } from '../../parts/conditions.ts';
-import { LongTable, pageSize } from '../../parts/long-table.tsx';
-import { Message } from '../../parts/message.tsx';
-import { Empty, Loaded, Section } from '../../parts/page.tsx';
-import { Search } from '../../parts/search.tsx';
-import { Marked, State } from '../../parts/state.tsx';
-import { Legend } from '../../parts/tally.tsx';
-import { Period } from '../../parts/time.tsx';
-import { bareVersion, isRevision } from '../../words.ts';
-import { useChosenStage } from './stages.tsx';
+import { apiQuery } from '../../api/queries.ts';
+import type { ApiRollout, ApiStage, StageCluster } from '../../api/types.ts';
+import { Section } from '../../components/page/page.tsx';
+import { EmptyState, QueryResult } from '../../components/page/query-states.tsx';
+import { StateLegend } from '../../components/status/state-counts.tsx';
+import { StateLabel, WithStateIcon } from '../../components/status/state-label.tsx';
+import { SearchInput } from '../../components/table/search-input.tsx';
+import { pageSize, VirtualTable } from '../../components/table/virtual-table.tsx';
+import { Message } from '../../components/text/message.tsx';
+import { StartOrEnd } from '../../components/text/time.tsx';
+import { conditionsOf } from '../../features/rollouts/conditions.ts';
+import { parseChangeId } from '../../lib/change-id.ts';
+import { urlFor, useUrlParams } from '../../lib/urls.ts';
+import { isRealRevision, versionNumberOf } from '../../lib/versions.ts';
+import { useSelectedStage } from './stage-cards.tsx';
 
-export function StageClusters({ rollout }: { rollout: Rollout }) {
-  const stage = useChosenStage(rollout);
-  return stage && <Clusters key={[rollout.scope, stage.pass, stage.name].join()} rollout={rollout} stage={stage} />;
+export function StageClusters({ rollout }: { rollout: ApiRollout }) {
+  const stage = useSelectedStage(rollout);
+  return stage && <ClusterTable key={[rollout.scope, stage.pass, stage.name].join()} rollout={rollout} stage={stage} />;
 }
 
-/** Fewer are taken in at a glance, and need no filter. */
-const many = 12;
+/** A stage with at most this many clusters can be read at a glance, and gets no filters. */
+const maxWithoutFilters = 12;
 
-function Clusters({ rollout: { change, revision, scope }, stage }: { rollout: Rollout; stage: Stage }) {
-  const { view, linkTo, show } = useView<'state' | 'search'>();
-  const [state, search] = [view.state as StageCluster['state'] | undefined, view.search];
-  const readAt = (offset: number) =>
-    readOf('GET /changes/:kind/:name/stages/:stage/clusters', {
-      params: { ...partsOf(change), stage: stage.name },
+function ClusterTable({ rollout: { change, revision, scope }, stage }: { rollout: ApiRollout; stage: ApiStage }) {
+  const { params, linkTo, setParams } = useUrlParams<'state' | 'search'>();
+  const [state, search] = [params.state as StageCluster['state'] | undefined, params.search];
+  const pageQuery = (offset: number) =>
+    apiQuery('GET /changes/:kind/:name/stages/:stage/clusters', {
+      params: { ...parseChangeId(change), stage: stage.name },
       query: { revision, scope, pass: stage.pass, state, search, offset, limit: pageSize },
     });
-  const first = useQuery({ ...readAt(0), placeholderData: keepPreviousData });
+  const firstPage = useQuery({ ...pageQuery(0), placeholderData: keepPreviousData });
   const hasGates = stage.gates.length > 0;
   const head = (
     <>
@@ -41,51 +43,51 @@ function Clusters({ rollout: { change, revision, scope }, stage }: { rollout: Ro
       <th scope="col">Detail</th>
     </>
   );
-  const filters = (stage.count > many || state || search) && (
+  const filters = (stage.count > maxWithoutFilters || state || search) && (
     <div className="row">
-      <Legend counts={stage.counts} chosen={state} linkTo={(chosen) => linkTo({ state: chosen })} />
-      <Search label="Find a cluster" value={search} onChange={(text) => show({ search: text })} />
+      <StateLegend counts={stage.counts} selected={state} linkTo={(selected) => linkTo({ state: selected })} />
+      <SearchInput label="Find a cluster" value={search} onChange={(text) => setParams({ search: text })} />
     </div>
   );
   return (
-    <Section title={`Clusters in ${stage.name}`} aside={filters}>
-      <Loaded read={first}>
+    <Section title={`Clusters in ${stage.name}`} extra={filters}>
+      <QueryResult query={firstPage}>
         {({ total }) =>
           total === 0 ? (
-            <Empty title={stage.count === 0 ? 'This stage has no cluster' : 'No cluster matches'} />
+            <EmptyState title={stage.count === 0 ? 'This stage has no cluster' : 'No cluster matches'} />
           ) : (
-            <LongTable<{ total: number }, StageCluster>
+            <VirtualTable<{ total: number }, StageCluster>
               key={[state, search].join()}
               label="Clusters"
               className="stage-clusters"
               total={total}
               head={head}
-              readAt={readAt}
+              pageQuery={pageQuery}
               keyOf={({ name }) => name}
             >
-              {(cluster) => <Cells cluster={cluster} hasGates={hasGates} />}
-            </LongTable>
+              {(cluster) => <RowCells cluster={cluster} hasGates={hasGates} />}
+            </VirtualTable>
           )
         }
-      </Loaded>
+      </QueryResult>
     </Section>
   );
 }
 
-function Cells({ cluster, hasGates }: { cluster: StageCluster; hasGates: boolean }) {
+function RowCells({ cluster, hasGates }: { cluster: StageCluster; hasGates: boolean }) {
   const { name, state, revision, units, gates } = cluster;
   const version = units[0]?.version;
   const message = cluster.message ?? conditionsOf(cluster)[0]?.message;
   return (
     <>
       <th scope="row">
-        <Link href={addressOf.cluster(name)}>{name}</Link>
+        <Link href={urlFor.cluster(name)}>{name}</Link>
       </th>
       <td>
-        <State state={state} />
+        <StateLabel state={state} />
       </td>
       <td title={version}>
-        {bareVersion(version)} {isRevision(revision) && <span className="muted small">rev {revision}</span>}
+        {versionNumberOf(version)} {isRealRevision(revision) && <span className="muted small">rev {revision}</span>}
       </td>
       {hasGates && (
         <td
@@ -93,14 +95,14 @@ function Cells({ cluster, hasGates }: { cluster: StageCluster; hasGates: boolean
           title={gates.map((gate) => `${gate.name}: ${gate.message ?? gate.result}`).join('\n')}
         >
           {gates.map((gate) => (
-            <Marked key={gate.name} state={gate.result}>
+            <WithStateIcon key={gate.name} state={gate.result}>
               {gate.name}
-            </Marked>
+            </WithStateIcon>
           ))}
         </td>
       )}
       <td className="muted" title={message}>
-        {message ? <Message text={message} /> : <Period {...cluster} />}
+        {message ? <Message text={message} /> : <StartOrEnd {...cluster} />}
       </td>
     </>
   );

@@ -1,0 +1,53 @@
+import { useQuery } from '@tanstack/react-query';
+import { type SubmitEvent, useEffect } from 'react';
+import { beginSignIn, describeSignInError } from '../api/oidc.ts';
+import { apiQuery } from '../api/queries.ts';
+import { setSession, signInWithToken } from '../api/session.ts';
+import { StateLabel } from '../components/status/state-label.tsx';
+import { Logo } from './logo.tsx';
+
+export function SignInPage({ problem }: { problem?: string }) {
+  const { data, error } = useQuery(apiQuery('GET /sign-in', {}));
+  const { oidc, kubernetes } = data ?? {};
+  const failure = problem ?? error?.message;
+  useEffect(() => {
+    document.title = 'Sign in · Sluice';
+  }, []);
+  const submit = (event: SubmitEvent<HTMLFormElement>) => {
+    event.preventDefault();
+    signInWithToken(String(new FormData(event.currentTarget).get('token')));
+  };
+  return (
+    <main className="sign-in">
+      <form className="card" onSubmit={submit}>
+        <Logo />
+        <h1>Sign in</h1>
+        {failure && (
+          <p role="alert">
+            <StateLabel state="Failed">Not signed in:</StateLabel> {failure}.
+          </p>
+        )}
+        {oidc && (
+          <button
+            type="button"
+            className="primary"
+            onClick={() => beginSignIn(oidc).catch((cause) => setSession({ problem: describeSignInError(cause) }))}
+          >
+            Continue with {new URL(oidc.issuer).host}
+          </button>
+        )}
+        <label className="field">
+          Token
+          <input name="token" type="password" required autoComplete="off" />
+        </label>
+        <button type="submit" className={oidc ? undefined : 'primary'}>
+          Sign in with the token
+        </button>
+        <p className="muted small">
+          An operator makes one with <code>sluice token create</code>.
+          {kubernetes && ' A token that the hub accepts will do too.'}
+        </p>
+      </form>
+    </main>
+  );
+}

@@ -1,0 +1,6 @@
+const dateFormat = (options: Intl.DateTimeFormatOptions) => new Intl.DateTimeFormat('en-GB', options).format;
+
+export const formatTime = dateFormat({ hour: '2-digit', minute: '2-digit' });
+export const formatTimeWithSeconds = dateFormat({ timeStyle: 'medium' });
+export const formatDay = dateFormat({ weekday: 'short', day: 'numeric', month: 'short' });
+export const formatDateTime = dateFormat({ dateStyle: 'medium', timeStyle: 'long' });
