@@ -7,7 +7,7 @@ import { because } from '../src/model/reporting/reason.ts';
 import { clusterType } from '../src/model/resources/cluster.ts';
 import { sendControl } from '../src/operations/controls/send.ts';
 import { SqliteStore } from '../src/store/sqlite/store.ts';
-import { systemClock } from '../src/system/clock.ts';
+import { systemClock } from '../src/system/time/clock.ts';
 import { applyResources } from './support/apply.js';
 import { inTemporaryFolder, reportAtMost, seconds, timed, times } from './support/measure.js';
 import { addonOf, clustersOf } from './support/resources.js';

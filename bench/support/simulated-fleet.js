@@ -3,7 +3,7 @@ import { Controller } from '../../src/controller/controller.ts';
 import { desiredReleaseFor } from '../../src/helm/release/render/desired.ts';
 import { healthy, progressing } from '../../src/model/kubernetes/health.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
-import { keepHeapTight } from '../../src/system/heap.ts';
+import { limitHeapGrowth } from '../../src/system/process/heap.ts';
 import { VirtualClock } from '../../test/support/simulation/clock.ts';
 import { applyResources } from './apply.js';
 import { addonNames, addonOf, clustersOf, resource, stage } from './resources.js';
@@ -39,7 +39,7 @@ export class SimulatedFleet {
       ...clustersOf(clusterCount),
       ...addonNames.map((name) => addonOf(name, { sequence: 'standard' })),
     ]);
-    keepHeapTight();
+    limitHeapGrowth();
     const driver = await kinds[0].loadDriver({ content: store.content, secrets: store.secrets, env: {} });
     this.controller = new Controller({
       store,

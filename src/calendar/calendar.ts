@@ -1,9 +1,11 @@
 import type { ExclusionScope, MaintenancePolicySpec } from '../model/resources/maintenance-policy.ts';
-import { type Exclusion, horizonOf, nextNewYear, Schedule } from './schedule.ts';
+import { type Exclusion, horizonOf, MaintenanceSchedule, nextNewYear } from './schedule.ts';
 import { byStart, contains, day, type Span, without } from './spans.ts';
 import { midnightOf, type WallTime } from './zone.ts';
 
-/** What a piece of work does to a cluster, which decides the exclusions that apply. Addons are `Workloads`. */
+/**
+ * An impact is what a piece of work does to a cluster, and decides which exclusions apply. An addon's is `Workloads`.
+ */
 export const impacts = ['Workloads', 'ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade'] as const;
 export type Impact = (typeof impacts)[number];
 
@@ -13,63 +15,69 @@ const excludedBy: Record<ExclusionScope, readonly Impact[]> = {
   NoMinorUpgrades: ['MinorUpgrade'],
 };
 
-export interface Question {
+export interface CalendarQuery {
   readonly impact: Impact;
   readonly ignoreWindows?: boolean;
   readonly ignoreExclusions?: boolean;
 }
 
-/** `until` is when Open ends, or else when work may next start. It is absent if that is not within the horizon. */
+/**
+ * Whether work may start. In the state Open, `until` is when that ends; otherwise it is when work may next start. It is
+ * absent if that time is past the horizon.
+ */
 export type Availability =
   | { readonly state: 'Open'; readonly until?: number }
   | { readonly state: 'Closed'; readonly until?: number }
   | { readonly state: 'Excluded'; readonly exclusion: string; readonly until?: number };
 
-/** A span in which no window or exclusion starts or ends, with the answers given in it so far. */
-interface Lull extends Span {
+/** A span in which no window or exclusion starts or ends. An answer holds for all of it, and so can be cached. */
+interface CachedSpan extends Span {
   readonly answers: Map<string, Availability>;
 }
 
-const lullsKept = 8;
+const cachedSpansKept = 8;
 
-/** When a maintenance policy lets work start. Times are milliseconds since the epoch. */
+/** Answers when a MaintenancePolicy lets work start. Times are milliseconds since the epoch. */
 export class Calendar {
   readonly onClose: 'Finish' | 'Pause';
-  readonly #schedule: Schedule;
+  readonly #schedule: MaintenanceSchedule;
   readonly #holidays: ReadonlySet<WallTime>;
-  #lulls: Lull[] = [];
+  #cachedSpans: CachedSpan[] = [];
 
   constructor(spec: MaintenancePolicySpec) {
     this.onClose = spec.onClose ?? 'Finish';
-    this.#schedule = new Schedule(spec);
+    this.#schedule = new MaintenanceSchedule(spec);
     this.#holidays = new Set(spec.holidays?.map((date) => Date.parse(date)));
   }
 
-  /** Merged windows with exclusions taken out. One is cut short where it crosses `from` or the horizon. */
+  /**
+   * Returns the spans in which work may start: the windows, merged, without the exclusions. They are clipped at `from`
+   * and at the horizon.
+   */
   openings(from: number, impact: Impact): Iterable<Span> {
     return this.#openings(from, { impact });
   }
 
-  at(time: number, question: Question): Availability {
-    const { answers } = this.#lullAt(time);
-    const key = `${question.impact} ${question.ignoreWindows === true} ${question.ignoreExclusions === true}`;
+  at(time: number, query: CalendarQuery): Availability {
+    const { answers } = this.#cachedSpanAt(time);
+    const key = `${query.impact} ${query.ignoreWindows === true} ${query.ignoreExclusions === true}`;
     let answer = answers.get(key);
     if (!answer) {
-      answer = this.#answer(time, question);
+      answer = this.#answer(time, query);
       answers.set(key, answer);
     }
     return answer;
   }
 
-  /** The first moment after `time` at which any answer of `at` may change. */
+  /** Returns the first moment after `time` at which any answer of `at` may change. */
   nextChange(time: number): number | undefined {
-    const { end } = this.#lullAt(time);
+    const { end } = this.#cachedSpanAt(time);
     return end === Infinity ? undefined : end;
   }
 
   /**
-   * The same time of day, `days` business days later. From a weekend or a holiday, the count starts when the next
-   * business day does, so that each day counted is a whole one.
+   * Returns the same time of day, `days` business days later. From a weekend or a holiday, the count starts when the
+   * next business day does, so that each day counted is a whole one.
    */
   addBusinessDays(time: number, days: number): number {
     if (days === 0) return time;
@@ -83,7 +91,7 @@ export class Calendar {
     return zone.timeOf(wall);
   }
 
-  /** `ms` on the clock after the midnight that begins the first business day of the next month. */
+  /** Returns the time at which the wall clock shows `ms` after the start of next month's first business day. */
   intoNextMonth(time: number, ms: number): number {
     const { zone } = this.#schedule;
     const today = new Date(zone.wallTimeOf(time));
@@ -97,20 +105,20 @@ export class Calendar {
     return weekday !== 0 && weekday !== 6 && !this.#holidays.has(midnightOf(wall));
   }
 
-  #exclusions({ impact, ignoreExclusions }: Question): Exclusion[] {
+  #exclusions({ impact, ignoreExclusions }: CalendarQuery): Exclusion[] {
     if (ignoreExclusions) return [];
     return this.#schedule.exclusions.filter(({ scope }) => excludedBy[scope].includes(impact)).sort(byStart);
   }
 
-  #openings(from: number, question: Question): Iterable<Span> {
+  #openings(from: number, query: CalendarQuery): Iterable<Span> {
     const range = { start: from, end: horizonOf(from) };
-    return without(question.ignoreWindows ? [range] : this.#schedule.inWindows(range), this.#exclusions(question));
+    return without(query.ignoreWindows ? [range] : this.#schedule.inWindows(range), this.#exclusions(query));
   }
 
-  #answer(time: number, question: Question): Availability {
-    const [next] = this.#openings(time, question);
+  #answer(time: number, query: CalendarQuery): Availability {
+    const [next] = this.#openings(time, query);
     if (next?.start === time) return { state: 'Open', until: next.end < horizonOf(time) ? next.end : undefined };
-    const [lastToEnd] = this.#exclusions(question)
+    const [lastToEnd] = this.#exclusions(query)
       .filter((exclusion) => contains(exclusion, time))
       .sort((a, b) => b.end - a.end);
     return lastToEnd
@@ -118,13 +126,13 @@ export class Calendar {
       : { state: 'Closed', until: next?.start };
   }
 
-  #lullAt(time: number): Lull {
-    const known = this.#lulls.find((lull) => contains(lull, time));
+  #cachedSpanAt(time: number): CachedSpan {
+    const known = this.#cachedSpans.find((span) => contains(span, time));
     if (known) return known;
     const edges = this.#schedule.exclusions.flatMap(({ start, end }) => [start, end]).filter((edge) => edge > time);
-    const lull = { start: time, end: Math.min(this.#nextWindowEdge(time), ...edges), answers: new Map() };
-    this.#lulls = [lull, ...this.#lulls.slice(0, lullsKept - 1)];
-    return lull;
+    const span = { start: time, end: Math.min(this.#nextWindowEdge(time), ...edges), answers: new Map() };
+    this.#cachedSpans = [span, ...this.#cachedSpans.slice(0, cachedSpansKept - 1)];
+    return span;
   }
 
   #nextWindowEdge(time: number): number {
@@ -132,7 +140,7 @@ export class Calendar {
     const horizon = horizonOf(time);
     const [next] = this.#schedule.inWindows({ start: time, end: horizon });
     const edge = next?.start === time ? next.end : next?.start;
-    // The horizon moves on at New Year, and may then show an edge.
+    // The horizon moves on at New Year, and a window may then come into view.
     return edge !== undefined && edge < horizon ? edge : nextNewYear(time);
   }
 }

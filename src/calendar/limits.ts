@@ -2,19 +2,22 @@ import type { MaintenancePolicySpec } from '../model/resources/maintenance-polic
 import type { Mistake } from '../model/validation/schema-errors.ts';
 import { formatDuration } from '../model/values/duration.ts';
 import { Calendar } from './calendar.ts';
-import { horizonOf, Schedule } from './schedule.ts';
+import { horizonOf, MaintenanceSchedule } from './schedule.ts';
 import { clipped, contains, day, hour, lengthOf, type Span } from './spans.ts';
 import { dateOf } from './zone.ts';
 
-/** AKS accepts no shorter window, and GKE does not count one. */
+/** AKS refuses a shorter window, and GKE does not count one. */
 export const shortestWindow = 4 * hour;
 
-/** Takes in both changes of the clocks. */
-const examined = 400 * day;
+/** The check looks this far ahead, which includes both changes of daylight saving time. */
+const lookAhead = 400 * day;
 
-/** What is wrong with a policy whose form is valid, whoever uses it. Paths start within the spec. */
+/**
+ * Returns the mistakes in a policy that its schema cannot find, and that do not depend on any cluster. Paths are
+ * relative to the spec.
+ */
 export function policyMistakes(spec: MaintenancePolicySpec, now: number): Mistake[] {
-  const schedule = new Schedule(spec);
+  const schedule = new MaintenanceSchedule(spec);
   const reversed = schedule.exclusions.flatMap(({ start, end }, index) =>
     end > start ? [] : [{ path: ['exclusions', index, 'until'], message: 'must come after from' }],
   );
@@ -22,7 +25,7 @@ export function policyMistakes(spec: MaintenancePolicySpec, now: number): Mistak
   return [...neverOpens(spec, schedule, now), ...(spec.allowShortWindows ? [] : shortWindows(schedule, now))];
 }
 
-function neverOpens(spec: MaintenancePolicySpec, schedule: Schedule, now: number): Mistake[] {
+function neverOpens(spec: MaintenancePolicySpec, schedule: MaintenanceSchedule, now: number): Mistake[] {
   const [opening] = new Calendar(spec).openings(now, 'Workloads');
   if (opening) return [];
   const [window] = schedule.inWindows({ start: now, end: horizonOf(now) });
@@ -31,8 +34,8 @@ function neverOpens(spec: MaintenancePolicySpec, schedule: Schedule, now: number
   return [{ path: [window ? 'exclusions' : 'windows'], message }];
 }
 
-/** A short window is fine where others always join it to make a long one. */
-function shortWindows(schedule: Schedule, now: number): Mistake[] {
+/** A short window is allowed if other windows always join it to make a long one. */
+function shortWindows(schedule: MaintenanceSchedule, now: number): Mistake[] {
   return schedule.windows.flatMap((window, index) => {
     if (window.duration >= shortestWindow) return [];
     const occurrences = window.occurrences({ start: now, end: horizonOf(now) });
@@ -52,7 +55,7 @@ function shortWindows(schedule: Schedule, now: number): Mistake[] {
   });
 }
 
-export interface Shortage {
+export interface LowAvailability {
   readonly severity: 'Blocker' | 'Warning';
   readonly message: string;
 }
@@ -63,10 +66,10 @@ const gkeRules = [
   { days: 32, severity: 'Warning', demands: "GKE's older rule needs" },
 ] as const;
 
-/** The stricter of GKE's two rules on availability that a policy breaks, if any. */
-export function gkeShortage(spec: MaintenancePolicySpec, now: number): Shortage | undefined {
-  const { exclusions, zone } = new Schedule(spec);
-  const lastStart = Math.max(now + examined, ...exclusions.map(({ start }) => start));
+/** Returns the most severe of GKE's two rules on maintenance availability that a policy breaks, if any. */
+export function gkeLowAvailability(spec: MaintenancePolicySpec, now: number): LowAvailability | undefined {
+  const { exclusions, zone } = new MaintenanceSchedule(spec);
+  const lastStart = Math.max(now + lookAhead, ...exclusions.map(({ start }) => start));
   const starts = { start: now, end: Math.min(lastStart, horizonOf(now - day) - 92 * day) };
   const openings = new Calendar(spec).openings(now - shortestWindow, 'ControlPlanePatch');
   const counted = [...clipped(openings, { start: -Infinity, end: starts.end + 93 * day })].filter(
@@ -84,7 +87,10 @@ export function gkeShortage(spec: MaintenancePolicySpec, now: number): Shortage 
   return undefined;
 }
 
-/** Availability falls only while a period's start crosses an opening, so the least is found where one ends. */
+/**
+ * Returns the period of `length` that has the least open time. Open time falls only while the period's start crosses an
+ * opening, so the least is found where an opening ends.
+ */
 function leanestPeriod(openings: readonly Span[], starts: Span, length: number): { start: number; available: number } {
   return [starts.start, ...openings.map(({ end }) => end).filter((end) => contains(starts, end)), starts.end]
     .map((start) => ({

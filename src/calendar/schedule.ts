@@ -4,7 +4,7 @@ import {
   type MaintenancePolicySpec,
 } from '../model/resources/maintenance-policy.ts';
 import { byStart, clipped, merged, type Span } from './spans.ts';
-import { Window } from './window.ts';
+import { RecurringWindow } from './window.ts';
 import { Zone } from './zone.ts';
 
 export interface Exclusion extends Span {
@@ -16,15 +16,18 @@ const yearOf = (time: number): number => new Date(time).getUTCFullYear();
 
 export const nextNewYear = (time: number): number => Date.UTC(yearOf(time) + 1, 0);
 
-/** A calendar looks to the end of the fourth year after the present one, and so always past a leap day. */
+/**
+ * Returns how far a calendar looks ahead: to the end of the fourth year after this one, which always includes a leap
+ * day.
+ */
 export const horizonOf = (time: number): number => Date.UTC(yearOf(time) + 5, 0);
 
 /** A policy's windows and exclusions as spans of time. Windows are worked out a year at a time, when first needed. */
-export class Schedule {
+export class MaintenanceSchedule {
   readonly spec: MaintenancePolicySpec;
   readonly zone: Zone;
-  /** In the order of the spec, as are the exclusions. */
-  readonly windows: readonly Window[];
+  /** The windows and the exclusions are in the order of the spec. */
+  readonly windows: readonly RecurringWindow[];
   readonly exclusions: readonly Exclusion[];
   readonly #years = new Map<number, readonly Span[]>();
 
@@ -32,7 +35,7 @@ export class Schedule {
     const { timeZone = defaultTimeZone, windows = [], exclusions = [] } = spec;
     this.spec = spec;
     this.zone = new Zone(timeZone);
-    this.windows = windows.map((window) => new Window(window, this.zone));
+    this.windows = windows.map((window) => new RecurringWindow(window, this.zone));
     this.exclusions = exclusions.map(({ name, from, until, scope = 'All' }) => ({
       name,
       scope,
@@ -41,12 +44,12 @@ export class Schedule {
     }));
   }
 
-  /** The parts of `range` that lie in a window, merged. Without windows, that is all of it. */
+  /** Returns the parts of `range` that lie in a window, merged. A policy without windows is open for all of it. */
   inWindows(range: Span): Iterable<Span> {
     return this.windows.length === 0 ? [range] : merged(this.#yearByYear(range));
   }
 
-  /** The first occurrence of any window that has not ended at `time`, whole and not merged. */
+  /** Returns the first occurrence of any window that has not ended at `time`, neither clipped nor merged. */
   nextOccurrence(time: number): Span | undefined {
     const range = { start: time, end: horizonOf(time) };
     return this.windows.flatMap((window) => window.occurrences(range)).sort(byStart)[0];

@@ -2,7 +2,7 @@ export const minute = 60_000;
 export const hour = 60 * minute;
 export const day = 24 * hour;
 
-/** From `start` up to but not including `end`, in milliseconds since the epoch. */
+/** The time from `start` up to but not including `end`, in milliseconds since the epoch. */
 export interface Span {
   readonly start: number;
   readonly end: number;
@@ -28,7 +28,7 @@ export function* merged(spans: Iterable<Span>): Generator<Span, undefined> {
   if (current) yield current;
 }
 
-/** The parts of `spans`, which come in order of their starts, that lie within `range`. */
+/** Yields the parts of `spans` that lie within `range`. The spans must come in order of their starts. */
 export function* clipped(spans: Iterable<Span>, range: Span): Generator<Span, undefined> {
   for (const { start, end } of spans) {
     if (start >= range.end) return;
@@ -36,7 +36,7 @@ export function* clipped(spans: Iterable<Span>, range: Span): Generator<Span, un
   }
 }
 
-/** What is left of `spans` outside `holes`. Both come in order of their starts. */
+/** Yields the parts of `spans` outside `holes`. Both must come in order of their starts. */
 export function* without(spans: Iterable<Span>, holes: readonly Span[]): Generator<Span, undefined> {
   for (const span of spans) {
     let { start } = span;

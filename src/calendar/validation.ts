@@ -6,29 +6,30 @@ import { type MaintenancePolicySpec, maintenancePolicyType } from '../model/reso
 import type { FieldPath, Resource } from '../model/resources/resource.ts';
 import { type Inconsistency, type ResourceSet, titleOf } from '../model/validation/consistency.ts';
 import type { Mistake } from '../model/validation/schema-errors.ts';
-import { gkeShortage, policyMistakes, type Shortage } from './limits.ts';
+import { gkeLowAvailability, type LowAvailability, policyMistakes } from './limits.ts';
 import { project } from './projections/index.ts';
 
-export interface Verdict {
+export interface PolicyCheck {
   readonly problems: Inconsistency[];
   readonly warnings: Finding[];
 }
 
 type Policy = Resource<MaintenancePolicySpec>;
 
-/** A cluster under a policy, and the requested resource that puts it there. */
-interface Use {
+/** A cluster that follows a policy. */
+interface PolicyUse {
   readonly cluster: Resource<ClusterSpec>;
-  readonly culprit: Resource;
+  /** The resource of the request on which a problem is reported: the policy, the cluster or its Fleet. */
+  readonly reportOn: Resource;
 }
 
-/** Why a policy does not suit some of its clusters. `path` is within the policy's spec. */
-interface Objection extends Shortage {
+/** Why a policy does not suit some of its clusters. `path` is relative to the spec of the policy. */
+interface Mismatch extends LowAvailability {
   readonly path: FieldPath;
-  readonly uses: readonly Use[];
+  readonly uses: readonly PolicyUse[];
 }
 
-/** What can be said of one policy without knowing any other resource. */
+/** Returns the problems of a policy that can be found without any other resource. */
 export function policyProblems(policy: Policy, now: number): Inconsistency[] {
   const own = policyMistakes(policy.spec, now);
   const mistakes = own.length > 0 ? own : projectionMistakes(policy.spec, now);
@@ -37,52 +38,56 @@ export function policyProblems(policy: Policy, now: number): Inconsistency[] {
 
 const projectionMistakes = (spec: MaintenancePolicySpec, now: number): Mistake[] =>
   (spec.projectTo ?? []).flatMap((target, index) =>
-    // Which form "provider" stands for depends on the clusters.
+    // What the target "provider" stands for depends on the clusters, so `checkPolicies` checks it.
     (target === 'provider' ? [] : project(spec, target, now).findings)
       .filter(({ severity }) => severity === 'Blocker')
       .map(({ message }) => ({ path: ['projectTo', index], message })),
   );
 
 /**
- * Judges the policies in `set`, each by itself and against the providers of its clusters. Only resources for which
- * `isRequested` holds are blamed, so what time has made wrong in the store does not stop an unrelated request.
+ * Checks the policies in `set`, each by itself and against the providers of its clusters. A problem is reported only on
+ * a resource for which `isRequested` is true, so a stored policy that has expired does not stop an unrelated request.
  */
-export function checkPolicies(set: ResourceSet, isRequested: (resource: Resource) => boolean, now: number): Verdict {
-  const verdicts = set.all(maintenancePolicyType).map((policy): Verdict => {
+export function checkPolicies(
+  set: ResourceSet,
+  isRequested: (resource: Resource) => boolean,
+  now: number,
+): PolicyCheck {
+  const checks = set.all(maintenancePolicyType).map((policy): PolicyCheck => {
     const problems = isRequested(policy) ? policyProblems(policy, now) : [];
-    const objection = problems.length === 0 && objectionTo(policy, usesOf(policy, set, isRequested), now);
-    return objection ? verdictOn(policy, objection) : { problems, warnings: [] };
+    const mismatch = problems.length === 0 && mismatchOf(policy, usesOf(policy, set, isRequested), now);
+    return mismatch ? reportMismatch(policy, mismatch) : { problems, warnings: [] };
   });
   return {
-    problems: verdicts.flatMap(({ problems }) => problems),
-    warnings: verdicts.flatMap(({ warnings }) => warnings),
+    problems: checks.flatMap(({ problems }) => problems),
+    warnings: checks.flatMap(({ warnings }) => warnings),
   };
 }
 
-function usesOf(policy: Policy, set: ResourceSet, isRequested: (resource: Resource) => boolean): Use[] {
+function usesOf(policy: Policy, set: ResourceSet, isRequested: (resource: Resource) => boolean): PolicyUse[] {
   return set.all(clusterType).flatMap((cluster) => {
     const fleet = set.get(fleetType, fleetNameOf(cluster));
     if (policyNameOf(cluster, fleet) !== policy.metadata.name) return [];
     const inheritedFrom = cluster.spec.maintenancePolicy === undefined && fleet ? [fleet] : [];
-    const culprit = [policy, cluster, ...inheritedFrom].find(isRequested);
-    return culprit ? [{ cluster, culprit }] : [];
+    const reportOn = [policy, cluster, ...inheritedFrom].find(isRequested);
+    return reportOn ? [{ cluster, reportOn }] : [];
   });
 }
 
-function objectionTo({ spec }: Policy, uses: readonly Use[], now: number): Objection | undefined {
+function mismatchOf({ spec }: Policy, uses: readonly PolicyUse[], now: number): Mismatch | undefined {
   const strict = uses.filter(({ cluster }) => cluster.spec.provider?.gke ?? cluster.spec.provider?.aks);
   if (spec.allowShortWindows && strict.length > 0) {
     const message = 'GKE and AKS need windows of 4 contiguous hours, so their clusters cannot use allowShortWindows';
     return { severity: 'Blocker', path: ['allowShortWindows'], uses: strict, message };
   }
-  const unwritable = spec.projectTo?.includes('provider') ? providerObjection(spec, strict, now) : undefined;
+  const unwritable = spec.projectTo?.includes('provider') ? projectionMismatch(spec, strict, now) : undefined;
   if (unwritable) return unwritable;
   const onGke = strict.filter(({ cluster }) => cluster.spec.provider?.gke);
-  const shortage = onGke.length > 0 ? gkeShortage(spec, now) : undefined;
+  const shortage = onGke.length > 0 ? gkeLowAvailability(spec, now) : undefined;
   return shortage && { ...shortage, path: [spec.windows ? 'windows' : 'exclusions'], uses: onGke };
 }
 
-function providerObjection(spec: MaintenancePolicySpec, all: readonly Use[], now: number): Objection | undefined {
+function projectionMismatch(spec: MaintenancePolicySpec, all: readonly PolicyUse[], now: number): Mismatch | undefined {
   for (const cloud of ['gke', 'aks'] as const) {
     const uses = all.filter(({ cluster }) => cluster.spec.provider?.[cloud]);
     const blocker =
@@ -92,14 +97,14 @@ function providerObjection(spec: MaintenancePolicySpec, all: readonly Use[], now
   return undefined;
 }
 
-/** One message for all the clusters, since there may be thousands. */
-function verdictOn(policy: Policy, { severity, path, uses, message: cause }: Objection): Verdict {
+/** Gives one message for all the clusters, since there may be thousands. */
+function reportMismatch(policy: Policy, { severity, path, uses, message: cause }: Mismatch): PolicyCheck {
   const names = uses.map(({ cluster }) => cluster.metadata.name);
   const message = `${policy.metadata.name} does not suit ${listNames(names, names.length)}: ${cause}`;
   if (severity === 'Warning') {
     return { problems: [], warnings: [{ severity, code: 'LowAvailability', object: titleOf(policy), message }] };
   }
-  const resource = uses[0]?.culprit ?? policy;
+  const resource = uses[0]?.reportOn ?? policy;
   const field = resource === policy ? path : ['maintenancePolicy'];
   return { problems: [{ resource, path: ['spec', ...field], message }], warnings: [] };
 }

@@ -2,31 +2,34 @@ import type { Temporal } from 'temporal-polyfill';
 import { temporal } from '../model/values/libraries.ts';
 import { contains, day, type Span } from './spans.ts';
 
-/** What a clock on the wall shows, as the milliseconds since the epoch at which a UTC clock shows the same. */
+/** A local date and time, held as the milliseconds since the epoch at which a UTC clock shows the same. */
 export type WallTime = number;
 
 export const midnightOf = (wall: WallTime): WallTime => Math.floor(wall / day) * day;
 
 export const dateOf = (wall: WallTime): string => new Date(wall).toISOString().slice(0, 10);
 
-/** A span over which a zone keeps one offset. It may have no start or no end. */
-export interface Stretch extends Span {
+/** A span in which a zone keeps one UTC offset. Its start or end may be infinite. */
+export interface OffsetSpan extends Span {
   readonly offset: number;
 }
 
 const zoned = (time: number, zone: string): Temporal.ZonedDateTime =>
   temporal().Temporal.Instant.fromEpochMilliseconds(Math.floor(time)).toZonedDateTimeISO(zone);
 
-/** An IANA time zone. Asking Temporal is slow, so it is asked only around changes of the offset. */
+/**
+ * An IANA time zone. Temporal is slow, so the offsets are cached, and Temporal converts only times near a change of
+ * offset.
+ */
 export class Zone {
   readonly name: string;
-  readonly #stretches: Stretch[] = [];
+  readonly #stretches: OffsetSpan[] = [];
 
   constructor(name: string) {
     this.name = name;
   }
 
-  stretchAt(time: number): Stretch {
+  offsetSpanAt(time: number): OffsetSpan {
     const known = this.#stretches.find((stretch) => contains(stretch, time));
     if (known) return known;
     const here = zoned(time, this.name);
@@ -40,17 +43,20 @@ export class Zone {
   }
 
   wallTimeOf(time: number): WallTime {
-    return time + this.stretchAt(time).offset;
+    return time + this.offsetSpanAt(time).offset;
   }
 
-  /** A time that the clocks skip moves forward by the length of the gap. Of a repeated one, the first counts. */
+  /**
+   * Converts a local time. One that the clocks skip moves forward by the length of the gap. One that they repeat gives
+   * the first.
+   */
   timeOf(wall: WallTime): number {
-    const { end, offset } = this.stretchAt(wall - day);
+    const { end, offset } = this.offsetSpanAt(wall - day);
     if (wall + day < end) return wall - offset;
     return zoned(wall, 'UTC').toPlainDateTime().toZonedDateTime(this.name).epochMilliseconds;
   }
 
-  /** A date is that whole day here. An RFC 3339 time is a span without length. */
+  /** Returns the whole day in this zone for a date, and an empty span for an RFC 3339 time. */
   spanOf(moment: string): Span {
     const parsed = Date.parse(moment);
     if (moment.includes('T')) return { start: parsed, end: parsed };

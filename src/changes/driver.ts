@@ -11,7 +11,7 @@ import type { DeliveryTarget } from '../model/resources/delivery.ts';
 import type { Stored } from '../model/resources/resource.ts';
 import type { SecretReader } from '../model/resources/secret.ts';
 import type { ContentStore, SecretStore } from '../store/contract.ts';
-import type { Clock } from '../system/clock.ts';
+import type { Clock } from '../system/time/clock.ts';
 
 /** What a driver is given once, when it is loaded. */
 export interface DriverContext {

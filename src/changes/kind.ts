@@ -25,7 +25,11 @@ export interface LocalDocument {
 export interface LocalFiles {
   mapping(path: string, at: FieldPath): Promise<Record<string, unknown> | undefined>;
   /** Turns a folder or a .tgz into content, and gives its digest. */
-  bundle(path: string, at: FieldPath, rules: { mustHave: string; ignoreFile?: string }): Promise<string | undefined>;
+  storeFolder(
+    path: string,
+    at: FieldPath,
+    rules: { mustHave: string; ignoreFile?: string },
+  ): Promise<string | undefined>;
   /** Returns the objects that a file or a folder declares, or that Kustomize builds from it. */
   documents(path: string, at: FieldPath): Promise<{ documents: LocalDocument[]; isKustomized: boolean } | undefined>;
   /** Turns JSON into content, and gives its digest. */

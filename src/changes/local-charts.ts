@@ -51,7 +51,10 @@ async function readLocalInputs(
   }
   if (layers.length > 0) resolved.values = mergeMappings([...layers, values]);
   if (path)
-    resolved.content = await files.bundle(path, [...at, 'path'], { mustHave: 'Chart.yaml', ignoreFile: '.helmignore' });
+    resolved.content = await files.storeFolder(path, [...at, 'path'], {
+      mustHave: 'Chart.yaml',
+      ignoreFile: '.helmignore',
+    });
   if (valuesFrom)
     resolved.valuesFrom = valuesFrom.map((source, index) =>
       readValuesSource(source, [...at, 'valuesFrom', index], files),

@@ -1,6 +1,6 @@
 import { Command, CommanderError, Option } from 'commander';
 import { formatProblem, InvalidInput, messageOf } from '../model/reporting/errors.ts';
-import { packageVersion } from '../system/package.ts';
+import { packageVersion } from '../system/process/package.ts';
 import { defineApplyCommands } from './commands/apply/define.ts';
 import { defineBackup } from './commands/backup/define.ts';
 import { defineCluster } from './commands/cluster/define.ts';

@@ -7,8 +7,8 @@ import { InvalidInput } from '../model/reporting/errors.ts';
 import type { ContextRuntime } from '../operations/nodes/source.ts';
 import type { Runtime } from '../operations/runtime/runtime.ts';
 import type { Store } from '../store/contract.ts';
-import { systemClock } from '../system/clock.ts';
-import { makeStateDirectory, scratchIn, sweepScratch } from '../system/state-directory.ts';
+import { makeStateDirectory, scratchIn, sweepScratch } from '../system/files/state-directory.ts';
+import { systemClock } from '../system/time/clock.ts';
 import { hubOf, type Invocation, serverOf, stateDirectoryOf } from './invocation.ts';
 
 export const kubeconfigPathsOf = ({ options, io }: Invocation): string[] =>

@@ -9,7 +9,7 @@ import { MissingPermission, Unreachable } from '../model/reporting/errors.ts';
 import type { AuditEvent } from '../model/reporting/report.ts';
 import type { Onboarder } from '../onboarding/onboarder.ts';
 import type { Store, StoreEvent } from '../store/contract.ts';
-import type { Clock } from '../system/clock.ts';
+import type { Clock } from '../system/time/clock.ts';
 import type { CheckGate } from '../worker/gate-checks.ts';
 import { Permits } from '../worker/permits.ts';
 import { RequestLoader } from '../worker/requests.ts';
@@ -107,8 +107,8 @@ export class Controller {
     this.notifications = new NotificationReconciler({ ...shared, sender: options.sender, onError: options.onError });
     const clusters = new ClusterReconciler({ ...shared, probe });
     const projections = new ProjectionReconciler({ ...shared, connections: options.connections, env: options.env });
-    const doubt = (cluster: string): void => this.#triggers.doubt(cluster);
-    this.#credentials = new CredentialReconciler({ ...options, ...shared, doubt });
+    const markUnconfirmed = (cluster: string): void => this.#triggers.markUnconfirmed(cluster);
+    this.#credentials = new CredentialReconciler({ ...options, ...shared, markUnconfirmed });
     this.#deliveryOptions = {
       ...shared,
       checkGate: options.checkGate,
@@ -120,11 +120,11 @@ export class Controller {
       retryFilter: new RetryFilter(),
       awaitingOthers: this.#triggers.awaitingOthers,
       wakerOf: (key) => () => wake(key),
-      doubt,
+      markUnconfirmed,
     };
     const isInUse = (cluster: string): boolean =>
       this.cache.views().some(({ id }) => this.#queues.deliveries.isHandling(deliveryKey(id, cluster)));
-    const connectionOptions = { ...options, cache: this.cache, signal, isInUse, doubt };
+    const connectionOptions = { ...options, cache: this.cache, signal, isInUse, markUnconfirmed };
     this.#queues = {
       clusters: this.#queue(
         256,

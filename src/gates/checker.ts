@@ -4,7 +4,7 @@ import type { FleetMember } from '../model/resources/cluster.ts';
 import type { GateOutcome } from '../model/resources/gate.ts';
 import { type Endpoint, type Gate, gateDefaults } from '../model/resources/gate.ts';
 import { parseDuration } from '../model/values/duration.ts';
-import { withDeadline } from '../system/deadline.ts';
+import { withDeadline } from '../system/time/deadline.ts';
 import { anonymous, credentialsFrom, type GateCredentials, redact } from './credentials.ts';
 import { fillText, fillUrl } from './escaping.ts';
 import { judgeResponse } from './http.ts';

@@ -1,8 +1,8 @@
 import { type Dispatcher, EnvHttpProxyAgent, errors } from 'undici';
 import { messageOf } from '../model/reporting/errors.ts';
 import { digestOfJson } from '../model/values/digest.ts';
-import { withDeadline } from '../system/deadline.ts';
-import { trustingIntermediates } from '../system/tls.ts';
+import { trustingIntermediates } from '../system/network/tls.ts';
+import { withDeadline } from '../system/time/deadline.ts';
 import type { GateCredentials } from './credentials.ts';
 
 export interface HttpRequest {

@@ -4,8 +4,8 @@ import { messageOf } from '../model/reporting/errors.ts';
 import { isSopsFile } from '../model/secrets/sops.ts';
 import { canonicalJson, sameJson } from '../model/values/digest.ts';
 import { isMapping, mergeMappings } from '../model/values/merge.ts';
-import { type Bundle, bundleArchive } from '../system/bundle.ts';
-import { decodeText } from '../system/text.ts';
+import { decodeText } from '../system/files/decode-text.ts';
+import { type FileSet, readArchive } from '../system/files/file-set.ts';
 import { parseAllYaml, type ReadOptions, toYaml } from '../yaml/index.ts';
 import type { ReleaseRecord } from './storage/records.ts';
 
@@ -19,13 +19,13 @@ const chartFile = z.looseObject({
 });
 
 /** Reads Chart.yaml. Every scalar is read as the text that was written, so that `version: 1.10` is not 1.1. */
-export function chartMetadata(chart: Bundle): z.infer<typeof chartFile> {
+export function chartMetadata(chart: FileSet): z.infer<typeof chartFile> {
   const parsed = chartFile.safeParse(documentsOf(chart, 'Chart.yaml', { unquoted: (text) => text })[0]);
   if (!parsed.success) throw new Error('its Chart.yaml needs a name and a version');
   return parsed.data;
 }
 
-function documentsOf(chart: Bundle, path: string, options?: ReadOptions): unknown[] {
+function documentsOf(chart: FileSet, path: string, options?: ReadOptions): unknown[] {
   try {
     return parseAllYaml(decodeText(chart.get(path) ?? Buffer.alloc(0)), options);
   } catch (error) {
@@ -34,7 +34,7 @@ function documentsOf(chart: Bundle, path: string, options?: ReadOptions): unknow
 }
 
 /** Returns the first file that SOPS has encrypted among those that helm would use as they are. */
-export async function encryptedFileOf(chart: Bundle): Promise<string | undefined> {
+export async function encryptedFileOf(chart: FileSet): Promise<string | undefined> {
   const isUsed = (path: string): boolean => /^(charts\/[^/]+\/)*(values\.yaml$|templates\/|crds\/)/.test(path);
   const isEncrypted = (text: string): boolean => isSopsFile(text) && !text.includes('SopsSecret');
   return [...(await withDependenciesUnpacked(chart))].find(
@@ -43,21 +43,21 @@ export async function encryptedFileOf(chart: Bundle): Promise<string | undefined
 }
 
 /** Whether the chart may have CRDs under crds/, its own or those of a packed dependency. */
-export async function hasDefinitions(chart: Bundle): Promise<boolean> {
+export async function hasDefinitions(chart: FileSet): Promise<boolean> {
   return [...(await withDependenciesUnpacked(chart)).keys()].some((path) => /^(charts\/[^/]+\/)*crds\//.test(path));
 }
 
 /**
  * Returns the chart without its templates. Rendering it gives exactly the CRDs of the dependencies that are enabled.
  */
-export async function withoutTemplates(chart: Bundle): Promise<Bundle> {
+export async function withoutTemplates(chart: FileSet): Promise<FileSet> {
   return new Map(
     [...(await withDependenciesUnpacked(chart))].filter(([path]) => !/^(charts\/[^/]+\/)*templates\//.test(path)),
   );
 }
 
 /** Returns the kinds that the chart's templates read from the cluster, as far as they name them outright. */
-export async function lookupsOf(chart: Bundle): Promise<{ apiVersion: string; kind: string }[]> {
+export async function lookupsOf(chart: FileSet): Promise<{ apiVersion: string; kind: string }[]> {
   return [...(await withDependenciesUnpacked(chart))]
     .filter(([path]) => /^(charts\/[^/]+\/)*templates\//.test(path))
     .flatMap(([, bytes]) => [...bytes.toString().matchAll(/\blookup\s+"([\w./-]+)"\s+"(\w+)"/g)])
@@ -65,23 +65,23 @@ export async function lookupsOf(chart: Bundle): Promise<{ apiVersion: string; ki
 }
 
 /** Whether any file of the chart or of its dependencies matches the pattern. */
-export async function chartMentions(chart: Bundle, pattern: RegExp): Promise<boolean> {
+export async function chartMentions(chart: FileSet, pattern: RegExp): Promise<boolean> {
   return [...(await withDependenciesUnpacked(chart)).values()].some((bytes) => pattern.test(bytes.toString()));
 }
 
-async function withDependenciesUnpacked(chart: Bundle): Promise<Bundle> {
+async function withDependenciesUnpacked(chart: FileSet): Promise<FileSet> {
   const files = new Map<string, Buffer>();
   for (const [path, bytes] of chart) {
     const folder = /^((?:charts\/[^/]+\/)*charts\/[^/]+)\.tgz$/.exec(path)?.[1];
     if (!folder) files.set(path, bytes);
     else
-      for (const [inner, content] of await withDependenciesUnpacked(await bundleArchive(bytes)))
+      for (const [inner, content] of await withDependenciesUnpacked(await readArchive(bytes)))
         files.set(`${folder}/${inner}`, content);
   }
   return files;
 }
 
-export const defaultValues = (chart: Bundle): Record<string, unknown> =>
+export const defaultValues = (chart: FileSet): Record<string, unknown> =>
   mergeMappings(documentsOf(chart, 'values.yaml').filter(isMapping));
 
 /** Whether a release record keeps this file apart from the chart's other files, or does not keep it at all. */
@@ -92,7 +92,7 @@ const isListedApart = (path: string): boolean =>
  * Whether a release that someone else wrote was made from this chart. A record does not keep the templates of
  * dependencies, so those templates are taken to follow the chart's version.
  */
-export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: Bundle): boolean {
+export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: FileSet): boolean {
   const { name, version, appVersion, dependencies } = chartMetadata(chart);
   const theirs = [...(recorded.templates ?? []), ...(recorded.files ?? [])].map((file) => [file.name, file.data ?? '']);
   const ours = [...chart].map(([path, bytes]) => [path, bytes.toString('base64')]);
@@ -112,7 +112,7 @@ export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: Bundle): b
 /**
  * Returns the chart that a release was made from, or undefined if it had dependencies, which a record does not keep.
  */
-export function chartIn({ chart, manifest = '' }: ReleaseRecord): Bundle | undefined {
+export function chartIn({ chart, manifest = '' }: ReleaseRecord): FileSet | undefined {
   if (chart.metadata.dependencies?.length || /^# Source: [^/]+\/charts\//m.test(manifest)) return undefined;
   const encoded = [
     ...(chart.templates ?? []),
@@ -136,7 +136,7 @@ function contains(whole: unknown, part: unknown): boolean {
 const maxRecordBytes = 1.05 * 1024 * 1024;
 
 /** Whether helm could not store a release of this chart. A record has the chart's own files, but not its dependencies. */
-export function overflowsRecord(chart: Bundle): boolean {
+export function overflowsRecord(chart: FileSet): boolean {
   const own = [...chart].filter(([path]) => !isListedApart(path)).map(([, bytes]) => bytes.toString('base64'));
   return (gzipSync(own.join()).length * 4) / 3 > maxRecordBytes;
 }

@@ -5,7 +5,7 @@ import type { FleetMember } from '../model/resources/cluster.ts';
 import type { Connection } from '../model/resources/connection.ts';
 import type { StoredSecret } from '../model/resources/secret.ts';
 import { digestOfJson, sameJson } from '../model/values/digest.ts';
-import { noticingStalls } from '../system/deadline.ts';
+import { withStallTimer } from '../system/time/deadline.ts';
 import { ExecPlugins } from './auth/exec-plugin.ts';
 import { type Access, Kubeconfig } from './auth/kubeconfig.ts';
 import { KubeClient } from './client/client.ts';
@@ -172,7 +172,7 @@ const withoutRenewables = (access: Access): Access => ({
 
 /** A server drops a connection that has waited too long for this process, so a try that spans a stall is repeated. */
 function identityOf(client: KubeClient, signal: AbortSignal, triesLeft = maxProbeTries): Promise<string> {
-  return noticingStalls(async (stalledMs) => {
+  return withStallTimer(async (stalledMs) => {
     try {
       const path = pathOf(namespaces, { name: 'kube-system' });
       const { metadata } = await client.call<KubeObject>('GET', path, { signal, timeoutMs: probeTimeoutMs });

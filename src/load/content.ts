@@ -3,7 +3,7 @@ import { messageOf } from '../model/reporting/errors.ts';
 import { type ContentPart, contentType } from '../model/resources/content.ts';
 import { apiVersion } from '../model/resources/resource.ts';
 import { check, type Mistake } from '../model/validation/schema-errors.ts';
-import { joinContent } from '../system/parts.ts';
+import { joinContent } from '../system/files/content-parts.ts';
 
 const contentDocument = z.object({ apiVersion: z.literal(apiVersion), spec: contentType.spec });
 

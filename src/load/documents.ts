@@ -4,7 +4,7 @@ import type { FieldPath } from '../model/resources/resource.ts';
 import { encryptedPart, sopsAdvice } from '../model/secrets/sops.ts';
 import type { Mistake } from '../model/validation/schema-errors.ts';
 import { isMapping } from '../model/values/merge.ts';
-import { plainCause } from '../system/read-text.ts';
+import { plainCause } from '../system/files/read-text.ts';
 import { readYaml, type WrittenNumber, type YamlDocument, YamlError } from '../yaml/index.ts';
 import type { SourceFile } from './files.ts';
 

@@ -1,7 +1,7 @@
 import { dirname, join, relative, resolve } from 'node:path';
 import type { FileTree, SourceFiles } from '../sources/source.ts';
-import { readStream, refuseLargerThan } from '../system/read-text.ts';
-import { decodeText } from '../system/text.ts';
+import { decodeText } from '../system/files/decode-text.ts';
+import { readStream, refuseLargerThan } from '../system/files/read-text.ts';
 
 const maxFileBytes = 64 * 1024 * 1024;
 

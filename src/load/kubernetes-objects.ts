@@ -4,7 +4,7 @@ import type { ObjectMeta } from '../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../model/reporting/errors.ts';
 import { formatPath } from '../model/reporting/wording.ts';
 import { isMapping, type Mapping } from '../model/values/merge.ts';
-import { plainCause } from '../system/read-text.ts';
+import { plainCause } from '../system/files/read-text.ts';
 import { parseAllYaml, YamlError } from '../yaml/index.ts';
 import type { SourceFile } from './files.ts';
 

@@ -6,8 +6,8 @@ import { because, type Reason } from '../model/reporting/reason.ts';
 import type { Notification, NotifierSpec } from '../model/resources/notifier.ts';
 import type { SecretKeyRef } from '../model/resources/secret.ts';
 import type { SecretStore } from '../store/contract.ts';
-import type { Clock } from '../system/clock.ts';
-import { withDeadline } from '../system/deadline.ts';
+import type { Clock } from '../system/time/clock.ts';
+import { withDeadline } from '../system/time/deadline.ts';
 import { type NotificationBody, signedWebhook, slackMessage } from './decide/formats.ts';
 
 /**

@@ -3,8 +3,8 @@ import { allow, type PolicyRule, rbacGroup } from '../model/access/rbac.ts';
 import { type ApiResource, type KubeObject, namespaces, pathOf } from '../model/kubernetes/objects.ts';
 import { Refused } from '../model/reporting/errors.ts';
 import { generatedName, sameJson } from '../model/values/digest.ts';
-import type { Clock } from '../system/clock.ts';
-import { delay } from '../system/delay.ts';
+import type { Clock } from '../system/time/clock.ts';
+import { delay } from '../system/time/delay.ts';
 
 /*
  * An account is a ClusterRole, a namespace, a service account and a binding, all of one name. The role owns the

@@ -1,5 +1,5 @@
-import { type Clock, systemClock } from '../system/clock.ts';
-import { delay } from '../system/delay.ts';
+import { type Clock, systemClock } from '../system/time/clock.ts';
+import { delay } from '../system/time/delay.ts';
 import { ProviderBusy } from './contract/operations.ts';
 
 const timeoutMs = 60_000;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { fastifyStatic } from '@fastify/static';
 import type { FastifyInstance } from 'fastify';
-import { packageRoot } from '../system/package.ts';
+import { packageRoot } from '../system/process/package.ts';
 
 const root = join(packageRoot, 'dist', 'dashboard');
 

@@ -6,17 +6,17 @@ import type { Labels } from '../model/values/labels.ts';
 /** The resource was created, changed or removed by someone else since it was read. Read it again and decide anew. */
 export class Conflict extends Error {}
 
-/** Another process holds the right to drive. */
-export class AlreadyDriven extends Error {}
+/** Another process is the leader: it holds the lock, and runs the controller. */
+export class LockHeld extends Error {}
 
-/** The store has no content with that digest, or not yet all of it. */
+/** The store has no content with that digest, or does not have all its parts yet. */
 export class MissingContent extends Error {
   constructor(digest: string) {
     super(`content ${digest} is not in the store; apply the Content resources that sluice render printed for it`);
   }
 }
 
-/** On a resource that came from another store: when it was first created. It stands in for `creationTimestamp`. */
+/** A resource that was restored from another store has its original `creationTimestamp` in this annotation. */
 export const createdAnnotation = 'sluice.dev/created';
 
 export type StoreEvent =
@@ -26,12 +26,13 @@ export type StoreEvent =
   | { type: 'content' };
 
 /**
- * Where all state lives. It behaves as a Kubernetes API server does: every write is a compare-and-swap on one
- * resource, spec and status are written separately, and finalizers delay deletion. No logic relies on a transaction.
+ * A Store holds all of Sluice's state, and behaves as a Kubernetes API server does: every write is a compare-and-swap
+ * on one resource, spec and status are written separately, and finalizers delay deletion. No logic relies on a
+ * transaction.
  */
 export interface Store {
   get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Promise<Stored<Spec, Status> | undefined>;
-  /** Sorted by name. With `labels`, only the resources that have all of them. */
+  /** Returns the resources sorted by name. With `labels`, it returns only those that have all of the labels. */
   list<Spec, Status>(type: ResourceType<Spec, Status>, labels?: Labels): Promise<Stored<Spec, Status>[]>;
   create<Spec, Status>(type: ResourceType<Spec, Status>, resource: Resource<Spec>): Promise<Stored<Spec, Status>>;
   /** Writes spec, labels, annotations and finalizers. Taking the last finalizer off a deleted resource removes it. */
@@ -40,20 +41,22 @@ export interface Store {
   /** Removes the resource or, while it has finalizers, sets its deletionTimestamp. */
   delete(resource: Stored): Promise<void>;
   /**
-   * Reports every resource of `types`, resolves, and then reports changes to them and to secrets, by any process,
-   * until `signal` aborts. Several changes to one resource may arrive as one; the last always arrives.
+   * Reports every existing resource of `types`, and then resolves. Until `signal` aborts, it reports what any process
+   * changes in those resources and in Secrets. Several changes to one resource may arrive as one event; the last change
+   * always arrives.
    */
   watch(types: readonly ResourceType[], listener: (event: StoreEvent) => void, signal: AbortSignal): Promise<void>;
-  /** Takes the right to drive, or throws AlreadyDriven. It may wait to learn whether the last holder has died. */
-  lock(holder: string, signal?: AbortSignal): Promise<DriverLock>;
-  /** Who holds that right now, if anyone. */
+  /** Makes this process the leader, or throws LockHeld. It may wait to learn whether the last leader has died. */
+  lock(holder: string, signal?: AbortSignal): Promise<LeaderLock>;
+  /** Returns the name of the present leader, if there is one. */
   lockHolder(): Promise<string | undefined>;
   /**
-   * Where the store can: if a write of `work` fails, none of them is kept. Nothing else may use this store meanwhile,
-   * and from its first write on `work` must wait for nothing but the store, since other processes wait for it.
+   * Runs `work` so that, if one of its writes fails, none is kept. A store without transactions lacks this method.
+   * Nothing else may use the store meanwhile. After its first write `work` must wait for nothing but the store, because
+   * other processes are blocked until it ends.
    */
   atomically?<Result>(work: () => Promise<Result>): Promise<Result>;
-  /** Set for a hub, where users and their tools read and write resources without going through Sluice. */
+  /** True for a hub, where users and their tools read and write resources without going through Sluice. */
   readonly isHub?: boolean;
   readonly content: SweptContentStore;
   readonly secrets: SecretStore;
@@ -61,13 +64,13 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export interface DriverLock {
-  /** Aborts when the right to drive ends, before anyone else can take it. The holder must stop writing at once. */
+export interface LeaderLock {
+  /** Aborts when the lock is lost, before another process can take it. The leader must stop writing at once. */
   readonly lost: AbortSignal;
   release(): Promise<void>;
 }
 
-/** Immutable content, such as charts, by digest. */
+/** Stores immutable content, such as charts, by digest. */
 export interface ContentStore {
   put(bytes: Uint8Array): Promise<string>;
   /** Throws MissingContent, or an Error if the content does not match its digest. */
@@ -75,27 +78,36 @@ export interface ContentStore {
 }
 
 export interface SweptContentStore extends ContentStore {
-  /** Removes what was last put before `before` and is not in `keep`. It never touches what was not put here. */
+  /**
+   * Removes the content that was last put before `before`, unless its digest is in `keep`. Content that reached the
+   * store by another way, as from Git on a hub, is never removed.
+   */
   sweep(limits: { keep: ReadonlySet<string>; before: number }, signal?: AbortSignal): Promise<void>;
 }
 
 export interface SecretStore {
   get(name: string): Promise<StoredSecret | undefined>;
-  /** Names and keys, never values. */
+  /** Returns the names and keys of the Secrets, without their values. */
   list(): Promise<{ name: string; keys: string[] }[]>;
-  /** Keeps the version if the data is the same. A secret that comes from another store brings its version along. */
+  /**
+   * Writes a Secret, whose version changes only if its data does. A Secret that is restored from another store brings
+   * its own `version`.
+   */
   put(secret: Secret & { version?: string }): Promise<void>;
-  /** Writes only if the secret exists and still has `version`. Says whether it did. */
+  /** Writes only if the Secret exists and still has `version`. Returns whether it wrote. */
   replace(secret: Secret, version: string): Promise<boolean>;
   delete(name: string): Promise<void>;
 }
 
-/** Events are never edited, and leave only by age. */
+/** An audit event is never edited, and is removed only when it is old. */
 export interface AuditLog {
   append(event: AuditEvent): Promise<void>;
-  /** The newest `limit` events, oldest first. */
+  /** Returns the newest `limit` events, oldest first. */
   list(filter: { object?: string; limit: number }): Promise<AuditEvent[]>;
-  /** Newest first. `cursor` is the `next` of the page before. Throws InvalidInput if that is of no use. */
+  /**
+   * Returns a page of events, newest first. `cursor` is the `next` of the page before. Throws InvalidInput if the
+   * cursor is invalid or has expired.
+   */
   page(filter: { object?: string; limit: number; cursor?: string }): Promise<{ items: AuditEvent[]; next?: string }>;
   /** Removes the events from before `before`, and all but the newest `keep`. */
   prune(limits: { keep: number; before: number }, signal?: AbortSignal): Promise<void>;

@@ -3,7 +3,7 @@ import { type Resource, type ResourceType, type Stored, toTimestamp } from '../m
 import type { StoredSecret } from '../model/resources/secret.ts';
 import { digestOf, sameJson } from '../model/values/digest.ts';
 import type { Labels } from '../model/values/labels.ts';
-import type { Clock } from '../system/clock.ts';
+import type { Clock } from '../system/time/clock.ts';
 import {
   type AuditLog,
   Conflict,
@@ -13,14 +13,14 @@ import {
   type SweptContentStore,
 } from './contract.ts';
 
-/** This is above any resourceVersion that a real store gives. */
+/** A dry run counts resourceVersions from here, which is above any that a real store gives. */
 const firstVersion = 10n ** 20n;
 
 /**
  * A store that starts as a copy of `base` and is thrown away. Writes stay in memory, and `base` is only read.
  *
  * Each kind is copied when it is first used, so later writes to `base` do not show. Content and Secrets that were not
- * written here are read from `base` each time. Audit events are dropped, and nothing can drive this store.
+ * written here are read from `base` each time. Audit events are dropped, and no controller can run on this store.
  */
 export class DryRunStore implements Store {
   readonly isHub: boolean | undefined;
@@ -139,7 +139,7 @@ export class DryRunStore implements Store {
     return undefined;
   }
 
-  /** `base` stays open. */
+  /** Leaves `base` open. */
   async close(): Promise<void> {}
 
   #copyOf(type: ResourceType): Promise<Map<string, Stored>> {

@@ -1,6 +1,9 @@
 import { Refused } from '../model/reporting/errors.ts';
 
-/** Of all stored state: the database, the hub and dumps. Raise it when an older Sluice would misread what is written. */
+/**
+ * The format of all stored state: the database, the hub and dumps. Raise it when an older Sluice would misread what is
+ * written.
+ */
 export const formatVersion = 2;
 
 export function refuseNewerFormat(subject: string, found: number): void {

@@ -5,16 +5,16 @@ import { lastAppliedAnnotation } from '../model/resources/secret.ts';
 import type { InlineSecretSplitter, ManifestEntry } from '../model/secrets/inline-secret.ts';
 import { digestOfJson, sameJson } from '../model/values/digest.ts';
 
-/** As much of an Addon's spec as moving its inline Secrets needs to know. */
+/** The part of an Addon's spec that can hold inline Secrets. */
 export interface AddonWithManifests extends ChangeSpec {
   readonly manifests?: readonly ManifestEntry[];
 }
 
-type FrozenRevision = { fingerprint: string; content?: { manifests?: unknown } };
+type ResolvedRevision = { fingerprint: string; content?: { manifests?: unknown } };
 
 /**
  * Returns the resources of a whole state with the data of inline Secrets taken out of every Addon and revision.
- * `splitter` collects the Secrets and the content to store with them. A resource without such data keeps its identity.
+ * `splitter` collects the Secrets and the content to store with them. A resource without such data is not copied.
  *
  * A revision that matched its Addon gets the Addon's new fingerprint, so no new revision is opened. The objects that
  * it delivers stay the same, so nothing is written to any cluster.
@@ -34,14 +34,14 @@ export function moveInlineSecrets<Each extends Resource>(
   }
 
   const moveRevision = (digest: string | undefined): { content: string; fingerprint: string } | undefined => {
-    const frozen = digest && (splitter.readJson(digest) as FrozenRevision | undefined);
-    if (!frozen) return undefined;
-    const manifests = splitter.split(frozen.content?.manifests);
-    if (manifests === frozen.content?.manifests) return undefined;
-    const content = { ...frozen.content, manifests };
+    const resolved = digest && (splitter.readJson(digest) as ResolvedRevision | undefined);
+    if (!resolved) return undefined;
+    const manifests = splitter.split(resolved.content?.manifests);
+    if (manifests === resolved.content?.manifests) return undefined;
+    const content = { ...resolved.content, manifests };
     // An earlier revision's fingerprint is compared with nothing. It is replaced because it is a hash of the data.
-    const fingerprint = fingerprints.get(frozen.fingerprint) ?? digestOfJson(content);
-    return { content: splitter.replace(digest, { ...frozen, fingerprint, content }), fingerprint };
+    const fingerprint = fingerprints.get(resolved.fingerprint) ?? digestOfJson(content);
+    return { content: splitter.replace(digest, { ...resolved, fingerprint, content }), fingerprint };
   };
 
   const moveRollout = (rollout: Each): Each => {

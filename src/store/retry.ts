@@ -13,7 +13,7 @@ export async function retryOnConflict<Result>(step: () => Promise<Result>): Prom
   }
 }
 
-/** For the `catch` of a write that is moot once someone else has got there first. */
+/** Use this in the `catch` of a write that is no longer needed once another writer has won. */
 export function ignoreConflict(error: unknown): undefined {
   if (!(error instanceof Conflict)) throw error;
   return undefined;

@@ -3,7 +3,7 @@ import type { FleetMember } from '../model/resources/cluster.ts';
 import type { GateRecord } from '../model/resources/delivery.ts';
 import type { Gate, GateOutcome } from '../model/resources/gate.ts';
 import { digestOfJson } from '../model/values/digest.ts';
-import type { Clock } from '../system/clock.ts';
+import type { Clock } from '../system/time/clock.ts';
 import type { Assignment } from './assignment.ts';
 
 /** Checks one gate on one cluster. `run.id` is the same for every call about one check. It throws only on an abort. */

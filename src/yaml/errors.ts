@@ -1,7 +1,7 @@
 import type { YAMLException } from 'js-yaml';
 import { tooDeep } from './expand.ts';
 
-/** A mistake in a YAML text. It quotes nothing of the text, which may be a secret. */
+/** A mistake in a YAML text. The message quotes none of the text, which may be a secret. */
 export class YamlError extends Error {
   readonly line: number;
   /** The message without the line. */
@@ -14,7 +14,10 @@ export class YamlError extends Error {
   }
 }
 
-/** Plainer words for js-yaml's reasons. Those about aliases and tags would also quote what may be a password. */
+/**
+ * These messages replace js-yaml's. They are plainer, and js-yaml's about aliases and tags would quote what may be a
+ * password.
+ */
 const hints: [RegExp, string][] = [
   [
     /^duplicated mapping key/,

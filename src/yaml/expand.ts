@@ -3,14 +3,14 @@ import { isMapping, type Mapping } from '../model/values/merge.ts';
 import type { Positions } from './positions.ts';
 import { mergeKeyPrefix, TypedScalar } from './schema.ts';
 
-// docs/limits.md states these.
+// docs/limits.md states these limits.
 export const deepestNesting = 200;
 const mostAddedValues = 2_000_000;
 const mostAddedCharacters = 64 * 1024 * 1024;
 
 export const tooDeep = `it is nested more than ${deepestNesting} levels deep, or an alias contains itself`;
 
-/** A document that parses, but has no JSON form within the limits. */
+/** A document parses, but cannot be turned into JSON within the limits. */
 export class ExpansionError extends Error {
   readonly path: FieldPath;
 
@@ -21,9 +21,9 @@ export class ExpansionError extends Error {
 }
 
 interface Source {
-  /** Applied to every string and key. */
+  /** Undoes `rewriteForJsYaml` in a string or key. */
   restore(text: string): string;
-  /** Needed where the text has a merge, whose effect depends on the order of the keys. */
+  /** These are set if the text has a merge key (`<<`), whose effect depends on the order of the keys. */
   readonly positions?: Positions;
 }
 
@@ -90,7 +90,10 @@ export class Expansion {
     return mapping;
   }
 
-  /** A JavaScript object lists keys such as 80 first, and a repeated key where it first appeared. */
+  /**
+   * Returns the keys as they were written. A JavaScript object lists keys such as 80 first, and a repeated key where it
+   * first appeared.
+   */
   #keysInOrder(node: object): string[] {
     const { positions } = this.#source;
     const keys = Object.keys(node);

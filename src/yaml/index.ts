@@ -1,4 +1,4 @@
-// YAML as helm and kubectl read it. test/integration/yaml/differential.test.ts holds it to both programs.
+// This module reads YAML as helm and kubectl do. test/integration/yaml/differential.test.ts compares it with both.
 import { YamlError } from './errors.ts';
 import { type ReadOptions, readYaml, type YamlDocument } from './read.ts';
 
@@ -7,7 +7,7 @@ export { type ReadOptions, readYaml, type WrittenNumber, type YamlDocument } fro
 export { integerIn, resolveScalar } from './scalars.ts';
 export { toYaml } from './write.ts';
 
-/** Throws the first mistake, as a YamlError. */
+/** Yields the documents of a text that are not empty. Throws a YamlError at the first mistake. */
 export function* yamlDocuments(text: string, options?: ReadOptions): Generator<YamlDocument> {
   for (const document of readYaml(text, options)) {
     if (document instanceof YamlError) throw document;
@@ -15,11 +15,11 @@ export function* yamlDocuments(text: string, options?: ReadOptions): Generator<Y
   }
 }
 
-/** The values of a text's documents, without the empty ones. Throws a YamlError. */
+/** Returns the values of a text's documents, without the empty ones. Throws a YamlError. */
 export const parseAllYaml = (text: string, options?: ReadOptions): unknown[] =>
   Array.from(yamlDocuments(text, options), ({ value }) => value);
 
-/** The value of a text's only document, or null if it has none. Throws a YamlError. */
+/** Returns the value of a text's only document, or null if it has none. Throws a YamlError. */
 export function parseYaml(text: string, options?: ReadOptions): unknown {
   const [first, second] = yamlDocuments(text, options);
   if (second) throw new YamlError(second.lineOf([]), 'a second document starts here, and only one is expected');

@@ -29,7 +29,7 @@ export class Positions {
     (this.#open.at(-1)?.children ?? this.#documents).push({ ...start, value, hasColon: colon.test(input) });
   };
 
-  /** Counted from 0: the line of the part at `path` in document number `index`, or of the nearest thing around it. */
+  /** Returns the line, counted from 0, of the node at `path` in document number `index`, or of its nearest ancestor. */
   lineOf(index: number, path: FieldPath): number {
     let { line, value } = this.#documents[index] ?? { line: 0, value: undefined };
     for (const key of path) {
@@ -39,7 +39,7 @@ export class Positions {
     return line;
   }
 
-  /** Where a key of a mapping was last written. */
+  /** Returns the offset in the text at which a key of a mapping was last written. */
   offsetOf(mapping: object, key: string): number {
     return this.#parts.get(mapping)?.get(key)?.offset ?? 0;
   }

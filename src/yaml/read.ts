@@ -3,15 +3,17 @@ import type { FieldPath } from '../model/resources/resource.ts';
 import { YamlError, yamlErrorOf } from './errors.ts';
 import { deepestNesting, Expansion, ExpansionError } from './expand.ts';
 import { Positions } from './positions.ts';
-import { resolveScalar, type Scalar } from './scalars.ts';
+import { resolveScalar, type YamlScalar } from './scalars.ts';
 import { schemaWith, TypedScalar } from './schema.ts';
-import { type Part, rewriteForJsYaml, splitDocuments } from './syntax.ts';
+import { type DocumentText, rewriteForJsYaml, splitDocuments } from './syntax.ts';
 
 export interface ReadOptions {
-  /** Refuse a key that appears twice in a mapping. By default the later one wins, as in helm and kubectl. */
+  /**
+   * If true, a key that appears twice in a mapping is refused. By default the later one wins, as in helm and kubectl.
+   */
   readonly uniqueKeys?: boolean;
-  /** Gives the meaning of an unquoted scalar, in the place of `resolveScalar`. */
-  readonly unquoted?: (text: string) => Scalar;
+  /** Gives the value of an unquoted scalar. The default is `resolveScalar`. */
+  readonly unquoted?: (text: string) => YamlScalar;
 }
 
 export interface WrittenNumber {
@@ -21,31 +23,32 @@ export interface WrittenNumber {
 }
 
 export interface YamlDocument {
-  /** JSON, in which no two parts are the same object. */
+  /** The document as JSON. Aliases are written out, so no two parts are the same object. */
   readonly value: unknown;
-  /** The line of the part at `path`, or of the nearest thing around it. */
+  /** Returns the line of the node at `path`, or of its nearest ancestor. */
   lineOf(path: FieldPath): number;
-  /** The number, boolean or null at `path`, as it was written. */
+  /** Returns the number, boolean or null at `path` as it was written. */
   spelling(path: FieldPath): string | undefined;
-  /** Every number at or below `path`. Their own paths start there. */
+  /** Returns every number at or below `path`, with paths that are relative to `path`. */
   numbers(path: FieldPath): WrittenNumber[];
 }
 
-/** Gives each document of a text that is not empty, or the mistake that keeps it from being read. */
+/** Yields each document of a text that is not empty, or the mistake that keeps that document from being read. */
 export function* readYaml(text: string, options: ReadOptions = {}): Generator<YamlDocument | YamlError> {
   const expansion = new Expansion(text.length);
   for (const part of splitDocuments(text)) yield* readPart(part, expansion, options);
 }
 
 function* readPart(
-  { text, firstLine }: Part,
+  { text, firstLine }: DocumentText,
   expansion: Expansion,
   options: ReadOptions,
 ): Generator<YamlDocument | YamlError> {
   const { text: source, restore } = rewriteForJsYaml(text);
   const parse = (positions?: Positions) =>
     loadAll(source, null, { ...parsingOptions(options), listener: positions?.listener });
-  // Positions take time and memory. Without a merge only messages need them, so the text is then parsed again.
+  // Positions cost time and memory. Unless the text has a merge key, only an error message needs them, and then the
+  // text is parsed again.
   let positions = /<<[ \t]*:/.test(source) ? new Positions() : undefined;
   function lineOf(index: number, path: FieldPath): number {
     if (!positions) {
@@ -71,7 +74,7 @@ function* readPart(
 const parsingOptions = ({ uniqueKeys, unquoted = resolveScalar }: ReadOptions): LoadOptions & { maxDepth: number } => ({
   schema: schemaWith(unquoted),
   json: !uniqueKeys,
-  // js-yaml counts scalars and its attempts at a key too. Expansion holds a document to the exact limit.
+  // js-yaml also counts scalars, and its attempts to read a key, as levels. Expansion enforces the exact limit.
   maxDepth: deepestNesting + 10,
 });
 

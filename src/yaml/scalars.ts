@@ -1,5 +1,6 @@
-// What an unquoted scalar means to helm and kubectl. Both read YAML with sigs.k8s.io/yaml, whose rules are neither
-// those of YAML 1.1 nor those of 1.2: `on` is true and `0755` is 493, but dates and `22:00` stay strings.
+// This file gives an unquoted scalar the value that helm and kubectl give it. Both read YAML with sigs.k8s.io/yaml,
+// whose rules are neither those of YAML 1.1 nor those of 1.2: `on` is true and `0755` is 493, but dates and `22:00`
+// stay strings.
 
 const words = new Map<string, boolean | number | null>(
   (
@@ -14,9 +15,9 @@ const words = new Map<string, boolean | number | null>(
   ).flatMap(([value, spellings]) => spellings.split(' ').map((spelling) => [spelling, value] as const)),
 );
 
-export type Scalar = string | number | boolean | null;
+export type YamlScalar = string | number | boolean | null;
 
-export function resolveScalar(text: string): Scalar {
+export function resolveScalar(text: string): YamlScalar {
   const word = words.get(text);
   if (word !== undefined) return word;
   if (!/^[-+.\d]/.test(text)) return text;
@@ -24,7 +25,7 @@ export function resolveScalar(text: string): Scalar {
   return Number.isFinite(number) ? number : text;
 }
 
-/** The exact value of a scalar that Go reads as an integer of 64 bits. */
+/** Returns the exact value of a scalar that Go reads as a 64-bit integer. */
 export function integerIn(text: string): bigint | undefined {
   // Go takes the sign of a binary number after its prefix too.
   const bare = text.replaceAll('_', '').replace(/^0b([-+])/, '$10b');
@@ -42,8 +43,8 @@ function floatIn(text: string): number | undefined {
   return /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i.test(bare) ? Number(bare) : undefined;
 }
 
-/** The JSON key that an unquoted YAML key becomes: `on` gives "true", `0x10` gives "16" and `1.30` gives "1.3". */
-export function keyOf(text: string, value: Scalar): string {
+/** Returns the JSON key for an unquoted YAML key: `on` gives "true", `0x10` gives "16" and `1.30` gives "1.3". */
+export function jsonKeyOf(text: string, value: YamlScalar): string {
   if (typeof value !== 'number') return String(value);
   return integerIn(text)?.toString() ?? floatKey(Math.fround(value));
 }

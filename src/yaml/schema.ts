@@ -1,6 +1,6 @@
-// The tags that js-yaml reads with. They give a tree that still has to be expanded; see expand.ts.
+// This file defines the tags that js-yaml reads with. The tree that they give still has to be expanded, by expand.ts.
 import { FAILSAFE_SCHEMA, type Schema, Type } from 'js-yaml';
-import { keyOf, resolveScalar, type Scalar } from './scalars.ts';
+import { jsonKeyOf, resolveScalar, type YamlScalar } from './scalars.ts';
 import { emptyItem } from './syntax.ts';
 
 /** An unquoted scalar that is not a string, with the text that it was written as. */
@@ -8,27 +8,27 @@ export class TypedScalar {
   /** js-yaml calls `toString` on a key only if the key has a tag of its own. */
   readonly [Symbol.toStringTag] = 'TypedScalar';
   readonly written: string;
-  readonly value: Scalar;
+  readonly value: YamlScalar;
 
-  constructor(written: string, value: Scalar) {
+  constructor(written: string, value: YamlScalar) {
     this.written = written;
     this.value = value;
   }
 
   toString(): string {
-    return keyOf(this.written, this.value);
+    return jsonKeyOf(this.written, this.value);
   }
 }
 
 /**
- * Starts the key that stands for `<<`. js-yaml is not left to merge, because it lets a mapping's own key always win,
+ * A key with this prefix stands for `<<`. Sluice merges by itself, because js-yaml lets a mapping's own key always win,
  * while in helm and kubectl a merge replaces the keys above it.
  */
 export const mergeKeyPrefix = '\uFDEF<<';
 
 const standard = (name: string): string => `tag:yaml.org,2002:${name}`;
 
-const typedTag = (name: string, fits: (value: Scalar) => boolean): Type =>
+const typedTag = (name: string, fits: (value: YamlScalar) => boolean): Type =>
   new Type(standard(name), {
     kind: 'scalar',
     resolve: (text: string | null) => fits(resolveScalar(text || '~')),
@@ -51,8 +51,8 @@ const explicit = [
   ),
 ];
 
-/** `resolve` gives the meaning of an unquoted scalar. */
-export function schemaWith(resolve: (text: string) => Scalar): Schema {
+/** Returns a schema in which `resolve` gives the value of each unquoted scalar. */
+export function schemaWith(resolve: (text: string) => YamlScalar): Schema {
   let merges = 0;
   const unquoted = new Type('unquoted', {
     kind: 'scalar',

@@ -1,5 +1,5 @@
-// The few places where the scanner of helm and kubectl departs from that of js-yaml. The text is rewritten before
-// js-yaml sees it, with Unicode noncharacters as marks, and each string that comes out is restored.
+// The scanner of helm and kubectl differs from js-yaml's in a few places. There the text is rewritten before js-yaml
+// sees it, with Unicode noncharacters as marks, and each string that comes out is restored.
 
 interface Difference {
   rewrite(text: string): string;
@@ -8,10 +8,12 @@ interface Difference {
   readonly onlyInYaml?: boolean;
 }
 
-/** Stands for the nothing after a dash. */
+/** This mark stands for a list item that is only a dash. */
 export const emptyItem = '\uFDD3';
 
-/** Whether the dash at `offset` ends a line of nothing but dashes, and the next line starts with one further left. */
+/**
+ * Returns whether the dash at `offset` ends a line of only dashes, and the next line starts with a dash further left.
+ */
 function endsInnerList(text: string, offset: number): boolean {
   const line = text.slice(text.lastIndexOf('\n', offset) + 1, offset);
   if (!/^[ -]* $/.test(line)) return false;
@@ -68,18 +70,21 @@ export function rewriteForJsYaml(written: string): Rewritten {
   return { text, restore: (each) => applied.reduceRight((result, { restore }) => restore(result), each) };
 }
 
-/** kubectl reads JSON values that simply follow one another, as jq prints them. No line moves. */
+/**
+ * kubectl reads JSON values that simply follow one another, as jq prints them. This separates them and keeps the line
+ * numbers.
+ */
 const separateJsonValues = (text: string): string =>
   /^\s*\{/.test(text) ? text.replaceAll(/(\}[ \t]*\n+)\{/g, '$1--- {') : text;
 
-export interface Part {
+export interface DocumentText {
   readonly text: string;
   readonly firstLine: number;
 }
 
 /** Cuts a text before each `---`, so that a mistake in one document leaves the others readable. */
-export function splitDocuments(written: string): Part[] {
-  const parts: Part[] = [];
+export function splitDocuments(written: string): DocumentText[] {
+  const parts: DocumentText[] = [];
   let firstLine = 1;
   let directives = '';
   const pieces = separateJsonValues(written.replaceAll(/\r\n?/g, '\n')).split(/\n(?=---(?:[\s#]|$))/);

@@ -1,7 +1,10 @@
 import { DEFAULT_SCHEMA, dump, Type } from 'js-yaml';
 import { resolveScalar } from './scalars.ts';
 
-/** js-yaml quotes a string that any type of its schema could read. This one adds what only helm and kubectl would. */
+/**
+ * js-yaml quotes a string that its schema would read as another type. This schema adds what only helm and kubectl would
+ * misread.
+ */
 const schema = DEFAULT_SCHEMA.extend({
   implicit: [new Type('unquoted', { kind: 'scalar', resolve: (text: string) => resolveScalar(text) !== text })],
 });

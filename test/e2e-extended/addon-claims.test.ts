@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { addonType } from '../../src/changes/addon/spec/schema.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
-import { systemClock } from '../../src/system/clock.ts';
+import { systemClock } from '../../src/system/time/clock.ts';
 import { addonWorkspace } from '../support/addon/addon.ts';
 import { serveDuringTest } from '../support/cli/replica.ts';
 import { resource } from '../support/cli/workspace.ts';

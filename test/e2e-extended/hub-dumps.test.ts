@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { changeKinds } from '../../src/changes/index.ts';
 import { formatVersion } from '../../src/store/format.ts';
-import { packageRoot } from '../../src/system/package.ts';
+import { packageRoot } from '../../src/system/process/package.ts';
 import { addonWorkspace, secret } from '../support/addon/addon.ts';
 import { resource } from '../support/cli/workspace.ts';
 import { cluster, fleetWorkspace, helm, kubectlJson } from '../support/sandbox/fleet.ts';

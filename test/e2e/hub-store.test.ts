@@ -10,10 +10,10 @@ import { digestOf } from '../../src/model/values/digest.ts';
 import { ApiCertificate } from '../../src/server/tls/api-certificate.ts';
 import { WebhookCertificate } from '../../src/server/tls/webhook-certificate.ts';
 import { startWebhook } from '../../src/server/webhook.ts';
-import { AlreadyDriven, MissingContent } from '../../src/store/contract.ts';
+import { LockHeld, MissingContent } from '../../src/store/contract.ts';
 import { formatVersion } from '../../src/store/format.ts';
-import { systemClock } from '../../src/system/clock.ts';
-import { splitContent } from '../../src/system/parts.ts';
+import { splitContent } from '../../src/system/files/content-parts.ts';
+import { systemClock } from '../../src/system/time/clock.ts';
 import { resource } from '../support/cli/workspace.ts';
 import { hubNamespace, startHub, stoppableAccess } from '../support/sandbox/hub.ts';
 import { storeContract, watching } from '../support/store/store-contract.ts';
@@ -128,7 +128,7 @@ describe('the lease', () => {
       try {
         return await store.lock('second');
       } catch (error) {
-        if (!(error instanceof AlreadyDriven)) throw error;
+        if (!(error instanceof LockHeld)) throw error;
       }
     }
   }

@@ -6,7 +6,7 @@ import { describeMesh } from '../../src/changes/mesh/operations/describe.ts';
 import { drive } from '../../src/operations/run/drive.ts';
 import { statusReportOf } from '../../src/operations/status/status.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
-import { systemClock } from '../../src/system/clock.ts';
+import { systemClock } from '../../src/system/time/clock.ts';
 import { apiGateway, app, injectedGateway, meshedCluster, migrationWorkspace, rev } from '../support/mesh/migration.ts';
 import { sandbox } from '../support/sandbox/fleet.ts';
 

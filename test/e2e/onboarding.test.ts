@@ -4,7 +4,7 @@ import { parseAllDocuments } from 'yaml';
 import { changeKinds } from '../../src/changes/index.ts';
 import { register } from '../../src/operations/clusters/register.ts';
 import { run } from '../../src/operations/run/run.ts';
-import { systemClock } from '../../src/system/clock.ts';
+import { systemClock } from '../../src/system/time/clock.ts';
 import { addonWorkspace, failingJob, secret, workload } from '../support/addon/addon.ts';
 import { resource } from '../support/cli/workspace.ts';
 import {

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { Kubeconfig } from '../../src/kube/auth/kubeconfig.ts';
 import { renderKubeconfig } from '../../src/sandbox/files.ts';
 import { formatVersion } from '../../src/store/format.ts';
-import { packageRoot } from '../../src/system/package.ts';
+import { packageRoot } from '../../src/system/process/package.ts';
 import { allKindsWorkspace, startFleet } from '../support/faults/all-kinds.ts';
 import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/end-state.ts';
 import { record, replayInFlight } from '../support/faults/in-flight.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { packageRoot } from '../../src/system/package.ts';
+import { packageRoot } from '../../src/system/process/package.ts';
 import { addonWorkspace, claim } from '../support/addon/addon.ts';
 import { sandbox } from '../support/sandbox/fleet.ts';
 

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { test } from 'vitest';
-import { packageRoot } from '../../src/system/package.ts';
+import { packageRoot } from '../../src/system/process/package.ts';
 import { copySource, expectWorkingInstall } from '../support/cli/package.ts';
 import { workspace } from '../support/cli/workspace.ts';
 

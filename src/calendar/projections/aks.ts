@@ -1,9 +1,9 @@
 import type { Finding } from '../../model/reporting/reason.ts';
-import type { Exclusion, Schedule } from '../schedule.ts';
+import type { Exclusion, MaintenanceSchedule } from '../schedule.ts';
 import { hour } from '../spans.ts';
-import type { Window } from '../window.ts';
+import type { RecurringWindow } from '../window.ts';
 import { dateOf, midnightOf, type Zone } from '../zone.ts';
-import { exclusionsAhead, fixedOffsetAt, Inexpressible, type Projection, warning } from './projection.ts';
+import { exclusionsAhead, fixedOffsetAt, Inexpressible, type Projection, projectionWarning } from './projection.ts';
 import { usesOnly, weekdaysOf } from './week.ts';
 
 type AksSchedule =
@@ -29,7 +29,7 @@ const weekIndexes: Record<number, string> = { 1: 'First', 2: 'Second', 3: 'Third
 
 const clockOf = (milliseconds: number): string => new Date(milliseconds).toISOString().slice(11, 16);
 
-export function toAks(schedule: Schedule, now: number): Projection<AksConfiguration> {
+export function toAks(schedule: MaintenanceSchedule, now: number): Projection<AksConfiguration> {
   const { zone, windows } = schedule;
   const [window] = windows;
   const next = schedule.nextOccurrence(now);
@@ -55,19 +55,19 @@ export function toAks(schedule: Schedule, now: number): Projection<AksConfigurat
   return { form: { maintenanceWindow }, validUntil, findings: [...findings, ...widened] };
 }
 
-function scheduleOf(window: Window): AksSchedule {
+function scheduleOf(window: RecurringWindow): AksSchedule {
   const interval = Number(window.rule.INTERVAL ?? 1);
   const schedule = window.rule.FREQ === 'MONTHLY' ? monthly(window, interval) : dailyOrWeekly(window, interval);
   if (schedule) return schedule;
   throw new Inexpressible('AKS repeats for good: every 1 to 7 days, or on one day every 1 to 4 weeks or 1 to 6 months');
 }
 
-function onlyDayOf(window: Window): string | undefined {
+function onlyDayOf(window: RecurringWindow): string | undefined {
   const [first = 0, ...others] = weekdaysOf(window);
   return others.length === 0 ? dayNames[first] : undefined;
 }
 
-function dailyOrWeekly(window: Window, interval: number): AksSchedule | undefined {
+function dailyOrWeekly(window: RecurringWindow, interval: number): AksSchedule | undefined {
   const { rule } = window;
   if (rule.FREQ === 'YEARLY' || !usesOnly(rule, 'INTERVAL', 'BYDAY')) return undefined;
   const [mostDays, mostWeeks] = rule.FREQ === 'DAILY' ? [7, 1] : [1, 4];
@@ -76,7 +76,7 @@ function dailyOrWeekly(window: Window, interval: number): AksSchedule | undefine
   return dayOfWeek && interval <= mostWeeks ? { weekly: { intervalWeeks: interval, dayOfWeek } } : undefined;
 }
 
-function monthly(window: Window, intervalMonths: number): AksSchedule | undefined {
+function monthly(window: RecurringWindow, intervalMonths: number): AksSchedule | undefined {
   const { rule, startDate } = window;
   if (intervalMonths > 6) return undefined;
   if (usesOnly(rule, 'INTERVAL', 'BYMONTHDAY')) {
@@ -96,5 +96,5 @@ function widenings({ name, scope, start, end }: Exclusion, zone: Zone): Finding[
   return [
     ...(startsDay(start) && startsDay(end) ? [] : [`AKS excludes whole days, so exclusion ${name} lasts longer.`]),
     ...(scope === 'All' ? [] : [`AKS has no scopes, so exclusion ${name} stops every upgrade.`]),
-  ].map((message) => warning('ExclusionWidened', message));
+  ].map((message) => projectionWarning('ExclusionWidened', message));
 }

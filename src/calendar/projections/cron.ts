@@ -1,17 +1,17 @@
 import type { Finding } from '../../model/reporting/reason.ts';
-import type { Schedule } from '../schedule.ts';
+import type { MaintenanceSchedule } from '../schedule.ts';
 import { day, hour, minute } from '../spans.ts';
-import type { Window } from '../window.ts';
+import type { RecurringWindow } from '../window.ts';
 import { dateOf } from '../zone.ts';
-import { Inexpressible, lostExclusions, type Projection, warning } from './projection.ts';
-import { hasBegun, usesOnly, weekdaysOf } from './week.ts';
+import { Inexpressible, lostExclusions, type Projection, projectionWarning } from './projection.ts';
+import { isPastStartDate, usesOnly, weekdaysOf } from './week.ts';
 
-/** A line for each window, which fires when it starts. */
-export function toCron(schedule: Schedule, now: number): Projection<{ schedules: string[] }> {
+/** Returns a cron line for each window, which fires when the window starts. */
+export function toCron(schedule: MaintenanceSchedule, now: number): Projection<{ schedules: string[] }> {
   const { zone, windows } = schedule;
   if (windows.length === 0) throw new Inexpressible('it has no window whose start could be a trigger');
   const lines = windows.map((window, index) => {
-    const days = hasBegun(window, schedule, now) && daysOf(window);
+    const days = isPastStartDate(window, schedule, now) && daysOf(window);
     if (!days) throw new Inexpressible(`cron cannot name the days of windows[${index}]`);
     return `CRON_TZ=${zone.name} ${(window.timeOfDay % hour) / minute} ${Math.floor(window.timeOfDay / hour)} ${days}`;
   });
@@ -25,8 +25,11 @@ export function toCron(schedule: Schedule, now: number): Projection<{ schedules:
   };
 }
 
-/** Cron fires on either of its two day fields where a rule asks for both, so only one can be used. */
-function daysOf(window: Window): string | undefined {
+/**
+ * Returns the three day fields. Cron fires when either day field matches, while a rule needs both, so only one can be
+ * used.
+ */
+function daysOf(window: RecurringWindow): string | undefined {
   const { FREQ, BYDAY, BYMONTHDAY, BYMONTH = '*' } = window.rule;
   const numbers = (list: string): string => list.replaceAll('+', '');
   if (usesOnly(window.rule, 'BYMONTH', 'BYMONTHDAY') && BYMONTHDAY) {
@@ -38,13 +41,13 @@ function daysOf(window: Window): string | undefined {
   return numbers(`* ${BYMONTH} ${days.length === 7 ? '*' : days}`);
 }
 
-function unusualStarts(window: Window, { zone }: Schedule, now: number): Finding[] {
+function unusualStarts(window: RecurringWindow, { zone }: MaintenanceSchedule, now: number): Finding[] {
   return window.occurrences({ start: now, end: now + 365 * day }).flatMap(({ start }) => {
     const wall = zone.wallTimeOf(start);
-    const { end: change } = zone.stretchAt(start);
+    const { end: change } = zone.offsetSpanAt(start);
     const isRepeated = change < Infinity && zone.wallTimeOf(change) <= wall;
     if (window.startsAt(wall) && !isRepeated) return [];
     const [fact, risk] = isRepeated ? ['repeat', 'fire twice'] : ['skip', 'miss it'];
-    return [warning('DaylightSaving', `The clocks ${fact} a start on ${dateOf(wall)}; cron may ${risk}.`)];
+    return [projectionWarning('DaylightSaving', `The clocks ${fact} a start on ${dateOf(wall)}; cron may ${risk}.`)];
   });
 }

@@ -1,10 +1,10 @@
 import type { ExclusionScope } from '../../model/resources/maintenance-policy.ts';
-import { formatRule, weekdays } from '../../model/values/recurrence.ts';
-import { gkeShortage, shortestWindow } from '../limits.ts';
-import type { Exclusion, Schedule } from '../schedule.ts';
+import { formatRecurrence, weekdays } from '../../model/values/recurrence.ts';
+import { gkeLowAvailability, shortestWindow } from '../limits.ts';
+import type { Exclusion, MaintenanceSchedule } from '../schedule.ts';
 import { day, lengthOf, type Span } from '../spans.ts';
 import { midnightOf } from '../zone.ts';
-import { exclusionsAhead, fixedOffsetAt, Inexpressible, type Projection, warning } from './projection.ts';
+import { exclusionsAhead, fixedOffsetAt, Inexpressible, type Projection, projectionWarning } from './projection.ts';
 import { isWeekly, seriesOf, usesOnly, week, weekOf } from './week.ts';
 
 interface TimeWindow {
@@ -20,7 +20,7 @@ export interface GkePolicy {
   };
 }
 
-/** A first occurrence, and a rule in UTC. */
+/** The first occurrence of GKE's window, with its rule in UTC. */
 interface Recurring extends Span {
   readonly recurrence: string;
 }
@@ -36,14 +36,14 @@ const timeWindowOf = ({ start, end }: Span): TimeWindow => ({
   endTime: new Date(end).toISOString().replace('.000', ''),
 });
 
-export function toGke(schedule: Schedule, now: number): Projection<GkePolicy> {
+export function toGke(schedule: MaintenanceSchedule, now: number): Projection<GkePolicy> {
   const next = schedule.nextOccurrence(now);
   const { offset, validUntil, findings } = fixedOffsetAt(schedule, next?.start ?? now);
   const recurring = schedule.windows.every((window) => isWeekly(window, schedule, now))
     ? weekly(schedule, offset, now)
     : asWritten(schedule, offset, next);
   if (recurring && lengthOf(recurring) < shortestWindow) throw new Inexpressible('its window lasts under 4 hours');
-  const shortage = gkeShortage(schedule.spec, now);
+  const shortage = gkeLowAvailability(schedule.spec, now);
   if (shortage?.severity === 'Blocker') throw new Inexpressible(shortage.message);
   const exclusions = withinLimits(exclusionsAhead(schedule, now)).map((each) => [
     each.name,
@@ -53,13 +53,13 @@ export function toGke(schedule: Schedule, now: number): Projection<GkePolicy> {
     ...(recurring && { recurringWindow: { window: timeWindowOf(recurring), recurrence: recurring.recurrence } }),
     ...(exclusions.length > 0 && { maintenanceExclusions: Object.fromEntries(exclusions) }),
   };
-  const warnings = shortage ? [warning('LowAvailability', `${shortage.message}.`)] : [];
+  const warnings = shortage ? [projectionWarning('LowAvailability', `${shortage.message}.`)] : [];
   return { form: { window }, validUntil, findings: [...findings, ...warnings] };
 }
 
 const oneWindowOnly = 'GKE has one window, with one time of day and one length';
 
-function weekly(schedule: Schedule, offset: number, now: number): Recurring | undefined {
+function weekly(schedule: MaintenanceSchedule, offset: number, now: number): Recurring | undefined {
   const [series, ...others] = seriesOf(weekOf(schedule, offset, now).open);
   if (others.length > 0) throw new Inexpressible(oneWindowOnly);
   if (!series) return undefined;
@@ -71,19 +71,23 @@ function weekly(schedule: Schedule, offset: number, now: number): Recurring | un
   return { start, end: start + duration, recurrence: days.length === 7 ? 'FREQ=DAILY' : `FREQ=WEEKLY;BYDAY=${days}` };
 }
 
-function asWritten({ windows: [window, ...others] }: Schedule, offset: number, next: Span | undefined): Recurring {
+function asWritten(
+  { windows: [window, ...others] }: MaintenanceSchedule,
+  offset: number,
+  next: Span | undefined,
+): Recurring {
   if (others.length > 0) throw new Inexpressible(oneWindowOnly);
   if (!window || !next) throw new Inexpressible('its window does not occur again');
   const { rule, timeOfDay } = window;
   if (rule.FREQ === 'YEARLY' || !usesOnly(rule, 'INTERVAL', 'BYDAY', 'BYSETPOS')) {
     throw new Inexpressible('GKE documents only daily, weekly and monthly rules, with INTERVAL, BYDAY and BYSETPOS');
   }
-  // Days and weeks that are counted from the first occurrence move along with it.
+  // A rule that only counts days or weeks from its first occurrence means the same in UTC. One that names days may not.
   const namesDays = rule.BYDAY !== undefined || rule.FREQ === 'MONTHLY';
   if (namesDays && midnightOf(timeOfDay - offset) !== 0) {
     throw new Inexpressible('GKE reads rules in UTC, where this window starts on another day than its rule names');
   }
-  return { ...next, recurrence: formatRule(rule) };
+  return { ...next, recurrence: formatRecurrence(rule) };
 }
 
 function withinLimits(exclusions: Exclusion[]): Exclusion[] {

@@ -1,10 +1,10 @@
 import { toTimestamp } from '../../model/resources/resource.ts';
-import type { Exclusion, Schedule } from '../schedule.ts';
+import type { Exclusion, MaintenanceSchedule } from '../schedule.ts';
 import { day, minute } from '../spans.ts';
-import { exclusionsAhead, fixedOffsetAt, Inexpressible, type Projection, warning } from './projection.ts';
+import { exclusionsAhead, fixedOffsetAt, Inexpressible, type Projection, projectionWarning } from './projection.ts';
 import { cronOf, seriesOf, weekOf } from './week.ts';
 
-export interface Budget {
+export interface KarpenterBudget {
   readonly nodes: string;
   readonly schedule?: string;
   readonly duration?: string;
@@ -13,11 +13,14 @@ export interface Budget {
 
 export const mostBudgets = 50;
 
-/** What a NodePool has if it sets none. Setting any budget takes it away. */
-export const defaultBudget: Budget = { nodes: '10%' };
+/** Karpenter's default budget. A NodePool that sets any budget loses it, so the projection repeats it. */
+export const defaultBudget: KarpenterBudget = { nodes: '10%' };
 
-/** Part of a NodePool's `disruption`. A budget restricts only while it is active, so these cover the closed times. */
-export function toKarpenter(schedule: Schedule, now: number): Projection<{ budgets: Budget[] }> {
+/**
+ * Returns part of a NodePool's `disruption`. A budget restricts only while it is active, so the budgets cover the
+ * closed times.
+ */
+export function toKarpenter(schedule: MaintenanceSchedule, now: number): Projection<{ budgets: KarpenterBudget[] }> {
   const { offset, validUntil = Infinity, findings } = fixedOffsetAt(schedule, now);
   const outsideWindows = seriesOf(weekOf(schedule, offset, now).closed).map(({ starts, duration }) =>
     blocking(cronOf(starts), duration),
@@ -36,13 +39,13 @@ export function toKarpenter(schedule: Schedule, now: number): Projection<{ budge
     findings: [
       ...findings,
       ...near.map(({ name, end }) =>
-        warning(
+        projectionWarning(
           'ExclusionRepeats',
           `Cron has no year: remove the budget for exclusion ${name} after ${toTimestamp(end)}.`,
         ),
       ),
       ...far.map((each) =>
-        warning(
+        projectionWarning(
           'ExclusionDeferred',
           `Cron has no year, so exclusion ${each.name} is left out until ${toTimestamp(expressibleFrom(each))}.`,
         ),
@@ -51,17 +54,20 @@ export function toKarpenter(schedule: Schedule, now: number): Projection<{ budge
   };
 }
 
-/** Any earlier, its budget would block the same days a year too soon. */
+/**
+ * Returns when an exclusion's budget can first be written. Any earlier, the budget would block the same days a year too
+ * soon.
+ */
 const expressibleFrom = ({ start, end }: Exclusion): number => Math.min(start, end - 364 * day);
 
-/** Karpenter upgrades a node by replacing it as drifted. */
-function budgetOf({ start, end, scope }: Exclusion): Budget {
+/** Karpenter upgrades a node by replacing it as drifted, so an exclusion of node upgrades blocks only that reason. */
+function budgetOf({ start, end, scope }: Exclusion): KarpenterBudget {
   const first = new Date(Math.floor(start / minute) * minute);
   const schedule = `${first.getUTCMinutes()} ${first.getUTCHours()} ${first.getUTCDate()} ${first.getUTCMonth() + 1} *`;
   return { ...blocking(schedule, end - first.getTime()), ...(scope !== 'All' && { reasons: ['Drifted'] }) };
 }
 
-function blocking(schedule: string, duration: number): Budget {
+function blocking(schedule: string, duration: number): KarpenterBudget {
   const minutes = Math.ceil(duration / minute);
   const hours = Math.floor(minutes / 60);
   return { nodes: '0', schedule, duration: `${hours ? `${hours}h` : ''}${minutes % 60 ? `${minutes % 60}m` : ''}` };

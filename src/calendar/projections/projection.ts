@@ -1,57 +1,58 @@
 import type { Code } from '../../model/reporting/codes.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
-import type { Exclusion, Schedule } from '../schedule.ts';
+import type { Exclusion, MaintenanceSchedule } from '../schedule.ts';
 import { hour } from '../spans.ts';
-import type { Stretch } from '../zone.ts';
+import type { OffsetSpan } from '../zone.ts';
 
-/** A policy in the terms of another system. */
+/** A MaintenancePolicy translated into the settings of another system. */
 export interface Projection<Form = unknown> {
-  /** Absent if a finding is a Blocker. */
+  /** The settings. They are absent if a finding is a Blocker. */
   readonly form?: Form;
-  /** When the form has to be made anew. */
+  /** When the settings have to be computed again. */
   readonly validUntil?: number;
-  /** All in which the form differs from the policy. */
+  /** Every way in which the settings differ from the policy. */
   readonly findings: readonly Finding[];
 }
 
-/** Thrown by a projection whose target has no form for the policy's windows. */
+/** A projection throws this if its target cannot express the policy's windows. */
 export class Inexpressible extends Error {}
 
-export const warning = (code: Code, message: string): Finding => ({ severity: 'Warning', code, message });
+export const projectionWarning = (code: Code, message: string): Finding => ({ severity: 'Warning', code, message });
 
-export const exclusionsAhead = ({ exclusions }: Schedule, now: number): Exclusion[] =>
+export const exclusionsAhead = ({ exclusions }: MaintenanceSchedule, now: number): Exclusion[] =>
   exclusions.filter(({ end }) => end > now);
 
-/** For a target that has no exclusions at all. */
-export const lostExclusions = (schedule: Schedule, now: number, consequence: string): Finding[] =>
+/** Returns a warning for each exclusion, for a target that has no exclusions. */
+export const lostExclusions = (schedule: MaintenanceSchedule, now: number, consequence: string): Finding[] =>
   exclusionsAhead(schedule, now)
     .filter(({ scope }) => scope === 'All')
-    .map(({ name }) => warning('ExclusionNotExpressed', `Exclusion ${name} is left out: ${consequence}.`));
+    .map(({ name }) => projectionWarning('ExclusionNotExpressed', `Exclusion ${name} is left out: ${consequence}.`));
 
-/** The offset that a form without a time zone is written for, and what to say about that. */
+/** The UTC offset to use for a target that has no time zones, with a warning if that offset will change. */
 export interface FixedOffset extends Pick<Projection, 'validUntil' | 'findings'> {
   readonly offset: number;
 }
 
-export function fixedOffsetAt(schedule: Schedule, time: number): FixedOffset {
+export function fixedOffsetAt(schedule: MaintenanceSchedule, time: number): FixedOffset {
   const { zone, windows } = schedule;
   if (windows.length === 0) return { offset: 0, findings: [] };
-  const present = zone.stretchAt(time);
-  const previous = present.start > -Infinity ? zone.stretchAt(present.start - 1) : undefined;
+  const present = zone.offsetSpanAt(time);
+  const previous = present.start > -Infinity ? zone.offsetSpanAt(present.start - 1) : undefined;
   const stretch = previous && time < handoverAfter(previous, schedule) ? previous : present;
   if (stretch.end === Infinity) return { offset: stretch.offset, findings: [] };
   const validUntil = handoverAfter(stretch, schedule);
   const message = `This form has no time zone, and ${zone.name} changes its offset: make it anew at ${toTimestamp(validUntil)}.`;
-  return { offset: stretch.offset, validUntil, findings: [warning('OffsetChanges', message)] };
+  return { offset: stretch.offset, validUntil, findings: [projectionWarning('OffsetChanges', message)] };
 }
 
 /**
- * When the form for the next offset takes over. A window that starts under the old offset runs to its end, and
- * where the clocks go back, so must its later twin in the new form, which would otherwise open it again.
+ * Returns when the settings for the next UTC offset may replace the present ones. A window that starts under the old
+ * offset first runs to its end. Where the clocks go back, the same window ends later under the new offset; the switch
+ * waits for that too, or the window would open again.
  */
-function handoverAfter({ end: change, offset }: Stretch, { zone, windows }: Schedule): number {
-  const lag = Math.max(0, offset - zone.stretchAt(change).offset);
+function handoverAfter({ end: change, offset }: OffsetSpan, { zone, windows }: MaintenanceSchedule): number {
+  const lag = Math.max(0, offset - zone.offsetSpanAt(change).offset);
   const nearby = { start: change - 2 * hour, end: change + 2 * hour };
   const ends = windows.flatMap((window) =>
     window

@@ -1,4 +1,4 @@
-import type { Schedule } from '../schedule.ts';
+import type { MaintenanceSchedule } from '../schedule.ts';
 import { fixedOffsetAt, lostExclusions, type Projection } from './projection.ts';
 import { cronOf, weekOf } from './week.ts';
 
@@ -8,8 +8,8 @@ export interface ActiveWindow {
   readonly to: string;
 }
 
-/** Part of a SveltosCluster's spec. A policy that never closes has no active window. */
-export function toSveltos(schedule: Schedule, now: number): Projection<{ activeWindow?: ActiveWindow }> {
+/** Returns part of a SveltosCluster's spec. A policy that never closes has no active window. */
+export function toSveltos(schedule: MaintenanceSchedule, now: number): Projection<{ activeWindow?: ActiveWindow }> {
   const { offset, validUntil, findings } = fixedOffsetAt(schedule, now);
   const { open, closed } = weekOf(schedule, offset, now);
   const [from = '', to = ''] = [open, closed].map((spans) => cronOf(spans.map(({ start }) => start)));

@@ -1,42 +1,42 @@
-import { type Rule, weekdays } from '../../model/values/recurrence.ts';
-import type { Schedule } from '../schedule.ts';
+import { type RecurrenceRule, weekdays } from '../../model/values/recurrence.ts';
+import type { MaintenanceSchedule } from '../schedule.ts';
 import { byStart, day, hour, lengthOf, merged, minute, type Span } from '../spans.ts';
-import type { Window } from '../window.ts';
+import type { RecurringWindow } from '../window.ts';
 import { dateOf } from '../zone.ts';
 import { Inexpressible } from './projection.ts';
 
 export const week = 7 * day;
 
-/** Whether a rule has no parts but these. An interval of 1 is as good as none. */
-export const usesOnly = (rule: Rule, ...allowed: (keyof Rule)[]): boolean =>
+/** Returns whether a rule has only the `allowed` parts. INTERVAL=1 is the default, and always allowed. */
+export const usesOnly = (rule: RecurrenceRule, ...allowed: (keyof RecurrenceRule)[]): boolean =>
   Object.entries(rule).every(
     ([name, value]) => ['FREQ', 'WKST', ...allowed].includes(name) || (name === 'INTERVAL' && Number(value) === 1),
   );
 
-/** The days that a daily or weekly window starts on, from 0 for Sunday, as cron counts. */
-export function weekdaysOf({ rule, startDate }: Window): number[] {
+/** Returns the days that a daily or weekly window starts on, from 0 for Sunday, as cron counts. */
+export function weekdaysOf({ rule, startDate }: RecurringWindow): number[] {
   if (rule.BYDAY) return [...new Set(rule.BYDAY.split(',').map(weekdayNumber))];
   return rule.FREQ === 'WEEKLY' && startDate ? [new Date(startDate).getUTCDay()] : [0, 1, 2, 3, 4, 5, 6];
 }
 
 const weekdayNumber = (name: string): number => (weekdays.findIndex((each) => name.endsWith(each)) + 1) % 7;
 
-export const hasBegun = ({ startDate }: Window, { zone }: Schedule, now: number): boolean =>
+export const isPastStartDate = ({ startDate }: RecurringWindow, { zone }: MaintenanceSchedule, now: number): boolean =>
   startDate === undefined || startDate <= dateOf(zone.wallTimeOf(now));
 
-export const isWeekly = (window: Window, schedule: Schedule, now: number): boolean =>
+export const isWeekly = (window: RecurringWindow, schedule: MaintenanceSchedule, now: number): boolean =>
   ['DAILY', 'WEEKLY'].includes(window.rule.FREQ ?? '') &&
   usesOnly(window.rule, 'BYDAY') &&
-  hasBegun(window, schedule, now);
+  isPastStartDate(window, schedule, now);
 
 /** When windows are open and closed, in milliseconds since Sunday 00:00 UTC. A span may run into the next week. */
 export interface Week {
   readonly open: readonly Span[];
-  /** Both are empty if it never closes. */
+  /** `open` and `closed` are both empty if the policy never closes. */
   readonly closed: readonly Span[];
 }
 
-export function weekOf(schedule: Schedule, offset: number, now: number): Week {
+export function weekOf(schedule: MaintenanceSchedule, offset: number, now: number): Week {
   const spans = schedule.windows.flatMap((window, index) => {
     if (!isWeekly(window, schedule, now)) {
       throw new Inexpressible(`windows[${index}] does not repeat alike every week, from now on and for good`);
@@ -53,7 +53,7 @@ export function weekOf(schedule: Schedule, offset: number, now: number): Week {
   return { open: threeWeeks.filter(startsThisWeek), closed: gaps.filter(startsThisWeek) };
 }
 
-/** Spans of a week that have one time of day and one length. */
+/** Spans of a week that share their time of day and their length. */
 export interface Series {
   readonly starts: readonly number[];
   readonly duration: number;
@@ -68,7 +68,7 @@ export function seriesOf(spans: readonly Span[]): Series[] {
   return [...series.values()];
 }
 
-/** The cron line that fires at exactly these times of the week. */
+/** Returns the cron line that fires at exactly these times of the week. Throws Inexpressible if there is none. */
 export function cronOf(times: readonly number[]): string {
   const field = (unit: number, range: number): number[] =>
     [...new Set(times.map((time) => Math.floor(time / unit) % range))].sort((a, b) => a - b);

@@ -1,7 +1,7 @@
 import { InvalidInput, messageOf, Refused, Unreachable } from '../../model/reporting/errors.ts';
 import { ApiClient, ApiFailure, type InputOf, type ResponseOf, type RouteKey } from '../../server/api/client.ts';
-import { isPrivateChannel } from '../../system/channel.ts';
-import { plainCause, readText } from '../../system/read-text.ts';
+import { plainCause, readText } from '../../system/files/read-text.ts';
+import { isSecureUrl } from '../../system/network/secure-url.ts';
 import type { Invocation } from '../invocation.ts';
 
 /**
@@ -18,7 +18,7 @@ function urlOf(server: string): URL {
     throw new InvalidInput(
       '--server must be an address such as https://sluice.example.com, without a login or a token',
     );
-  if (!isPrivateChannel(url)) throw new InvalidInput('a token is sent over plain HTTP only to this machine; use https');
+  if (!isSecureUrl(url)) throw new InvalidInput('a token is sent over plain HTTP only to this machine; use https');
   return url;
 }
 

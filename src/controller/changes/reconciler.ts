@@ -17,7 +17,7 @@ import { deliveryType } from '../../model/resources/delivery.ts';
 import { isWithdrawal, rolloutType } from '../../model/resources/rollout.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { earliest } from '../../model/values/duration.ts';
-import type { Clock } from '../../system/clock.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import { releaseEdit } from '../revisions/inputs/edits.ts';
 import { RolloutWriter } from '../revisions/rollout-writer.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';

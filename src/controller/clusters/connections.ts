@@ -10,20 +10,20 @@ export interface ConnectionOptions {
   readonly release?: (cluster: string) => Promise<void>;
   /** Returns whether a Delivery of the cluster is being reconciled. */
   isInUse(cluster: string): boolean;
-  doubt(cluster: string): void;
+  markUnconfirmed(cluster: string): void;
 }
 
 /**
  * Brings the connection to a cluster up to date, after its kubeconfig's Secret was written or its Cluster was deleted.
  */
 export async function reconcileConnection(name: string, options: ConnectionOptions): Promise<undefined> {
-  const { cache, signal, renewCredential, release, isInUse, doubt } = options;
+  const { cache, signal, renewCredential, release, isInUse, markUnconfirmed } = options;
   const known = cache.clusters.get(name);
   // An action that is under way runs to its end, which queues the cluster here again.
   if (!known) return isInUse(name) ? undefined : void (await release?.(name));
   const renewing = known.reachability === 'Reachable' ? renewCredential?.(known.member, signal) : undefined;
   // Whatever is wrong with the new credential, the probe will find it too, and is the one to report it.
   const identity = await renewing?.catch(() => undefined);
-  if (identity === undefined || identity !== known.resource.status?.identity) doubt(name);
+  if (identity === undefined || identity !== known.resource.status?.identity) markUnconfirmed(name);
   return undefined;
 }

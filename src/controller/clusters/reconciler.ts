@@ -6,7 +6,7 @@ import { type Cluster, type ClusterStatus, clusterType, type FleetMember } from 
 import { conditionsFor } from '../../model/resources/conditions.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { pauseOf } from '../../model/resources/switches.ts';
-import { backoff, type Clock } from '../../system/clock.ts';
+import { backoff, type Clock } from '../../system/time/clock.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 

@@ -14,7 +14,7 @@ import { parseDuration } from '../../model/values/duration.ts';
 import { kubeconfigOf, replaceCredential, requestToken } from '../../onboarding/credential.ts';
 import type { Onboarder, Onboarding } from '../../onboarding/onboarder.ts';
 import type { StoreEvent } from '../../store/contract.ts';
-import { backoff, type Clock } from '../../system/clock.ts';
+import { backoff, type Clock } from '../../system/time/clock.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 
@@ -26,7 +26,7 @@ export interface CredentialReconcilerOptions {
   readonly onboarder?: Onboarder;
   readonly signal: AbortSignal;
   /** Has the cluster probed again, because it has a new credential. */
-  doubt(cluster: string): void;
+  markUnconfirmed(cluster: string): void;
 }
 
 /**
@@ -176,7 +176,7 @@ export class CredentialReconciler {
     const action = isNew ? 'ClusterRegistered' : 'AccountUpdated';
     if (changed)
       await recorder.record({ action, object: `cluster/${cluster.name}`, reason: `As ${registration.account}.` });
-    if (isNew) this.#options.doubt(cluster.name);
+    if (isNew) this.#options.markUnconfirmed(cluster.name);
     return proposal.findings;
   }
 

@@ -7,7 +7,7 @@ import { because } from '../../model/reporting/reason.ts';
 import { type DeliveryStatus, deliveryType } from '../../model/resources/delivery.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { retryOnConflict } from '../../store/retry.ts';
-import type { Clock } from '../../system/clock.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import type { Continuation, DeliveryClient, Instructions } from '../../worker/assignment.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import { deliveryKey } from '../runtime/delivery-key.ts';
@@ -27,7 +27,7 @@ export interface DeliveryClientOptions {
   /** The keys of the Deliveries that wait for another change on their cluster. */
   readonly awaitingOthers: Set<string>;
   /** Has the cluster probed again, because a driver could not reach it. */
-  doubt(cluster: string): void;
+  markUnconfirmed(cluster: string): void;
 }
 
 /** Reads one Delivery from the cache and writes its status, for the reconciler and for its worker. */
@@ -69,7 +69,7 @@ export class CachedDeliveryClient implements DeliveryClient {
     } catch (error) {
       // The cluster's stage must not pass on the good health that is still stored.
       if (delivery.status?.work?.health === 'Healthy' && withPresentation.work?.health !== 'Healthy')
-        this.#view.doubt(this.#cluster);
+        this.#view.markUnconfirmed(this.#cluster);
       throw error;
     }
     if (retryFilter.isRepeat(this.#key, context.status, withPresentation)) return;
@@ -118,7 +118,7 @@ export class CachedDeliveryClient implements DeliveryClient {
     const isFirstLoss = isUnreachable && this.context()?.status.note?.reason !== 'ConnectionLost';
     const fault = error instanceof MissingPermission ? 'MissingPermission' : 'DriverError';
     const note = because(isUnreachable ? 'ConnectionLost' : fault, `${messageOf(error)}. Sluice keeps trying.`);
-    if (isUnreachable) this.#options.doubt(this.#cluster);
+    if (isUnreachable) this.#options.markUnconfirmed(this.#cluster);
     // An API server that is stopping or starting refuses requests in many ways.
     const restarter = changeRestartingApiServer(this.#options.cachedClient.cache, this.#cluster);
     const isExpected = restarter !== undefined && (isUnreachable || restarter !== this.#view.id);

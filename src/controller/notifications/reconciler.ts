@@ -16,8 +16,8 @@ import {
 import { NotificationFailed, type NotificationSender } from '../../notifications/sender.ts';
 import type { StoreEvent } from '../../store/contract.ts';
 import { retryOnConflict } from '../../store/retry.ts';
-import type { Clock } from '../../system/clock.ts';
-import { delay } from '../../system/delay.ts';
+import type { Clock } from '../../system/time/clock.ts';
+import { delay } from '../../system/time/delay.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import { WorkQueue } from '../runtime/work-queue.ts';
 

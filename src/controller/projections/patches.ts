@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Budget, defaultBudget, mostBudgets } from '../../calendar/projections/karpenter.ts';
+import { defaultBudget, type KarpenterBudget, mostBudgets } from '../../calendar/projections/karpenter.ts';
 import type { ActiveWindow } from '../../calendar/projections/sveltos.ts';
 import type { ApiResource, KubeObject } from '../../model/kubernetes/objects.ts';
 import { canonicalJson, sameJson } from '../../model/values/digest.ts';
@@ -7,7 +7,7 @@ import { canonicalJson, sameJson } from '../../model/values/digest.ts';
 export const nodePools: ApiResource = { apiVersion: 'karpenter.sh/v1', plural: 'nodepools' };
 export const sveltosClusters: ApiResource = { apiVersion: 'lib.projectsveltos.io/v1beta1', plural: 'sveltosclusters' };
 
-export type NodePool = KubeObject<{ disruption?: { budgets?: Budget[] } }>;
+export type NodePool = KubeObject<{ disruption?: { budgets?: KarpenterBudget[] } }>;
 export type SveltosCluster = KubeObject<{ activeWindow?: ActiveWindow; paused?: boolean }>;
 
 /**
@@ -46,11 +46,11 @@ function undoOf<Undo>({ metadata }: KubeObject, schema: z.ZodType<Undo>): Undo |
 }
 
 /** Returns a key that is equal for equal budgets. A program written in Go saves `20h` as `20h0m0s`. */
-const keyOf = ({ nodes, schedule, duration, reasons = [] }: Budget): string =>
+const keyOf = ({ nodes, schedule, duration, reasons = [] }: KarpenterBudget): string =>
   [nodes, schedule, duration?.replaceAll(/(?<=[hm])0[ms]/g, ''), ...reasons].join('|');
 
 /** Returns the patch that replaces the budgets that Sluice added before with `wanted`, and keeps all others. */
-export function nodePoolPatch(pool: NodePool, wanted: readonly Budget[]): ProjectionPatch | undefined {
+export function nodePoolPatch(pool: NodePool, wanted: readonly KarpenterBudget[]): ProjectionPatch | undefined {
   const present = pool.spec?.disruption?.budgets ?? [defaultBudget];
   const recorded = undoOf(pool, poolUndo)?.added ?? [];
   const others = [...present];

@@ -1,4 +1,4 @@
-import type { Budget } from '../../calendar/projections/karpenter.ts';
+import type { KarpenterBudget } from '../../calendar/projections/karpenter.ts';
 import type { ActiveWindow } from '../../calendar/projections/sveltos.ts';
 import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
 import type { Connections } from '../../kube/connections.ts';
@@ -57,7 +57,7 @@ export class ProjectionWriter {
     this.#options = options;
   }
 
-  setBudgets(wanted: readonly Budget[]): Promise<boolean> {
+  setBudgets(wanted: readonly KarpenterBudget[]): Promise<boolean> {
     return this.#attempt('NodePools', async () => {
       const { connections, signal } = this.#options;
       const { client } = await connections.of(this.#member);

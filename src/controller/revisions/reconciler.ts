@@ -7,7 +7,7 @@ import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Change, ChangeId } from '../../model/resources/change.ts';
 import { earliest } from '../../model/values/duration.ts';
 import { Conflict } from '../../store/contract.ts';
-import type { Clock } from '../../system/clock.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 import type { EditTimer } from './inputs/edit-timer.ts';

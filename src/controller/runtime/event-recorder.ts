@@ -1,7 +1,7 @@
 import type { AuditEvent } from '../../model/reporting/report.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { AuditLog } from '../../store/contract.ts';
-import type { Clock } from '../../system/clock.ts';
+import type { Clock } from '../../system/time/clock.ts';
 
 export type AuditEntry = Omit<AuditEvent, 'time' | 'actor'>;
 

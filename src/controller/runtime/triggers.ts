@@ -122,8 +122,8 @@ export class Triggers {
   }
 
   /** Stops counting the cluster's stored reachability, and has the cluster probed again. */
-  doubt(cluster: string): void {
-    this.#cache.clusters.doubt(cluster);
+  markUnconfirmed(cluster: string): void {
+    this.#cache.clusters.markUnconfirmed(cluster);
     this.#cache.reindex(cluster);
     this.#add('clusters', cluster);
   }

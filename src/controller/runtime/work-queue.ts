@@ -1,5 +1,5 @@
 import { Conflict } from '../../store/contract.ts';
-import { backoff, type Clock } from '../../system/clock.ts';
+import { backoff, type Clock } from '../../system/time/clock.ts';
 import type { Urgency } from './urgency.ts';
 
 export interface WorkQueueOptions {

@@ -283,7 +283,7 @@ export class ChangeView {
   }
 
   /** Stops counting the cluster's stored health, which is known to be out of date. */
-  doubt(cluster: string): void {
+  markUnconfirmed(cluster: string): void {
     if (!this.confirmed.delete(cluster)) return;
     this.reindex(cluster);
     this.environment.onChange(this, cluster);

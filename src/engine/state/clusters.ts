@@ -145,7 +145,7 @@ export class Clusters {
   /**
    * Stops counting the cluster's stored reachability until it is probed again. Call it when a request to it has failed.
    */
-  doubt(name: string): void {
+  markUnconfirmed(name: string): void {
     this.#probed.delete(name);
     this.set(name, this.get(name)?.resource);
   }

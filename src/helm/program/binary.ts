@@ -2,7 +2,7 @@ import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Refused } from '../../model/reporting/errors.ts';
 import { formatDuration } from '../../model/values/duration.ts';
-import { runTethered } from '../../system/tether.ts';
+import { runProgram } from '../../system/process/programs.ts';
 
 /** helm ran and reported a failure. */
 export class HelmError extends Error {
@@ -94,7 +94,7 @@ export class HelmBinary {
 
   async #run(args: readonly string[], options: Required<RunOptions>, signal: AbortSignal): Promise<string> {
     // On SIGTERM, helm marks the version that it was writing as failed.
-    const result = await runTethered(this.#program, args, { ...options, graceMs: 3000, signal });
+    const result = await runProgram(this.#program, args, { ...options, graceMs: 3000, signal });
     if (!result.failed) return result.stdout;
     if (result.code === 'ENOENT' || result.code === 'EACCES') {
       throw new Refused(`cannot run "${this.#program}"; install Helm 3 or 4 on PATH, or name it in SLUICE_HELM`);

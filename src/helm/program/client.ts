@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import type { KubeClient } from '../../kube/client/client.ts';
 import type { Catalog } from '../../kube/discovery/catalog.ts';
 import { Unreachable } from '../../model/reporting/errors.ts';
-import { type Bundle, writeBundle } from '../../system/bundle.ts';
-import { noticingStalls } from '../../system/deadline.ts';
+import { type FileSet, writeFileSet } from '../../system/files/file-set.ts';
+import { withStallTimer } from '../../system/time/deadline.ts';
 import { toYaml } from '../../yaml/index.ts';
 import { objectsAndHooksOf, parseManifest, type RenderedObject } from '../manifest.ts';
 import type { DeletionRules } from '../relay/deletion-guard.ts';
@@ -20,7 +20,7 @@ export interface Release extends ReleaseName {
 }
 
 export interface RenderInput extends Release {
-  readonly chart: Bundle;
+  readonly chart: FileSet;
   readonly values: object;
 }
 
@@ -150,7 +150,7 @@ export class HelmClient {
     // Hooks run before and after, and each has the timeout to itself.
     const run = { ...operation, maxIdleMs: 4 * timeoutMs + renderTimeoutMs };
     const startedAt = performance.now();
-    return noticingStalls((stalledMs) =>
+    return withStallTimer((stalledMs) =>
       runThroughRelay(this.#binary, run, withTimeout).catch((error) => {
         // helm's timeout runs on while this process is stalled, and the relay with it.
         const wasKeptWaiting = performance.now() - startedAt >= timeoutMs && stalledMs() > timeoutMs / 10;
@@ -168,7 +168,7 @@ async function writeChartFiles(
 ): Promise<string[]> {
   const folder = join(root, 'chart');
   // A stored chart is already what it should be, and its patterns could hide its own dependencies.
-  await writeBundle(new Map([...chart].filter(([path]) => path !== '.helmignore')), folder);
+  await writeFileSet(new Map([...chart].filter(([path]) => path !== '.helmignore')), folder);
   return [
     ...renderFlags(options),
     `--namespace=${namespace}`,

@@ -2,7 +2,7 @@ import type { KubeClient } from '../../kube/client/client.ts';
 import { readCatalog } from '../../kube/discovery/catalog.ts';
 import { Withheld } from '../../model/reporting/errors.ts';
 import { withheld } from '../../model/resources/secret.ts';
-import type { Scalar } from '../../model/secrets/secret-values.ts';
+import type { StringOrNumber } from '../../model/secrets/secret-values.ts';
 import { replaceSecretValues } from '../../model/secrets/withholding.ts';
 import { lookupsOf } from '../chart.ts';
 import { parseManifest } from '../manifest.ts';
@@ -10,8 +10,8 @@ import { HelmError } from './binary.ts';
 import { capabilityFlags, HelmClient, type RenderInput } from './client.ts';
 
 /** Returns a function that numbers secrets as they come, so that a diff shows whether one changes, and nothing of what it is. */
-export function createStandIns(): (secret: Scalar) => Scalar {
-  const numbers = new Map<Scalar, number>();
+export function createStandIns(): (secret: StringOrNumber) => StringOrNumber {
+  const numbers = new Map<StringOrNumber, number>();
   return (secret) => {
     const number = numbers.get(secret) ?? numbers.size + 1;
     numbers.set(secret, number);

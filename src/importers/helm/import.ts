@@ -9,7 +9,7 @@ import { suggest } from '../../model/reporting/wording.ts';
 import { sequenceType } from '../../model/resources/sequence.ts';
 import { openConnections } from '../../operations/runtime/connections.ts';
 import { type Runtime, readCache } from '../../operations/runtime/runtime.ts';
-import { splitContent } from '../../system/parts.ts';
+import { splitContent } from '../../system/files/content-parts.ts';
 import { toYaml } from '../../yaml/index.ts';
 import { adoptionsOf } from './decide/addons.ts';
 import { findReleases } from './releases.ts';

@@ -3,7 +3,7 @@ import { type HelmBinary, HelmError } from '../../helm/program/binary.ts';
 import { pullChart } from '../../helm/program/pull.ts';
 import type { ReleaseRecord } from '../../helm/storage/records.ts';
 import { digestOf } from '../../model/values/digest.ts';
-import { type Bundle, bundleArchive, encodeBundle } from '../../system/bundle.ts';
+import { encodeFileSet, type FileSet, readArchive } from '../../system/files/file-set.ts';
 import type { ChartOrigin } from './decide/addons.ts';
 
 /** Finds the charts of releases. A Helm release record does not name its repository, but holds most charts whole. */
@@ -13,7 +13,7 @@ export class ChartOrigins {
   readonly #binary: HelmBinary;
   readonly #repositories: readonly string[];
   readonly #signal: AbortSignal;
-  readonly #pulled = new Map<string, Promise<Bundle | string>>();
+  readonly #pulled = new Map<string, Promise<FileSet | string>>();
 
   constructor(binary: HelmBinary, repositories: readonly string[], signal: AbortSignal) {
     this.#binary = binary;
@@ -34,7 +34,7 @@ export class ChartOrigins {
       this.#pulled.set(key, pulling);
       const chart = await pulling;
       if (typeof chart !== 'string' && isMadeFrom(record, chart)) {
-        const bytes = encodeBundle(chart);
+        const bytes = encodeFileSet(chart);
         return { served: { repositoryURL, chartVersion }, stored: this.#keep(bytes), misses };
       }
       misses.push(
@@ -42,7 +42,7 @@ export class ChartOrigins {
       );
     }
     const chart = chartIn(record);
-    return { stored: chart && this.#keep(encodeBundle(chart)), misses };
+    return { stored: chart && this.#keep(encodeFileSet(chart)), misses };
   }
 
   #keep(bytes: Buffer): ChartOrigin {
@@ -50,9 +50,9 @@ export class ChartOrigins {
     return { content: digestOf(bytes) };
   }
 
-  async #pull(source: Parameters<typeof pullChart>[1]): Promise<Bundle | string> {
+  async #pull(source: Parameters<typeof pullChart>[1]): Promise<FileSet | string> {
     try {
-      return await bundleArchive(await pullChart(this.#binary, source, this.#signal));
+      return await readArchive(await pullChart(this.#binary, source, this.#signal));
     } catch (error) {
       if (error instanceof HelmError) return error.message.replace(" (try 'helm repo update')", '');
       throw error;

@@ -3,7 +3,7 @@ import { availableParallelism } from 'node:os';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { z } from 'zod';
 import { canonicalJson } from '../../model/values/digest.ts';
-import { runTethered } from '../../system/tether.ts';
+import { runProgram } from '../../system/process/programs.ts';
 import type { Access, ExecEntry } from './kubeconfig.ts';
 
 const execCredential = z.object({
@@ -80,7 +80,7 @@ export class ExecPlugins {
 
   async #run({ command, args, env, installHint }: ExecEntry, info: object): Promise<PluginCredential> {
     const own = Object.fromEntries((env ?? []).map(({ name, value }) => [name, value]));
-    const result = await runTethered(command, args ?? [], {
+    const result = await runProgram(command, args ?? [], {
       env: { ...this.#env, ...own, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
       timeoutMs: this.#timeoutMs,
       graceMs: 500,

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
 import { formatPath, suggest } from '../../model/reporting/wording.ts';
 import { isSopsFile, sopsAdvice } from '../../model/secrets/sops.ts';
-import { decodeText } from '../../system/text.ts';
+import { decodeText } from '../../system/files/decode-text.ts';
 import { parseYaml } from '../../yaml/index.ts';
 
 const text = z.string().nullish();

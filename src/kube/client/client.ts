@@ -4,7 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { Dispatcher } from 'undici';
 import type { KubeList, KubeObject } from '../../model/kubernetes/objects.ts';
 import { Unreachable } from '../../model/reporting/errors.ts';
-import { withDeadline } from '../../system/deadline.ts';
+import { withDeadline } from '../../system/time/deadline.ts';
 import { type ApiStatus, apiStatusOf, failedWebhookIn, invalidFieldsIn, jsonOf } from './faults.ts';
 import type { ApiRequest } from './repeated-writes.ts';
 import { Retrier, type RetryPolicy } from './retrier.ts';

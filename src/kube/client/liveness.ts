@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { withDeadline } from '../../system/deadline.ts';
+import { withDeadline } from '../../system/time/deadline.ts';
 import type { Transport } from './transport.ts';
 
 export interface Heartbeat {

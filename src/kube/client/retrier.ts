@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Unreachable } from '../../model/reporting/errors.ts';
 import { formatDuration } from '../../model/values/duration.ts';
-import { startTimeout, withDeadline } from '../../system/deadline.ts';
+import { startTimeout, withDeadline } from '../../system/time/deadline.ts';
 import { apiStatusOf, type FailedWebhook, failedWebhookIn, isServerFault, type Reply } from './faults.ts';
 import { defaultHeartbeat, type Heartbeat, watchLiveness } from './liveness.ts';
 import { type ApiRequest, replyToRepeatedWrite, withFixedName, withoutQuery } from './repeated-writes.ts';

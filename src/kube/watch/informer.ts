@@ -1,5 +1,5 @@
 import { type KubeObject, objectKey } from '../../model/kubernetes/objects.ts';
-import { backoff } from '../../system/clock.ts';
+import { backoff } from '../../system/time/clock.ts';
 import { ApiError, hasStatus, type KubeClient, type WatchEvent } from '../client/client.ts';
 import { needsManagedFields } from '../health/decide/status.ts';
 

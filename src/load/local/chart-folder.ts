@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import ignore from 'ignore';
 import type { FileTree } from '../../sources/source.ts';
-import { type Bundle, sizeGuard } from '../../system/bundle.ts';
-import { decodeText } from '../../system/text.ts';
+import { decodeText } from '../../system/files/decode-text.ts';
+import { type FileSet, sizeGuard } from '../../system/files/file-set.ts';
 import { namesIn } from '../files.ts';
 
 /** Reads all files below `root`, and follows symbolic links. `ignoreFile` is a file in `root` with .gitignore patterns. */
-export async function bundleFolder(tree: FileTree, root: string, ignoreFile?: string): Promise<Bundle> {
+export async function readChartFolder(tree: FileTree, root: string, ignoreFile?: string): Promise<FileSet> {
   const hasRules = ignoreFile !== undefined && (await namesIn(tree, root)).includes(ignoreFile);
   const rules = ignore({ ignorecase: false }).add(
     ['.git', hasRules ? decodeText(await tree.read(join(root, ignoreFile))) : ''].join('\n'),

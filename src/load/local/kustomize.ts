@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
 import type { FileTree } from '../../sources/source.ts';
-import { plainCause } from '../../system/read-text.ts';
+import { plainCause } from '../../system/files/read-text.ts';
 import { parseAllYaml } from '../../yaml/index.ts';
 import { displayPath, isFolder, namesIn, readTreeText } from '../files.ts';
 

@@ -7,11 +7,11 @@ import { isSopsText, sopsAdvice } from '../../model/secrets/sops.ts';
 import { canonicalJson, digestOf, generatedName } from '../../model/values/digest.ts';
 import { isMapping, type Mapping, mergeMappings } from '../../model/values/merge.ts';
 import type { FileTree, SourceFiles } from '../../sources/source.ts';
-import { bundleArchive, encodeBundle, maxBundleBytes } from '../../system/bundle.ts';
-import { plainCause, refuseLargerThan } from '../../system/read-text.ts';
+import { encodeFileSet, maxFileSetBytes, readArchive } from '../../system/files/file-set.ts';
+import { plainCause, refuseLargerThan } from '../../system/files/read-text.ts';
 import { type ParsedDocument, parseDocuments } from '../documents.ts';
 import { absolutePath, readTreeText } from '../files.ts';
-import { bundleFolder } from './chart-folder.ts';
+import { readChartFolder } from './chart-folder.ts';
 import { ConfigMaps } from './config-maps.ts';
 import { ManifestReader } from './manifests.ts';
 
@@ -51,7 +51,7 @@ export class LocalFileReader {
     return {
       report,
       mapping: (path, at) => tryPath(path, at, (absolute) => this.#mapping(absolute)),
-      bundle: (path, at, rules) => tryPath(path, at, (absolute) => this.#bundle(absolute, rules)),
+      storeFolder: (path, at, rules) => tryPath(path, at, (absolute) => this.#storeFolder(absolute, rules)),
       documents: (path, at) =>
         tryPath(path, at, (absolute) => this.#documents(absolute, absolutePath(this.#tree, folder))),
       keep: (value) => this.#keep(Buffer.from(canonicalJson(value))),
@@ -94,18 +94,21 @@ export class LocalFileReader {
     return reader;
   }
 
-  async #bundle(path: string, { mustHave, ignoreFile }: { mustHave: string; ignoreFile?: string }): Promise<string> {
+  async #storeFolder(
+    path: string,
+    { mustHave, ignoreFile }: { mustHave: string; ignoreFile?: string },
+  ): Promise<string> {
     const tree = this.#tree;
     const { type, size } = await tree.stat(path);
     // The marker is checked first, so that a wrong path such as / is not read to its end.
     const hasMarker = type === 'folder' ? await tree.stat(join(path, mustHave)).then(Boolean, () => false) : true;
     if (!hasMarker) throw new Error(`it has no ${mustHave}`);
-    refuseLargerThan(maxBundleBytes, size);
+    refuseLargerThan(maxFileSetBytes, size);
     if (type !== 'folder' && !/\.(tgz|tar\.gz)$/.test(path)) throw new Error('it must be a folder or a .tgz');
-    const bundle =
-      type === 'folder' ? await bundleFolder(tree, path, ignoreFile) : await bundleArchive(await tree.read(path));
-    if (!bundle.has(mustHave)) throw new Error(`it has no ${mustHave}`);
-    return this.#keep(encodeBundle(bundle));
+    const files =
+      type === 'folder' ? await readChartFolder(tree, path, ignoreFile) : await readArchive(await tree.read(path));
+    if (!files.has(mustHave)) throw new Error(`it has no ${mustHave}`);
+    return this.#keep(encodeFileSet(files));
   }
 }
 

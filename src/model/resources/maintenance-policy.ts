@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { suggest } from '../reporting/wording.ts';
 import { uniqueBy } from '../validation/unique.ts';
 import { durationUpTo } from '../values/duration.ts';
-import { needForAnchor, parseRule, recurrence } from '../values/recurrence.ts';
+import { parseRecurrence, recurrence, whyStartDateIsNeeded } from '../values/recurrence.ts';
 import { dnsLabel, type ResourceType, type Stored } from './resource.ts';
 
 export const defaultTimeZone = 'UTC';
@@ -54,7 +54,7 @@ const window = z
     startDate: date.optional().describe('The first day on which it may start. INTERVAL and COUNT count from here.'),
   })
   .superRefine(({ recurrence = windowDefaults.recurrence, startDate }, context) => {
-    const need = startDate === undefined && needForAnchor(parseRule(recurrence));
+    const need = startDate === undefined && whyStartDateIsNeeded(parseRecurrence(recurrence));
     if (need) context.addIssue({ code: 'custom', path: ['startDate'], message: `is required, since ${need}` });
   });
 export type WindowSpec = z.infer<typeof window>;

@@ -17,14 +17,15 @@ export const isInlineSecretName = (name: string): boolean => name.startsWith(pre
 export const inlineSecretNamesIn = (text: string): string[] => text.match(/sluice-inline\.[0-9a-f]{32}/g) ?? [];
 
 /**
- * Content that is put before the Secret is. Housekeeping removes the Secret only once this content has been swept,
- * which gives an `apply` in progress the same time to refer to the Secret as it has to refer to a chart.
+ * Returns the marker of an inline Secret, which is stored as content before the Secret is. Housekeeping removes the
+ * Secret only after the marker has been swept. So an `apply` in progress has as long to refer to the Secret as it has
+ * to refer to a chart.
  */
 export const markerOf = (name: string): Buffer => Buffer.from(name);
 
 const hashBytes = 16;
 
-/** By a fast digest of the text. A hub's webhook and API look at the same Addons again and again. */
+/** Caches names by a fast digest of the data, because a hub's webhook and API see the same Addons again and again. */
 const knownNames = new Map<string, string>();
 
 /** The name is shown to those who may not see the data, so the hash is one that makes guessing passwords slow. */
@@ -34,7 +35,10 @@ function nameFor(text: string): string {
   return name;
 }
 
-/** This hashes off the main thread, where the process that drives must go on renewing its Lease. */
+/**
+ * Checks that `name` is derived from `text`. The hash runs off the main thread, so that the leader goes on renewing its
+ * Lease.
+ */
 const isNamed = (text: string, name: string): Promise<boolean> =>
   new Promise((resolve, reject) =>
     scrypt(text, prefix, hashBytes, (error, hash) =>
@@ -42,7 +46,7 @@ const isNamed = (text: string, name: string): Promise<boolean> =>
     ),
   );
 
-/** Replaces each Secret in `value`, at any depth. Parts that hold no Secret keep their identity. */
+/** Replaces each Secret in `value`, at any depth. Parts that hold no Secret are not copied. */
 function mapSecrets(value: unknown, change: (secret: Mapping) => Mapping, isSecret = false): unknown {
   if (Array.isArray(value)) {
     const items = value.map((item) => mapSecrets(item, change, isSecret));
@@ -77,7 +81,7 @@ export class InlineSecretSplitter {
   readonly #secrets = new Map<string, Secret>();
   readonly #read: (digest: string) => Buffer | undefined;
 
-  /** Content for which `read` gives nothing is left as it is. */
+  /** `read` returns stored content by digest. Content that it does not have is left as it is. */
   constructor(read: (digest: string) => Buffer | undefined) {
     this.#read = read;
   }
@@ -107,7 +111,7 @@ export class InlineSecretSplitter {
       : { ...entry, stored: { ...stored, content: this.replace(stored.content, split) } };
   }
 
-  /** Undefined for content that is missing or is not JSON. Whoever delivers such content reports it. */
+  /** Returns undefined for content that is missing or is not JSON. The driver reports such content when it delivers. */
   readJson(digest: string): unknown {
     const text = this.#read(digest)?.toString();
     try {
@@ -134,7 +138,8 @@ export class InlineSecretSplitter {
     const { [lastAppliedAnnotation]: lastApplied, ...annotations } = Object(Object(secret.metadata).annotations);
     const isEmpty = (field: unknown): boolean => !field || canonicalJson(field) === '{}';
     if ([data, stringData, lastApplied].every(isEmpty)) return secret;
-    // With the Secret's name among them, two Secrets that hold the same password do not show that they do.
+    // The Secret's name is hashed with its data, so that the stored names do not reveal that two Secrets share a
+    // password.
     const fields = { name: Object(secret.metadata).name, data, stringData, lastApplied };
     const text = Buffer.from(canonicalJson(fields)).toString('base64');
     const name = nameFor(text);
@@ -147,7 +152,7 @@ export class InlineSecretSplitter {
 /** The secret store does not have the data of an inline Secret as it was stored. */
 export class MissingInlineSecret extends Error {}
 
-/** Puts the data back into the inline Secrets of `value`, exactly as it was written. Throws if any is not to be had. */
+/** Puts the data back into the inline Secrets of `value`, exactly as it was written. Throws MissingInlineSecret. */
 export async function joinInlineSecrets<Value>(
   value: Value,
   secrets: { get(name: string): Promise<Secret | undefined> },

@@ -26,10 +26,10 @@ const secretWord = anyOf(
   '(?<!\\b(topology|label|annotation|taint|selector|public|pub|cache|partition) ?)keys?\\d*\\b',
 );
 
-/** Whoever has such a URL can post to it. */
+/** A webhook's URL is a secret, because whoever has it can post to it. */
 const webhook = /(hooks?|slack api|receiver) ?(ur[il]s?|address)$|webhooks?$/;
 
-/** The key says where a secret is or how it is used, as `secretName` and `tokenTTL` do. */
+/** Matches a key that only says where a secret is or how it is used, as `secretName` and `tokenTTL` do. */
 const describesSecret =
   /^(existing|use existing)\b|pull secrets?$|\b(names?|namespaces?|refs?|paths?|files?|filename|dir|directory|type|kind|mode|method|provider|policy|class|algorithm|format|size|length|ttl|timeout|seconds|duration|interval|expiration|lifetime|port|host|ur[il]|endpoint|audience|enabled|create|labels|annotations)$/;
 
@@ -38,11 +38,11 @@ function namesSecret(key: string): boolean {
   return webhook.test(words) || (secretWord.test(words) && !describesSecret.test(words));
 }
 
-/** Whatever stands under such a key is secret, whatever its own key is. */
+/** Matches a key under which every value is secret, whatever its own key is. */
 const holdsSecrets =
   /secret|secure|credential|passw|headers$|\b(creds|tokens|keys|users|accounts)$|^(string data|basic auth)$/;
 
-/** Under these, `key` is the name of a label or of an entry in a Secret. */
+/** Matches a key under which `key` is the name of a label or of an entry in a Secret. */
 const selectsByKey =
   /\b(refs?|tolerations|taints?|match expressions|match fields|selector|items|requirements)$|^existing\b/;
 
@@ -54,18 +54,23 @@ function hasSecretKey(keys: readonly string[]): boolean {
   return nearest !== undefined && !describesSecret.test(nearest);
 }
 
-/** A setting inside a text: `password=x` in a URL or an argument, `password: x`, `password = x`, `--password x`. */
+/**
+ * Matches a setting inside a text: `password=x` in a URL or an argument, `password: x`, `password = x`, `--password x`.
+ */
 const setting =
   /(?<![\w.-])([\w.-]+)["']?(?:=|[ \t]+=[ \t]*|:[ \t]*)(?=\S)|^[ \t]*([\w.-]+)[ \t]+(?=\S)|(?<!\S)--([\w.-]+)[ \t]+(?=[^\s-])/gm;
 
-/** A login in a URL or in a MySQL address, an Authorization header, a private key, and a password's hash. */
+/** Matches a login in a URL or in a MySQL address, an Authorization header, a private key, and a password's hash. */
 const secretForms =
   /:\/\/[^\s/@]+@|:[^\s:@]+@\w+\(|\b(Bearer|Basic) \S{8}|PRIVATE KEY|\$(2[abxy]|[156]|apr1|argon2\w*)\$/;
 
 const uuid = /\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/i;
 const identifiesCode = /\b(digest|sha\d*|checksum|tag|image|version|commit|revision)$/;
 
-/** Words change between lower case, upper case and digits at few places. Generated keys do at nearly half of them. */
+/**
+ * Detects generated keys, which switch between lower case, upper case and digits at nearly every second character.
+ * Words seldom do.
+ */
 function looksRandom(text: string): boolean {
   const runs = text.replaceAll(/sha256:[0-9a-f]{64}/g, '').match(/[\w+/-]{16,}/g) ?? [];
   const changesIn = (run: string): number => run.match(/[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[a-zA-Z])/g)?.length ?? 0;
@@ -81,22 +86,22 @@ function hasSecretText(text: string, key: string): boolean {
   );
 }
 
-export type Scalar = string | number;
+export type StringOrNumber = string | number;
 
-/** `keys` are those that lead to the value, outermost first. */
-export function looksSecret(value: Scalar, keys: readonly string[]): boolean {
+/** Returns whether a value may be secret. `keys` lead to the value, outermost first. */
+export function looksSecret(value: StringOrNumber, keys: readonly string[]): boolean {
   const key = keys.at(-1) ?? '';
   if (typeof value === 'number') return namesSecret(key);
   return !/^(true|false)?$/.test(value) && (hasSecretKey(keys) || hasSecretText(value, key));
 }
 
 /**
- * Replaces each string and number in `value`. The last of its `keys` is the name that it goes by: for the `value` of an
- * environment variable that is the variable's name, and for an argument the flag before it.
+ * Replaces each string and number in `value` with what `change` returns. The last of `keys` is the value's name: for
+ * the `value` of an environment variable that is the variable's name, and for an argument it is the flag before it.
  */
 export function mapScalars(
   value: unknown,
-  change: (scalar: Scalar, keys: readonly string[]) => unknown,
+  change: (scalar: StringOrNumber, keys: readonly string[]) => unknown,
   keys: readonly string[] = [],
 ): unknown {
   if (typeof value === 'string' || typeof value === 'number') return change(value, keys);

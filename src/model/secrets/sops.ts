@@ -8,10 +8,10 @@ export const sopsAdvice = 'is encrypted with SOPS, and Sluice does not decrypt; 
 
 const ciphertext = /^ENC\[AES256_GCM,data:[^,]*,iv:[^,]+,tag:[^,]+,type:\w+\]\s*$/;
 
-/** Whether a text is a file that SOPS wrote. Each of its formats (YAML, JSON, dotenv, INI) has an encrypted `mac`. */
+/** Returns whether SOPS wrote this file. Each of its formats (YAML, JSON, dotenv, INI) has an encrypted `mac`. */
 export const isSopsFile = (text: string): boolean => /mac"? *[:=] *"?ENC\[AES256_GCM,/.test(text);
 
-/** Whether the value of a Secret's key is encrypted, as one value or as a whole file. */
+/** Returns whether the value of a Secret's key is encrypted, as one value or as a whole file. */
 export const isSopsText = (text: string): boolean => ciphertext.test(text) || isSopsFile(text);
 
 /**

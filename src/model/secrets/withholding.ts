@@ -2,22 +2,27 @@ import { mapStrings } from '../expressions/substitution.ts';
 import { withheld, withoutSecretData } from '../resources/secret.ts';
 import type { Mistake } from '../validation/schema-errors.ts';
 import { isMapping } from '../values/merge.ts';
-import { looksSecret, mapScalars, type Scalar } from './secret-values.ts';
+import { looksSecret, mapScalars, type StringOrNumber } from './secret-values.ts';
 
 /** Replaces each value in `values` that may be secret. */
-export const replaceSecretValues = <Values>(values: Values, standIn: (secret: Scalar) => Scalar): Values =>
-  mapScalars(values, (scalar, keys) => (looksSecret(scalar, keys) ? standIn(scalar) : scalar)) as Values;
+export const replaceSecretValues = <Values>(
+  values: Values,
+  standIn: (secret: StringOrNumber) => StringOrNumber,
+): Values => mapScalars(values, (scalar, keys) => (looksSecret(scalar, keys) ? standIn(scalar) : scalar)) as Values;
 
-/** The same for a manifest. What identifies the object stays, and so does a CRD, whose schema only names secrets. */
+/**
+ * Replaces each value in a manifest that may be secret. The metadata stays, and so does a whole CRD, whose schema only
+ * names secrets.
+ */
 export function replaceInManifest<Manifest extends Record<string, unknown>>(
   manifest: Manifest,
-  standIn: (secret: Scalar) => Scalar,
+  standIn: (secret: StringOrNumber) => StringOrNumber,
 ): Manifest {
   const { apiVersion, kind, metadata, storedData, ...body } = manifest;
   return kind === 'CustomResourceDefinition' ? manifest : { ...manifest, ...replaceSecretValues(body, standIn) };
 }
 
-/** The fields in which users write what they like: a chart's values, and the requests and Jobs of gates. */
+/** These fields hold free-form input: a chart's values, and the requests and Jobs of gates. */
 const freeFields = ['values', 'http', 'prometheus', 'job'];
 
 function withholdFreeFields(value: unknown, field: string): unknown {
@@ -28,10 +33,15 @@ function withholdFreeFields(value: unknown, field: string): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, withholdFreeFields(part, key)]));
 }
 
-/** A resource as the API shows it: without the data of any Secret in it, and without values that may be secret. */
+/**
+ * Returns a resource as the API shows it: without the data of any Secret in it, and without values that may be secret.
+ */
 export const withholdSecrets = (resource: unknown): unknown => withholdFreeFields(withoutSecretData(resource), '');
 
-/** Finds what `withholdSecrets` has left in a spec. Applied, it would take the place of the real value on every cluster. */
+/**
+ * Finds the placeholders that `withholdSecrets` has left in a spec. If applied, one would replace the real value on
+ * every cluster.
+ */
 export function withheldValuesIn(spec: unknown): Mistake[] {
   const mistakes: Mistake[] = [];
   const message = 'stands for a value that a server did not show; put the real value back, or refer to a Secret';

@@ -8,18 +8,21 @@ import { notifierType } from '../resources/notifier.ts';
 import type { Claim, FieldPath, Reference, Resource, ResourceType } from '../resources/resource.ts';
 import { type SequenceSpec, sequenceType, singleStage } from '../resources/sequence.ts';
 
-/** Something wrong between resources, laid at the door of one of them. */
+/** A problem between resources, which is reported on one of them. */
 export interface Inconsistency {
   readonly resource: Resource;
   readonly path: FieldPath;
   readonly message: string;
-  /** What is missing may be applied later. That stops no files, but a deletion may still not cause it. */
+  /**
+   * True if the missing resource may be applied later. That does not stop an `apply`, but it does stop a deletion that
+   * causes it.
+   */
   readonly mayFollow?: boolean;
 }
 
 export const titleOf = ({ kind, metadata }: Resource): string => `${kind}/${metadata.name}`;
 
-/** Resources that are to exist together, each valid by itself. */
+/** Resources that are to exist together. Each has already passed its own schema. */
 export class ResourceSet {
   readonly #byKind = new Map<string, Map<string, Resource>>();
   readonly #secretKeys: ReadonlyMap<string, readonly string[]>;
@@ -45,7 +48,7 @@ export class ResourceSet {
     return this.all(clusterType).map((cluster) => memberOf(cluster, this.get(fleetType, fleetNameOf(cluster))));
   }
 
-  /** What is wrong with a reference, if anything. */
+  /** Returns what is wrong with a reference, if anything. */
   dangling({ kind, name, key }: Reference): string | undefined {
     const named = kind === 'Secret' ? this.#secretKeys : (this.#byKind.get(kind) ?? new Map());
     if (!named.has(name))
@@ -64,7 +67,10 @@ export function inconsistencies(set: ResourceSet, changeTypes: readonly Resource
   );
 }
 
-/** Each by itself, so that one which a malformed resource breaks need not cost the others. */
+/**
+ * Returns the checks of one resource as separate functions, so that a caller can go on when a malformed resource makes
+ * one throw.
+ */
 export function checksOf(
   set: ResourceSet,
   type: ResourceType,
@@ -77,7 +83,11 @@ export function checksOf(
   const changeType = changeTypes.find((each) => each === type);
   const change = resource as Resource<ChangeSpec>;
   return changeType
-    ? [references, () => promotionProblems(change, sequenceOf(set, change)), () => rivalClaims(set, changeType, change)]
+    ? [
+        references,
+        () => promotionProblems(change, sequenceOf(set, change)),
+        () => conflictingClaims(set, changeType, change),
+      ]
     : [references];
 }
 
@@ -90,22 +100,29 @@ function danglingReferences(set: ResourceSet, type: ResourceType, resource: Reso
 
 export const isDeleted = ({ metadata }: Resource): boolean => 'deletionTimestamp' in metadata;
 
-/** Two changes that write one thing on one cluster would each undo the other. */
-function rivalClaims(set: ResourceSet, type: ResourceType<ChangeSpec>, change: Resource<ChangeSpec>): Inconsistency[] {
+/** Finds two changes that would write the same thing on one cluster, where each would undo the other. */
+function conflictingClaims(
+  set: ResourceSet,
+  type: ResourceType<ChangeSpec>,
+  change: Resource<ChangeSpec>,
+): Inconsistency[] {
   const claims = isDeleted(change) ? [] : (type.claims?.(change.spec) ?? []);
-  const rivals = claims.length > 0 ? set.all(type).filter((other) => other !== change && !isDeleted(other)) : [];
-  return rivals.flatMap((rival) => {
+  const others = claims.length > 0 ? set.all(type).filter((other) => other !== change && !isDeleted(other)) : [];
+  return others.flatMap((other) => {
     const shared = () =>
-      set.members().filter((member) => [change, rival].every(({ spec }) => selects(spec.clusterSelector, member)));
-    return clashes(claims, type.claims?.(rival.spec) ?? [], shared).map(({ what, path, cluster }) => ({
+      set.members().filter((member) => [change, other].every(({ spec }) => selects(spec.clusterSelector, member)));
+    return clashes(claims, type.claims?.(other.spec) ?? [], shared).map(({ what, path, cluster }) => ({
       resource: change,
       path: ['spec', ...path],
-      message: `${titleOf(rival)} has ${what} on ${cluster} too; merge the two, or give them selectors that do not overlap`,
+      message: `${titleOf(other)} has ${what} on ${cluster} too; merge the two, or give them selectors that do not overlap`,
     }));
   });
 }
 
-/** Each of `own` that is among `theirs`, with the first cluster where it is. Only placeholders make that depend on the cluster. */
+/**
+ * Returns each of `own` that is also among `theirs`, with the first shared cluster where they clash. Unless a claim has
+ * placeholders, one cluster is enough to check.
+ */
 function clashes(
   own: readonly Claim[],
   theirs: readonly Claim[],
@@ -127,7 +144,10 @@ function clashes(
 const sequenceOf = (set: ResourceSet, { spec }: Resource<ChangeSpec>): SequenceSpec | undefined =>
   spec.sequence === undefined ? singleStage : set.get(sequenceType, spec.sequence)?.spec;
 
-/** A cluster with a misspelt label would otherwise fall into the last stage, which is usually production. */
+/**
+ * Checks a cluster's labels against its Fleet's levels. A cluster with a misspelt label would otherwise fall into the
+ * last stage, which is usually production.
+ */
 export function levelProblems(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined): Inconsistency[] {
   const { labels } = memberOf(cluster, fleet);
   return (fleet?.spec?.levels ?? []).flatMap(({ label, values }) => {

@@ -13,7 +13,7 @@ export interface PrefixedType {
 
 type Changes = ReadonlyMap<ChangeId, Resource<ChangeSpec>>;
 
-const lastingChanges = (set: ResourceSet, kinds: readonly PrefixedType[]): Changes =>
+const undeletedChanges = (set: ResourceSet, kinds: readonly PrefixedType[]): Changes =>
   new Map(
     kinds.flatMap(({ prefix, type }) =>
       set.all(type).flatMap((change) => (isDeleted(change) ? [] : [[changeId(prefix, change), change] as const])),
@@ -24,13 +24,13 @@ function noSuchChange(id: ChangeId, changes: Changes): string {
   return `there is no ${id}; ${suggest(id, [...changes.keys()], 'add it to these files')}`;
 }
 
-/** Dependencies that do not exist, and waits that could never end. Each cycle is reported once. */
+/** Finds dependencies that do not exist, and cycles. Each cycle is reported once. */
 export function orderProblems(set: ResourceSet, kinds: readonly PrefixedType[]): Inconsistency[] {
-  const changes = lastingChanges(set, kinds);
+  const changes = undeletedChanges(set, kinds);
   const inReportedCycle = new Set<ChangeId>();
 
   return [...changes].flatMap(([id, resource]) => {
-    // Sveltos takes profiles one by one, in any order.
+    // Sveltos accepts profiles one by one, in any order, so a converted change may come before its dependency.
     const mayFollow = resource.metadata.annotations?.[convertedAnnotation] !== undefined;
     const problems = prerequisitesOf(id, resource.spec)
       .filter((each) => !changes.has(each.id))
@@ -45,9 +45,13 @@ export function orderProblems(set: ResourceSet, kinds: readonly PrefixedType[]):
   });
 }
 
-/** Waits that will last until something else is applied. */
-export function orderDoubts(set: ResourceSet, kinds: readonly PrefixedType[], given: ReadonlySet<Resource>): Finding[] {
-  const changes = lastingChanges(set, kinds);
+/** Warns of changes that will wait until something else is applied. */
+export function orderWarnings(
+  set: ResourceSet,
+  kinds: readonly PrefixedType[],
+  given: ReadonlySet<Resource>,
+): Finding[] {
+  const changes = undeletedChanges(set, kinds);
   const members = set.members();
   return [...changes].flatMap(([id, change]) =>
     prerequisitesOf(id, change.spec).flatMap(({ id: name, field }): Finding[] => {

@@ -4,6 +4,7 @@ import { formatPath, suggest } from '../reporting/wording.ts';
 import type { FieldPath } from '../resources/resource.ts';
 import { isMapping } from '../values/merge.ts';
 
+/** What is wrong with one field of an input. */
 export interface Mistake {
   readonly path: FieldPath;
   readonly message: string;
@@ -13,7 +14,7 @@ export const asProblem = ({ path, message }: Mistake): Problem => ({ field: form
 
 export type Checked<Value> = { value: Value; mistakes?: undefined } | { value?: undefined; mistakes: Mistake[] };
 
-/** How the value at a path was written, where that is known and may be shown. */
+/** Returns how the value at a path was written, if that is known and may be shown. */
 export type Spelling = (path: FieldPath) => string | undefined;
 
 /**
@@ -29,7 +30,7 @@ export function check<Value>(
   return checkAsGiven(schema, input, spelling);
 }
 
-/** For input in which a null means something. */
+/** Validates like `check`, but keeps nulls, for input in which a null means something. */
 export function checkAsGiven<Value>(
   schema: z.ZodType<Value>,
   input: unknown,

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 
-/** A refinement for lists whose items must differ in `field`, or in what `identify` gives. */
+/** Returns a refinement for lists whose items must differ in `field`, or in what `identify` returns. */
 export function uniqueBy<Item>(field: keyof Item & string, identify = (item: Item) => String(item[field])) {
   return (items: Item[], context: z.RefinementCtx): void => {
     const seen = new Set<string>();
@@ -14,7 +14,7 @@ export function uniqueBy<Item>(field: keyof Item & string, identify = (item: Ite
   };
 }
 
-/** A refinement for mappings that take one of several forms, each known by a field. */
+/** Returns a refinement for mappings that must have exactly one of `fields`. */
 export function exactlyOneOf<Field extends string>(...fields: Field[]) {
   return (given: Partial<Record<Field, unknown>>, context: z.RefinementCtx): void => {
     const [first, ...others] = fields.filter((field) => given[field] !== undefined);

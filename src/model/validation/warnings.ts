@@ -16,17 +16,17 @@ export interface TypedChange {
   readonly resource: Resource<ChangeSpec>;
 }
 
-/** What is allowed, but probably not meant. */
-export function doubts(set: ResourceSet, changes: readonly TypedChange[]): Finding[] {
+/** Warns of what is valid, but probably not meant. */
+export function warningsOf(set: ResourceSet, changes: readonly TypedChange[]): Finding[] {
   const members = set.members();
   return [
     ...sharedConnections(set),
-    ...changes.flatMap((change) => changeDoubts(change, members)),
-    ...changes.flatMap(({ resource }) => gateDoubts(resource, resource.spec.gates)),
-    ...set.all(sequenceType).flatMap((each) => each.spec.stages.flatMap(({ gates }) => gateDoubts(each, gates))),
+    ...changes.flatMap((change) => changeWarnings(change, members)),
+    ...changes.flatMap(({ resource }) => gateWarnings(resource, resource.spec.gates)),
+    ...set.all(sequenceType).flatMap((each) => each.spec.stages.flatMap(({ gates }) => gateWarnings(each, gates))),
     ...set.all(sequenceType).flatMap((sequence) => {
       const isFollowed = changes.some(({ resource }) => resource.spec.sequence === sequence.metadata.name);
-      return sequenceDoubts(sequence, members).filter(({ code }) => isFollowed || code === 'LabelCaseDiffers');
+      return sequenceWarnings(sequence, members).filter(({ code }) => isFollowed || code === 'LabelCaseDiffers');
     }),
   ];
 }
@@ -44,7 +44,7 @@ const namesOf = (members: readonly FleetMember[]): string =>
     members.length,
   );
 
-function gateDoubts(resource: Resource, gates: readonly Gate[] = []): Finding[] {
+function gateWarnings(resource: Resource, gates: readonly Gate[] = []): Finding[] {
   return gates.flatMap(({ name, prometheus }) => {
     const fallback = prometheus && constantFallbackIn(prometheus.query);
     const message = `The query of gate ${name} has "${fallback}", and so gives a value even when nothing is scraped. Tie it to its targets: (QUERY) and on () up{job="JOB"} == 1`;
@@ -71,7 +71,7 @@ function sharedConnections(set: ResourceSet): Finding[] {
   });
 }
 
-/** Operators have capitals too, and CEL is not compared. */
+/** Returns a selector with its keys and values in lower case. Operators keep their case, and CEL is left out. */
 const inLowerCase = ({ matchLabels = {}, matchExpressions = [] }: Selector): Selector => ({
   matchLabels: lowered(matchLabels),
   matchExpressions: matchExpressions.map(({ key, operator, values }) => ({
@@ -84,7 +84,7 @@ const inLowerCase = ({ matchLabels = {}, matchExpressions = [] }: Selector): Sel
 const lowered = (labels: Record<string, string>): Record<string, string> =>
   Object.fromEntries(Object.entries(labels).map(([key, value]) => [key.toLowerCase(), value.toLowerCase()]));
 
-function selectorDoubts(
+function selectorWarnings(
   resource: Resource,
   subject: string,
   selector: Selector,
@@ -113,7 +113,7 @@ function selectorDoubts(
   ];
 }
 
-function changeDoubts({ type, resource }: TypedChange, members: readonly FleetMember[]): Finding[] {
+function changeWarnings({ type, resource }: TypedChange, members: readonly FleetMember[]): Finding[] {
   const all = [
     { subject: 'Its clusterSelector', selector: resource.spec.clusterSelector },
     ...(type.selectors?.(resource.spec) ?? []),
@@ -123,11 +123,11 @@ function changeDoubts({ type, resource }: TypedChange, members: readonly FleetMe
     const none = selectsNone
       ? [warning('NoClusterSelected', resource, `${subject} matches no registered cluster.`)]
       : [];
-    return [...none, ...selectorDoubts(resource, subject, selector, members)];
+    return [...none, ...selectorWarnings(resource, subject, selector, members)];
   });
 }
 
-function sequenceDoubts(sequence: Resource<SequenceSpec>, members: readonly FleetMember[]): Finding[] {
+function sequenceWarnings(sequence: Resource<SequenceSpec>, members: readonly FleetMember[]): Finding[] {
   let remaining = members;
   return sequence.spec.stages.flatMap(({ name, selector = {}, allowEmpty }) => {
     const reaching = remaining;
@@ -135,7 +135,7 @@ function sequenceDoubts(sequence: Resource<SequenceSpec>, members: readonly Flee
     const blocks = !allowEmpty && remaining.length > 0 && remaining.length === reaching.length;
     const message = `Stage ${name} matches no registered cluster, and will block. Correct its selector or set allowEmpty.`;
     return [
-      ...selectorDoubts(sequence, `The selector of stage ${name}`, selector, reaching),
+      ...selectorWarnings(sequence, `The selector of stage ${name}`, selector, reaching),
       ...(blocks ? [warning('EmptyStage', sequence, message)] : []),
     ];
   });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** A count, or a share of a total that is known only later. */
+/** A count, or a percentage of a total that is known only later, like a Kubernetes IntOrString. */
 export type Amount = number | string;
 
 function amountFrom(least: 0 | 1) {

@@ -12,7 +12,7 @@ const isWeekday = (text: string): boolean => weekdays.some((day) => day === text
 const isDay = (text: string): boolean =>
   isWeekday(text) || (isWeekday(text.slice(-2)) && isSignedWithin(53)(text.slice(0, -2)));
 
-/** RFC 5545's `20271231` or `20271231T230000Z` in RFC 3339. */
+/** Converts RFC 5545's `20271231` or `20271231T230000Z` to RFC 3339. */
 export const expandUntil = (text: string): string =>
   text.replace(/^(\d{4})(\d\d)(\d\d)/, '$1-$2-$3').replace(/T(\d\d)(\d\d)(\d\d)Z$/, 'T$1:$2:$3Z');
 
@@ -38,8 +38,8 @@ const parts = {
   WKST: { accepts: isWeekday, wants: 'a day such as MO' },
 };
 
-/** The parts of an RFC 5545 rule. It chooses days; the time of day belongs to the window. */
-export type Rule = { readonly [Name in keyof typeof parts]?: string };
+/** The parts of an RFC 5545 recurrence rule. The rule chooses days; the time of day belongs to the window. */
+export type RecurrenceRule = { readonly [Name in keyof typeof parts]?: string };
 
 const pairsOf = (text: string): string[][] =>
   text
@@ -50,12 +50,12 @@ const pairsOf = (text: string): string[][] =>
     .filter(Boolean)
     .map((part) => part.split('='));
 
-/** The parts of a text that `recurrence` accepts. */
-export const parseRule = (text: string): Rule => Object.fromEntries(pairsOf(text));
+/** Parses a text that `recurrence` accepts. */
+export const parseRecurrence = (text: string): RecurrenceRule => Object.fromEntries(pairsOf(text));
 
-export const formatRule = (rule: Rule): string =>
+export const formatRecurrence = (rule: RecurrenceRule): string =>
   Object.keys(parts)
-    .flatMap((name) => rule[name as keyof Rule]?.replace(/^/, `${name}=`) ?? [])
+    .flatMap((name) => rule[name as keyof RecurrenceRule]?.replace(/^/, `${name}=`) ?? [])
     .join(';');
 
 function partProblem([name = '', value, ...rest]: string[]): string | undefined {
@@ -64,14 +64,14 @@ function partProblem([name = '', value, ...rest]: string[]): string | undefined 
     return `cannot have ${name}; set start, with a window for each time of day`;
   if (value === undefined || rest.length > 0) return 'must be an RFC 5545 rule, such as FREQ=WEEKLY;BYDAY=SA,SU';
   if (!Object.hasOwn(parts, name)) return `has an unknown part ${name}; ${suggest(name, Object.keys(parts))}`;
-  const { accepts, wants } = parts[name as keyof Rule];
+  const { accepts, wants } = parts[name as keyof RecurrenceRule];
   return accepts(value) ? undefined : `${name} must be ${wants}, not "${value}"`;
 }
 
-const choosesDays = (rule: Rule): boolean => Boolean(rule.BYDAY ?? rule.BYMONTHDAY ?? rule.BYYEARDAY);
+const choosesDays = (rule: RecurrenceRule): boolean => Boolean(rule.BYDAY ?? rule.BYMONTHDAY ?? rule.BYYEARDAY);
 
-/** What RFC 5545 forbids, and last the one rule that would have to be counted day by day from its start. */
-const conflicts: [(rule: Rule) => unknown, string][] = [
+/** RFC 5545 forbids these combinations, except the last, which would have to be counted day by day from its start. */
+const conflicts: [(rule: RecurrenceRule) => unknown, string][] = [
   [({ FREQ }) => !FREQ, 'needs FREQ, as in FREQ=DAILY'],
   [({ COUNT, UNTIL }) => COUNT && UNTIL, 'cannot have both COUNT and UNTIL'],
   [({ FREQ, BYWEEKNO }) => BYWEEKNO && FREQ !== 'YEARLY', 'BYWEEKNO needs FREQ=YEARLY'],
@@ -96,7 +96,7 @@ function ruleProblem(text: string): string | undefined {
   return (
     pairs.map(partProblem).find(Boolean) ??
     (repeated && `has ${repeated} twice`) ??
-    conflicts.find(([applies]) => applies(parseRule(text)))?.[1]
+    conflicts.find(([applies]) => applies(parseRecurrence(text)))?.[1]
   );
 }
 
@@ -108,8 +108,8 @@ export const recurrence = z
     if (message) context.addIssue({ code: 'custom', message, continue: false });
   });
 
-/** Why a rule's days depend on the date that it starts from, if they do. */
-export function needForAnchor(rule: Rule): string | undefined {
+/** Returns why a rule needs a `startDate`, or undefined if its days do not depend on one. */
+export function whyStartDateIsNeeded(rule: RecurrenceRule): string | undefined {
   if (rule.COUNT) return 'COUNT counts from it';
   if (Number(rule.INTERVAL ?? 1) > 1) return 'INTERVAL counts from it';
   return rule.FREQ === 'DAILY' || choosesDays(rule) ? undefined : 'the rule has no BYDAY or BYMONTHDAY to name a day';

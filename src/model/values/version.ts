@@ -1,9 +1,9 @@
-// Kubernetes versions as providers write them: 1.34, v1.34.3, 1.34.3-gke.1200, v1.34.3-eks-a1b2c3d.
+// This file reads Kubernetes versions as providers write them: 1.34, v1.34.3, 1.34.3-gke.1200, v1.34.3-eks-a1b2c3d.
 
 interface Parts {
   readonly minor: number;
   readonly patch?: number;
-  /** A build of the provider's that is in order, as GKE's are. A hash is in none. */
+  /** The provider's build number, such as GKE's. A hash, such as EKS's, has no order and is left out. */
   readonly build?: number;
   readonly isPrerelease: boolean;
 }
@@ -28,7 +28,9 @@ export const minorOf = (version: string): number => partsOf(version).minor;
 
 export const isPrerelease = (version: string): boolean => partsOf(version).isPrerelease;
 
-/** Negative if `a` is older. What either leaves out is not compared, so 1.34 equals each of its patches. */
+/**
+ * Returns a negative number if `a` is older. A part that either version lacks is not compared, so 1.34 equals 1.34.3.
+ */
 export function compareVersions(a: string, b: string): number {
   const [one, other] = [partsOf(a), partsOf(b)];
   if (one.minor !== other.minor || one.patch === undefined || other.patch === undefined) return one.minor - other.minor;

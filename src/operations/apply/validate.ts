@@ -1,4 +1,4 @@
-import { checkPolicies, type Verdict } from '../../calendar/validation.ts';
+import { checkPolicies, type PolicyCheck } from '../../calendar/validation.ts';
 import { addonType } from '../../changes/addon/spec/schema.ts';
 import type { LoadedBundle, LoadedResource } from '../../load/bundle.ts';
 import { userTypes } from '../../load/user-types.ts';
@@ -16,9 +16,9 @@ import {
   ResourceSet,
   titleOf,
 } from '../../model/validation/consistency.ts';
-import { orderDoubts, orderProblems } from '../../model/validation/order-checks.ts';
+import { orderProblems, orderWarnings } from '../../model/validation/order-checks.ts';
 import { asProblem } from '../../model/validation/schema-errors.ts';
-import { doubts, type TypedChange } from '../../model/validation/warnings.ts';
+import { type TypedChange, warningsOf } from '../../model/validation/warnings.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { keepStoredInlineSecrets, splitInlineSecrets } from './inline-secrets.ts';
 
@@ -116,8 +116,8 @@ export async function validateBundle(
     findings: [
       ...bundle.findings,
       ...policies.warnings,
-      ...doubts(set, changes),
-      ...orderDoubts(set, runtime.kinds, new Set(changes.map(({ resource }) => resource))),
+      ...warningsOf(set, changes),
+      ...orderWarnings(set, runtime.kinds, new Set(changes.map(({ resource }) => resource))),
     ],
   };
 }
@@ -137,7 +137,7 @@ function switchProblems(bundle: LoadedBundle, existing: ExistingResources, set: 
  * Checks the maintenance policies without the invalid resources, so that one run reports the problems of the others
  * too.
  */
-function checkValidPolicies({ clock }: Runtime, kept: readonly Stored[], { resources }: LoadedBundle): Verdict {
+function checkValidPolicies({ clock }: Runtime, kept: readonly Stored[], { resources }: LoadedBundle): PolicyCheck {
   const requested = new Set(resources.filter(({ valid }) => valid).map(({ resource }) => resource));
   const replaced = new Set(resources.map(({ resource }) => titleOf(resource)));
   const set = new ResourceSet([...kept.filter((each) => !replaced.has(titleOf(each))), ...requested], new Map());

@@ -11,7 +11,7 @@ import { asProblem, check } from '../../model/validation/schema-errors.ts';
 import { digestOf } from '../../model/values/digest.ts';
 import { labels } from '../../model/values/labels.ts';
 import { refuseNewerFormat } from '../../store/format.ts';
-import { unpack } from '../../system/parts.ts';
+import { decompressContent } from '../../system/files/content-parts.ts';
 import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
 import { storedTypes } from '../runtime/stored-types.ts';
 
@@ -75,7 +75,7 @@ export async function openDump(file: string, text: string, kinds: readonly Chang
   const problems = value.resources.flatMap((resource) => resourceProblems(resource, types));
   const content = new Map<string, Buffer>();
   for (const [digest, base64] of Object.entries(value.content)) {
-    await unpack(Buffer.from(base64, 'base64'), digest).then(
+    await decompressContent(Buffer.from(base64, 'base64'), digest).then(
       (bytes) => content.set(digest, bytes),
       (error) => problems.push({ message: messageOf(error) }),
     );

@@ -3,7 +3,7 @@ import { type Stored, toTimestamp } from '../../model/resources/resource.ts';
 import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
 import { contentIfAny } from '../../store/content.ts';
 import { formatVersion } from '../../store/format.ts';
-import { pack } from '../../system/parts.ts';
+import { compressContent } from '../../system/files/content-parts.ts';
 import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
 import { digestsInUse } from '../run/content-in-use.ts';
 import { refuseHalfRestored } from '../run/drive.ts';
@@ -31,7 +31,8 @@ export async function exportState(
   const splitter = new InlineSecretSplitter((digest) => stored.get(digest));
   const resources = withoutInlineSecrets(kinds, lists.flat(), splitter);
   const content: Dump['content'] = {};
-  for (const [digest, bytes] of splitter.inPlaceOf(stored)) content[digest] = (await pack(bytes)).toString('base64');
+  for (const [digest, bytes] of splitter.inPlaceOf(stored))
+    content[digest] = (await compressContent(bytes)).toString('base64');
   const secrets = new Map<string, Dump['secrets'][number]>();
   for (const { name, data } of splitter.secrets) secrets.set(name, withSecrets ? { name, data } : { name });
   for (const { name } of await store.secrets.list()) {

@@ -11,7 +11,7 @@ import { deregisterAnnotation } from '../../model/resources/switches.ts';
 import { removeAccount } from '../../onboarding/account.ts';
 import { defaultRef, storeCredential } from '../../onboarding/credential.ts';
 import { retryOnConflict } from '../../store/retry.ts';
-import { delay } from '../../system/delay.ts';
+import { delay } from '../../system/time/delay.ts';
 import type { DriveRequest } from '../run/drive.ts';
 import { serve } from '../run/serve.ts';
 import { openConnections } from '../runtime/connections.ts';

@@ -8,7 +8,7 @@ import { HelmBinary } from '../../helm/program/binary.ts';
 import { type ExecEntry, Kubeconfig } from '../../kube/auth/kubeconfig.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { counted } from '../../model/reporting/wording.ts';
-import { supportedNode } from '../../system/package.ts';
+import { supportedNode } from '../../system/process/package.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { type Diagnosis, passedCheck } from './diagnosis.ts';
 

@@ -7,7 +7,7 @@ import type { Finding } from '../../model/reporting/reason.ts';
 import { warning } from '../../model/reporting/reason.ts';
 import { newResource, type Resource } from '../../model/resources/resource.ts';
 import { titleOf } from '../../model/validation/consistency.ts';
-import { splitContent } from '../../system/parts.ts';
+import { splitContent } from '../../system/files/content-parts.ts';
 import { inlineSecretProblems } from '../apply/inline-secrets.ts';
 
 export interface RenderRequest {

@@ -1,7 +1,7 @@
 import { Cache } from '../../engine/cache/cache.ts';
 import { Forecast } from '../../engine/forecast/forecast.ts';
-import { delay } from '../../system/delay.ts';
-import { inSlices } from '../../system/slices.ts';
+import { delay } from '../../system/time/delay.ts';
+import { inSlices } from '../../system/time/slices.ts';
 import type { LiveStore } from '../runtime/live-store.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { assumptionsOf } from './forecast.ts';

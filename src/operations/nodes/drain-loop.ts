@@ -5,8 +5,8 @@ import { planDrain } from '../../nodes/drain/decide/plan.ts';
 import type { DrainingNode, DrainMemory, DrainOptions, DrainPlan, Eviction } from '../../nodes/drain/decide/types.ts';
 import { evict, withRefusal } from '../../nodes/drain/evict.ts';
 import { watchSnapshot } from '../../nodes/read-snapshot.ts';
-import { backoff } from '../../system/clock.ts';
-import { delay } from '../../system/delay.ts';
+import { backoff } from '../../system/time/clock.ts';
+import { delay } from '../../system/time/delay.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
 export interface DrainLoopOptions {

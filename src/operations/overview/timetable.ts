@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Schedule } from '../../calendar/schedule.ts';
+import { MaintenanceSchedule } from '../../calendar/schedule.ts';
 import { day, type Span } from '../../calendar/spans.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import { hasReached } from '../../engine/state/delivery-facts.ts';
@@ -75,7 +75,7 @@ function calendarsOf(cache: Cache, clusters: readonly string[], range: Span): Ti
   return [...counts].sort().flatMap(([name = '', count]) => {
     const spec = cache.get(maintenancePolicyType, name)?.spec;
     if (!spec) return [];
-    const schedule = new Schedule(spec);
+    const schedule = new MaintenanceSchedule(spec);
     const exclusions = schedule.exclusions.filter(({ start, end }) => start < range.end && end > range.start);
     return {
       name,

@@ -7,8 +7,8 @@ import { pauseType } from '../../model/resources/pause.ts';
 import { NotificationSender } from '../../notifications/sender.ts';
 import { Onboarder } from '../../onboarding/onboarder.ts';
 import { withPermissionChecks } from '../../onboarding/permission-checks.ts';
-import type { DriverLock } from '../../store/contract.ts';
-import { keepHeapTight } from '../../system/heap.ts';
+import type { LeaderLock } from '../../store/contract.ts';
+import { limitHeapGrowth } from '../../system/process/heap.ts';
 import { openDrivers } from '../runtime/drivers.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { runHousekeeping } from './housekeeping.ts';
@@ -32,12 +32,12 @@ class LockLost extends Error {}
 /** The name of the Pause that exists while a restore is incomplete. */
 export const restoringName = 'restoring';
 
-export const takeLock = ({ store, actor, signal }: Runtime): Promise<DriverLock> =>
+export const takeLock = ({ store, actor, signal }: Runtime): Promise<LeaderLock> =>
   store.lock(`process ${process.pid} of ${actor} on ${hostname()}`, signal);
 
 /**
  * Takes the lock, and runs a controller until `whileDriving` returns. `whileDriving` must return when `ending` aborts,
- * which happens when the runtime's signal aborts or the lock is lost. Throws AlreadyDriven or LockLost.
+ * which happens when the runtime's signal aborts or the lock is lost. Throws LockHeld or LockLost.
  */
 export async function drive<Result>(
   runtime: Runtime,
@@ -45,7 +45,7 @@ export async function drive<Result>(
   whileDriving: (controller: Controller, ending: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   const { signal } = runtime;
-  keepHeapTight();
+  limitHeapGrowth();
   const lock = await takeLock(runtime);
   const { controller, disconnect } = createController(runtime, request);
   const ending = new AbortController();

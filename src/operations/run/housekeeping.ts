@@ -4,7 +4,7 @@ import { rolloutType } from '../../model/resources/rollout.ts';
 import { isInlineSecretName, markerOf } from '../../model/secrets/inline-secret.ts';
 import { digestOf } from '../../model/values/digest.ts';
 import { contentIfAny } from '../../store/content.ts';
-import { delay } from '../../system/delay.ts';
+import { delay } from '../../system/time/delay.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { digestsInUse } from './content-in-use.ts';
 

@@ -1,7 +1,7 @@
 import type { Controller } from '../../controller/controller.ts';
 import type { Outlook } from '../../engine/status/outlook.ts';
 import type { StatusReport } from '../../model/reporting/report.ts';
-import type { Clock } from '../../system/clock.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { statusReportOf } from '../status/status.ts';
 import { type DriveRequest, drive } from './drive.ts';

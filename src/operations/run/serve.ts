@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { AlreadyDriven } from '../../store/contract.ts';
-import { backoff } from '../../system/clock.ts';
-import { delay } from '../../system/delay.ts';
+import { LockHeld } from '../../store/contract.ts';
+import { backoff } from '../../system/time/clock.ts';
+import { delay } from '../../system/time/delay.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { type DriveRequest, drive } from './drive.ts';
 
@@ -34,7 +34,7 @@ export async function serve(runtime: Runtime, request: ServeRequest): Promise<vo
       });
     } catch (error) {
       if (signal.aborted) return;
-      failures = error instanceof AlreadyDriven ? 0 : failures + 1;
+      failures = error instanceof LockHeld ? 0 : failures + 1;
       if (failures > 0) request.onError('driving', error);
       request.onRole('standby');
       await delay(clock, failures > 0 ? backoff(failures) : standbyMs, signal);

@@ -1,5 +1,5 @@
 import { DryRunStore } from '../../store/dry-run.ts';
-import type { Clock } from '../../system/clock.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import { LiveStore } from './live-store.ts';
 import type { Runtime } from './runtime.ts';
 

@@ -3,7 +3,7 @@ import { Cache, coreTypes } from '../../engine/cache/cache.ts';
 import type { Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
 import type { Labels } from '../../model/values/labels.ts';
 import { Conflict, type Store } from '../../store/contract.ts';
-import { inSlices } from '../../system/slices.ts';
+import { inSlices } from '../../system/time/slices.ts';
 import type { Runtime } from './runtime.ts';
 
 /**

@@ -11,7 +11,7 @@ import type { ChangeId } from '../../model/resources/change.ts';
 import { deliveryType } from '../../model/resources/delivery.ts';
 import type { Labels } from '../../model/values/labels.ts';
 import type { Store } from '../../store/contract.ts';
-import type { Clock } from '../../system/clock.ts';
+import type { Clock } from '../../system/time/clock.ts';
 
 /** The caller of an operation, and everything that the operation may use. */
 export interface Runtime {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Calendar } from '../../calendar/calendar.ts';
-import { project, type Target } from '../../calendar/projections/index.ts';
+import { type ProjectionTarget, project } from '../../calendar/projections/index.ts';
 import { horizonOf } from '../../calendar/schedule.ts';
 import { take } from '../../calendar/spans.ts';
 import { Zone } from '../../calendar/zone.ts';
@@ -49,7 +49,11 @@ export async function listOpenings(runtime: Runtime, request: WindowsRequest, co
   return { timeZone: spec.timeZone ?? defaultTimeZone, items };
 }
 
-export async function projectPolicy(runtime: Runtime, request: WindowsRequest, to: Target): Promise<ProjectionReport> {
+export async function projectPolicy(
+  runtime: Runtime,
+  request: WindowsRequest,
+  to: ProjectionTarget,
+): Promise<ProjectionReport> {
   const { spec, from } = await resolve(runtime, request);
   const { form, validUntil, findings } = project(spec, to, from);
   return {

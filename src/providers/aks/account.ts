@@ -3,8 +3,8 @@ import { ContainerServiceClient, type ErrorDetail } from '@azure/arm-containerse
 import { DefaultAzureCredential, type TokenCredential } from '@azure/identity';
 import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
-import { withDeadline } from '../../system/deadline.ts';
-import { trustingIntermediates } from '../../system/tls.ts';
+import { trustingIntermediates } from '../../system/network/tls.ts';
+import { withDeadline } from '../../system/time/deadline.ts';
 import { cloudMessage, oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
 import { createTokenSource } from '../cloud/tokens.ts';
 import { ProviderBusy, ProviderDenied, type ProviderProblem, ProviderRejected } from '../contract/operations.ts';

@@ -5,7 +5,7 @@ import type { MaintenancePolicySpec } from '../../model/resources/maintenance-po
 import type { AksSpec } from '../../model/resources/provider.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { isOlder } from '../../model/values/version.ts';
-import { decodeText } from '../../system/text.ts';
+import { decodeText } from '../../system/files/decode-text.ts';
 import { collectPages, requirePlainNames } from '../cloud/clients.ts';
 import { requireCloneOf } from '../cloud/pools.ts';
 import { ProviderBusy, poolGone, providerRefusal, type WriteOptions } from '../contract/operations.ts';

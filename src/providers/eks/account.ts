@@ -1,7 +1,7 @@
 import { EKSClient, EKSServiceException, type Update } from '@aws-sdk/client-eks';
 import { fromIni } from '@aws-sdk/credential-provider-ini';
 import { messageOf } from '../../model/reporting/errors.ts';
-import { withDeadline } from '../../system/deadline.ts';
+import { withDeadline } from '../../system/time/deadline.ts';
 import { cloudMessage, oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
 import { ProviderBusy, ProviderDenied, ProviderRejected } from '../contract/operations.ts';
 

@@ -2,7 +2,7 @@ import { ClusterManagerClient, type protos } from '@google-cloud/container';
 import { GoogleAuth, OAuth2Client } from 'google-auth-library';
 import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
-import { withDeadline } from '../../system/deadline.ts';
+import { withDeadline } from '../../system/time/deadline.ts';
 import { cloudMessage, oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
 import { createTokenSource } from '../cloud/tokens.ts';
 import { ProviderBusy, ProviderDenied, ProviderRejected } from '../contract/operations.ts';

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { tether } from '../../system/tether.ts';
+import { killOnExit } from '../../system/process/programs.ts';
 
 export interface RunningProcess {
   /**
@@ -51,9 +51,9 @@ export class SandboxProcesses {
 }
 
 async function untilExited(child: ChildProcess): Promise<void> {
-  const untether = child.pid === undefined ? undefined : tether(child.pid);
+  const stopWatchdog = child.pid === undefined ? undefined : killOnExit(child.pid);
   await new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
-  await untether?.();
+  await stopWatchdog?.();
 }
 
 async function pollUntilReady(

@@ -5,7 +5,7 @@ import { readFile } from 'node:fs/promises';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { Refused } from '../../model/reporting/errors.ts';
-import { packageRoot } from '../../system/package.ts';
+import { packageRoot } from '../../system/process/package.ts';
 import { sandboxPaths } from '../files.ts';
 import type { InstallOptions } from '../programs/install.ts';
 import type { SupervisorMessage, SupervisorOptions, SupervisorRecord } from './protocol.ts';

@@ -11,7 +11,7 @@ import { refuseSwitches } from '../../operations/runtime/access.ts';
 import { LiveStore } from '../../operations/runtime/live-store.ts';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { KubernetesStore } from '../../store/kubernetes/store.ts';
-import { packageVersion } from '../../system/package.ts';
+import { packageVersion } from '../../system/process/package.ts';
 import { authenticatorsOf, type Oidc } from '../identity/index.ts';
 import { apiPrefix } from './client.ts';
 import { failure, failureOf, HttpError, statusOfCode } from './errors.ts';

@@ -5,7 +5,7 @@ import { deliveryType } from '../../model/resources/delivery.ts';
 import { isA, type Stored, timestamp, toTimestamp } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
-import { delay } from '../../system/delay.ts';
+import { delay } from '../../system/time/delay.ts';
 import { HttpError } from './errors.ts';
 import { limits } from './limits.ts';
 

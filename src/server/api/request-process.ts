@@ -5,8 +5,8 @@ import { formatDuration } from '../../model/values/duration.ts';
 import { previewResumption, type ResumptionReport } from '../../operations/plan/resumption.ts';
 import { planSealed, type SealedPlanRequest } from '../../operations/plan/sealed.ts';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
-import { packageRoot } from '../../system/package.ts';
-import { runTethered } from '../../system/tether.ts';
+import { packageRoot } from '../../system/process/package.ts';
+import { runProgram } from '../../system/process/programs.ts';
 import { type Failure, HttpError } from './errors.ts';
 import { limits } from './limits.ts';
 
@@ -80,7 +80,7 @@ export function inOwnProcess(location: StateLocation, mebibytes: number = limits
       throw new HttpError('TooManyRequests', `${limits.plansWaiting} such requests are waiting already`);
     const input = JSON.stringify({ location, actor, grant, name, request } satisfies ProcessRequest);
     const run = { env, input, timeoutMs: limits.planMs, graceMs: 5000, signal };
-    const ended = await queues[name](() => runTethered('/bin/sh', shellArguments(mebibytes), run));
+    const ended = await queues[name](() => runProgram('/bin/sh', shellArguments(mebibytes), run));
     const { failed, timedOut, stdout, stderr } = ended;
     if (timedOut) throw new HttpError('Unavailable', `it did not end within ${formatDuration(limits.planMs)}`);
     if (failed && (outOfMemory.test(stderr) || ended.signal === 'SIGSEGV'))

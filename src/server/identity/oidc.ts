@@ -2,8 +2,8 @@ import { createRemoteJWKSet, decodeJwt, errors, type JWTPayload, type JWTVerifyG
 import { z } from 'zod';
 import { type Caller, type Grant, joinGrants } from '../../model/access/roles.ts';
 import { Forbidden, messageOf, Unreachable } from '../../model/reporting/errors.ts';
-import { isPrivateChannel } from '../../system/channel.ts';
-import type { Clock } from '../../system/clock.ts';
+import { isSecureUrl } from '../../system/network/secure-url.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import { HttpError } from '../api/errors.ts';
 import type { Authenticator } from './authenticator.ts';
 
@@ -83,7 +83,7 @@ async function discoverKeys(issuer: string): Promise<JWTVerifyGetKey> {
   const response = await fetch(address, { redirect: 'error', signal: AbortSignal.timeout(timeoutMs) });
   if (!response.ok) throw new Error(`its configuration has status ${response.status}`);
   const { data } = z.object({ issuer: z.literal(issuer), jwks_uri: z.url() }).safeParse(await response.json());
-  if (!data || !isPrivateChannel(new URL(data.jwks_uri)))
+  if (!data || !isSecureUrl(new URL(data.jwks_uri)))
     throw new Error('its configuration must name exactly this issuer, and a jwks_uri with https');
   return createRemoteJWKSet(new URL(data.jwks_uri), { timeoutDuration: timeoutMs });
 }

@@ -7,7 +7,7 @@ import { Refused } from '../../model/reporting/errors.ts';
 import { Collection } from '../../store/kubernetes/collection.ts';
 import { certificateSecretType, decodeData, encodeData, type KubeSecret } from '../../store/kubernetes/secrets.ts';
 import { retryOnConflict } from '../../store/retry.ts';
-import type { Clock } from '../../system/clock.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import type { CertificateSource, KeyPair } from './refresh.ts';
 
 type ConfigMap = KubeObject & { data?: Record<string, string> };

@@ -2,8 +2,8 @@ import { Server } from 'node:tls';
 import type { FastifyInstance } from 'fastify';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import type { Clock } from '../../system/clock.ts';
-import { delay } from '../../system/delay.ts';
+import type { Clock } from '../../system/time/clock.ts';
+import { delay } from '../../system/time/delay.ts';
 
 /** A certificate and its key, in PEM. */
 export interface KeyPair {

@@ -24,16 +24,19 @@ export const auditEventType: ResourceType<AuditEvent> = {
 
 const labelOf = (object: string): Labels => ({ 'sluice.dev/object': generatedName(object) });
 
-/** The API server lists by name only. So a name counts down to the year 2286, and the newest event comes first. */
+/**
+ * An API server sorts lists only by name. So an event's name starts with the milliseconds left until the year 2286, and
+ * the newest event comes first.
+ */
 const lastTime = 10 ** 13 - 1;
 const countdown = (time: number): string => String(lastTime - time).padStart(13, '0');
 const timeIn = (name: string): number => lastTime - Number.parseInt(name, 10);
 
-/** One resource for each event, in the order of their times. */
+/** The audit log of a hub, which has an AuditEvent resource for each event. */
 export class HubAudit implements AuditLog {
   readonly #events: Collection<KubeObject & Resource<AuditEvent>>;
   readonly #writer = randomBytes(4).toString('hex');
-  /** Counts down too, and orders this process's events within one millisecond. */
+  /** This number counts down like the time, and orders this process's events within one millisecond. */
   #serial = Number.MAX_SAFE_INTEGER;
 
   constructor(client: KubeClient) {

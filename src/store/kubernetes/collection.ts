@@ -5,27 +5,27 @@ import { apiVersion } from '../../model/resources/resource.ts';
 import type { Labels } from '../../model/values/labels.ts';
 import { Conflict } from '../contract.ts';
 
-/** One step of a JSON patch. Unlike a merge patch, it can write a null. */
-export type Edit = { op: 'add' | 'test'; path: string; value: unknown } | { op: 'remove'; path: string };
+/** One operation of a JSON patch. Unlike a merge patch, a JSON patch can write a null. */
+export type PatchOperation = { op: 'add' | 'test'; path: string; value: unknown } | { op: 'remove'; path: string };
 
-/** An object as it was read. A write with one fails if the object has changed since. */
-type Read = { metadata: { name: string; resourceVersion?: string } };
+/** Names an object as it was read. A write fails if the object has changed since. */
+type Versioned = { metadata: { name: string; resourceVersion?: string } };
 
 export const labelSelectorOf = (labels: Labels): string =>
   Object.entries(labels)
     .map(([key, value]) => `${key}=${value}`)
     .join(',');
 
-/** Strict, so that definitions older than this program refuse a new field instead of dropping it. */
+/** Validation is strict, so that CRDs older than this program refuse a new field instead of dropping it. */
 const writeQuery = { fieldManager: 'sluice', fieldValidation: 'Strict' };
 
-/** The objects of one kind in the hub. A write that loses a race throws Conflict. */
+/** Reads and writes the objects of one kind in the hub. A write that loses a race throws Conflict. */
 export class Collection<Item extends KubeObject> {
   readonly #client: KubeClient;
   readonly #resource: ApiResource;
   readonly #namespace: string | undefined;
 
-  /** For one of Sluice's own kinds. */
+  /** Returns the collection of one of Sluice's own kinds. */
   static of<Item extends KubeObject>(client: KubeClient, { plural }: { plural: string }): Collection<Item> {
     return new Collection(client, { apiVersion, plural });
   }
@@ -44,7 +44,7 @@ export class Collection<Item extends KubeObject> {
     return (await this.#client.list<Item>(this.#path(), options)).items;
   }
 
-  /** The first `limit` by name, without reading the rest. */
+  /** Returns the first `limit` objects by name, without reading the rest. */
   async first(limit: number, labelSelector?: string): Promise<Item[]> {
     const items: Item[] = [];
     let next: string | undefined;
@@ -67,8 +67,12 @@ export class Collection<Item extends KubeObject> {
     return asConflict(creating, [409]);
   }
 
-  /** Without a resourceVersion in `read`, it patches whatever is there. */
-  patch(read: Read, edits: readonly Edit[], options: { subresource?: string; signal?: AbortSignal } = {}) {
+  /** Applies a JSON patch. If `read` has no resourceVersion, the patch applies to any version. */
+  patch(
+    read: Versioned,
+    edits: readonly PatchOperation[],
+    options: { subresource?: string; signal?: AbortSignal } = {},
+  ) {
     const { name, resourceVersion } = read.metadata;
     const precondition = resourceVersion
       ? [{ op: 'add', path: '/metadata/resourceVersion', value: resourceVersion }]
@@ -83,16 +87,16 @@ export class Collection<Item extends KubeObject> {
     return asConflict(patching, [404, 409]);
   }
 
-  async delete({ metadata: { name, resourceVersion } }: Read, signal?: AbortSignal): Promise<void> {
+  async delete({ metadata: { name, resourceVersion } }: Versioned, signal?: AbortSignal): Promise<void> {
     const body = { preconditions: { resourceVersion } };
     await asConflict(this.#client.call('DELETE', this.#path(name), { body, signal }), [404, 409]);
   }
 
   /**
-   * Reports every object, resolves, and then reports each change until `signal` aborts. What happened while the
-   * watch was broken is made up for by comparing the new list with what has been reported.
+   * Reports every existing object, resolves, and then reports each change until `signal` aborts. After a broken watch,
+   * the new list is compared with what has been reported, so no change is missed.
    */
-  async follow(
+  async watch(
     filter: Omit<WatchSource, 'path'>,
     listener: (change: 'put' | 'removed', item: Item) => void,
     signal: AbortSignal,

@@ -4,8 +4,8 @@ import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import { type ContentPart, contentLabel, contentType, labelOfContent } from '../../model/resources/content.ts';
 import { type Resource, toTimestamp } from '../../model/resources/resource.ts';
 import { digestOf } from '../../model/values/digest.ts';
-import type { Clock } from '../../system/clock.ts';
-import { joinContent, splitContent } from '../../system/parts.ts';
+import { joinContent, splitContent } from '../../system/files/content-parts.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import { MissingContent, type SweptContentStore } from '../contract.ts';
 import { ignoreConflict, retryOnConflict } from '../retry.ts';
 import { Collection, labelSelectorOf } from './collection.ts';
@@ -16,8 +16,9 @@ const putAnnotation = 'sluice.dev/put';
 type Part = KubeObject & Resource<ContentPart>;
 
 /**
- * Content resources of two owners. Git supplies some, and prunes them when it likes; those are only read. What is
- * put here is Sluice's own copy under other names, so that a rollback still finds a chart that Git has dropped.
+ * Stores content as Content resources, which have two owners. Git supplies some and may prune them at any time, and
+ * those are only read. `put` writes Sluice's own copy under other names, so that a rollback still finds a chart that
+ * Git has dropped.
  */
 export class HubContent implements SweptContentStore {
   readonly #parts: Collection<Part>;
@@ -46,7 +47,7 @@ export class HubContent implements SweptContentStore {
     throw new MissingContent(digest);
   }
 
-  /** Each part goes only if it is still as it was listed, so a put at the same time leaves the content whole. */
+  /** A part is deleted only if it is unchanged since it was listed, so a concurrent `put` leaves the content whole. */
   async sweep({ keep, before }: { keep: ReadonlySet<string>; before: number }, signal?: AbortSignal): Promise<void> {
     const wanted = new Set([...keep].map((digest) => labelOfContent(digest)[contentLabel]));
     for (const part of await this.#parts.list({ query: { labelSelector: keptLabel }, metadataOnly: true, signal })) {
@@ -57,9 +58,9 @@ export class HubContent implements SweptContentStore {
   }
 
   /** Calls back for each part that Git supplies. */
-  follow(onArrival: () => void, signal: AbortSignal): Promise<void> {
+  watch(onArrival: () => void, signal: AbortSignal): Promise<void> {
     const supplied = { labelSelector: `!${keptLabel}`, metadataOnly: true };
-    return this.#parts.follow(supplied, (change) => change === 'put' && onArrival(), signal);
+    return this.#parts.watch(supplied, (change) => change === 'put' && onArrival(), signal);
   }
 
   async #keep(part: Resource<ContentPart>): Promise<void> {

@@ -5,15 +5,19 @@ import { type DeliverySpec, deliveryType } from '../../model/resources/delivery.
 import { apiVersion, type ResourceType } from '../../model/resources/resource.ts';
 import { type RolloutSpec, rolloutType } from '../../model/resources/rollout.ts';
 import { auditEventType } from './audit.ts';
-import { type Structural, structuralOf } from './structural.ts';
+import { type StructuralSchema, structuralSchemaOf } from './structural.ts';
 
-/** The status of a resource that no controller has seen. Without one, Flux would take a new change for ready. */
+/**
+ * The default status, for a resource that no controller has seen. Without it, Flux would take a new change for ready.
+ */
 export const unobservedStatus = { observedGeneration: -1 };
 
-/** Kinds that exist only in a hub. They are many and never edited, and stay out of `kubectl get sluice`. */
+/**
+ * These kinds exist only in a hub. Their resources are many and never edited, so `kubectl get sluice` leaves them out.
+ */
 export const bulkTypes: readonly ResourceType[] = [contentType, auditEventType];
 
-/** The fields of Sluice's own records that are not controls. */
+/** The immutable fields of Rollouts and Deliveries. Their other fields are controls, which users may edit. */
 const fixedFields: Record<string, readonly (keyof RolloutSpec | keyof DeliverySpec)[]> = {
   [rolloutType.kind]: ['change', 'revision', 'scope', 'fingerprint', 'summary', 'content', 'clusterSelector', 'edit'],
   [deliveryType.kind]: ['change', 'cluster'],
@@ -28,13 +32,15 @@ const rollbackRules = [
   },
 ];
 
-/** `authored` is the spec as files may have it, with local inputs. */
+/**
+ * Returns the CRD of a kind. `authored` is the schema of the spec in files, where it may name local charts and values.
+ */
 export function definitionOf(type: ResourceType, authored?: z.ZodType) {
   const { kind, plural, shortNames } = type;
   const [group, version] = apiVersion.split('/');
-  const stored = structuralOf(type.spec);
+  const stored = structuralSchemaOf(type.spec);
   const spec = {
-    ...(authored ? refusingLocalInputs(stored, structuralOf(authored)) : stored),
+    ...(authored ? refusingLocalInputs(stored, structuralSchemaOf(authored)) : stored),
     'x-kubernetes-validations': immutabilityOf(type)?.concat(type === rolloutType ? rollbackRules : []),
   };
   const status = statusOf(type);
@@ -65,14 +71,17 @@ export function definitionOf(type: ResourceType, authored?: z.ZodType) {
   };
 }
 
-function statusOf(type: ResourceType): Structural | undefined {
-  const status = structuralOf(type.status);
+function statusOf(type: ResourceType): StructuralSchema | undefined {
+  const status = structuralSchemaOf(type.status);
   if (Object.keys(status.properties ?? {}).length === 0) return undefined;
   return status.properties?.observedGeneration ? { ...status, required: undefined, default: unobservedStatus } : status;
 }
 
-/** A field that a definition lacks is dropped without a word, so local inputs are declared in order to be refused. */
-function refusingLocalInputs(stored: Structural, authored: Structural): Structural {
+/**
+ * An API server silently drops a field that the CRD lacks, so the fields for local files are declared, with a rule that
+ * refuses them.
+ */
+function refusingLocalInputs(stored: StructuralSchema, authored: StructuralSchema): StructuralSchema {
   if (stored.items && authored.items) return { ...stored, items: refusingLocalInputs(stored.items, authored.items) };
   if (!stored.properties || !authored.properties) return stored;
   const fields = Object.entries(authored.properties).map(([name, field]) => {
@@ -88,8 +97,8 @@ function refusingLocalInputs(stored: Structural, authored: Structural): Structur
   return { ...stored, properties: { ...stored.properties, ...Object.fromEntries(fields) } };
 }
 
-/** In the definition and not in the webhook, so that controls work while no replica is up. */
-function immutabilityOf(type: ResourceType): Structural['x-kubernetes-validations'] {
+/** These rules are in the CRD and not in the webhook, so that controls work while no replica of Sluice is up. */
+function immutabilityOf(type: ResourceType): StructuralSchema['x-kubernetes-validations'] {
   if (bulkTypes.includes(type)) return [{ rule: 'self == oldSelf', message: 'cannot be changed' }];
   return fixedFields[type.kind]?.map((field) => ({
     rule: `has(self.${field}) ? has(oldSelf.${field}) && self.${field} == oldSelf.${field} : !has(oldSelf.${field})`,
@@ -97,10 +106,10 @@ function immutabilityOf(type: ResourceType): Structural['x-kubernetes-validation
   }));
 }
 
-function columnsOf({ columns }: ResourceType, schema: Structural) {
+function columnsOf({ columns }: ResourceType, schema: StructuralSchema) {
   const own = Object.entries(columns).map(([name, jsonPath]) => {
     const steps = jsonPath.split('.').slice(1);
-    const field = steps.reduce<Structural | undefined>((parent, step) => parent?.properties?.[step], schema);
+    const field = steps.reduce<StructuralSchema | undefined>((parent, step) => parent?.properties?.[step], schema);
     return { name, type: field?.type ?? 'string', jsonPath };
   });
   return [...own, { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' }];

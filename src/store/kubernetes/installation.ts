@@ -10,7 +10,7 @@ import { formatVersion, refuseNewerFormat } from '../format.ts';
 import { ignoreConflict } from '../retry.ts';
 import { Collection } from './collection.ts';
 
-/** Stands for the cluster that this process runs in, wherever a context is asked for. */
+/** This name can be given in place of a context, and means the cluster that this process runs in. */
 const inCluster = 'in-cluster';
 
 export async function hubAccess(
@@ -20,7 +20,10 @@ export async function hubAccess(
   return context === inCluster ? podAccess(env) : (await Kubeconfig.load(kubeconfigPaths)).access(context);
 }
 
-/** The token is named by its file, since the kubelet replaces it before it expires. */
+/**
+ * Returns the access that a pod has to its cluster. The token is given as a file, because the kubelet replaces it
+ * before it expires.
+ */
 export function podAccess(env: NodeJS.ProcessEnv, mount = '/var/run/secrets/kubernetes.io/serviceaccount'): Access {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
   if (!host) throw new InvalidInput(`the hub "${inCluster}" works only in a pod; elsewhere, name a context`);
@@ -31,7 +34,10 @@ export function podAccess(env: NodeJS.ProcessEnv, mount = '/var/run/secrets/kube
   };
 }
 
-/** The hub itself says where Sluice lives, so no two processes can disagree about which Lease counts. */
+/**
+ * Returns Sluice's namespace, from an annotation on a CRD. The hub is the only source of this, so all processes use the
+ * same Lease.
+ */
 export async function installedNamespace(client: KubeClient): Promise<string> {
   const definitions = new Collection(client, customResourceDefinitions);
   const definition = await definitions.find(`${rolloutType.plural}.${groupOf(apiVersion)}`);
@@ -47,7 +53,10 @@ type ConfigMap = KubeObject & { data?: Record<string, string> };
 const configMapsIn = (client: KubeClient, namespace: string): Collection<ConfigMap> =>
   new Collection(client, { apiVersion: 'v1', plural: 'configmaps' }, namespace);
 
-/** The record is Sluice's and not the chart's, so that rolling the chart back does not lower it. */
+/**
+ * Refuses a hub whose format is newer than this program's. Sluice writes the ConfigMap with the format itself, so that
+ * rolling the chart back does not lower it.
+ */
 export async function checkFormat(client: KubeClient, namespace: string, { writes }: { writes: boolean }) {
   const configMaps = configMapsIn(client, namespace);
   if (writes && !(await configMaps.find(formatRecord))) {
@@ -58,7 +67,10 @@ export async function checkFormat(client: KubeClient, namespace: string, { write
   if (record) refuseNewerFormat(`the hub at ${client.transport.origin}`, Number(record.data?.format));
 }
 
-/** Call it with the Lease held. Until then an older Sluice may be driving, and must still be able to restart. */
+/**
+ * Records the current format. Call it with the Lease held: until then an older Sluice may be the leader, and must be
+ * able to restart.
+ */
 export async function raiseFormat(client: KubeClient, namespace: string): Promise<void> {
   const configMaps = configMapsIn(client, namespace);
   const record = await configMaps.find(formatRecord);

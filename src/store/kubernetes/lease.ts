@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
 import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
-import { AlreadyDriven, Conflict, type DriverLock } from '../contract.ts';
+import { Conflict, type LeaderLock, LockHeld } from '../contract.ts';
 import { ignoreConflict } from '../retry.ts';
-import { Collection, type Edit } from './collection.ts';
+import { Collection, type PatchOperation } from './collection.ts';
 
 interface LeaseSpec {
   holderIdentity?: string;
@@ -17,7 +17,9 @@ type LeaseObject = KubeObject<LeaseSpec>;
 
 const name = 'sluice';
 
-/** Shares of the lease's duration. The last third is the margin for requests under way and for clocks' rates. */
+/**
+ * These are shares of the Lease's duration. Its last third is the margin for requests under way and for clock drift.
+ */
 const pollShare = 1 / 15;
 const renewShare = 1 / 6;
 const deadlineShare = 2 / 3;
@@ -25,7 +27,9 @@ const deadlineShare = 2 / 3;
 const microTime = (): string => toTimestamp(Date.now()).replace('Z', '000Z');
 const durationMsOf = ({ spec }: LeaseObject): number => (spec?.leaseDurationSeconds ?? 0) * 1000;
 
-/** The right to drive a hub. Only `holder` compares the clocks of two machines, and nothing rests on its answer. */
+/**
+ * Leader election on a hub. Only `holder` compares the clocks of two machines, and its answer is only shown to people.
+ */
 export class Lease {
   readonly #leases: Collection<LeaseObject>;
   readonly #durationMs: number;
@@ -41,7 +45,7 @@ export class Lease {
     return (isFresh && lease.spec?.holderIdentity) || undefined;
   }
 
-  async acquire(holder: string, signal?: AbortSignal): Promise<DriverLock> {
+  async acquire(holder: string, signal?: AbortSignal): Promise<LeaderLock> {
     for (;;) {
       const vacant = await this.#untilVacant(signal);
       const spec = {
@@ -55,11 +59,14 @@ export class Lease {
       const taking = vacant
         ? this.#leases.patch(vacant, [{ op: 'add', path: '/spec', value: spec }])
         : this.#leases.create({ metadata: { name }, spec });
-      if (await taking.catch(ignoreConflict)) return new Tenure(this.#leases, spec, askedAt);
+      if (await taking.catch(ignoreConflict)) return new HeldLease(this.#leases, spec, askedAt);
     }
   }
 
-  /** Watches a held lease until it is renewed, released, or has stood still for its whole duration. */
+  /**
+   * Waits until the Lease is released, or has not been renewed for its whole duration. Throws LockHeld if it is
+   * renewed.
+   */
   async #untilVacant(signal?: AbortSignal): Promise<LeaseObject | undefined> {
     const held = await this.#leases.find(name, signal);
     if (!held?.spec?.holderIdentity) return held;
@@ -68,25 +75,28 @@ export class Lease {
       await sleep(this.#durationMs * pollShare, undefined, { signal });
       const hasExpired = performance.now() > expiry;
       const lease = await this.#leases.find(name, signal);
-      // The holder of a lease that was deleted does not know yet, so that one is waited out too.
+      // The holder of a deleted Lease does not know of the deletion yet, so its duration must pass too.
       if (!lease || lease.metadata.resourceVersion === held.metadata.resourceVersion) {
         if (hasExpired) return lease;
         continue;
       }
       const holder = lease.spec?.holderIdentity;
       if (!holder) return lease;
-      throw new AlreadyDriven(`${holder} is already driving this hub; status and controls work beside it`);
+      throw new LockHeld(`${holder} is already driving this hub; status and controls work beside it`);
     }
   }
 }
 
-/** One holding of the lease. Its deadline counts from when a renewal was sent, which no rival can have seen earlier. */
-class Tenure implements DriverLock {
+/**
+ * Renews the Lease while this process is the leader. The deadline counts from when a renewal was sent, since no other
+ * process can have seen that renewal earlier.
+ */
+class HeldLease implements LeaderLock {
   readonly #ended = new AbortController();
   readonly lost = this.#ended.signal;
   readonly #leases: Collection<LeaseObject>;
   readonly #durationMs: number;
-  readonly #stillOurs: Edit[];
+  readonly #stillOurs: PatchOperation[];
   #deadline: NodeJS.Timeout | undefined;
 
   constructor(leases: Collection<LeaseObject>, spec: Required<LeaseSpec>, askedAt: number) {
@@ -120,8 +130,8 @@ class Tenure implements DriverLock {
     }
   }
 
-  /** A request that hangs is given up in time for another. */
-  #edit(edit: Edit): Promise<unknown> {
+  /** Patches the Lease if this process still holds it. A request that hangs is aborted in time for another attempt. */
+  #edit(edit: PatchOperation): Promise<unknown> {
     const signal = AbortSignal.timeout(Math.ceil(this.#durationMs * renewShare * 2));
     return this.#leases.patch({ metadata: { name } }, [...this.#stillOurs, edit], { signal });
   }

@@ -14,11 +14,13 @@ export interface KubeSecret extends KubeObject {
 
 export const certificateSecretType = 'sluice.dev/webhook-certificate';
 
-/** These share the namespace, and no resource may send them to a cluster. */
+/**
+ * Secrets of these types lie in Sluice's namespace too. They are hidden, so that no resource can send one to a cluster.
+ */
 const hiddenTypes = [certificateSecretType, 'helm.sh/release.v1', 'kubernetes.io/service-account-token'];
 const isVisible = ({ type = '' }: KubeSecret): boolean => !hiddenTypes.includes(type);
 
-/** The version that a secret had in another store, and a digest that ties it to the data it had there. */
+/** A restored Secret has the version from its old store, and a digest that shows whether its data has changed since. */
 const versionAnnotation = 'sluice.dev/version';
 const sealAnnotation = 'sluice.dev/version-seal';
 
@@ -28,7 +30,10 @@ const recoded = (data: Record<string, string>, from: BufferEncoding, to: BufferE
 export const encodeData = (data: Record<string, string>): Record<string, string> => recoded(data, 'utf8', 'base64');
 export const decodeData = ({ data = {} }: KubeSecret): Record<string, string> => recoded(data, 'base64', 'utf8');
 
-/** The UID salts the version: only those who can read the secret know it, and editing a label changes neither. */
+/**
+ * The version is a digest of the data, so editing a label does not change it. The UID, which only readers of the Secret
+ * know, salts the digest.
+ */
 function decode(secret: KubeSecret): StoredSecret {
   const { name, uid, annotations = {} } = secret.metadata;
   const data = decodeData(secret);
@@ -37,7 +42,7 @@ function decode(secret: KubeSecret): StoredSecret {
   return { name, data, version: isCarried ? carried : digestOfJson([uid, data]) };
 }
 
-/** The ordinary Secrets of Sluice's namespace, whoever wrote them. */
+/** The Secrets of a hub are the ordinary Secrets in Sluice's namespace, whoever wrote them. */
 export class HubSecrets implements SecretStore {
   readonly #secrets: Collection<KubeSecret>;
 
@@ -90,7 +95,7 @@ export class HubSecrets implements SecretStore {
     });
   }
 
-  follow(onChange: (name: string) => void, signal: AbortSignal): Promise<void> {
-    return this.#secrets.follow({ metadataOnly: true }, (_, { metadata }) => onChange(metadata.name), signal);
+  watch(onChange: (name: string) => void, signal: AbortSignal): Promise<void> {
+    return this.#secrets.watch({ metadataOnly: true }, (_, { metadata }) => onChange(metadata.name), signal);
   }
 }

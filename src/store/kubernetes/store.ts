@@ -5,10 +5,10 @@ import { Transport } from '../../kube/client/transport.ts';
 import type { Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { Labels } from '../../model/values/labels.ts';
-import type { Clock } from '../../system/clock.ts';
-import { Conflict, createdAnnotation, type DriverLock, type Store, type StoreEvent } from '../contract.ts';
+import type { Clock } from '../../system/time/clock.ts';
+import { Conflict, createdAnnotation, type LeaderLock, type Store, type StoreEvent } from '../contract.ts';
 import { HubAudit } from './audit.ts';
-import { Collection, type Edit, labelSelectorOf } from './collection.ts';
+import { Collection, labelSelectorOf, type PatchOperation } from './collection.ts';
 import { HubContent } from './content.ts';
 import { unobservedStatus } from './definitions.ts';
 import { checkFormat, installedNamespace, raiseFormat } from './installation.ts';
@@ -20,9 +20,9 @@ export interface HubOptions {
   readonly env: NodeJS.ProcessEnv;
   /** Every kind that will be written. */
   readonly types: readonly ResourceType[];
-  /** If not, opening the hub leaves no mark on it. */
+  /** If false, opening the hub writes nothing to it. */
   readonly writes: boolean;
-  /** How long the right to drive outlives a holder that has gone silent. */
+  /** How long the Lease outlives a leader that has gone silent. */
   readonly leaseMs?: number;
 }
 
@@ -30,7 +30,7 @@ export interface HubOptions {
 export class KubernetesStore implements Store {
   readonly isHub = true;
   readonly client: KubeClient;
-  /** Where the secrets and the Lease are. */
+  /** The namespace of the Secrets and the Lease. */
   readonly namespace: string;
   readonly content: HubContent;
   readonly secrets: HubSecrets;
@@ -78,7 +78,10 @@ export class KubernetesStore implements Store {
     return decode(await this.#collection<Spec, Status>(type).create(resource));
   }
 
-  /** Sends only the parts that differ, so that adding a finalizer gives Sluice no claim on what Git wrote. */
+  /**
+   * Sends only the parts that differ, so that adding a finalizer does not make Sluice the field manager of what Git
+   * wrote.
+   */
   async update<Spec, Status>(resource: Stored<Spec, Status>): Promise<Stored<Spec, Status>> {
     const collection = this.#collection<Spec, Status>(resource);
     const { name, resourceVersion } = resource.metadata;
@@ -111,15 +114,15 @@ export class KubernetesStore implements Store {
     signal: AbortSignal,
   ): Promise<void> {
     await Promise.all([
-      this.secrets.follow((name) => listener({ type: 'secret', name }), signal),
-      this.content.follow(() => listener({ type: 'content' }), signal),
+      this.secrets.watch((name) => listener({ type: 'secret', name }), signal),
+      this.content.watch(() => listener({ type: 'content' }), signal),
       ...types.map((each) =>
-        this.#collection(each).follow({}, (type, item) => listener({ type, resource: decode(item) }), signal),
+        this.#collection(each).watch({}, (type, item) => listener({ type, resource: decode(item) }), signal),
       ),
     ]);
   }
 
-  async lock(holder: string, signal?: AbortSignal): Promise<DriverLock> {
+  async lock(holder: string, signal?: AbortSignal): Promise<LeaderLock> {
     const lock = await this.#lease.acquire(holder, signal);
     await raiseFormat(this.client, this.namespace).catch(async (error) => {
       await lock.release();
@@ -143,12 +146,14 @@ export class KubernetesStore implements Store {
   }
 }
 
-function editOf(path: string, before: unknown, after: unknown): Edit[] {
+function editOf(path: string, before: unknown, after: unknown): PatchOperation[] {
   if (sameJson(before, after)) return [];
   return [after === undefined ? { op: 'remove', path } : { op: 'add', path, value: after }];
 }
 
-/** Takes away what only an API server adds. A resource whose fields are all optional may come without a spec. */
+/**
+ * Removes the fields that only an API server adds. A resource whose fields are all optional may come without a spec.
+ */
 function decode<Spec, Status>({
   apiVersion,
   kind,

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 
 /** The part of OpenAPI that a CustomResourceDefinition may use. */
-export interface Structural {
+export interface StructuralSchema {
   type?: string;
   description?: string;
-  properties?: Record<string, Structural>;
+  properties?: Record<string, StructuralSchema>;
   required?: string[];
-  items?: Structural;
-  additionalProperties?: Structural;
+  items?: StructuralSchema;
+  additionalProperties?: StructuralSchema;
   'x-kubernetes-validations'?: { rule: string; message: string }[];
   [keyword: string]: unknown;
 }
@@ -17,11 +17,14 @@ type Source = z.core.JSONSchema.BaseSchema;
 const freeForm = { 'x-kubernetes-preserve-unknown-fields': true };
 const carriedOver = ['type', 'description', 'nullable', 'enum', 'minLength', 'maxLength', 'minItems', 'maxItems'];
 
-/** It accepts all that `schema` does. What it cannot express, such as a refinement, is left to the webhook. */
-export const structuralOf = (schema: z.ZodType): Structural =>
+/**
+ * Returns a structural schema that accepts all that `schema` does. What it cannot express, such as a refinement, is
+ * left to the webhook.
+ */
+export const structuralSchemaOf = (schema: z.ZodType): StructuralSchema =>
   rewrite(z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input' }));
 
-function rewrite(source: Source): Structural {
+function rewrite(source: Source): StructuralSchema {
   const branches = source.anyOf ?? source.oneOf;
   if (branches) return { description: source.description, ...union(branches.map(rewrite)) };
   const common = Object.fromEntries(Object.entries(source).filter(([keyword]) => carriedOver.includes(keyword)));
@@ -39,23 +42,24 @@ function rewrite(source: Source): Structural {
   }
 }
 
-/** zod bounds every integer by what JavaScript can hold. */
+/** Drops the bounds that zod gives every integer, which are those of JavaScript's safe integers. */
 const statedBound = (bound = Number.MAX_SAFE_INTEGER): number | undefined =>
   Math.abs(bound) === Number.MAX_SAFE_INTEGER ? undefined : bound;
 
-/** Go's regular expressions have no lookaround. */
-const patternOf = ({ pattern }: Source): Structural => (pattern && !/\(\?<?[=!]/.test(pattern) ? { pattern } : {});
+/** Drops a pattern with lookaround, which Go's regular expressions lack. */
+const patternOf = ({ pattern }: Source): StructuralSchema =>
+  pattern && !/\(\?<?[=!]/.test(pattern) ? { pattern } : {};
 
-function fieldsOf({ properties, required, additionalProperties }: Source): Structural {
+function fieldsOf({ properties, required, additionalProperties }: Source): StructuralSchema {
   const others = typeof additionalProperties === 'object' ? rewrite(additionalProperties) : undefined;
-  // Under a schema of their own, the nulls among free-form values would be pruned.
+  // If free-form values had a schema of their own, the API server would prune the nulls among them.
   if (!properties) return others?.type ? { additionalProperties: others } : freeForm;
   const fields = Object.entries(properties).map(([name, field]) => [name, rewrite(Object(field))]);
   return { properties: Object.fromEntries(fields), required, ...(others && freeForm) };
 }
 
 /** A structural schema gives each field one type, so alternatives are widened to what they have in common. */
-function union(branches: Structural[]): Structural {
+function union(branches: StructuralSchema[]): StructuralSchema {
   const types = [...new Set(branches.map(({ type }) => type))].sort().join();
   if (types === 'integer,string') return { 'x-kubernetes-int-or-string': true };
   if (types === 'string') return { type: types };

@@ -2,17 +2,17 @@ import { closeSync, openSync } from 'node:fs';
 import Libsql from 'libsql';
 import { messageOf } from '../../model/reporting/errors.ts';
 
-/** No booleans: binding one aborts the process. */
+/** Booleans are left out, because libsql aborts the process when one is bound. */
 type Parameter = string | number | Buffer | null;
 
 interface Write {
-  /** Gives the function that reports its result. */
+  /** Makes the write, and returns a function to call once it has been committed. */
   run(): () => void;
   reject(error: unknown): void;
 }
 
-/** The disk did not take a write. */
-class Unwritten extends Error {}
+/** SQLite could not make a write, as when the disk is full. */
+class WriteFailed extends Error {}
 
 const fullDisk = 'the disk is full; make room there, and Sluice can go on';
 
@@ -24,15 +24,15 @@ const causes: Record<string, string> = {
   SQLITE_BUSY: 'another process has been writing to it for too long; try again, or end that process',
 };
 
-export const causeOf = (error: unknown): string => causes[Object(error).code] ?? messageOf(error);
+export const describeSqliteError = (error: unknown): string => causes[Object(error).code] ?? messageOf(error);
 
-/** The little that Sluice needs of a SQLite driver. */
+/** A SQLite connection with prepared statements, transactions, and batched commits. */
 export class Database {
   readonly #path: string;
   readonly #connection: Libsql.Database;
   readonly #statements = new Map<string, Libsql.Statement>();
   readonly #batch: Write[] = [];
-  #isGathering = false;
+  #isAtomic = false;
 
   constructor(path: string, { busyTimeoutMs }: { busyTimeoutMs: number }) {
     if (path !== ':memory:') createPrivately(path);
@@ -46,8 +46,8 @@ export class Database {
   }
 
   run(sql: string, ...parameters: Parameter[]): void {
-    this.#join();
-    this.#writing(() => this.#prepare(sql).run(parameters));
+    this.#joinAtomicTransaction();
+    this.#withWriteError(() => this.#prepare(sql).run(parameters));
   }
 
   all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
@@ -58,9 +58,11 @@ export class Database {
     return this.#prepare(sql).get(parameters) as Row | undefined;
   }
 
-  /** Takes the write lock first, so that what `body` reads cannot change before it writes. */
+  /**
+   * Runs `body` in a transaction. The write lock is taken first, so what `body` reads cannot change before it writes.
+   */
   transaction<Result>(body: () => Result): Result {
-    if (this.#join()) return body();
+    if (this.#joinAtomicTransaction()) return body();
     this.#begin();
     try {
       const result = body();
@@ -73,11 +75,12 @@ export class Database {
   }
 
   /**
-   * A transaction that is shared by all who ask in one turn of the event loop, since the wait for the disk is most of
-   * what a write costs. `body` makes at most one change, and last, so that if it throws it has changed nothing.
+   * Runs `body` in a transaction that is shared by all the calls in one turn of the event loop, because waiting for the
+   * disk is most of a write's cost. `body` must make at most one change, as its last step, so that it has changed
+   * nothing if it throws.
    */
   async write<Result>(body: () => Result): Promise<Result> {
-    if (this.#isGathering) return this.transaction(body);
+    if (this.#isAtomic) return this.transaction(body);
     if (this.#batch.length === 0) setImmediate(() => this.#commitBatch());
     return new Promise((resolve, reject) => {
       this.#batch.push({
@@ -108,16 +111,19 @@ export class Database {
     }
   }
 
-  /** One transaction, from the first write of `work` to its end. Only a write that fails undoes those before it. */
-  async gather<Result>(work: () => Promise<Result>): Promise<Result> {
-    this.#isGathering = true;
+  /**
+   * Runs all the writes of `work` in one transaction, which begins with the first of them. The transaction is rolled
+   * back only if a write fails; after any other error it is committed.
+   */
+  async atomically<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#isAtomic = true;
     try {
       return await work();
     } catch (error) {
-      if (error instanceof Unwritten) this.#rollBack();
+      if (error instanceof WriteFailed) this.#rollBack();
       throw error;
     } finally {
-      this.#isGathering = false;
+      this.#isAtomic = false;
       if (this.#connection.inTransaction) this.#commit();
     }
   }
@@ -128,17 +134,18 @@ export class Database {
     this.#connection.close();
   }
 
-  #join(): boolean {
-    if (this.#isGathering && !this.#connection.inTransaction) this.#begin();
-    return this.#isGathering;
+  /** Returns true inside `atomically`, whose transaction then has begun. */
+  #joinAtomicTransaction(): boolean {
+    if (this.#isAtomic && !this.#connection.inTransaction) this.#begin();
+    return this.#isAtomic;
   }
 
   #begin(): void {
-    this.#writing(() => this.exec('BEGIN IMMEDIATE'));
+    this.#withWriteError(() => this.exec('BEGIN IMMEDIATE'));
   }
 
   #commit(): void {
-    this.#writing(() => this.exec('COMMIT'));
+    this.#withWriteError(() => this.exec('COMMIT'));
   }
 
   /** SQLite rolls back by itself on some errors, such as a full disk. */
@@ -146,11 +153,11 @@ export class Database {
     if (this.#connection.inTransaction) this.exec('ROLLBACK');
   }
 
-  #writing(write: () => unknown): void {
+  #withWriteError(write: () => unknown): void {
     try {
       write();
     } catch (cause) {
-      throw new Unwritten(`cannot write to ${this.#path}: ${causeOf(cause)}`, { cause });
+      throw new WriteFailed(`cannot write to ${this.#path}: ${describeSqliteError(cause)}`, { cause });
     }
   }
 

@@ -9,7 +9,7 @@ import { type AddonWithManifests, moveInlineSecrets } from '../inline-secrets.ts
 import type { Database } from './database.ts';
 import type { Row } from './rows.ts';
 
-/** The fingerprint of an Addon as formats 1 and 2 have it. */
+/** Returns the fingerprint of an Addon as formats 1 and 2 compute it. */
 export function format2Fingerprint({
   clusterSelector,
   helmCharts,

@@ -1,7 +1,7 @@
-import type { DriverLock } from '../contract.ts';
+import type { LeaderLock } from '../contract.ts';
 import { Database } from './database.ts';
 
-/** The open database, or undefined if `sql` found it locked. */
+/** Opens the database and runs `sql`. Returns undefined if the database is locked. */
 function openAndRun(path: string, sql: string, waitMs: number): Database | undefined {
   const file = new Database(path, { busyTimeoutMs: waitMs });
   try {
@@ -15,10 +15,11 @@ function openAndRun(path: string, sql: string, waitMs: number): Database | undef
 }
 
 /**
- * An exclusive transaction on an empty database at `path`. That is a file lock of the operating system, so it
- * goes with its process however that ends, and no process id is ever guessed at.
+ * Takes the leader's lock, or returns undefined if another process has it. The lock is an exclusive transaction on an
+ * empty database at `path`. That is a file lock of the operating system, so it is released however its process ends,
+ * and no process id has to be checked.
  */
-export function tryLock(path: string, { waitMs }: { waitMs: number }): DriverLock | undefined {
+export function tryLock(path: string, { waitMs }: { waitMs: number }): LeaderLock | undefined {
   const file = openAndRun(path, 'PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE', waitMs);
   if (!file) return undefined;
   const ended = new AbortController();
@@ -33,7 +34,9 @@ export function tryLock(path: string, { waitMs }: { waitMs: number }): DriverLoc
   };
 }
 
-/** Only reads, so two processes that ask at once do not take each other for the holder. */
+/**
+ * Returns whether a process has the lock. This only reads, so two processes that ask at once do not block each other.
+ */
 export function isLocked(path: string): boolean {
   const file = openAndRun(path, 'CREATE TEMP TABLE probe AS SELECT 1 FROM main.sqlite_schema', 0);
   file?.close();

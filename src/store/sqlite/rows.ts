@@ -11,13 +11,13 @@ export interface Row {
 const pollMs = 100;
 
 /**
- * JSON documents by kind and name. Every write takes the next number of one sequence and a removal leaves its
- * row behind, so "what changed since N" is one indexed query, for this process and for any other.
+ * Stores JSON documents by kind and name. Every write takes the next number of one sequence, and a removed document
+ * leaves its row behind. So any process can ask what changed since a number with one indexed query.
  */
 export class Rows {
   readonly #database: Database;
-  readonly #followers = new Set<() => void>();
-  #hasNews = false;
+  readonly #watchers = new Set<() => void>();
+  #hasUnreportedWrites = false;
 
   constructor(database: Database) {
     this.#database = database;
@@ -35,8 +35,8 @@ export class Rows {
   }
 
   /**
-   * Replaces one document, atomically, by what `change` makes of it. Returning `current` writes nothing. It resolves
-   * when the write is on the disk, and followers have been told.
+   * Replaces one document atomically with what `change` returns. If that is `current`, nothing is written. Resolves
+   * when the write is on the disk and the watchers have been told.
    */
   async write<Body>(
     kind: string,
@@ -50,19 +50,19 @@ export class Rows {
       if (body !== current || removed) {
         const sql = 'INSERT OR REPLACE INTO resources VALUES (?, ?, ?, ?, ?)';
         this.#database.run(sql, kind, name, version, removed ? 1 : 0, JSON.stringify(body));
-        this.#hasNews = true;
+        this.#hasUnreportedWrites = true;
       }
       return body;
     });
-    if (this.#hasNews) {
-      this.#hasNews = false;
-      for (const catchUp of this.#followers) catchUp();
+    if (this.#hasUnreportedWrites) {
+      this.#hasUnreportedWrites = false;
+      for (const catchUp of this.#watchers) catchUp();
     }
     return written;
   }
 
-  /** Reports the rows that exist, then every change: this process's at once, those of others within `pollMs`. */
-  follow(listener: (row: Row) => void, signal: AbortSignal): void {
+  /** Reports the rows that exist, and then every change: at once if this process made it, otherwise within `pollMs`. */
+  watch(listener: (row: Row) => void, signal: AbortSignal): void {
     if (signal.aborted) return;
     let seen = 0;
     const read = (): Row[] => {
@@ -75,10 +75,10 @@ export class Rows {
       .filter((row) => !row.removed)
       .forEach(listener);
     const timer = setInterval(catchUp, pollMs);
-    this.#followers.add(catchUp);
+    this.#watchers.add(catchUp);
     signal.addEventListener('abort', () => {
       clearInterval(timer);
-      this.#followers.delete(catchUp);
+      this.#watchers.delete(catchUp);
     });
   }
 

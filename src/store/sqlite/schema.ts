@@ -22,16 +22,16 @@ const migrations = [
 const formatOf = (database: Database): number =>
   database.first<{ user_version: number }>('SELECT user_version FROM pragma_user_version')?.user_version ?? 0;
 
-/** Brings the database to the current format. One from a newer Sluice is refused before anything is written. */
-export function migrate(database: Database, { now, isDriven }: { now: number; isDriven(): boolean }): void {
+/** Migrates the database to the current format. A newer format is refused before anything is written. */
+export function migrate(database: Database, { now, hasLeader }: { now: number; hasLeader(): boolean }): void {
   const found = formatOf(database);
   refuseNewerFormat('it', found);
   database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON');
   if (found === formatVersion) return;
   database.transaction(() => {
-    // Another process may have migrated it since the first look.
+    // Another process may have migrated the database since `found` was read.
     const format = formatOf(database);
-    if (format > 0 && format < formatVersion && isDriven()) {
+    if (format > 0 && format < formatVersion && hasLeader()) {
       throw new Refused(`an older Sluice is driving it, and would misread format ${formatVersion}; stop that process`);
     }
     for (const migration of migrations.slice(format)) migration(database, now);

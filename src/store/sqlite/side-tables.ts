@@ -4,18 +4,18 @@ import { InvalidInput } from '../../model/reporting/errors.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { StoredSecret } from '../../model/resources/secret.ts';
 import { digestOf, sameJson } from '../../model/values/digest.ts';
-import type { Clock } from '../../system/clock.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import { type AuditLog, Conflict, MissingContent, type SecretStore, type SweptContentStore } from '../contract.ts';
 import { ignoreConflict } from '../retry.ts';
 import type { Database } from './database.ts';
 import type { Rows } from './rows.ts';
 
-/** The time of the last put has its own table, since changing a row writes all of it again. */
+/** The time of the last put is kept in a table of its own, because SQLite rewrites a whole row to change one column. */
 export function contentTable(database: Database, clock: Clock): SweptContentStore {
   return {
     async put(bytes) {
       const digest = digestOf(bytes);
-      // This comes first, so that no sweep takes the content once it has been seen to exist.
+      // The time is recorded first, so that no sweep removes the content after the check below has found it.
       database.run('INSERT OR REPLACE INTO content_puts VALUES (?, ?)', digest, clock.now());
       if (!database.first('SELECT 1 FROM content WHERE digest = ?', digest)) {
         database.run('INSERT OR IGNORE INTO content VALUES (?, ?)', digest, gzipSync(bytes));

@@ -5,20 +5,20 @@ import { Refused } from '../../model/reporting/errors.ts';
 import { type Resource, type ResourceType, type Stored, toTimestamp } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { Labels } from '../../model/values/labels.ts';
-import type { Clock } from '../../system/clock.ts';
-import { makeStateDirectory } from '../../system/state-directory.ts';
+import { makeStateDirectory } from '../../system/files/state-directory.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import {
-  AlreadyDriven,
   type AuditLog,
   Conflict,
   createdAnnotation,
-  type DriverLock,
+  type LeaderLock,
+  LockHeld,
   type SecretStore,
   type Store,
   type StoreEvent,
   type SweptContentStore,
 } from '../contract.ts';
-import { causeOf, Database } from './database.ts';
+import { Database, describeSqliteError } from './database.ts';
 import { isLocked, tryLock } from './lock.ts';
 import { Rows } from './rows.ts';
 import { migrate } from './schema.ts';
@@ -47,11 +47,11 @@ export class SqliteStore implements Store {
       makeStateDirectory(directory);
       return new SqliteStore(path, clock);
     } catch (cause) {
-      throw new Refused(`cannot open ${path}: ${causeOf(cause)}`, { cause });
+      throw new Refused(`cannot open ${path}: ${describeSqliteError(cause)}`, { cause });
     }
   }
 
-  /** An empty store that is kept nowhere. */
+  /** Returns an empty store in memory. */
   static ephemeral(clock: Clock): SqliteStore {
     return new SqliteStore(inMemory, clock);
   }
@@ -60,7 +60,7 @@ export class SqliteStore implements Store {
     this.#path = path;
     this.#clock = clock;
     this.#database = new Database(path, { busyTimeoutMs: 15_000 });
-    migrate(this.#database, { now: clock.now(), isDriven: () => isLocked(this.#lockPath()) });
+    migrate(this.#database, { now: clock.now(), hasLeader: () => isLocked(this.#lockPath()) });
     this.#rows = new Rows(this.#database);
     this.content = contentTable(this.#database, clock);
     this.secrets = secretRows(this.#rows);
@@ -121,23 +121,21 @@ export class SqliteStore implements Store {
     signal: AbortSignal,
   ): Promise<void> {
     const kinds = new Set(types.map((type) => type.kind));
-    this.#rows.follow(({ kind, name, removed, body }) => {
+    this.#rows.watch(({ kind, name, removed, body }) => {
       if (kind === secretKind) listener({ type: 'secret', name });
       else if (kinds.has(kind)) listener({ type: removed ? 'removed' : 'put', resource: JSON.parse(body) });
     }, signal);
   }
 
-  async lock(holder: string): Promise<DriverLock> {
+  async lock(holder: string): Promise<LeaderLock> {
     const lock = tryLock(this.#lockPath(), { waitMs: 500 });
     if (!lock) {
-      throw new AlreadyDriven(
-        `${this.#recordedHolder()} is already driving this state; status and controls work beside it`,
-      );
+      throw new LockHeld(`${this.#recordedHolder()} is already driving this state; status and controls work beside it`);
     }
     try {
       this.#database.run('INSERT OR REPLACE INTO driver VALUES (1, ?)', holder);
     } catch (error) {
-      // Kept, it would make this process stand by for itself.
+      // If the lock were kept, this process would find it taken on its next attempt, and wait for itself.
       await lock.release();
       throw error;
     }
@@ -145,7 +143,7 @@ export class SqliteStore implements Store {
   }
 
   atomically<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.#database.gather(work);
+    return this.#database.atomically(work);
   }
 
   async lockHolder(): Promise<string | undefined> {

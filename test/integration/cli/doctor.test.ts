@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { checkNode } from '../../../src/operations/doctor/machine.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
-import { systemClock } from '../../../src/system/clock.ts';
+import { systemClock } from '../../../src/system/time/clock.ts';
 import { inProcess } from '../../support/cli/in-process.ts';
 import { resource, workspace } from '../../support/cli/workspace.ts';
 import { base64, reply, scriptedServer } from '../../support/servers/api-server.ts';

@@ -6,7 +6,7 @@ import { resolveReleases } from '../../../src/helm/release/render/resolve.ts';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { formatProblem } from '../../../src/model/reporting/errors.ts';
 import { fromDirectory } from '../../../src/sources/directory/directory.ts';
-import { encodeBundle } from '../../../src/system/bundle.ts';
+import { encodeFileSet } from '../../../src/system/files/file-set.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { resource, workspace } from '../../support/cli/workspace.ts';
 import { loadSource } from '../../support/inputs/bundles.ts';
@@ -132,7 +132,7 @@ describe('what SOPS has encrypted is refused by name', () => {
     );
     const tools = {
       signal: new AbortController().signal,
-      context: { content: { get: async () => encodeBundle(bundle), put: async () => 'digest' } },
+      context: { content: { get: async () => encodeFileSet(bundle), put: async () => 'digest' } },
     };
     await expect(
       resolveReleases([{ ...chart, values: { password: ciphertext } }], 'spec.helmCharts', tools),

@@ -6,7 +6,7 @@ import { changeKinds } from '../../../src/changes/index.ts';
 import { sluice } from '../../../src/cli/program.ts';
 import { limits } from '../../../src/server/api/limits.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
-import { systemClock } from '../../../src/system/clock.ts';
+import { systemClock } from '../../../src/system/time/clock.ts';
 import { startReplica } from '../../support/cli/replica.ts';
 import { resource, workspace } from '../../support/cli/workspace.ts';
 import { certificate } from '../../support/servers/api-server.ts';

@@ -5,8 +5,8 @@ import { HelmBinary } from '../../../src/helm/program/binary.ts';
 import { HelmClient } from '../../../src/helm/program/client.ts';
 import { Unreachable } from '../../../src/model/reporting/errors.ts';
 import { createConnections } from '../../../src/providers/connections.ts';
-import { withDeadline } from '../../../src/system/deadline.ts';
-import { runTethered } from '../../../src/system/tether.ts';
+import { runProgram } from '../../../src/system/process/programs.ts';
+import { withDeadline } from '../../../src/system/time/deadline.ts';
 import { workspace } from '../../support/cli/workspace.ts';
 import { base64, reply, scriptedServer } from '../../support/servers/api-server.ts';
 
@@ -33,7 +33,7 @@ test('a deadline does not run out while this process is stalled', async () => {
 test('nor does the timeout of a program that needs this process to read its output', async () => {
   const { signal } = new AbortController();
   const run = { env: process.env, timeoutMs: 1000, graceMs: 100, signal };
-  const result = runTethered('head', ['-c', '2000000', '/dev/zero'], run);
+  const result = runProgram('head', ['-c', '2000000', '/dev/zero'], run);
   stallFor(1200);
   expect(await result).toMatchObject({ timedOut: false, failed: false });
 });

@@ -5,11 +5,11 @@ import { basename, join, resolve } from 'node:path';
 import semver from 'semver';
 import { chartMetadata } from '../../../src/helm/chart.ts';
 import { messageOf } from '../../../src/model/reporting/errors.ts';
-import { bundleArchive } from '../../../src/system/bundle.ts';
+import { readArchive } from '../../../src/system/files/file-set.ts';
 
 async function readPackage(folder, file) {
   const path = resolve(folder, file);
-  const { name, version } = chartMetadata(await bundleArchive(await readFile(path)));
+  const { name, version } = chartMetadata(await readArchive(await readFile(path)));
   const values = [basename(file, '.tgz'), name].map((each) => resolve(folder, `${each}.values.yaml`)).find(existsSync);
   // helm also takes versions such as 1.2.
   const order = semver.parse(version, { loose: true }) ?? semver.coerce(version);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { extract } from 'tar';
 import { parseManifest } from '../../../src/helm/manifest.ts';
-import { packageRoot } from '../../../src/system/package.ts';
+import { packageRoot } from '../../../src/system/process/package.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { groupOf, ReleaseObserver } from './evidence.ts';
 import { judgeDelivery, judgeSecondRun, judgeWithdrawal, ok, wrong } from './verdicts.ts';

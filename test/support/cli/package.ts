@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { execa } from 'execa';
 import getPort from 'get-port';
 import { expect } from 'vitest';
-import { packageRoot } from '../../../src/system/package.ts';
+import { packageRoot } from '../../../src/system/process/package.ts';
 import { processesNaming } from './processes.ts';
 
 /** Copies the working tree without what is built or installed, so that a build in the copy disturbs no running test. */

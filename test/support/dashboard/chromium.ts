@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import which from 'which';
 import { programCacheOf } from '../../../src/sandbox/programs/install.ts';
-import { packageRoot } from '../../../src/system/package.ts';
+import { packageRoot } from '../../../src/system/process/package.ts';
 
 const programNames = ['chromium', 'chromium-browser', 'google-chrome'];
 

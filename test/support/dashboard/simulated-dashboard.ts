@@ -1,4 +1,4 @@
-import { systemClock } from '../../../src/system/clock.ts';
+import { systemClock } from '../../../src/system/time/clock.ts';
 import { resource } from '../cli/workspace.ts';
 import { apiOn } from '../servers/sluice-api.ts';
 import { Simulation } from '../simulation/simulation.ts';

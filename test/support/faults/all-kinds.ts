@@ -7,7 +7,7 @@ import { expect, onTestFinished } from 'vitest';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { deliveryType, labelOfCluster } from '../../../src/model/resources/delivery.ts';
 import { clusterNames, renderKubeconfig } from '../../../src/sandbox/files.ts';
-import { packageRoot } from '../../../src/system/package.ts';
+import { packageRoot } from '../../../src/system/process/package.ts';
 import { resource, workspace } from '../cli/workspace.ts';
 import { meshOn } from '../mesh/mesh.ts';
 import { app, newChart, rev } from '../mesh/migration.ts';

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
-import { packageRoot } from '../../../src/system/package.ts';
+import { packageRoot } from '../../../src/system/process/package.ts';
 
 const open = `const db = new (require('libsql'))(process.argv[1]); db.exec('PRAGMA busy_timeout = 15000');`;
 const emptyLog = `db.exec('PRAGMA wal_checkpoint(TRUNCATE)')`;

@@ -3,7 +3,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { packageRoot } from '../../../src/system/package.ts';
+import { packageRoot } from '../../../src/system/process/package.ts';
 import { meshOn } from '../mesh/mesh.ts';
 import { allKindsWorkspace, midway } from './all-kinds.ts';
 import { passOn } from './proxy.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { loadAll } from 'js-yaml';
 import { expect } from 'vitest';
-import { packageRoot } from '../../../src/system/package.ts';
+import { packageRoot } from '../../../src/system/process/package.ts';
 import { untilEstablished } from '../sandbox/established.ts';
 import { sandbox } from '../sandbox/fleet.ts';
 import { upstreamFolder } from '../sandbox/upstream.ts';

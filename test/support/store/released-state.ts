@@ -5,7 +5,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Database } from '../../../src/store/sqlite/database.ts';
-import { packageRoot } from '../../../src/system/package.ts';
+import { packageRoot } from '../../../src/system/process/package.ts';
 
 export const format1 = (name) => join(packageRoot, 'test/fixtures/states/format-1', name);
 

@@ -4,7 +4,7 @@ import { addonType } from '../../../src/changes/addon/spec/schema.ts';
 import { deliveryType, newDelivery } from '../../../src/model/resources/delivery.ts';
 import { fleetType } from '../../../src/model/resources/fleet.ts';
 import { canonicalJson, digestOf } from '../../../src/model/values/digest.ts';
-import { AlreadyDriven, Conflict, MissingContent } from '../../../src/store/contract.ts';
+import { Conflict, LockHeld, MissingContent } from '../../../src/store/contract.ts';
 import { resource } from '../cli/workspace.ts';
 
 const fleet = (name, metadata) => resource('Fleet', name, {}, metadata);
@@ -194,7 +194,7 @@ export function storeContract(open) {
     const [store, other] = [await open(), await open()];
     expect(await other.lockHolder()).toBeUndefined();
     const lock = await store.lock('first');
-    await expect(other.lock('second')).rejects.toThrow(AlreadyDriven);
+    await expect(other.lock('second')).rejects.toThrow(LockHeld);
     expect([await other.lockHolder(), lock.lost.aborted]).toEqual(['first', false]);
     await lock.release();
     expect([await other.lockHolder(), lock.lost.aborted]).toEqual([undefined, true]);

@@ -2,9 +2,9 @@ import { symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { chartMetadata, hasDefinitions, withoutTemplates } from '../../../src/helm/chart.ts';
-import { bundleFolder } from '../../../src/load/local/chart-folder.ts';
+import { readChartFolder } from '../../../src/load/local/chart-folder.ts';
 import { directoryTree } from '../../../src/sources/directory/directory.ts';
-import { bundleArchive, decodeBundle, encodeBundle, maxBundleBytes } from '../../../src/system/bundle.ts';
+import { decodeFileSet, encodeFileSet, maxFileSetBytes, readArchive } from '../../../src/system/files/file-set.ts';
 import { workspace } from '../../support/cli/workspace.ts';
 import { packChart } from '../../support/servers/chart-servers.ts';
 
@@ -17,14 +17,14 @@ function folderOf(files) {
 test('a folder and its archive give the same bytes, which decode to the same files', async () => {
   const files = { 'Chart.yaml': Buffer.from('a'), 'files/é.bin': Buffer.from([0, 255]), empty: Buffer.alloc(0) };
   const folder = folderOf(files);
-  const bytes = encodeBundle(await bundleFolder(directoryTree(), folder));
-  expect(encodeBundle(await bundleArchive(await packChart(folder)))).toEqual(bytes);
-  expect(Object.fromEntries(decodeBundle(bytes))).toEqual(files);
+  const bytes = encodeFileSet(await readChartFolder(directoryTree(), folder));
+  expect(encodeFileSet(await readArchive(await packChart(folder)))).toEqual(bytes);
+  expect(Object.fromEntries(decodeFileSet(bytes))).toEqual(files);
 });
 
 test.each(['*.bak\ndocs/\n', '\ufeff*.bak\r\ndocs/\r\n'])('the ignore file %j and .git are honoured', async (rules) => {
   const folder = folderOf({ '.helmignore': rules, 'a/b.bak': '', 'docs/c': '', '.git/HEAD': '', kept: '' });
-  expect([...(await bundleFolder(directoryTree(), folder, '.helmignore')).keys()].sort()).toEqual([
+  expect([...(await readChartFolder(directoryTree(), folder, '.helmignore')).keys()].sort()).toEqual([
     '.helmignore',
     'kept',
   ]);
@@ -33,16 +33,16 @@ test.each(['*.bak\ndocs/\n', '\ufeff*.bak\r\ndocs/\r\n'])('the ignore file %j an
 test('links are followed, but not in a circle', async () => {
   const folder = folderOf({ 'a/b': 'text' });
   symlinkSync('a', join(folder, 'link'));
-  expect(String((await bundleFolder(directoryTree(), folder)).get('link/b'))).toBe('text');
+  expect(String((await readChartFolder(directoryTree(), folder)).get('link/b'))).toBe('text');
   symlinkSync('..', join(folder, 'a/up'));
-  await expect(bundleFolder(directoryTree(), folder)).rejects.toThrow('a link to a folder above it');
+  await expect(readChartFolder(directoryTree(), folder)).rejects.toThrow('a link to a folder above it');
 });
 
 test('a folder or an archive past the limit is refused', async () => {
   const folder = folderOf({ big: '' });
-  truncateSync(join(folder, 'big'), maxBundleBytes + 1);
-  await expect(bundleFolder(directoryTree(), folder)).rejects.toThrow('more than 100 MiB');
-  await expect(bundleArchive(await packChart(folder))).rejects.toThrow('more than 100 MiB');
+  truncateSync(join(folder, 'big'), maxFileSetBytes + 1);
+  await expect(readChartFolder(directoryTree(), folder)).rejects.toThrow('more than 100 MiB');
+  await expect(readArchive(await packChart(folder))).rejects.toThrow('more than 100 MiB');
 });
 
 test.each([
@@ -51,11 +51,11 @@ test.each([
   ['cut short', (whole) => whole.subarray(0, whole.length - 30)],
 ])('an archive that is %s is refused', async (_, spoil) => {
   const whole = await packChart(folderOf({ 'Chart.yaml': 'name: a' }));
-  await expect(bundleArchive(spoil(whole))).rejects.toThrow('not a whole .tgz');
+  await expect(readArchive(spoil(whole))).rejects.toThrow('not a whole .tgz');
 });
 
 test.each(['../a', '/a', 'a/../../b'])('a stored path %s is refused', (path) => {
-  expect(() => decodeBundle(Buffer.from(JSON.stringify({ [path]: '' })))).toThrow('leaves its folder');
+  expect(() => decodeFileSet(Buffer.from(JSON.stringify({ [path]: '' })))).toThrow('leaves its folder');
 });
 
 test('a version is read as it was written', () => {

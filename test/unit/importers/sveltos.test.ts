@@ -10,7 +10,7 @@ import { formatProblem } from '../../../src/model/reporting/errors.ts';
 import { validate } from '../../../src/operations/apply/validate.ts';
 import { render } from '../../../src/operations/files/render.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
-import { systemClock } from '../../../src/system/clock.ts';
+import { systemClock } from '../../../src/system/time/clock.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { fromStdin, loadSource } from '../../support/inputs/bundles.ts';
 import { asTemplate, configMap, sveltos } from '../../support/inputs/sveltos.ts';

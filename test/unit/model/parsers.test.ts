@@ -20,7 +20,7 @@ import {
   parseDuration,
   splitBusinessDuration,
 } from '../../../src/model/values/duration.ts';
-import { formatRule, parseRule, recurrence } from '../../../src/model/values/recurrence.ts';
+import { formatRecurrence, parseRecurrence, recurrence } from '../../../src/model/values/recurrence.ts';
 import { compareVersions, versionPattern } from '../../../src/model/values/version.ts';
 import { parseTaintEdit } from '../../../src/nodes/scheduling/taint-check/edit.ts';
 import { fromStdin, loadSource } from '../../support/inputs/bundles.ts';
@@ -91,7 +91,7 @@ test('recurrence rules', () => {
   return holds(fc.tuple(fc.constantFrom('FREQ=MONTHLY;', 'rrule:freq=daily;', ''), part), (parts) => {
     const { data, error } = recurrence.safeParse(parts.join(''));
     if (error) expect(error.issues[0].message).not.toMatch(accident);
-    else expect(parseRule(formatRule(parseRule(data)))).toEqual(parseRule(data));
+    else expect(parseRecurrence(formatRecurrence(parseRecurrence(data)))).toEqual(parseRecurrence(data));
   });
 });
 

@@ -1,7 +1,7 @@
 import { Webhook } from 'standardwebhooks';
 import { expect, onTestFinished, test } from 'vitest';
 import { NotificationSender } from '../../../src/notifications/sender.ts';
-import { systemClock } from '../../../src/system/clock.ts';
+import { systemClock } from '../../../src/system/time/clock.ts';
 import { receiver, secretPath, signingKey } from '../../support/servers/receiver.ts';
 
 const hostile = '<!channel> <@U1> <https://example.com|log in> *now* & é';

@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { amount } from '../../../src/model/values/amount.ts';
 import { podAccess } from '../../../src/store/kubernetes/installation.ts';
-import { structuralOf } from '../../../src/store/kubernetes/structural.ts';
-import { packageRoot, packageVersion } from '../../../src/system/package.ts';
+import { structuralSchemaOf } from '../../../src/store/kubernetes/structural.ts';
+import { packageRoot, packageVersion } from '../../../src/system/process/package.ts';
 import { parseYaml } from '../../../src/yaml/index.ts';
 
 test('the chart has the version of the package', () => {
@@ -29,7 +29,7 @@ test.for([
   ['a pattern that Go lacks', z.string().regex(/^(?=.)a?$/), { type: 'string' }],
   ['a bounded integer', z.int().min(1), { type: 'integer', minimum: 1 }],
 ])('%s has a structural schema', ([, schema, expected]) => {
-  expect(structuralOf(schema)).toEqual(expected);
+  expect(structuralSchemaOf(schema)).toEqual(expected);
 });
 
 test('a pod reaches its own cluster with the mounted token, over either kind of address', () => {

@@ -3,7 +3,7 @@ import { fleetType } from '../../../src/model/resources/fleet.ts';
 import { MissingContent } from '../../../src/store/contract.ts';
 import { DryRunStore } from '../../../src/store/dry-run.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
-import { systemClock } from '../../../src/system/clock.ts';
+import { systemClock } from '../../../src/system/time/clock.ts';
 import { resource } from '../../support/cli/workspace.ts';
 import { resourceContract } from '../../support/store/store-contract.ts';
 

@@ -7,7 +7,7 @@ import { newResource } from '../../../src/model/resources/resource.ts';
 import { formatVersion } from '../../../src/store/format.ts';
 import { Database } from '../../../src/store/sqlite/database.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
-import { systemClock } from '../../../src/system/clock.ts';
+import { systemClock } from '../../../src/system/time/clock.ts';
 import { storeContract } from '../../support/store/store-contract.ts';
 
 let directory;

@@ -2,7 +2,7 @@ import { chartMetadata } from '../../../helm/chart.ts';
 import { chartLabelOf } from '../../../helm/release/spec/resolved.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
-import { decodeBundle } from '../../../system/bundle.ts';
+import { decodeFileSet } from '../../../system/files/file-set.ts';
 import type { Resolved } from '../../driver.ts';
 import { isIstiod, istiodChartFindings } from '../decide/check/charts.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';
@@ -16,7 +16,7 @@ export async function resolveMigration(
 ): Promise<Resolved<MeshContent>> {
   const releases = await reconciler.resolve(to.helmCharts ?? [], chartsField, signal);
   const istiod = releases.find(isIstiod)?.chart;
-  const version = istiod && chartMetadata(decodeBundle(await context.content.get(istiod.content))).appVersion;
+  const version = istiod && chartMetadata(decodeFileSet(await context.content.get(istiod.content))).appVersion;
   return {
     content: { releases, from: from.revision, to: to.revision, oldRelease: from.release, version },
     summary: [`${from.revision} to ${to.revision}`, ...releases.map(({ chart }) => chartLabelOf(chart))].join(', '),

@@ -4,7 +4,7 @@ import { counted } from '../../../model/reporting/wording.ts';
 import { maxDumpBytes } from '../../../operations/backup/dump.ts';
 import { exportState } from '../../../operations/backup/export.ts';
 import { restore } from '../../../operations/backup/restore.ts';
-import { plainCause, readStream, readText } from '../../../system/read-text.ts';
+import { plainCause, readStream, readText } from '../../../system/files/read-text.ts';
 import type { Handler } from '../../invocation.ts';
 import { print, printFindings } from '../../output.ts';
 import { withRuntime } from '../../runtime.ts';

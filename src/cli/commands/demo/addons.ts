@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { status } from '../../../operations/status/status.ts';
 import type { Sandbox } from '../../../sandbox/sandbox.ts';
-import { packageRoot } from '../../../system/package.ts';
+import { packageRoot } from '../../../system/process/package.ts';
 import { exitStatus } from '../../invocation.ts';
 import { table } from '../../output.ts';
 import { withRuntime } from '../../runtime.ts';

@@ -2,7 +2,7 @@ import { cp, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { sandboxDown } from '../../../sandbox/sandbox.ts';
-import { packageRoot } from '../../../system/package.ts';
+import { packageRoot } from '../../../system/process/package.ts';
 import type { Handler, RunCommand } from '../../invocation.ts';
 import { upWithProgress } from '../sandbox/sandbox.ts';
 import { demoAddon, leaveUnderWay } from './addons.ts';

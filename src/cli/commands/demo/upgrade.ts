@@ -2,7 +2,7 @@ import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import type { Sandbox } from '../../../sandbox/sandbox.ts';
-import { packageRoot } from '../../../system/package.ts';
+import { packageRoot } from '../../../system/process/package.ts';
 import { exitStatus } from '../../invocation.ts';
 import { type DemoTerminal, heading, runCommands } from './terminal.ts';
 

@@ -16,7 +16,7 @@ import { type CertificateSource, keepCertificateCurrent } from '../../../server/
 import { WebhookCertificate } from '../../../server/tls/webhook-certificate.ts';
 import { startWebhook, type Webhook } from '../../../server/webhook.ts';
 import { KubernetesStore } from '../../../store/kubernetes/store.ts';
-import { packageVersion } from '../../../system/package.ts';
+import { packageVersion } from '../../../system/process/package.ts';
 import { type Handler, hubOf, stateDirectoryOf } from '../../invocation.ts';
 import { withRuntime } from '../../runtime.ts';
 import { type ApiFlags, certificateFilesOf, checkTransport, hostsOf, oidcOf } from './settings.ts';

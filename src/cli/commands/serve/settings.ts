@@ -8,8 +8,8 @@ import { resourceName } from '../../../model/resources/resource.ts';
 import type { Oidc } from '../../../server/identity/index.ts';
 import type { Address } from '../../../server/server.ts';
 import type { CertificateSource } from '../../../server/tls/refresh.ts';
-import { isLoopback, isPrivateChannel } from '../../../system/channel.ts';
-import { plainCause } from '../../../system/read-text.ts';
+import { plainCause } from '../../../system/files/read-text.ts';
+import { isLoopback, isSecureUrl } from '../../../system/network/secure-url.ts';
 
 export interface ApiFlags {
   readonly allowHost?: readonly string[];
@@ -80,7 +80,7 @@ export function oidcOf(flags: ApiFlags): Oidc | undefined {
   if (!issuer || !clientId || !roles)
     throw new InvalidInput('OIDC needs --oidc-issuer, --oidc-client-id and at least one --oidc-role');
   const url = URL.parse(issuer);
-  if (!url || !isPrivateChannel(url)) throw new InvalidInput('--oidc-issuer must be a URL with https');
+  if (!url || !isSecureUrl(url)) throw new InvalidInput('--oidc-issuer must be a URL with https');
   return {
     issuer,
     clientId,

@@ -9,7 +9,7 @@ import { parseSecretKey, secretKeysOf } from '../../../model/resources/inputs.ts
 import { isA, type Stored } from '../../../model/resources/resource.ts';
 import { rolloutType } from '../../../model/resources/rollout.ts';
 import type { StoreEvent } from '../../../store/contract.ts';
-import type { Clock } from '../../../system/clock.ts';
+import type { Clock } from '../../../system/time/clock.ts';
 import { anyReadsLabels } from './pin.ts';
 
 /** An input that never stops changing is rolled out after this many settling times. */

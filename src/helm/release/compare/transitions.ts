@@ -1,6 +1,6 @@
 import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { sameJson } from '../../../model/values/digest.ts';
-import { decodeBundle } from '../../../system/bundle.ts';
+import { decodeFileSet } from '../../../system/files/file-set.ts';
 import { isMadeFrom } from '../../chart.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import { releaseKey } from '../../spec/release-name.ts';
@@ -85,6 +85,6 @@ export async function changesNothing(
   return (
     hasSameFiles &&
     sameJson(live.config ?? {}, wanted.values) &&
-    isMadeFrom(live, decodeBundle(await context.content.get(wanted.chart.content)))
+    isMadeFrom(live, decodeFileSet(await context.content.get(wanted.chart.content)))
   );
 }

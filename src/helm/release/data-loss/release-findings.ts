@@ -1,7 +1,7 @@
 import type { KubeSession } from '../../../kube/connections.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import { decodeBundle } from '../../../system/bundle.ts';
+import { decodeFileSet } from '../../../system/files/file-set.ts';
 import { defaultValues } from '../../chart.ts';
 import { ownerMarksOf } from '../../objects/spec/marks.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
@@ -49,7 +49,7 @@ async function droppedValues(
   { kube, context, signal }: ClusterServices,
 ): Promise<Finding[]> {
   const record = await readRecord(kube.client, release, live, signal);
-  const defaults = defaultValues(decodeBundle(await context.content.get(chart.content)));
+  const defaults = defaultValues(decodeFileSet(await context.content.get(chart.content)));
   const keys = droppedKeys(record?.config ?? {}, values, defaults);
   if (keys.length === 0) return [];
   // The keys come last, since a stored message is cut at a fixed length.

@@ -4,7 +4,7 @@ import type { WatchInterest } from '../../../kube/watch/watches.ts';
 import { hasMessages, healthForDisplay, progressing } from '../../../model/kubernetes/health.ts';
 import { hasTtl } from '../../../model/kubernetes/objects.ts';
 import { digestOfJson, sameJson } from '../../../model/values/digest.ts';
-import { decodeBundle } from '../../../system/bundle.ts';
+import { decodeFileSet } from '../../../system/files/file-set.ts';
 import { isMadeFrom } from '../../chart.ts';
 import { parseManifest, type RenderedObject } from '../../manifest.ts';
 import { objectNameOf } from '../../objects/spec/manifest.ts';
@@ -168,7 +168,7 @@ export class ReleaseWatch {
       installedIn: record.namespace,
       hasDesiredValues,
       hasDesiredChart:
-        mayMatch && isMadeFrom(record, decodeBundle(await this.#context.content.get(desired.chart.content))),
+        mayMatch && isMadeFrom(record, decodeFileSet(await this.#context.content.get(desired.chart.content))),
       objects: justRead.map((object) => ({
         namespace: release.namespace,
         ...objectNameOf(object),

@@ -5,7 +5,7 @@ import { messageOf } from '../../../model/reporting/errors.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
-import { type Bundle, decodeBundle } from '../../../system/bundle.ts';
+import { decodeFileSet, type FileSet } from '../../../system/files/file-set.ts';
 import { lookupsOf, withoutTemplates } from '../../chart.ts';
 import { objectsAndHooksOf, parseManifest, type RenderedObject } from '../../manifest.ts';
 import { HelmError } from '../../program/binary.ts';
@@ -122,12 +122,12 @@ export class ReleasePermissions {
     const { name, namespace } = release;
     const { chart, values, options, runsTests, digest, secrets } = await desiredReleaseFor(release, cluster, reader);
     const render = async (): Promise<RenderedFootprint> => {
-      const files = decodeBundle(await this.#context.content.get(chart.content));
+      const files = decodeFileSet(await this.#context.content.get(chart.content));
       const flags = ['--include-crds', ...capabilityFlags(catalog)];
       // helm renders tests only together with the other hooks.
       const disableHooks = options?.disableHooks && !runsTests;
       const input = { name, namespace, chart: files, values, options: { ...options, disableHooks } };
-      const offline = async (chart: Bundle) =>
+      const offline = async (chart: FileSet) =>
         parseManifest(await this.#helm.template({ ...input, chart }, signal, flags));
       const objects = await offline(files).catch(async (error) => {
         if (!(error instanceof HelmError)) throw error;

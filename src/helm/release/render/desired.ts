@@ -5,7 +5,7 @@ import type { SecretReader } from '../../../model/resources/secret.ts';
 import { isSopsText, refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { isMapping, mergeMappings, nestedAt, textsIn } from '../../../model/values/merge.ts';
-import { decodeBundle } from '../../../system/bundle.ts';
+import { decodeFileSet } from '../../../system/files/file-set.ts';
 import { readYaml, YamlError } from '../../../yaml/index.ts';
 import type { RenderInput } from '../../program/client.ts';
 import type { HelmOptions } from '../../spec/options.ts';
@@ -70,7 +70,7 @@ export const renderInputOf = async (
   namespace,
   values,
   options,
-  chart: decodeBundle(await content.get(chart.content)),
+  chart: decodeFileSet(await content.get(chart.content)),
 });
 
 const chartFor = (release: ResolvedRelease, cluster: Labelled): ResolvedChart =>

@@ -3,7 +3,7 @@ import { InvalidInput, messageOf, type Problem, Refused, Withheld } from '../../
 import type { Stored } from '../../../model/resources/resource.ts';
 import { refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
 import { digestOf, sameJson } from '../../../model/values/digest.ts';
-import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../../system/bundle.ts';
+import { decodeFileSet, encodeFileSet, type FileSet, readArchive } from '../../../system/files/file-set.ts';
 import { chartMetadata, encryptedFileOf, hasDefinitions, overflowsRecord } from '../../chart.ts';
 import type { HelmBinary } from '../../program/binary.ts';
 import { pullChart } from '../../program/pull.ts';
@@ -65,22 +65,22 @@ async function resolveChartVersion(spec: HelmChartSpec, services: ResolveService
   if (spec.content) {
     // The revision keeps a copy of its own, since Git may prune the one that it supplied.
     const bytes = await content.get(spec.content);
-    return describe(decodeBundle(bytes), await content.put(bytes));
+    return describe(decodeFileSet(bytes), await content.put(bytes));
   }
-  const { archive, bundle } = await download(spec, services);
-  return { ...(await describe(bundle, await content.put(encodeBundle(bundle)))), archive: digestOf(archive) };
+  const { archive, files } = await download(spec, services);
+  return { ...(await describe(files, await content.put(encodeFileSet(files)))), archive: digestOf(archive) };
 }
 
-async function describe(bundle: Bundle, content: string): Promise<ResolvedChart> {
-  const { name, version } = chartMetadata(bundle);
-  const encrypted = await encryptedFileOf(bundle);
+async function describe(files: FileSet, content: string): Promise<ResolvedChart> {
+  const { name, version } = chartMetadata(files);
+  const encrypted = await encryptedFileOf(files);
   if (encrypted) throw new Error(`${encrypted} of ${name}-${version} ${sopsAdvice}`);
-  if (overflowsRecord(bundle)) {
+  if (overflowsRecord(files)) {
     throw new Error(
       `${name}-${version} does not fit in the 1 MiB of a Helm release record; list what it does not need in .helmignore`,
     );
   }
-  return { name, version, content, hasDefinitions: await hasDefinitions(bundle) };
+  return { name, version, content, hasDefinitions: await hasDefinitions(files) };
 }
 
 /**
@@ -103,7 +103,7 @@ function requireStoredSource(chart: HelmChartSpec, stored: readonly Stored[]): v
 async function download(
   spec: HelmChartSpec,
   { context, binary, signal }: ResolveServices,
-): Promise<{ archive: Buffer; bundle: Bundle }> {
+): Promise<{ archive: Buffer; files: FileSet }> {
   const { repositoryURL = '', chartName = '', chartVersion = '', plainHTTP, credentials } = spec;
   if (context.offline) throw new Error(`${chartName} ${chartVersion} is not fetched offline, so there is no diff`);
   if (context.sealed) requireStoredSource(spec, context.sealed.stored);
@@ -115,7 +115,7 @@ async function download(
   }
   try {
     const archive = await pullChart(binary, { repositoryURL, chartName, chartVersion, plainHTTP, login }, signal);
-    return { archive, bundle: await bundleArchive(archive) };
+    return { archive, files: await readArchive(archive) };
   } catch (error) {
     if (error instanceof Refused) throw error;
     const cause = redactSecretTexts(

@@ -4,7 +4,7 @@ import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
 import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
-import { decodeBundle } from '../../../system/bundle.ts';
+import { decodeFileSet } from '../../../system/files/file-set.ts';
 import { chartMentions, withoutTemplates } from '../../chart.ts';
 import { parseManifest, type RenderedObject } from '../../manifest.ts';
 import { HelmError } from '../../program/binary.ts';
@@ -75,7 +75,7 @@ export class RiskyObjectRenderer {
   async #mentionsRiskyWords(digest: string): Promise<boolean> {
     const mentionsRiskyWords =
       this.#mayHaveRiskyObjects.get(digest) ??
-      (await chartMentions(decodeBundle(await this.#content.get(digest)), riskyWords));
+      (await chartMentions(decodeFileSet(await this.#content.get(digest)), riskyWords));
     this.#mayHaveRiskyObjects.set(digest, mentionsRiskyWords);
     return mentionsRiskyWords;
   }

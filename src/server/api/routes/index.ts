@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { caller } from '../../../model/access/roles.ts';
-import { packageVersion } from '../../../system/package.ts';
+import { packageVersion } from '../../../system/process/package.ts';
 import { signIn } from '../../identity/authenticator.ts';
 import { feedEvent } from '../events.ts';
 import { readingRoutes } from './reading.ts';

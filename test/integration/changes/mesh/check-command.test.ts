@@ -5,7 +5,7 @@ import { rules } from '../../../../src/changes/mesh/spec/rules/schema.ts';
 import { formatPath } from '../../../../src/model/reporting/wording.ts';
 import { check } from '../../../../src/model/validation/schema-errors.ts';
 import { fromDirectory } from '../../../../src/sources/directory/directory.ts';
-import { structuralOf } from '../../../../src/store/kubernetes/structural.ts';
+import { structuralSchemaOf } from '../../../../src/store/kubernetes/structural.ts';
 import { workspace } from '../../../support/cli/workspace.ts';
 import { istio, meshOf, object, rev, workload } from '../../../support/mesh/objects.ts';
 
@@ -95,7 +95,7 @@ test("what a rule's CEL cannot judge does not pass", () => {
 });
 
 test('rules are a structural schema with no free-form part', () => {
-  const structural = structuralOf(rules);
+  const structural = structuralSchemaOf(rules);
   expect(structural.items.required).toEqual(['name']);
   expect(JSON.stringify(structural)).not.toContain('preserve-unknown-fields');
 });

@@ -1,17 +1,17 @@
 import { spawn } from 'node:child_process';
 import { execa } from 'execa';
-import { startTimeout } from './deadline.ts';
+import { startTimeout } from '../time/deadline.ts';
 
 /**
- * Has the process `pid`, or the group `-pid`, killed if this one dies first, even by SIGKILL. A shell waits on a
- * pipe from us, which the kernel closes when we go. Call the result as soon as `pid` has exited.
+ * Kills the process `pid`, or the group `-pid`, if Sluice dies first, even by SIGKILL. A shell waits on a pipe from
+ * Sluice, which the kernel closes when Sluice dies. Call the returned function as soon as `pid` has exited.
  */
-export function tether(pid: number): () => Promise<void> {
-  const watchdog = spawn('/bin/sh', ['-c', 'read -r _ || kill -s KILL -- "$1"', 'tether', String(pid)], {
+export function killOnExit(pid: number): () => Promise<void> {
+  const watchdog = spawn('/bin/sh', ['-c', 'read -r _ || kill -s KILL -- "$1"', 'watchdog', String(pid)], {
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
   });
-  // Without a shell the process is only untethered. No guarantee about a cluster rests on this.
+  // On a machine without a shell the child may outlive Sluice. No guarantee about a cluster depends on this watchdog.
   const ended = new Promise<unknown>((resolve) => watchdog.once('exit', resolve).once('error', resolve));
   watchdog.stdin.on('error', () => {});
   return async () => {
@@ -20,28 +20,28 @@ export function tether(pid: number): () => Promise<void> {
   };
 }
 
-export interface TetheredRun {
-  /** All that it is given. */
+export interface ProgramOptions {
+  /** The program's whole environment. Nothing is inherited. */
   readonly env: NodeJS.ProcessEnv;
   readonly input?: string;
   readonly timeoutMs: number;
-  /** Between SIGTERM and SIGKILL. */
+  /** The time between SIGTERM and SIGKILL. */
   readonly graceMs: number;
   readonly signal: AbortSignal;
 }
 
 /**
- * Runs a program that may well be a script around another, so a timeout, an abort or our death ends its whole
- * process group. That group also keeps a terminal's Ctrl-C from it: we ask it to stop, and so know why it did.
- * Rejects only on an abort.
+ * Runs a program in a process group of its own. The program may be a script around another, so a timeout, an abort or
+ * Sluice's death ends the whole group. A terminal's Ctrl-C does not reach the group: Sluice stops the program itself,
+ * and so knows why it stopped. Rejects only on an abort.
  */
-export async function runTethered(program: string, args: readonly string[], run: TetheredRun) {
+export async function runProgram(program: string, args: readonly string[], run: ProgramOptions) {
   const { env, input = '', timeoutMs, graceMs, signal } = run;
   signal.throwIfAborted();
   const child = execa(program, args, { env, extendEnv: false, input, detached: true, reject: false });
   if (child.pid === undefined) return child;
   const group = -child.pid;
-  const untether = tether(group);
+  const stopWatchdog = killOnExit(group);
   let timedOut = false;
   let timer: NodeJS.Timeout | undefined;
   const cancelTimeout = startTimeout(timeoutMs, () => {
@@ -54,7 +54,7 @@ export async function runTethered(program: string, args: readonly string[], run:
     signalGroup(group, 'SIGTERM');
     timer = setTimeout(() => {
       signalGroup(group, 'SIGKILL');
-      // A process that has left the group could hold these open for good.
+      // A process that has left the group could keep these streams open forever.
       for (const stream of [child.stdout, child.stderr]) stream.destroy();
     }, graceMs);
   };
@@ -63,7 +63,7 @@ export async function runTethered(program: string, args: readonly string[], run:
   cancelTimeout();
   clearTimeout(timer);
   signal.removeEventListener('abort', stop);
-  await untether();
+  await stopWatchdog();
   signal.throwIfAborted();
   return Object.assign(result, { timedOut, failed: result.failed || timedOut });
 }
@@ -72,6 +72,6 @@ function signalGroup(group: number, signal: NodeJS.Signals): void {
   try {
     process.kill(group, signal);
   } catch {
-    // All of it has ended already.
+    // The whole group has ended already.
   }
 }

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 
 const sliceMs = 10;
 
-/** Takes every step of a long computation, and lets timers and I/O have their turn in between. */
+/** Runs every step of a long computation, and yields to the event loop every 10 ms so that timers and I/O go on. */
 export async function inSlices(steps: Iterable<unknown>, signal?: AbortSignal): Promise<void> {
   let sliceEnd = performance.now() + sliceMs;
   for (const _ of steps) {

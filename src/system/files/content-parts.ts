@@ -1,23 +1,26 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
-import { type ContentPart, contentType, labelOfContent, partBytes } from '../model/resources/content.ts';
-import { newResource, type Resource } from '../model/resources/resource.ts';
-import { digestOf } from '../model/values/digest.ts';
-import { maxBundleBytes } from './bundle.ts';
+import { type ContentPart, contentType, labelOfContent, partBytes } from '../../model/resources/content.ts';
+import { newResource, type Resource } from '../../model/resources/resource.ts';
+import { digestOf } from '../../model/values/digest.ts';
+import { maxFileSetBytes } from './file-set.ts';
 
-export const pack = (bytes: Uint8Array): Promise<Buffer> => promisify(gzip)(bytes);
+export const compressContent = (bytes: Uint8Array): Promise<Buffer> => promisify(gzip)(bytes);
 
-/** Throws unless `archive` unpacks to what `digest` names. */
-export async function unpack(archive: Uint8Array, digest: string): Promise<Buffer> {
-  // A bundle grows by a third when it is encoded.
-  const bytes = await promisify(gunzip)(archive, { maxOutputLength: 2 * maxBundleBytes }).catch(() => undefined);
+/** Decompresses `archive`. Throws unless the result has the digest `digest`. */
+export async function decompressContent(archive: Uint8Array, digest: string): Promise<Buffer> {
+  // Base64 makes an encoded FileSet a third larger than its files.
+  const bytes = await promisify(gunzip)(archive, { maxOutputLength: 2 * maxFileSetBytes }).catch(() => undefined);
   if (!bytes || digestOf(bytes) !== digest) throw new Error(`content ${digest} is damaged`);
   return bytes;
 }
 
-/** Parts of one name always hold the same data, so applying them again never edits one. */
+/**
+ * Splits bytes into Content resources that are small enough for an API server. A part's name follows from its data, so
+ * applying the parts again never edits one.
+ */
 export async function splitContent(bytes: Uint8Array): Promise<Resource<ContentPart>[]> {
-  const packed = await pack(bytes);
+  const packed = await compressContent(bytes);
   const whole = { digest: digestOf(bytes), archive: digestOf(packed), parts: Math.ceil(packed.length / partBytes) };
   return Array.from({ length: whole.parts }, (_, index) => {
     const name = `${whole.digest.slice(-20)}-${whole.archive.slice(-10)}-${index + 1}`;
@@ -30,7 +33,10 @@ export async function splitContent(bytes: Uint8Array): Promise<Resource<ContentP
   });
 }
 
-/** Undefined while no archive of `digest` has all its parts among `available`. */
+/**
+ * Joins the parts that `splitContent` made. Returns undefined while `available` lacks a part of every archive of
+ * `digest`.
+ */
 export async function joinContent(digest: string, available: readonly ContentPart[]): Promise<Buffer | undefined> {
   const archives = new Map<string, Map<number, string>>();
   for (const { archive, part, parts, data } of available.filter((each) => each.digest === digest)) {
@@ -38,7 +44,7 @@ export async function joinContent(digest: string, available: readonly ContentPar
     archives.set(archive, found);
     if (found.size < parts) continue;
     const inOrder = [...found].sort(([a], [b]) => a - b).map(([, base64]) => Buffer.from(base64, 'base64'));
-    return unpack(Buffer.concat(inOrder), digest);
+    return decompressContent(Buffer.concat(inOrder), digest);
   }
   return undefined;
 }

@@ -1,4 +1,4 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 
-/** UTF-8, or what a byte-order mark says, as kubectl reads files. */
+/** Decodes a file as kubectl does: as UTF-8, unless a byte-order mark names another encoding. */
 export const decodeText = (bytes: Uint8Array): string => legacyHookDecode(bytes);

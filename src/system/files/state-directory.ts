@@ -1,13 +1,16 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** The state holds secrets and by default lies in the user's repository, so a new one is private and ignored. */
+/**
+ * Creates the state directory if it is missing. It holds secrets, and by default lies in the user's repository, so a
+ * new one is private and ignored by Git.
+ */
 export function makeStateDirectory(directory: string): void {
   const isNew = mkdirSync(directory, { recursive: true, mode: 0o700 }) !== undefined;
   try {
     if (isNew) writeFileSync(join(directory, '.gitignore'), '*\n');
   } catch (error) {
-    // The next attempt would not take it for new.
+    // If the directory stayed, the next attempt would find it and never write the .gitignore.
     rmSync(directory, { recursive: true });
     throw error;
   }
@@ -15,7 +18,9 @@ export function makeStateDirectory(directory: string): void {
 
 const scratchPrefix = 'scratch-';
 
-/** This process's folder for the files of programs that it runs. It is made when first used. */
+/**
+ * Returns this process's folder for the files of the programs that it runs. Whoever first uses the folder creates it.
+ */
 export const scratchIn = (directory: string): string => join(directory, `${scratchPrefix}${process.pid}`);
 
 /** Removes this process's scratch folder and those that killed processes left, which may hold secret values. */

@@ -1,20 +1,23 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Parser } from 'tar';
-import { canonicalJson } from '../model/values/digest.ts';
+import { canonicalJson } from '../../model/values/digest.ts';
 
-/** Files by relative path, with no times, owners or modes: the same files give the same bytes on any machine. */
-export type Bundle = ReadonlyMap<string, Buffer>;
+/**
+ * The files of a chart or folder, by relative path. Times, owners and modes are left out, so the same files have the
+ * same digest on any machine.
+ */
+export type FileSet = ReadonlyMap<string, Buffer>;
 
-/** Helm's own limit for an unpacked chart. */
-export const maxBundleBytes = 100 * 1024 * 1024;
+/** This is Helm's own limit for an unpacked chart. */
+export const maxFileSetBytes = 100 * 1024 * 1024;
 
-export function encodeBundle(bundle: Bundle): Buffer {
-  const files = [...bundle].map(([path, bytes]) => [path, bytes.toString('base64')]);
-  return Buffer.from(canonicalJson(Object.fromEntries(files)));
+export function encodeFileSet(files: FileSet): Buffer {
+  const entries = [...files].map(([path, bytes]) => [path, bytes.toString('base64')]);
+  return Buffer.from(canonicalJson(Object.fromEntries(entries)));
 }
 
-export function decodeBundle(bytes: Buffer): Bundle {
+export function decodeFileSet(bytes: Buffer): FileSet {
   const files: Record<string, string> = JSON.parse(bytes.toString());
   return new Map(Object.entries(files).map(([path, base64]) => [checkedPath(path), Buffer.from(base64, 'base64')]));
 }
@@ -24,17 +27,19 @@ function checkedPath(path: string): string {
   return path;
 }
 
-/** Returns a function that adds up bytes, and throws once they pass `maxBundleBytes`. */
+/** Returns a function that adds up sizes, and throws once their sum passes `maxFileSetBytes`. */
 export function sizeGuard(): (bytes: number) => void {
   let total = 0;
   return (bytes) => {
     total += bytes;
-    if (total > maxBundleBytes) throw new Error(`it holds more than ${maxBundleBytes / 1024 / 1024} MiB`);
+    if (total > maxFileSetBytes) throw new Error(`it holds more than ${maxFileSetBytes / 1024 / 1024} MiB`);
   };
 }
 
-/** Reads a .tgz whose files are all under one top folder, which is left out of their paths. */
-export function bundleArchive(archive: Buffer): Promise<Bundle> {
+/**
+ * Reads a .tgz whose files are all under one top folder, as a packaged chart's are. The paths leave that folder out.
+ */
+export function readArchive(archive: Buffer): Promise<FileSet> {
   return new Promise((resolve, reject) => {
     const files = new Map<string, Buffer>();
     const count = sizeGuard();
@@ -59,8 +64,8 @@ export function bundleArchive(archive: Buffer): Promise<Bundle> {
   });
 }
 
-export async function writeBundle(bundle: Bundle, root: string): Promise<void> {
-  for (const [path, bytes] of bundle) {
+export async function writeFileSet(files: FileSet, root: string): Promise<void> {
+  for (const [path, bytes] of files) {
     await mkdir(dirname(join(root, path)), { recursive: true });
     await writeFile(join(root, path), bytes);
   }

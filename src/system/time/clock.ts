@@ -1,12 +1,15 @@
-/** Time as the controller sees it. Tests replace it to play days in milliseconds. */
+/** The source of time and timers. Tests replace it, to play days in milliseconds. */
 export interface Clock {
-  /** Milliseconds since the epoch. */
+  /** Returns the milliseconds since the epoch. */
   now(): number;
   /** Calls back once, at `time` or soon after, and never from within this call. Returns a function that cancels. */
   at(time: number, callback: () => void): () => void;
 }
 
-/** Timers stand still while a machine sleeps, and overflow after 24 days, so long waits look at the time again. */
+/**
+ * Timers stand still while a machine sleeps, and overflow after 24 days, so a long wait reads the time again this
+ * often.
+ */
 const longestTimer = 60_000;
 
 export const systemClock: Clock = {
@@ -22,5 +25,5 @@ export const systemClock: Clock = {
   },
 };
 
-/** Doubles from half a second up to half a minute. */
+/** Returns the milliseconds to wait before a retry. The wait doubles from half a second up to half a minute. */
 export const backoff = (failures: number): number => Math.min(500 * 2 ** (failures - 1), 30_000);

@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { getSystemErrorMap } from 'node:util';
-import { messageOf } from '../model/reporting/errors.ts';
-import { decodeText } from './text.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import { decodeText } from './decode-text.ts';
 
 /** Returns a cause such as "no such file or directory", without the code, call and absolute path that Node adds. */
 export const plainCause = (error: unknown): string =>

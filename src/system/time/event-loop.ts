@@ -1,7 +1,10 @@
 import { performance } from 'node:perf_hooks';
 
 const tickMs = 100;
-/** A process that is never idle still reads its sockets between two ticks, so its deadlines only run slower. */
+/**
+ * Each tick counts for at least this. A process that is never idle still reads its sockets between two ticks, so its
+ * timeouts should run slower, and not stop.
+ */
 const leastCreditMs = tickMs / 4;
 /** A tick that is this late shows that the process was stopped, or kept from its event loop. */
 const stallMs = 1000;
@@ -10,15 +13,15 @@ const stallMs = 1000;
  * Measures the time in which this process was ready to take an answer: the time that its event loop spent waiting.
  * One tick counts for `tickMs` at most, since the loop also seems to wait while the process is stopped.
  */
-class Responsiveness {
+class EventLoopMonitor {
   #users = 0;
   #ticker: NodeJS.Timeout | undefined;
   #last = { time: 0, idleTime: 0 };
   #readyMs = 0;
   #stalledMs = 0;
 
-  /** Both readings move only while someone uses them. Returns a function that ends this use. */
-  use(): () => void {
+  /** Starts measuring, and returns a function that stops. The readings advance only while some caller is measuring. */
+  measure(): () => void {
     if (this.#users++ === 0) {
       this.#last = sample();
       this.#ticker = setInterval(() => this.#tick(), tickMs).unref();
@@ -30,12 +33,12 @@ class Responsiveness {
     };
   }
 
-  /** Only the difference between two readings has a meaning. */
+  /** Returns a counter of the time spent ready. Only the difference between two readings has a meaning. */
   readyMs(): number {
     return this.#readyMs + this.#idleSinceTick();
   }
 
-  /** The length of all stalls, up to the present moment. */
+  /** Returns the total length of all stalls, including one that has only just ended. */
   stalledMs(): number {
     const sinceTick = performance.now() - this.#last.time;
     return this.#stalledMs + (sinceTick > stallMs ? sinceTick : 0);
@@ -54,5 +57,5 @@ class Responsiveness {
 
 const sample = () => ({ time: performance.now(), idleTime: performance.nodeTiming.idleTime });
 
-/** There is one, as there is one event loop. */
-export const responsiveness = new Responsiveness();
+/** A process has one event loop, and so one monitor. */
+export const eventLoopMonitor = new EventLoopMonitor();
