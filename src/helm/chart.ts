@@ -42,7 +42,7 @@ export async function encryptedFileOf(chart: FileSet): Promise<string | undefine
   )?.[0];
 }
 
-/** Whether the chart may have CRDs under crds/, its own or those of a packed dependency. */
+/** Returns whether the chart may have CRDs under crds/, its own or those of a packed dependency. */
 export async function hasDefinitions(chart: FileSet): Promise<boolean> {
   return [...(await withDependenciesUnpacked(chart)).keys()].some((path) => /^(charts\/[^/]+\/)*crds\//.test(path));
 }
@@ -64,7 +64,7 @@ export async function lookupsOf(chart: FileSet): Promise<{ apiVersion: string; k
     .map(([, apiVersion = '', kind = '']) => ({ apiVersion, kind }));
 }
 
-/** Whether any file of the chart or of its dependencies matches the pattern. */
+/** Returns whether any file of the chart or of its dependencies matches the pattern. */
 export async function chartMentions(chart: FileSet, pattern: RegExp): Promise<boolean> {
   return [...(await withDependenciesUnpacked(chart)).values()].some((bytes) => pattern.test(bytes.toString()));
 }
@@ -84,12 +84,12 @@ async function withDependenciesUnpacked(chart: FileSet): Promise<FileSet> {
 export const defaultValues = (chart: FileSet): Record<string, unknown> =>
   mergeMappings(documentsOf(chart, 'values.yaml').filter(isMapping));
 
-/** Whether a release record keeps this file apart from the chart's other files, or does not keep it at all. */
+/** Returns whether a release record keeps this file apart from the chart's other files, or does not keep it at all. */
 const isListedApart = (path: string): boolean =>
   /^(Chart\.(yaml|lock)|values\.(yaml|schema\.json)|requirements\.(yaml|lock)|\.helmignore|charts\/.*)$/.test(path);
 
 /**
- * Whether a release that someone else wrote was made from this chart. A record does not keep the templates of
+ * Returns whether a release that someone else wrote was made from this chart. A record does not keep the templates of
  * dependencies, so those templates are taken to follow the chart's version.
  */
 export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: FileSet): boolean {
@@ -135,7 +135,10 @@ function contains(whole: unknown, part: unknown): boolean {
 /** A Secret holds 1 MiB. The margin allows for helm compressing a little better. */
 const maxRecordBytes = 1.05 * 1024 * 1024;
 
-/** Whether helm could not store a release of this chart. A record has the chart's own files, but not its dependencies. */
+/**
+ * Returns whether helm could not store a release of this chart. A record has the chart's own files, but not its
+ * dependencies.
+ */
 export function overflowsRecord(chart: FileSet): boolean {
   const own = [...chart].filter(([path]) => !isListedApart(path)).map(([, bytes]) => bytes.toString('base64'));
   return (gzipSync(own.join()).length * 4) / 3 > maxRecordBytes;

@@ -19,7 +19,7 @@ export interface RefusedApply {
 
 const maxTries = 5;
 
-/** Whether the object repeats a key in a list, as with two `env` entries of one name, or the live one does. */
+/** Returns whether the object repeats a key in a list, as with two `env` entries of one name, or the live one does. */
 const repeatsKeys = ({ message }: ApiError): boolean => message.includes('duplicate entries for key');
 
 /**

@@ -23,8 +23,9 @@ export class ObjectRejected extends Error {}
 export class ObjectChanged extends Error {}
 
 /**
- * Whether the API server refused the object itself. A missing permission and a terminating namespace are not the
- * object's fault. A webhook's failure gets here only if the webhook is the change's own, and has not come up in time.
+ * Returns whether the API server refused the object itself. A missing permission and a terminating namespace are not
+ * the object's fault. A webhook's failure gets here only if the webhook is the change's own, and has not come up in
+ * time.
  */
 export function isRejection(error: unknown): error is ApiError {
   if (!(error instanceof ApiError)) return false;
@@ -160,7 +161,8 @@ async function disownAdditions(
 }
 
 /**
- * Whether a manager is one through which objects were deployed before. Sveltos's manager is named after a content type.
+ * Returns whether a manager is one through which objects were deployed before. Sveltos's manager is named after a
+ * content type.
  */
 const isFormerWriter = (manager = ''): boolean =>
   isHandTool(manager) ||

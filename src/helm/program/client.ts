@@ -41,7 +41,7 @@ export const capabilityFlags = ({ version, apis }: Catalog): string[] => [
   `--api-versions=${apis.join()}`,
 ];
 
-/** Whether helm could not resolve the kinds in the release's record, and so did nothing. */
+/** Returns whether helm could not resolve the kinds in the release's record, and so did nothing. */
 export const isUnreadableRecordError = (error: unknown): boolean =>
   error instanceof HelmError && error.message.includes('current release manifest');
 

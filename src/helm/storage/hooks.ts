@@ -6,7 +6,7 @@ export const isTestHook = ({ events }: HelmHook): boolean => events?.includes('t
 /** Helm 3 writes an empty text for a hook that has not run, and Helm 4 leaves the time out. */
 const startOf = ({ last_run }: HelmHook): number => Date.parse(last_run?.started_at ?? '') || 0;
 
-/** Whether the chart has tests that this version has yet to pass. */
+/** Returns whether the chart has tests that this version has yet to pass. */
 export function hasTestsToPass({ hooks, info }: ReleaseRecord): boolean {
   // A rollback copies the results of the version that it returns to.
   const since = info.description?.startsWith('Rollback to') ? Date.parse(info.last_deployed ?? '') || 0 : 0;
@@ -24,8 +24,8 @@ export const failedHookOf = ({ hooks }: ReleaseRecord, since: number): HelmHook 
 export const hasRun = (hook: HelmHook): boolean => Boolean(hook.last_run?.phase);
 
 /**
- * Whether the hook is meant to be created anew for each run, although helm does not delete the object of its last run
- * first. With `hook-succeeded` alone, for example, a Job that failed stays and makes every later run fail.
+ * Returns whether the hook is meant to be created anew for each run, although helm does not delete the object of its
+ * last run first. With `hook-succeeded` alone, for example, a Job that failed stays and makes every later run fail.
  */
 export function blocksNextRun({ kind, delete_policies }: HelmHook): boolean {
   if (!delete_policies?.length || delete_policies.includes('before-hook-creation')) return false;

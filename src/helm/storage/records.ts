@@ -178,8 +178,8 @@ export async function unlock(
 }
 
 /**
- * Whether an install wrote the version. helm gives a version the same two times when it installs, and keeps the first
- * through upgrades and rollbacks.
+ * Returns whether an install wrote the version. helm gives a version the same two times when it installs, and keeps the
+ * first through upgrades and rollbacks.
  */
 export const isFromInstall = ({ info }: ReleaseRecord): boolean =>
   info.first_deployed !== undefined && info.first_deployed === info.last_deployed;

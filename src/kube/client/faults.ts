@@ -54,7 +54,7 @@ export function failedWebhookIn(message: string): FailedWebhook | undefined {
   return { name: match[1], service: name && namespace ? { name, namespace } : undefined };
 }
 
-/** Whether a message reports the failure of a webhook that `isOwn` does not recognize. */
+/** Returns whether a message reports the failure of a webhook that `isOwn` does not recognize. */
 export async function blamesForeignWebhook(
   message: string,
   isOwn: (webhook: FailedWebhook) => Promise<boolean>,

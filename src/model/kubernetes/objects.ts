@@ -121,5 +121,5 @@ export function isCustomGroup(apiVersion: string): boolean {
   return group.includes('.') && !builtInGroups.has(group);
 }
 
-/** Whether Kubernetes deletes the object by itself once it has finished, as it does a Job with a TTL. */
+/** Returns whether Kubernetes deletes the object by itself once it has finished, as it does a Job with a TTL. */
 export const hasTtl = (object: object): boolean => Object(Object(object).spec).ttlSecondsAfterFinished !== undefined;

@@ -73,7 +73,10 @@ export function ownershipOfManifests(
   return { own, refusal: refusal ?? refusalToAdopt(owner, newToAddon, maxNamed), laterRefusal };
 }
 
-/** Whether the addon deletes an object that it no longer wants. It deletes only an object that still has its label. */
+/**
+ * Returns whether the addon deletes an object that it no longer wants. It deletes only an object that still has its
+ * label.
+ */
 export function isPruned(owner: AddonOwner, observed: ObservedObject, isWithdrawal: boolean): boolean {
   const { onWithdraw, deleteData } = owner.settings;
   const { object, found } = observed;

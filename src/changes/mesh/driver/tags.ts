@@ -130,8 +130,8 @@ export async function createDefaultTag({ from, to }: MigrationRoute, session: Ku
 const never = { matchLabels: deactivation };
 
 /**
- * Whether the path is that of a tag or of the default validator. The old release may have installed those, and by now
- * they serve the new revision.
+ * Returns whether the path is that of a tag or of the default validator. The old release may have installed those, and
+ * by now they serve the new revision.
  */
 export const outlivesRelease = (path: string): boolean =>
   /\/(istiod?-revision-tag-[^/]+|istiod-default-validator)$/.test(path);

@@ -73,7 +73,10 @@ export function keyNamesOf(owners: readonly FieldOwner[]): string[] | undefined 
   return first && (isMapping(first[0]) ? Object.keys(first[0]) : []);
 }
 
-/** Whether `other` has the keys of `item`, which may leave some to defaults. A set has no keys but the whole value. */
+/**
+ * Returns whether `other` has the keys of `item`, which may leave some to defaults. A set has no keys but the whole
+ * value.
+ */
 export const isSameItem = (keys: readonly string[], item: unknown, other: unknown): boolean =>
   isMapping(item) ? keys.every((key) => item[key] == null || item[key] === Object(other)[key]) : item === other;
 

@@ -183,12 +183,15 @@ const partOf = ({ declared, live, previous, path, owners }: FieldVersions, key: 
   owners: ownersBelow(owners, key),
 });
 
-/** Whether the declared and the live value are merged part by part. A patch of helm's has only some of the parts. */
+/**
+ * Returns whether the declared and the live value are merged part by part. A patch of helm's has only some of the
+ * parts.
+ */
 const hasParts = ({ declared, live, owners }: FieldVersions): boolean =>
   (isMapping(declared) && isMapping(live)) ||
   (Array.isArray(declared) && Array.isArray(live) && keyNamesOf(owners) !== undefined);
 
-/** Whether a value, and not a mapping or list that may be shared, has been set by a controller. */
+/** Returns whether a value, and not a mapping or list that may be shared, has been set by a controller. */
 const isSetByController = ({ live, path, owners }: FieldVersions): boolean =>
   live !== undefined &&
   !isMapping(live) &&

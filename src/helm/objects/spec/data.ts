@@ -15,7 +15,7 @@ export const dataResources: readonly string[] = [...dataKinds.values()];
 export const holdsData = (object: Pick<ObjectName, 'apiVersion' | 'kind'>): boolean =>
   dataKinds.has(qualifiedKind(object));
 
-/** Whether an API path is that of one object which holds data. */
+/** Returns whether an API path is that of one object which holds data. */
 export function isDataPath(path: string): boolean {
   const [, group, plural] =
     /^\/(?:api\/v1|apis\/([^/]+)\/[^/]+)\/(?:namespaces\/[^/]+\/)?([^/]+)\/[^/]+$/.exec(path) ?? [];

@@ -21,7 +21,7 @@ export function objectClaim({ apiVersion, kind, namespace, name }: ObjectName): 
   });
 }
 
-/** Whether the name in a manifest refers to a located object, which has a namespace only if its kind does. */
+/** Returns whether the name in a manifest refers to a located object, which has a namespace only if its kind does. */
 export const refersTo = (declared: ObjectName, located: ObjectName): boolean =>
   declared.name === located.name &&
   qualifiedKind(declared) === qualifiedKind(located) &&

@@ -106,7 +106,7 @@ async function objectsOf(
   );
 }
 
-/** Whether the delivery would delete the configuration in the end anyway. */
+/** Returns whether the delivery would delete the configuration in the end anyway. */
 async function mayDelete(live: LiveWebhookConfiguration, { request, services }: RemovalContext): Promise<boolean> {
   const object = objectNameOf(live);
   const { release, isAdopted } = ownerMarksOf(live);

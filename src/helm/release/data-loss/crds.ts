@@ -113,8 +113,8 @@ async function isInstalled(key: string, { kube, signal }: KubeSession): Promise<
 }
 
 /**
- * Whether a Flux HelmRelease is the former manager of this release. Flux labels the crds/ of a HelmRelease too, and by
- * default names the release `NAME` or `TARGET_NAMESPACE-NAME`.
+ * Returns whether a Flux HelmRelease is the former manager of this release. Flux labels the crds/ of a HelmRelease too,
+ * and by default names the release `NAME` or `TARGET_NAMESPACE-NAME`.
  */
 function isPredecessor({ kind, name: key }: ForeignOwner, { name, namespace }: ReleaseName): boolean {
   const own = key.split('/').at(-1);

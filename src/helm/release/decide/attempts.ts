@@ -107,7 +107,7 @@ function withAdoptions(
   return { ...action, ...(takes.length > 0 && { takes }), ...(installsOver && { installsOver }) };
 }
 
-/** Whether the action touches nothing that exists. */
+/** Returns whether the action touches nothing that exists. */
 function onlyCreates(action: StepAction): boolean {
   if (action.verb === 'test') return true;
   if (action.verb === 'apply') return action.objects.every(({ found }) => !found);

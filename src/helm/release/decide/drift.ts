@@ -16,7 +16,7 @@ const flipFlop = { repairs: 5, withinMs: 10 * 60_000 };
 export const driftedReason = (drift: string): Reason =>
   because('Drifted', `${drift}. To deliver it again, retry that cluster.`);
 
-/** Whether someone has asked for a retry since the goal was last reached. */
+/** Returns whether someone has asked for a retry since the goal was last reached. */
 export const isRetry = ({ finished, target, checkpoint }: ReleaseRequest): boolean =>
   !finished && target.attempt > (checkpoint?.settled?.attempt ?? 0);
 

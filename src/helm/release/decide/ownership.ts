@@ -40,7 +40,7 @@ function indexOf(objects: readonly ObjectName[]): ObjectIndex {
   return index;
 }
 
-/** Whether a claimant asks for the object outside its releases. */
+/** Returns whether a claimant asks for the object outside its releases. */
 export function claimsObject({ objects }: ReleaseClaimant, object: ObjectName, cluster: Labelled): boolean {
   if (!objects) return false;
   const { byName, withPlaceholders } = indexOf(objects.declared);

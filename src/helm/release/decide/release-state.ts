@@ -95,8 +95,8 @@ function stateOfUnlocked(release: ObservedRelease, managed: ManagedRelease, cont
 }
 
 /**
- * Whether an uninstall has deleted all that it would. That uninstall is then finished, and the release installed anew
- * with its hooks.
+ * Returns whether an uninstall has deleted all that it would. That uninstall is then finished, and the release
+ * installed anew with its hooks.
  */
 const isDismantled = ({ objects }: LatestVersion): boolean =>
   objects.some(({ found, mayBeAbsent }) => !found && !mayBeAbsent) &&
@@ -111,8 +111,8 @@ const reinstate = (release: ObservedRelease, latest: LatestVersion, managed: Man
 });
 
 /**
- * Whether the version's uninstall was taken back. A pre-delete hook may have changed the objects, and helm may have
- * deleted some, so the record proves nothing.
+ * Returns whether the version's uninstall was taken back. A pre-delete hook may have changed the objects, and helm may
+ * have deleted some, so the record proves nothing.
  */
 const isReinstated = ({ latest }: ObservedRelease, { reinstated }: ManagedRelease): boolean =>
   reinstated !== undefined && reinstated === latest?.uid;

@@ -23,7 +23,10 @@ export function withWrite(managed: ManagedRelease, write: WrittenVersion): Manag
 export const ownWrite = ({ writes }: ManagedRelease, latest: LatestVersion | undefined): WrittenVersion | undefined =>
   latest && writes.find(({ version, mark }) => version === latest.version && latest.marks.includes(mark));
 
-/** Whether the release has a record, but no install of it has gone through, so its install hooks are still to run. */
+/**
+ * Returns whether the release has a record, but no install of it has gone through, so its install hooks are still to
+ * run.
+ */
 export function wasNeverDeployed({ latest, history }: ObservedRelease): boolean {
   if (latest?.status !== 'failed') return false;
   return latest.isFromInstall || (history[0]?.version === 1 && history.every(({ status }) => status === 'failed'));
@@ -36,7 +39,10 @@ export const isUninstalled = ({ latest }: ObservedRelease): boolean => !latest |
 
 export const baselineDigest = (version: number | undefined): string => `baseline-${version}`;
 
-/** Whether a version of a release is the one that Sluice found, or a rollback's copy of that, and is not yet adopted. */
+/**
+ * Returns whether a version of a release is the one that Sluice found, or a rollback's copy of that, and is not yet
+ * adopted.
+ */
 export function isUnadoptedVersion(managed: ManagedRelease | undefined, version: number): boolean {
   const write = managed?.writes.find((each) => each.version === version);
   return write ? write.digest === baselineDigest(managed?.baseline) : !managed || managed.baseline === version;

@@ -55,7 +55,7 @@ function belongsTo({ checkpoint, ownedObjects }: ReleaseOwner, object: KubeObjec
   return appliedBy !== undefined && appliedBy === ownedObjects?.label;
 }
 
-/** Whether a webhook belongs to one of the owner's releases, or to the objects that it applies. */
+/** Returns whether a webhook belongs to one of the owner's releases, or to the objects that it applies. */
 export async function isOwnWebhook(
   owner: ReleaseOwner,
   webhook: FailedWebhook,

@@ -85,7 +85,7 @@ export interface OwnedObjects {
   wanted(): Manifest[];
   /** Returns the manifests that the cluster was last given. Throws if they no longer render for it. */
   previous(): Manifest[];
-  /** Whether the change deletes this object once it no longer wants it. */
+  /** Returns whether the change deletes this object once it no longer wants it. */
   wouldPrune(object: ObservedObject): boolean;
 }
 
@@ -127,6 +127,9 @@ export interface ReleaseRequest extends ReleaseOwner {
   onWait?(why: Reason | undefined): void;
 }
 
-/** Whether the cluster is going back, or has gone back, from a revision or an edit. Its CRDs then stay as they are. */
+/**
+ * Returns whether the cluster is going back, or has gone back, from a revision or an edit. Its CRDs then stay as they
+ * are.
+ */
 export const isRollback = ({ target, edit }: Pick<ReleaseRequest, 'target' | 'edit'>): boolean =>
   target.intent === 'Restore' || edit?.intent === 'Restore';

@@ -57,7 +57,9 @@ export class CheckContext {
     return all.filter(({ metadata }) => metadata.labels?.['operator.istio.io/component'] !== 'Pilot');
   }
 
-  /** Whether the migration moves away from the revision of that name. Whatever names a tag moves with the tag. */
+  /**
+   * Returns whether the migration moves away from the revision of that name. Whatever names a tag moves with the tag.
+   */
   migratesAwayFrom(name: string | undefined): boolean {
     const { from, to } = this.checkOptions;
     if (name === undefined || name === to) return false;
@@ -70,8 +72,8 @@ export class CheckContext {
   }
 
   /**
-   * Whether a workload has proxies, or asks for them. In a namespace that the files lack, any workload that does not
-   * opt out counts.
+   * Returns whether a workload has proxies, or asks for them. In a namespace that the files lack, any workload that
+   * does not opt out counts.
    */
   isMeshed(workload: MeshWorkload): boolean {
     const { namespace, template, pods } = workload;
@@ -82,8 +84,8 @@ export class CheckContext {
   }
 
   /**
-   * Whether a workload's pods must still be replaced for the migration to end. If it has no pods to go by, its labels
-   * decide.
+   * Returns whether a workload's pods must still be replaced for the migration to end. If it has no pods to go by, its
+   * labels decide.
    */
   mustRestart(workload: MeshWorkload): boolean {
     if (isRunByIstiod(workload) || !this.isMeshed(workload)) return false;

@@ -71,6 +71,9 @@ export function sizeOf({ kind, controller, pods }: MeshWorkload): number {
   return controller && kind !== 'DaemonSet' ? (controller.spec.replicas ?? 1) : pods.length;
 }
 
-/** Whether the workload is a Gateway API gateway. istiod writes the proxy into its template, and rolls it by itself. */
+/**
+ * Returns whether the workload is a Gateway API gateway. istiod writes the proxy into its template, and rolls it by
+ * itself.
+ */
 export const isRunByIstiod = ({ template }: MeshWorkload): boolean =>
   template.metadata?.labels?.['gateway.istio.io/managed'] !== undefined;

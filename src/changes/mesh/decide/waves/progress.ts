@@ -19,7 +19,7 @@ export interface WorkloadProgress {
   readonly creationFailure?: string;
 }
 
-/** Whether a workload is unavailable, and not merely in the middle of a rollout of its own. */
+/** Returns whether a workload is unavailable, and not merely in the middle of a rollout of its own. */
 function isDown(workload: MeshWorkload): boolean {
   if (sizeOf(workload) === 0) return false;
   return workload.kind === 'Deployment'

@@ -13,7 +13,7 @@ export const eachItem = '[]';
 export const pathStepsOf = (path: string): string[] =>
   [...path.matchAll(/\["([^"]+)"\]|\[\]|[\w*-]+/g)].map(([step, key]) => key ?? step);
 
-/** Whether a text equals a pattern in which `*` stands for any run of characters. It never backtracks. */
+/** Returns whether a text equals a pattern in which `*` stands for any run of characters. It never backtracks. */
 export function matchesGlob(text: string, pattern: string): boolean {
   if (!pattern.includes('*')) return text === pattern;
   const [first = '', ...middle] = pattern.split('*');

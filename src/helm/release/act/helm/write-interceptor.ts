@@ -33,7 +33,10 @@ const writesObject = ({ method, headers }: ApiRequest): boolean =>
     ? headers['content-type'] === 'application/json'
     : method === 'PATCH' && headers['content-type'] !== 'application/json-patch+json';
 
-/** Whether the body has an integer that JSON.parse would round. In a CRD's schema such a number is a float anyway. */
+/**
+ * Returns whether the body has an integer that JSON.parse would round. In a CRD's schema such a number is a float
+ * anyway.
+ */
 const hasHugeInteger = ({ path, body }: ApiRequest): boolean =>
   !path.includes('/customresourcedefinitions/') && /[^\\]":-?\d{16,}[,}]/.test(String(body));
 
