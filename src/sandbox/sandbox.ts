@@ -3,7 +3,6 @@ import { mkdir, rm, symlink } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { Refused } from '../model/reporting/errors.ts';
 import { makeStateDirectory } from '../system/files/state-directory.ts';
-import { packageRoot } from '../system/process/package.ts';
 import { clusterNames, sandboxPaths } from './files.ts';
 import { findOrInstall, type InstallOptions, type ProgramPaths } from './programs/install.ts';
 import { etcd, helm, kubectl, kubernetesServer } from './programs/packages.ts';

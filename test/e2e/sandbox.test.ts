@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
+import { Agent, request } from 'undici';
 import { expect, onTestFinished, test } from 'vitest';
 import { sandboxPaths } from '../../src/sandbox/files.ts';
 import { sandboxDown } from '../../src/sandbox/sandbox.ts';
@@ -45,6 +46,27 @@ test('two sandboxes run at once, on loopback only, and nothing outlives down or 
   await expect.poll(other.running).toEqual([]);
   await other.expecting(0, 'sandbox down');
   expect(existsSync(other.paths.root)).toBe(false);
+});
+
+test("etcd refuses a client without the sandbox's certificate, and a stopped supervisor keeps its files", async () => {
+  const space = place();
+  await space.expecting(0, up);
+  const [etcd] = await processesNaming(`--data-dir=${space.paths.root}`);
+  const urls = [...etcd.command.matchAll(/--listen-\w+-urls=(\S+)/g)].map(([, url]) => url);
+  const [cert, key] = ['etcd.crt', 'etcd.key'].map((file) => readFileSync(join(space.paths.root, file)));
+  expect(urls).toHaveLength(2);
+  for (const url of urls) {
+    const ask = (connect) => request(`${url}/version`, { dispatcher: new Agent({ connect }), reset: true });
+    expect(await (await ask({ ca: cert, cert, key })).body.json()).toHaveProperty('etcdserver');
+    await expect(ask({ ca: cert })).rejects.toThrow();
+  }
+
+  const { pid } = JSON.parse(readFileSync(space.paths.supervisor, 'utf8'));
+  process.kill(pid, 'SIGSTOP');
+  const { stderr } = await space.sluice('sandbox down');
+  process.kill(pid, 'SIGCONT');
+  expect(stderr).toContain(`supervisor (process ${pid}) does not answer`);
+  expect((await space.kubectl('get', 'nodes')).stdout).toContain(' Ready ');
 });
 
 test('Ctrl-C or kill -9 while it starts leaves nothing running', async () => {

@@ -35,6 +35,8 @@ export function setSession(next: Session): void {
 export function signInWithToken(text: string): void {
   const token = text.trim().replace(/^Bearer\s+/i, '');
   const fitsInHeader = /^[!-~]+$/.test(token);
+  // Ending the present session first drops what was cached for its user.
+  setSession({});
   setSession(fitsInHeader ? { credential: { token } } : { problem: 'a token is one word of plain ASCII' });
 }
 

@@ -7,6 +7,7 @@ import { KubeClient } from '../../kube/client/client.ts';
 import { Transport } from '../../kube/client/transport.ts';
 import { renderKubeconfig } from '../files.ts';
 import type { ProgramPaths } from '../programs/install.ts';
+import type { Etcd } from './etcd.ts';
 import type { ClusterNetwork } from './network.ts';
 import type { ControlPlaneOptions } from './options.ts';
 import { freePort, loopback, retryIfPortTaken } from './ports.ts';
@@ -37,7 +38,7 @@ const auditPolicy = {
 export async function startApiServer(
   options: ControlPlaneOptions,
   name: string,
-  etcdUrl: string,
+  etcd: Etcd,
   network?: ClusterNetwork,
 ): Promise<ControlPlane> {
   const { processes, root } = options;
@@ -67,7 +68,10 @@ export async function startApiServer(
     const client = new KubeClient(new Transport(access, new ExecPlugins({})));
     const args = [
       `--secure-port=${port}`,
-      `--etcd-servers=${etcdUrl}`,
+      `--etcd-servers=${etcd.url}`,
+      `--etcd-cafile=${etcd.certFile}`,
+      `--etcd-certfile=${etcd.certFile}`,
+      `--etcd-keyfile=${etcd.keyFile}`,
       `--etcd-prefix=/${name}`,
       ...apiServerFlags(folder),
       ...egress,

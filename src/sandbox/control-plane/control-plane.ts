@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { type ControlPlane, startApiServer } from './api-server.ts';
+import type { Etcd } from './etcd.ts';
 import type { ClusterNetwork } from './network.ts';
 import type { ControlPlaneOptions } from './options.ts';
 import type { RunningProcess } from './processes.ts';
@@ -8,10 +9,10 @@ import type { RunningProcess } from './processes.ts';
 export async function startControlPlane(
   options: ControlPlaneOptions,
   name: string,
-  etcdUrl: string,
+  etcd: Etcd,
   network: ClusterNetwork,
 ): Promise<ControlPlane> {
-  const apiServer = await startApiServer(options, name, etcdUrl, network);
+  const apiServer = await startApiServer(options, name, etcd, network);
   let running = await startControllers(options, apiServer);
   return {
     ...apiServer,

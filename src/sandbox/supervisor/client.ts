@@ -5,6 +5,7 @@ import { readFile } from 'node:fs/promises';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { Refused } from '../../model/reporting/errors.ts';
+import { isAlive } from '../../system/process/is-alive.ts';
 import { packageRoot } from '../../system/process/package.ts';
 import { sandboxPaths } from '../files.ts';
 import type { InstallOptions } from '../programs/install.ts';
@@ -48,7 +49,7 @@ export async function startSupervisor(
 
 /**
  * Connects to a sandbox's supervisor. Returns undefined if the supervisor is gone, in which case its processes are gone
- * too.
+ * too. Throws if the supervisor is alive but does not answer.
  */
 export async function connectToSupervisor(
   stateDirectory: string,
@@ -57,8 +58,13 @@ export async function connectToSupervisor(
   if (!existsSync(path)) return undefined;
   const record: SupervisorRecord = JSON.parse(await readFile(path, 'utf8'));
   const socket = connect(record.port, '127.0.0.1').on('error', () => {});
-  const [greeting] = await once(socket, 'data', { signal: AbortSignal.timeout(10_000) }).catch(() => []);
+  const timeout = AbortSignal.timeout(10_000);
+  const [greeting] = await once(socket, 'data', { signal: timeout }).catch(() => []);
   if (String(greeting) === record.greeting) return { socket, record };
   socket.destroy();
+  if (timeout.aborted && isAlive(record.pid))
+    throw new Refused(
+      `the sandbox's supervisor (process ${record.pid}) does not answer; try again, or end that process`,
+    );
   return undefined;
 }

@@ -66,17 +66,15 @@ function asWorkloadCluster({ client, restart }: ControlPlane): WorkloadCluster {
 
 async function startFleet(): Promise<void> {
   const controlPlaneOptions = { processes, programs: options.programs, root: paths.root };
-  const etcdUrl = await startEtcd(controlPlaneOptions);
+  const etcd = await startEtcd(controlPlaneOptions);
   const workloadClusters = new Map<string, WorkloadCluster>();
-  const management = startApiServer(controlPlaneOptions, managementContext, etcdUrl).then(
-    async ({ client, admin }) => ({
-      admin,
-      api: await startManagementCluster(client, workloadClusters),
-    }),
-  );
+  const management = startApiServer(controlPlaneOptions, managementContext, etcd).then(async ({ client, admin }) => ({
+    admin,
+    api: await startManagementCluster(client, workloadClusters),
+  }));
   const starting = pLimit(2 * availableParallelism()).map(options.clusters, async (name) => {
     const network = new ClusterNetwork();
-    const controlPlane = await startControlPlane(controlPlaneOptions, name, etcdUrl, network);
+    const controlPlane = await startControlPlane(controlPlaneOptions, name, etcd, network);
     const workload = asWorkloadCluster(controlPlane);
     workloadClusters.set(name, workload);
     await new Kubelets(workload.client).start();

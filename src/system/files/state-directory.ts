@@ -1,5 +1,6 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isAlive } from '../process/is-alive.ts';
 
 /**
  * Creates the state directory if it is missing. It holds secrets, and by default lies in the user's repository, so a
@@ -28,13 +29,5 @@ export function sweepScratch(directory: string): void {
   for (const name of readdirSync(directory)) {
     const pid = name.startsWith(scratchPrefix) ? Number(name.slice(scratchPrefix.length)) : undefined;
     if (pid && (pid === process.pid || !isAlive(pid))) rmSync(join(directory, name), { recursive: true, force: true });
-  }
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
   }
 }

@@ -43,6 +43,17 @@ test('a shared link asks for a token, and the session lasts as long as the token
   expect(await page.getByRole('main').innerText()).not.toContain('ope-1');
 });
 
+test('a link with the token of another user drops what the first user had loaded', async () => {
+  const { open, url, tokens } = await awaitingApproval();
+  const page = await open('/changes/widget/w');
+  await expectText(page.getByRole('table'), 'ope-1 Waiting');
+  // No later answer can replace the first user's data: all but the second user's identity stay unanswered.
+  await page.route(/\/api\/(?!.*\/me$)/, () => {});
+  await page.goto(`${url}/changes/widget/w#token=${tokens.viewer}`);
+  await expectText(page.getByRole('banner'), 'token:viewer');
+  expect(await page.getByRole('main').innerText()).not.toContain('ope-1');
+});
+
 test('only an operator is offered controls', async () => {
   const { open } = await awaitingApproval();
   const buttonsOf = async (role) => {

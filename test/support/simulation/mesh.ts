@@ -11,6 +11,7 @@ import { describeMesh } from '../../../src/changes/mesh/operations/describe.ts';
 import { meshParts } from '../../../src/changes/mesh/spec/objects.ts';
 import { sendControl } from '../../../src/operations/controls/send.ts';
 import { resource } from '../cli/workspace.ts';
+import { absentReferee } from './referee/absent.ts';
 import { Simulation } from './simulation.ts';
 import { minutes } from './widget.ts';
 
@@ -124,7 +125,7 @@ export function simulatedMeshKind({ clusters, clock, hooks }) {
 export async function simulateMesh({ fleets, apps = ['web'], resources = [], migration, ...options }) {
   const simulation = new Simulation(options);
   onTestFinished(() => simulation.close());
-  simulation.referee = new Proxy({ violations: [] }, { get: (own, key) => own[key] ?? (() => {}) });
+  simulation.referee = absentReferee();
   simulation.kind = simulatedMeshKind(simulation);
   simulation.runtime.kinds = [simulation.kind];
   let spec = { clusterSelector: {}, from: { revision: 'old' }, to: { revision: 'new' } };

@@ -8,6 +8,7 @@ import { Unreachable } from '../../../src/model/reporting/errors.ts';
 import { editForMarks } from '../../../src/nodes/marks/decide/upgrade-marks.ts';
 import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot/snapshot.ts';
 import { resource } from '../cli/workspace.ts';
+import { absentReferee } from './referee/absent.ts';
 import { Simulation, sequenceOf } from './simulation.ts';
 import { minutes } from './widget.ts';
 
@@ -151,7 +152,7 @@ export async function simulateUpgrade({
 }) {
   const simulation = new Simulation(options);
   onTestFinished(() => simulation.close());
-  const referee = new Proxy({ violations: [] }, { get: (own, key) => own[key] ?? (() => {}) });
+  const referee = absentReferee();
   Object.assign(simulation, { referee, offered, log: [], start: simulation.clock.now() });
   const entries = Object.entries(clusters);
   simulation.estates = Object.fromEntries(

@@ -14,7 +14,7 @@ test('what is known of a cluster stays tied to its identity while a Cluster that
   simulation.kill();
   await deleteResource(simulation.runtime, { kind: 'Cluster', name: 'c0' });
   await operator.applyAll();
-  simulation.clusters.get('c0').trouble = { kind: 'expired', since: simulation.clock.now(), onHit() {} };
+  simulation.clusters.get('c0').networkFault = { kind: 'expired', since: simulation.clock.now(), onHit() {} };
   await simulation.run(minutes(1));
   expect(simulation.referee.of('addon/base').delivery('c0').status).toMatchObject({
     state: 'Unreachable',

@@ -23,7 +23,7 @@ test('a cluster whose calls hang keeps neither a slot nor a worker from the othe
     maxActions: 1,
   });
   await simulation.run(0);
-  simulation.clusters.get('c0').trouble = { kind: 'partition', since: simulation.clock.now(), onHit() {} };
+  simulation.clusters.get('c0').networkFault = { kind: 'partition', since: simulation.clock.now(), onHit() {} };
   await operator.edit('addon/base');
   await simulation.run(minutes(5));
   expect([...simulation.clusters.values()].map(({ state }) => state.releases.base?.at(-1).isHealthy)).toEqual([
@@ -56,10 +56,10 @@ test('a cluster whose kill switch is released before it took effect waits for a 
   await simulation.run(0);
   expect(charts()).toEqual(['1.2.0', '1.1.0']);
 
-  simulation.clusters.get('c1').trouble = { kind: 'slowness', onHit() {} };
+  simulation.clusters.get('c1').networkFault = { kind: 'slowness', onHit() {} };
   await controls['kill switch'](run, { cluster: 'c1', count: 1 });
   await simulation.run(0);
-  simulation.clusters.get('c1').trouble = undefined;
+  simulation.clusters.get('c1').networkFault = undefined;
   await operator.releaseAll();
   await simulation.run(30_000);
   expect(charts()).toEqual(['1.2.0', '1.1.0']);
@@ -112,14 +112,14 @@ test("an addon does not get ahead of a pool's roll when their cluster comes back
   await operator.edit('addon/base');
   await operator.edit('upgrade/k8s');
   await simulation.runUntil(() => simulation.trace.some((line) => line.includes('upgradePool')));
-  cluster.trouble = { kind: 'expired', since: simulation.clock.now(), onHit() {} };
+  cluster.networkFault = { kind: 'expired', since: simulation.clock.now(), onHit() {} };
   await operator.edit('addon/base');
   await simulation.run(10_000);
   const reasons = () =>
     ['upgrade/k8s', 'addon/base'].map((id) => simulation.referee.of(id).delivery('c0').status.reason);
   expect(reasons()).toEqual(['Unreachable', 'Unreachable']);
   expect(locksHeldBy(simulation.referee.of('upgrade/k8s').delivery('c0').status.work)?.disruption).toBe('Nodes');
-  cluster.trouble = undefined;
+  cluster.networkFault = undefined;
   await simulation.run(30_000);
   expect(reasons()).toEqual(['RollingPool', 'ClusterBusy']);
 });

@@ -49,7 +49,7 @@ test('writes that are gathered are all undone when one finds no room, and by no 
   database.exec('CREATE TABLE notes (text); PRAGMA max_page_count = 4');
   const insert = (text) => database.write(() => database.run('INSERT INTO notes VALUES (?)', text));
   const after = (first, next) =>
-    database.gather(async () => {
+    database.atomically(async () => {
       await insert(first);
       await next();
     });

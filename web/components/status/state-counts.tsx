@@ -14,6 +14,7 @@ const appearanceOrder = [
   'warning',
   'failed',
   'unreachable',
+  'approval',
   'paused',
   'off',
   'other',

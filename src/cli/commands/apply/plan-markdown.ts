@@ -5,7 +5,7 @@ import {
   clusterNamesOf,
   nothingChanges,
   resourceLines,
-  rolloutTitleOf,
+  rolloutHeading,
   sampleOf,
   unfinishedRollouts,
 } from './plan-view.ts';
@@ -28,7 +28,7 @@ export function planMarkdown(report: PlanReport): string {
         `| ${isStage ? `**${escapeMarkdown(title)}** | ` : ` | ${escapeMarkdown(title)}`} | ${dayAndTime(start)} | ${dayAndTime(end)} | ${escapeMarkdown(note)} |`,
     );
     return [
-      `### ${escapeMarkdown(rolloutTitleOf(rollout))}`,
+      `### ${escapeMarkdown(rolloutHeading(rollout))}`,
       ['| Stage | Clusters | Start (UTC) | End (UTC) | |', '|---|---|---|---|---|', ...rows].join('\n'),
     ];
   });

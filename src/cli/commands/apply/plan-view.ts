@@ -20,7 +20,7 @@ function barsOf(rows: readonly TimetableRow[]): string[] {
   });
 }
 
-export const rolloutTitleOf = ({ change, revision, scope, summary }: RolloutReport): string =>
+export const rolloutHeading = ({ change, revision, scope, summary }: RolloutReport): string =>
   `${change} revision ${revision}${inScope(scope)} (${plain(summary)})`;
 
 export const clusterNamesOf = ({ clusters }: Difference): string => listNames(clusters, clusters.length);
@@ -79,7 +79,7 @@ export function planText(report: PlanReport, paint: Paint): string {
       bars[index] ?? '',
       note,
     ]);
-    return `${paint('bold', rolloutTitleOf(rollout))}\n${table([['STAGE/CLUSTERS', 'START (UTC)', 'END (UTC)', '', ''], ...cells])}`;
+    return `${paint('bold', rolloutHeading(rollout))}\n${table([['STAGE/CLUSTERS', 'START (UTC)', 'END (UTC)', '', ''], ...cells])}`;
   });
   const resources = resourceLines(report)
     .map((line) => `${line}\n`)
