@@ -1,4 +1,4 @@
-/** Code in these folders does no I/O: four whole parts, and every folder named `spec` or `decide`. */
+/** Code in these folders does no I/O: those named here, and every folder named `spec` or `decide`. */
 const pure = '^src/(model|calendar|engine|yaml|nodes/scheduling)/|^src/.+/(spec|decide)/';
 
 /** What each folder of src/ may import besides itself and model/. docs/architecture.md explains the layers. */

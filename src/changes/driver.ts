@@ -56,7 +56,9 @@ export interface DeliveryRequest<Spec = unknown, Content = unknown, Checkpoint =
   /** The id stays the same for as long as the change and the cluster are registered. */
   readonly id: string;
   readonly change: ChangeId;
-  /** The change as it is now. Only the fields that say how it travels may be read from here. */
+  /**
+   * The change as it is now. Read only rollout settings such as `timeout` from here: what to deliver is in `content`.
+   */
   readonly spec: Spec;
   /**
    * The cluster, with the labels that `content` is to be rendered from. An edit of those may still be on its way here.
@@ -190,7 +192,7 @@ export interface Driver<
    * Throws if an action could not be taken at all, as when a program is missing. It is called before the decision to
    * act is stored. The error stalls the cluster, and is no failure of the revision.
    */
-  requireMeans?(request: DeliveryRequest<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<void>;
+  checkCanAct?(request: DeliveryRequest<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<void>;
   /**
    * Takes the action. `request` has the decision's checkpoint. It may return a newer one, for what cannot be observed
    * later.

@@ -69,8 +69,9 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
   /** Returns the kinds of content that the spec delivers, such as Helm, for the dashboard's matrix. */
   contentTypes?(spec: Spec): string[];
   /**
-   * Set for a kind that delivers Helm releases, and whose resolved content lists them as `releases`. Returns what a
-   * change claims on one cluster against the changes of every such kind, or undefined if it claims nothing there.
+   * Returns the Helm releases that a change wants to own on one cluster, or undefined if there are none. Claims are
+   * compared across kinds, to find conflicts. Set this for a kind whose resolved content lists Helm releases as
+   * `releases`.
    */
   releaseClaimsOf?(claimant: Omit<Claimant<Spec>, 'upcoming'>): ReleaseClaims | undefined;
   loadDriver(context: DriverContext): Promise<Driver<Spec>>;

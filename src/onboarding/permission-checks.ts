@@ -43,7 +43,7 @@ export function withPermissionChecks(
         if (hasStatus(error, 403)) await requirePermissions(request, signal);
         throw error;
       }),
-    async requireMeans(request, signal) {
+    async checkCanAct(request, signal) {
       if (request.target.intent === 'Deliver' && request.cluster.connection.secretRef)
         await requirePermissions(request, signal, requiredRules);
     },

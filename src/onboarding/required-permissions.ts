@@ -20,7 +20,7 @@ export interface RequiredPermissions {
 
 /** Gives what revisions deliver, in the form that their drivers take. */
 export interface RevisionContents {
-  frozen(digest: string, view: ChangeView): Promise<unknown>;
+  resolved(digest: string, view: ChangeView): Promise<unknown>;
   /**
    * Returns the content of a change that has been edited since its last revision, or undefined if that is not known
    * yet.
@@ -92,7 +92,7 @@ async function forChange(
   const isEdited =
     view.needsRevision() && !change.metadata.deletionTimestamp && selects(change.spec.clusterSelector, cluster);
   const all = await Promise.all([
-    ...[...digests].map((digest) => contents.frozen(digest, view)),
+    ...[...digests].map((digest) => contents.resolved(digest, view)),
     isEdited ? contents.edited(view) : undefined,
   ]);
   const used = all.filter((content) => content !== undefined);

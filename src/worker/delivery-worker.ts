@@ -99,7 +99,7 @@ export class DeliveryWorker {
       if (assignment.needsReread) await reread?.(request.cluster);
       const observation = await this.#driver.observe(request, wakerOf(this.#key), signal);
       const made = this.#driver.decide(request, observation, clock.now());
-      if (made.outcome === 'act') await this.#driver.requireMeans?.(request, signal);
+      if (made.outcome === 'act') await this.#driver.checkCanAct?.(request, signal);
       return made;
     });
     // When a cluster finishes, only that is stored. Its gates are then due at once, and are checked the next time.

@@ -20,7 +20,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
     helmCharts: helmCharts?.map(chartPayloadOf),
     manifests: manifests?.map(({ inline, secretRef, stored }) => withNulls(inline) ?? secretRef ?? stored?.content),
   }),
-  layout: (spec, context) => [wholeFleet(spec, context)],
+  layout: (spec, context) => [{ ...wholeFleet(spec, context), onboards: true }],
   // Under Sveltos each tier names a version of its own, so a later tier could otherwise get one that nothing has tried.
   promotion: ({ metadata }) =>
     metadata.annotations?.[convertedAnnotation] === undefined ? 'AnyRevision' : 'ProvenArtifacts',

@@ -9,7 +9,7 @@ export const taintKind: ChangeKind<TaintPolicySpec> = {
   layout: (spec, context) => {
     // Moving pods off nodes disturbs them as a node upgrade does, so the same exclusions hold it back.
     const impact = spec.taints.some(({ effect }) => effect === 'NoExecute') ? 'NodeUpgrade' : 'Workloads';
-    return [{ ...wholeFleet(spec, context), impact, onboards: false, locksNodes: true }];
+    return [{ ...wholeFleet(spec, context), impact, locksNodes: true }];
   },
   loadDriver: async (context) => new (await import('./driver/driver.ts')).TaintDriver(context),
 };

@@ -53,7 +53,6 @@ export const upgradeKind: ChangeKind<UpgradeSpec, AuthoredUpgradeSpec> = {
       impact: spec.channel === 'Patch' || spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'MinorUpgrade',
       impactPerStep: { least: spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'ControlPlanePatch' },
       ...durations(spec),
-      onboards: false,
       locksNodes: true,
       // Every control plane of a stage is upgraded before any of its node pools.
       barrier: true,

@@ -162,7 +162,7 @@ export class CredentialReconciler {
       cache,
       // An edited change gets its revision in a moment, which queues the cluster again.
       contents: {
-        frozen: async (digest) => (await readResolved(store.content, digest)).content,
+        resolved: async (digest) => (await readResolved(store.content, digest)).content,
         edited: async () => undefined,
       },
       signal,

@@ -20,10 +20,10 @@ export function urgencyOfDelivery(view: ChangeView, cluster: string): Urgency | 
   const isGoingBack = atWork.intent === 'Restore' && work.progress !== 'Finished';
   const hasFailed = work.progress === 'Failed' && !work.refresh;
   const targets = [wanted, ...edits.flatMap((edit) => edit.wanted ?? [])];
-  return isGoingBack || hasFailed || targets.some((target) => isRevoked(view, target)) ? 'Rollback' : undefined;
+  return isGoingBack || hasFailed || targets.some((target) => isRolledBack(view, target)) ? 'Rollback' : undefined;
 }
 
-const isRevoked = (view: ChangeView, { revision }: DeliveryTarget): boolean =>
+const isRolledBack = (view: ChangeView, { revision }: DeliveryTarget): boolean =>
   revision > 0 &&
   view
     .scopeStatesWithoutClusters()

@@ -9,7 +9,7 @@ import { holdOnStart, isExempt } from '../ordering/windows.ts';
 import { holdOnOwnPrecheck } from '../policies/precheck.ts';
 import { holdOnAnnouncement } from '../policies/schedule.ts';
 import { holdOnRollback } from '../rollback/progress.ts';
-import { recoveryTarget, rollbackTarget } from '../rollback/targets.ts';
+import { targetOfFailedCluster, targetOfRolloutRollback } from '../rollback/targets.ts';
 import { approvalOwed, promotionLimit, rolloutCancelled, rolloutPaused } from '../rollout/holds.ts';
 import { whyStopped } from '../rollout/waits.ts';
 import { attemptAt, type DeliveryFacts, hasUnfinishedWork, isInFlight, isLeaving } from '../state/delivery-facts.ts';
@@ -80,9 +80,9 @@ function forwardMove(placement: Placement, facts: DeliveryFacts): Move | undefin
 }
 
 function rollbackMove({ scopeState, stage }: Placement, facts: DeliveryFacts): Move | undefined {
-  const target = rollbackTarget(facts, stage, scopeState.history);
-  const revocation = target?.undoes === undefined ? undefined : scopeState.history.rollbackOf(target.undoes);
-  return target && { target, hold: revocation && holdOnRollback(scopeState, stage, revocation) };
+  const target = targetOfRolloutRollback(facts, stage, scopeState.history);
+  const rolledBackBy = target?.undoes === undefined ? undefined : scopeState.history.rollbackOf(target.undoes);
+  return target && { target, hold: rolledBackBy && holdOnRollback(scopeState, stage, rolledBackBy) };
 }
 
 /**
@@ -132,7 +132,7 @@ function withHoldOfOtherChanges(placement: Placement, facts: DeliveryFacts, move
  */
 export function nextMove(placement: Placement, facts: DeliveryFacts, now: number): Move | undefined {
   if (facts.disabled || isRelabelled(placement.scopeState, facts)) return withdrawalMove(placement, facts, now);
-  const recovery = recoveryTarget(facts, placement.scopeState.history);
+  const recovery = targetOfFailedCluster(facts, placement.scopeState.history);
   if (recovery) return { target: recovery, urgent: true };
   const offered = forwardMove(placement, facts);
   const ahead = offered && withWindowHold(placement, facts, withHoldOfOtherChanges(placement, facts, offered), now);

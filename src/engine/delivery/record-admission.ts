@@ -1,10 +1,10 @@
-import { baselineRevision, type DeliveryStatus, type DeliveryTarget } from '../../model/resources/delivery.ts';
+import type { DeliveryStatus, DeliveryTarget } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { locksHeldBy } from '../clusters/locks.ts';
 import { editsOnAdmission } from '../edits/admission.ts';
 import { statusForEdit } from '../edits/record.ts';
-import { rollsBackWholeScope } from '../kind/policies.ts';
+import { nextLastGood } from '../rollback/last-good.ts';
 import type { Placement } from '../state/scope-state.ts';
 import type { Admit } from './directive.ts';
 
@@ -51,21 +51,4 @@ function withTarget(target: DeliveryTarget, status: DeliveryStatus, placement: P
     lastGood: keepsLastGood ? status.lastGood : nextLastGood(status, placement),
     failure: isRestore ? status.failure : undefined,
   };
-}
-
-/**
- * Returns the cluster's last good revision once it leaves the wanted one. That one is good if it has passed the stage,
- * or is healthy here and has not failed elsewhere.
- */
-function nextLastGood({ wanted, work, applied, lastGood, failure }: DeliveryStatus, { scopeState, stage }: Placement) {
-  if (!wanted || applied !== wanted.revision || failure?.revision === applied) return lastGood;
-  if (wanted.intent === 'Withdraw') return undefined;
-  const rollout = scopeState.history.rollout(applied);
-  if (!rollout) return applied === baselineRevision ? applied : undefined;
-  if (wanted.intent === 'Restore') return applied;
-  if (scopeState.history.rollbackOf(applied)) return lastGood;
-  // A rollback of the whole scope goes back past every revision that can be undone.
-  if (rollsBackWholeScope(scopeState.scope) && !scopeState.history.isIrreversible(rollout)) return lastGood;
-  const isSound = work?.health === 'Healthy' && (!rollout.status?.halt || lastGood === undefined);
-  return isSound || scopeState.history.hasPassed(rollout, stage) ? applied : lastGood;
 }

@@ -13,8 +13,8 @@ export interface KindDefinition<Spec extends ChangeSpec = ChangeSpec> {
   /** Returns the fields that say what is delivered, as the user wrote them. An edit of these makes a new revision. */
   payload(spec: Spec): unknown;
   /**
-   * Returns the change's scopes. It is given the spec as it is now, so that an edit of how the change travels applies
-   * to the rollout under way.
+   * Returns the change's scopes. It is given the spec as it is now, so that an edit of a rollout setting, such as
+   * `sequence` or `onFailure`, applies to the rollout under way.
    */
   layout(spec: Spec, context: LayoutContext): Scope[];
   /** Chooses what `after` requires of this change. The default is `AnyRevision`. */

@@ -2,7 +2,7 @@
 import type { Calendar, Impact } from '../../calendar/calendar.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 
-/** The optional policies of a scope. The rules behind them are in engine/policies/ and engine/rollback/. */
+/** The optional policies of a scope. Find the references to a field to see the rule that applies it. */
 export interface ScopePolicies {
   /** The driver checks every cluster first, and the rollout starts only once all of them have passed that check. */
   readonly precheck?: boolean;

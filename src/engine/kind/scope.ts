@@ -54,7 +54,7 @@ export interface Stage {
 export interface Phase {
   readonly name: string;
   /** How long the rollout waits after the previous phase has ended. */
-  readonly hold?: BusinessTime;
+  readonly delay?: BusinessTime;
   /** How long each cluster's work spends in soaks of its own. A forecast adds this to the duration that it assumes. */
   readonly soaksMs?: number;
   /** In this phase a stage passes as soon as its clusters are done. */

@@ -34,7 +34,6 @@ export function wholeFleet(change: ChangeSpec, { sequence }: LayoutContext): Sco
     onNewRevision: change.onNewRevision ?? 'Supersede',
     observeOnly: change.mode === 'Observe',
     impact: 'Workloads',
-    onboards: true,
     maxLapseMs: timeoutOf({ spec: change }),
     maxObservationGapMs: parseDuration(sequence.maxObservationGap ?? '5m'),
   };

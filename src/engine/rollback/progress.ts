@@ -13,7 +13,7 @@ import {
   returnsByItself,
 } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
-import { rollbackTarget } from './targets.ts';
+import { targetOfRolloutRollback } from './targets.ts';
 
 /** Returns the clusters of a stage that still have to go back from the rollout's revision, or are on their way. */
 function stillToRestore(scopeState: ScopeState, stage: Stage, { spec }: Rollout): ClusterSet {
@@ -24,7 +24,7 @@ function stillToRestore(scopeState: ScopeState, stage: Stage, { spec }: Rollout)
         !facts.observeOnly &&
         !isLeaving(facts) &&
         ((facts.wanted?.undoes === spec.revision && isInFlight(facts)) ||
-          rollbackTarget(facts, stage, scopeState.history)?.undoes === spec.revision),
+          targetOfRolloutRollback(facts, stage, scopeState.history)?.undoes === spec.revision),
     );
 }
 

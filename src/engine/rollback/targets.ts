@@ -1,4 +1,4 @@
-// Where a rollback takes each cluster.
+// This file picks the revision to which a rollback takes each cluster. last-good.ts decides each cluster's `lastGood`.
 
 import { baselineRevision, type DeliveryTarget } from '../../model/resources/delivery.ts';
 import { retryOf } from '../delivery/forward-target.ts';
@@ -24,7 +24,7 @@ const isUndoable = ({ undoable }: DeliveryFacts, { scope }: RolloutHistory): boo
  * Returns the target that rolls back a cluster which has itself failed: its last good revision. That waits for no slot
  * and no other stage.
  */
-export function recoveryTarget(facts: DeliveryFacts, history: RolloutHistory): DeliveryTarget | undefined {
+export function targetOfFailedCluster(facts: DeliveryFacts, history: RolloutHistory): DeliveryTarget | undefined {
   const { wanted, lastGood } = facts;
   if (!wanted || lastGood === undefined || !history.knows(lastGood) || history.scope.onFailure === 'Halt')
     return undefined;
@@ -37,10 +37,10 @@ export function recoveryTarget(facts: DeliveryFacts, history: RolloutHistory): D
 
 /**
  * Returns the target to which the rollback of a whole rollout takes this cluster. That is the revision that `--to`
- * names. Otherwise it is the cluster's last good revision or, for a requested rollback, the one that its stage has
- * passed. A cluster with no such revision stays as it is.
+ * names, or else the cluster's last good revision. If the last good revision cannot be used and a user asked for the
+ * rollback, it is the revision that the cluster's stage has passed. A cluster with no usable revision stays as it is.
  */
-export function rollbackTarget(
+export function targetOfRolloutRollback(
   facts: DeliveryFacts,
   stage: Stage,
   history: RolloutHistory,
@@ -48,10 +48,10 @@ export function rollbackTarget(
   const { wanted, lastGood, selectedBy } = facts;
   if (!wanted) return undefined;
   const retry = wanted.undoes === undefined ? undefined : retryOf(facts, attemptAt(history, wanted.undoes, facts));
-  const revocation = history.rollbackOf(wanted.revision) ?? history.rollbackOf(wanted.undoes ?? wanted.revision);
+  const rolledBackBy = history.rollbackOf(wanted.revision) ?? history.rollbackOf(wanted.undoes ?? wanted.revision);
   // Work in flight is turned back even if nothing of it can be undone, so that it goes no further.
-  if (!revocation || !(isUndoable(facts, history) || isInFlight(facts))) return retry;
-  const { rollback, revision: undoes } = revocation.spec;
+  if (!rolledBackBy || !(isUndoable(facts, history) || isInFlight(facts))) return retry;
+  const { rollback, revision: undoes } = rolledBackBy.spec;
   const choices = rollback?.to ? [rollback.to] : [lastGood, rollback && history.passed(stage)?.revision];
   const revision = choices.find(
     (each) =>

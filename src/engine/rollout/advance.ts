@@ -34,9 +34,9 @@ export function advanceRollout(scopeState: ScopeState, rollout: Rollout, now: nu
   const { history } = scopeState;
   const before = rollout.status;
 
-  const isRevoked = history.rollbackOf(rollout.spec.revision) !== undefined;
+  const isRolledBack = history.rollbackOf(rollout.spec.revision) !== undefined;
   const isHistory = rollout !== history.current && hasEnded(rollout);
-  if (before && (before.state === 'Done' ? !isRevoked : isHistory)) return { status: before };
+  if (before && (before.state === 'Done' ? !isRolledBack : isHistory)) return { status: before };
 
   const records = recordsOf(scopeState, rollout);
   const stop = stopOf(scopeState, rollout);
@@ -51,7 +51,7 @@ export function advanceRollout(scopeState: ScopeState, rollout: Rollout, now: nu
   }
   const { state, why, halt } = stop;
   const stages = records.map((record) => stopStage(record, stop));
-  const noticeGiven = isRevoked ? undefined : before?.noticeGiven;
+  const noticeGiven = isRolledBack ? undefined : before?.noticeGiven;
   const aside =
     (state === 'RolledBack' && scopeState.scope.withheld?.deferred) || isInactive(scopeState, rollout) || undefined;
   return { status: { state, ...reasonOf(why), stages, halt, noticeGiven, aside } };
@@ -132,12 +132,12 @@ function stopOf(scopeState: ScopeState, rollout: Rollout): RolloutStop | undefin
   const isCurrent = rollout === history.current;
   const halt = isCurrent && firstUnpassed ? haltAt(scopeState, rollout, firstUnpassed) : rollout.status?.halt;
 
-  const revocation = history.rollbackOf(spec.revision);
-  if (revocation === rollout && (spec.rollback || halt)) return { ...judgeRollback(scopeState, rollout), halt };
-  if (revocation && revocation !== rollout) {
+  const rolledBackBy = history.rollbackOf(spec.revision);
+  if (rolledBackBy === rollout && (spec.rollback || halt)) return { ...judgeRollback(scopeState, rollout), halt };
+  if (rolledBackBy && rolledBackBy !== rollout) {
     const why = because(
       'RolledBackByRequest',
-      `The rollback of revision ${revocation.spec.revision} went back past it.`,
+      `The rollback of revision ${rolledBackBy.spec.revision} went back past it.`,
     );
     return { state: 'RolledBack', why, halt };
   }

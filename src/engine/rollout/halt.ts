@@ -20,8 +20,8 @@ export function haltAt(scopeState: ScopeState, rollout: Rollout, step: RolloutSt
   if (rollout.spec.rollback) return stored;
   if (stored?.calledOff) return undefined;
   const tally = scopeState.tally(rollout, step);
-  const failed = Math.max(before?.failed ?? 0, tally.of('failed').size + tally.pardoned);
-  if (before) return failed - tally.pardoned > tally.maxFailures ? { ...before, failed } : undefined;
+  const failed = Math.max(before?.failed ?? 0, tally.of('failed').size + tally.retriedOrSkipped);
+  if (before) return failed - tally.retriedOrSkipped > tally.maxFailures ? { ...before, failed } : undefined;
   if (!isOpen(scopeState.history.record(rollout, step.stage, step.phaseIndex)) || !isOverBudget(tally))
     return undefined;
   const rollBackAll = scopeState.scope.onFailure === 'RollBackAll' && !scopeState.history.isIrreversible(rollout);

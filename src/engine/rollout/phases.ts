@@ -34,7 +34,7 @@ function holdOnPhaseSoak(
   step: RolloutStep,
   { now, previousEnd }: HoldContext,
 ): Reason | undefined {
-  const { hold, name } = step.phase;
+  const { delay: hold, name } = step.phase;
   if (!hold || completionOf(rollout, step)) return undefined;
   const clusters = scopeState.clustersIn(...scopeState.scope.stages);
   const until =

@@ -94,10 +94,10 @@ function judgeWithoutClusters(open: OpenStep): StageUpdate {
   if (stage.allowEmpty) return passStage(open);
   const isEmptiedBySelector = tally.all.size === 0 && scopeState.cohorts(stage).size > 0;
   if (isLastWithClusters(open) || isEmptiedBySelector) {
-    const unasked = lacksApproval(rollout, stage) ? ' A cluster that joins it later waits for approval.' : '';
+    const approvalNote = lacksApproval(rollout, stage) ? ' A cluster that joins it later waits for approval.' : '';
     const warning = because(
       'NothingToJudge',
-      `Stage ${stage.name} has no cluster to judge the revision by, and so passes at once.${unasked}`,
+      `Stage ${stage.name} has no cluster to judge the revision by, and so passes at once.${approvalNote}`,
     );
     return passStage(open, isWithdrawal(rollout) ? undefined : warning);
   }
@@ -122,7 +122,7 @@ const driftReason = ({ scopeState }: OpenStep, drifted: ClusterSet): Reason =>
  */
 function holdIfUnproven(open: OpenStep): StageUpdate | undefined {
   const { scopeState, rollout, step, tally, record } = open;
-  const healthy = tally.of('healthy', 'settling');
+  const healthy = tally.of('healthy', 'soakingUnfinished');
   if (healthy.cohorts.some(({ facts }) => !facts.unproven)) return undefined;
   if (completionOf(rollout, step) || isLastWithClusters(open)) return undefined;
   const why = because(
@@ -154,7 +154,7 @@ function judgeHealth(open: OpenStep): StageUpdate {
     const why = because('NotObserved', `The soak goes on once health has been read from ${unobserved.names()}.`);
     return { record: { ...record, state: 'Soaking', ...reasonOf(why) } };
   }
-  if (tally.of('healthy', 'settling').size > 0) return holdIfUnproven(open) ?? judgeSoak(open);
+  if (tally.of('healthy', 'soakingUnfinished').size > 0) return holdIfUnproven(open) ?? judgeSoak(open);
   if (tally.of('unavailable').size > 0) {
     const [state, why] = stateWhileUnavailable(open);
     return { record: { ...record, state, ...reasonOf(why) } };
@@ -167,8 +167,8 @@ function judgeHealth(open: OpenStep): StageUpdate {
 }
 
 function lengthOfSoak({ scopeState, rollout, step, tally, record, now }: OpenStep): number {
-  const isProven = tally.of('healthy', 'settling').cohorts.every(({ facts }) => facts.gating === 'Proven');
-  if (step.phase.withoutSoak || completionOf(rollout, step) || isProven) return 0;
+  const gatesEndSoak = tally.of('healthy', 'soakingUnfinished').cohorts.every(({ facts }) => facts.gating === 'Proven');
+  if (step.phase.withoutSoak || completionOf(rollout, step) || gatesEndSoak) return 0;
   const cap = rollout.spec.expedite?.soak;
   const start = record.soak ? Date.parse(record.soak.start) : now;
   const length = businessLength(scopeState, scopeState.clustersIn(step.stage), step.stage.soak, start);
@@ -189,7 +189,8 @@ function judgeSoak(open: OpenStep): StageUpdate {
   }
   const soaked = { ...record, soak };
   if (tally.of('unavailable').size > 0) return { record: withoutRunningSoak(soaked, ...stateWhileUnavailable(open)) };
-  if (tally.of('settling').size > 0) return { record: withoutRunningSoak(soaked, 'Progressing', progressOf(tally)) };
+  if (tally.of('soakingUnfinished').size > 0)
+    return { record: withoutRunningSoak(soaked, 'Progressing', progressOf(tally)) };
   const ended = { ...soak, end: soak.end ?? toTimestamp(now) };
   const silent = lengthMs > 0 ? notRereadSince(ended.end, open) : undefined;
   if (!silent?.size) return passStage({ ...open, record: soaked });

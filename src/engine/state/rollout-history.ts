@@ -69,30 +69,31 @@ export class RolloutHistory {
     return revision === baselineRevision || this.rollout(revision) !== undefined;
   }
 
-  record(rollout: Rollout, stage: Stage, pass: number): StageRecord | undefined {
-    const passName = this.scope.phases[pass]?.name;
-    return rollout.status?.stages.find((record) => record.name === stage.name && record.pass === passName);
+  record(rollout: Rollout, stage: Stage, phaseIndex: number): StageRecord | undefined {
+    const phaseName = this.scope.phases[phaseIndex]?.name;
+    return rollout.status?.stages.find((record) => record.name === stage.name && record.pass === phaseName);
   }
 
   /**
    * Returns whether the rollout has passed a stage. A finished one has passed even the stages that were added later.
    */
-  hasPassed(rollout: Rollout, stage: Stage, pass = this.scope.phases.length - 1): boolean {
-    return stateOf(rollout) === 'Done' || this.record(rollout, stage, pass)?.state === 'Done';
+  hasPassed(rollout: Rollout, stage: Stage, phaseIndex = this.scope.phases.length - 1): boolean {
+    return stateOf(rollout) === 'Done' || this.record(rollout, stage, phaseIndex)?.state === 'Done';
   }
 
   /**
-   * Returns the newest revision that the stage has passed and that has not been rolled back. Late clusters get this
-   * one.
+   * Returns the newest revision that the stage has passed in any phase, with the last phase that it passed. A cluster
+   * that joins the stage, or comes back after the stage has passed, gets this revision. Revisions that were rolled
+   * back, were abandoned or have an invalid selector do not count.
    */
   passed(stage: Stage): StageOffer | undefined {
     for (const rollout of this.rollouts.toReversed()) {
       const { revision } = rollout.spec;
-      const pass = this.scope.phases.findLastIndex((_, index) => this.hasPassed(rollout, stage, index));
+      const phaseIndex = this.scope.phases.findLastIndex((_, index) => this.hasPassed(rollout, stage, index));
       // Where a scope goes back as a whole, a revision that was superseded before its irreversible phase leads nowhere.
       const isAbandoned = rollsBackWholeScope(this.scope) && rollout !== this.current && !this.isIrreversible(rollout);
-      if (pass >= 0 && !isAbandoned && !hasInvalidSelector(rollout) && !this.rollbackOf(revision))
-        return { revision, pass };
+      if (phaseIndex >= 0 && !isAbandoned && !hasInvalidSelector(rollout) && !this.rollbackOf(revision))
+        return { revision, pass: phaseIndex };
     }
     return undefined;
   }
@@ -102,8 +103,8 @@ export class RolloutHistory {
     const { current } = this;
     if (!current || hasInvalidSelector(current)) return undefined;
     if (current.spec.cancelled || this.rollbackOf(current.spec.revision)) return undefined;
-    const pass = this.scope.phases.findIndex((_, index) => isOpen(this.record(current, stage, index)));
-    return pass < 0 ? undefined : { revision: current.spec.revision, pass };
+    const phaseIndex = this.scope.phases.findIndex((_, index) => isOpen(this.record(current, stage, index)));
+    return phaseIndex < 0 ? undefined : { revision: current.spec.revision, pass: phaseIndex };
   }
 
   /** Returns the rollout whose rollback takes `revision` back: its own, or a later one that goes back past it. */

@@ -20,7 +20,7 @@ export type StageOutcome =
   /** The cluster has not finished, whether it has been admitted or not. */
   | 'pending'
   /** The cluster has not finished, but its driver says that it counts toward the soak. */
-  | 'settling'
+  | 'soakingUnfinished'
   | 'healthy'
   | 'unhealthy'
   /** The cluster is healthy, but someone has changed what was delivered. */
@@ -39,7 +39,7 @@ export interface Tally {
   readonly all: ClusterSet;
   of(...outcomes: StageOutcome[]): ClusterSet;
   /** How many clusters have failed, and have since been skipped or told to try again. */
-  readonly pardoned: number;
+  readonly retriedOrSkipped: number;
   readonly maxFailures: number;
 }
 
@@ -62,8 +62,8 @@ function outcomeOf(
     return finished && outcomeOnceFinished(facts) === 'healthy' ? 'healthy' : 'skipped';
   if (failedRevision(facts, history) === revision) return 'failed';
   // A rollout that starts again may find a cluster in a later phase, which is where its health is judged.
-  const isInLaterPass = facts.wanted?.revision === revision && facts.wanted.pass > phaseIndex;
-  if (finished) return isInLaterPass ? 'healthy' : outcomeOnceFinished(facts);
+  const isInLaterPhase = facts.wanted?.revision === revision && facts.wanted.pass > phaseIndex;
+  if (finished) return isInLaterPhase ? 'healthy' : outcomeOnceFinished(facts);
   return outcomeWhileUnfinished(facts, revision, phaseIndex);
 }
 
@@ -73,7 +73,7 @@ function outcomeWhileUnfinished(facts: DeliveryFacts, revision: number, phaseInd
   if (!isAvailable(facts)) return 'unavailable';
   const isAtStep = facts.wanted?.revision === revision && facts.wanted.pass === phaseIndex;
   if (!isAtStep || !facts.soaking || facts.health !== 'Healthy') return 'pending';
-  return facts.gating === 'Holding' ? 'gated' : 'settling';
+  return facts.gating === 'Holding' ? 'gated' : 'soakingUnfinished';
 }
 
 export function tallyOf(clusters: ClusterSet, rollout: Rollout, step: RolloutStep, history: RolloutHistory): Tally {
@@ -83,7 +83,8 @@ export function tallyOf(clusters: ClusterSet, rollout: Rollout, step: RolloutSte
   return {
     all,
     of: (...wanted) => all.where((facts) => wanted.some((outcome) => outcomes.get(facts) === outcome)),
-    pardoned: all.where((facts) => facts.failure?.revision === revision && outcomes.get(facts) !== 'failed').size,
+    retriedOrSkipped: all.where((facts) => facts.failure?.revision === revision && outcomes.get(facts) !== 'failed')
+      .size,
     maxFailures: resolveAmount(step.stage.maxFailures, all.size, Math.floor),
   };
 }

@@ -20,7 +20,7 @@ export function failureAfterPassing(
  * Returns the revision under which the cluster is unhealthy, unless that revision is on trial and its stage is judging
  * it.
  */
-function illnessAfterPassing(
+function unhealthyAfterPassing(
   { scopeState: { history, edit }, stage }: Placement,
   facts: DeliveryFacts,
 ): number | undefined {
@@ -53,7 +53,7 @@ export function degradedIn(scopeState: ScopeState, revision?: number): Degraded 
   const failed = inEveryStage((placement, facts) => isMeant(failureAfterPassing(placement, facts)));
   const unhealthy = inEveryStage(
     (placement, facts) =>
-      failureAfterPassing(placement, facts) === undefined && isMeant(illnessAfterPassing(placement, facts)),
+      failureAfterPassing(placement, facts) === undefined && isMeant(unhealthyAfterPassing(placement, facts)),
   );
   return { failed, unhealthy, all: new ClusterSet([...failed.cohorts, ...unhealthy.cohorts]) };
 }

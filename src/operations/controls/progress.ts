@@ -133,7 +133,7 @@ const completeStage: Control = (input) => {
       `stage ${stage} has clusters that are unfinished, unhealthy, drifted or held by a gate: ${unready.names()}. To skip them, add --force`,
     );
   }
-  if (!request.force && tally.of('healthy', 'settling', 'unobserved').size === 0) {
+  if (!request.force && tally.of('healthy', 'soakingUnfinished', 'unobserved').size === 0) {
     throw new Refused(`stage ${stage} has no healthy cluster to judge by. To pass it anyway, add --force`);
   }
   const completed = [...(rollout.spec.completed ?? []), { stage, pass: step.phase.name, force: request.force }];

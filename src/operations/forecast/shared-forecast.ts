@@ -6,7 +6,10 @@ import type { LiveStore } from '../runtime/live-store.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { assumptionsOf } from './forecast.ts';
 
-/** How long a request waits for a forecast before it is answered without one. */
+/**
+ * A request that can do without a forecast waits this long for one. A forecast that took longer to compute counts as
+ * slow, and is reused for longer.
+ */
 const maxWaitMs = 1000;
 /** A forecast is used for this long without any write, since times that start from now go out of date by themselves. */
 const freshMs = 10_000;

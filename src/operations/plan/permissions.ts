@@ -37,7 +37,7 @@ export function contentsOf({ content, kinds, driverFor, signal }: ContentSources
   };
   return {
     edited,
-    frozen: async (digest, view) =>
+    resolved: async (digest, view) =>
       digest === placeholderDigest ? edited(view) : (await readResolved(content, digest)).content,
   };
 }

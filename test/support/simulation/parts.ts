@@ -65,7 +65,7 @@ function partKind(simulation) {
       status: changeStatus,
     },
     payload: ({ version }) => ({ version }),
-    layout: (given, context) => [{ ...wholeFleet(given, context), locksNodes: given.locksNodes }],
+    layout: (given, context) => [{ ...wholeFleet(given, context), onboards: true, locksNodes: given.locksNodes }],
     loadDriver: async () => driver,
     probe: async ({ name }) => `uid-${name}`,
   };

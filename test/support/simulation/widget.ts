@@ -17,7 +17,7 @@ export const startUpMs = minutes(1);
 export const healthTimeoutMs = minutes(5);
 /** A version with "late" in it turns unhealthy this long after it was switched on. */
 export const lateFailureMs = minutes(7) + 1;
-export const passHoldMs = minutes(30);
+export const phaseDelayMs = minutes(30);
 const announceMs = minutes(10);
 
 /** Holds a cluster's true state. Only the driver writes to it, and only tests judge by it. */
@@ -79,11 +79,11 @@ function policiesOf({ noticeMinutes, withheld, ...others } = {}) {
 
 /** With `regional`, west follows east, and each first stages the version everywhere and then switches to it. */
 function layout(spec, context) {
-  const scope = { ...wholeFleet(spec, context), ...policiesOf(spec.policies) };
+  const scope = { ...wholeFleet(spec, context), onboards: true, ...policiesOf(spec.policies) };
   if (!spec.regional) return [scope];
   const phases = [
     { name: 'prepare', withoutSoak: true },
-    { name: 'switch', hold: { businessDays: 0, ms: passHoldMs }, irreversible: spec.irreversible },
+    { name: 'switch', delay: { businessDays: 0, ms: phaseDelayMs }, irreversible: spec.irreversible },
   ];
   return [
     { ...scope, phases, name: 'east', includes: ({ labels }) => labels.region === 'east' },
@@ -235,7 +235,7 @@ export const widgetSubject = ({ clusters, clock }, widget = 'w') => ({
   scopeOf: ({ metadata: { labels } }, { regional }) =>
     regional ? (labels.region === 'east' ? 'east' : 'west') : 'all',
   follows: (scope) => (scope === 'west' ? 'east' : undefined),
-  holdMs: () => passHoldMs,
+  holdMs: () => phaseDelayMs,
   soaks: (pass) => pass !== 'prepare',
   configOf: (name, pass) => clusters.get(name)[pass === 'prepare' ? 'stagedConfig' : 'config'],
   isHealthy(name, pass) {

@@ -131,6 +131,26 @@ test.each([
   expect(simulation.versions()).toEqual({ a: 'v2' });
 });
 
+test.each([
+  [true, 'v1'],
+  [false, undefined],
+])('with onboards %s, a new cluster has %s while its window is closed', async (onboards, version) => {
+  const simulation = await fleet(
+    { version: 'v1', policies: { onboards } },
+    {
+      resources: [
+        resource('MaintenancePolicy', 'evenings', { timeZone: 'UTC', windows: [{ start: '20:00', duration: '4h' }] }),
+      ],
+      clusters: [['a', { maintenancePolicy: 'evenings' }]],
+      stages: { all: {} },
+    },
+  );
+  await simulation.run('1h');
+  expect(simulation.versions()).toEqual({ a: version });
+  await simulation.run('1d');
+  expect(simulation.versions()).toEqual({ a: 'v1' });
+});
+
 describe('rollback', () => {
   async function adoptedAtV2(undoes) {
     const simulation = await fleet({

@@ -38,7 +38,7 @@ export function UnitList({ units }: { units: readonly ApiUnit[] }) {
   );
 }
 
-/** A group with more parts than this shows each part as a tile, with its name in a tooltip. */
+/** A pool or wave with more nodes or workloads than this shows each of them as a tile, with its name in a tooltip. */
 const maxNamedParts = 12;
 
 function PartGroup({ name, parts }: { name: string; parts: readonly UnitPart[] }) {

@@ -27,7 +27,7 @@ export interface RulesRequest extends Pick<MeshCheckOptions, 'compatibility'> {
 
 /** A request that names neither contexts nor files checks the current context. */
 export interface MeshCheckRequest extends RulesRequest, Omit<MeshCheckOptions, 'rules'> {
-  /** The kubeconfig contexts of the clusters of one fleet. */
+  /** The kubeconfig contexts to check. Their clusters count together toward the limits on a whole fleet. */
   readonly contexts?: readonly string[];
   /** Files that hold the objects of one cluster. */
   readonly inputs?: SourceFiles;

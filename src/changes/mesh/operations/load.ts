@@ -27,7 +27,7 @@ function wantedAs(
   const namesakes = wanted.filter((each) => each.kind.toLowerCase() === String(kind).toLowerCase());
   if (namesakes.length === 0) return undefined;
   const parts = /^(?:([a-z0-9.-]+)\/)?v\d\w*$/.exec(String(apiVersion));
-  // Skipping this object would call something compatible that was never checked.
+  // If this object were skipped, the report could say "compatible" without having checked it.
   if (!parts)
     throw new InvalidInput([
       { file: file.name, object: String(kind), field: 'apiVersion', message: 'must be GROUP/VERSION, or v1' },

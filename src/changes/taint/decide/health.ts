@@ -15,7 +15,7 @@ import { isProbe } from './probes.ts';
 export interface TaintBaseline {
   /** The creation time of the youngest pod that had no node, by the cluster's own clock. */
   readonly pendingUntil?: string;
-  /** The number of ready pods that each system DaemonSet lacked. */
+  /** For each system DaemonSet, how many fewer pods were ready than were desired. */
   readonly unready: Readonly<Record<string, number>>;
   /** The number of nodes that were not Ready. */
   readonly unreadyNodes?: number;

@@ -22,7 +22,7 @@ export function layOut(spec: MeshMigrationSpec, context: LayoutContext): Scope[]
     }))
     .sort((a, b) => a.rank - b.rank || a.name.localeCompare(b.name));
   const whole = wholeFleet(spec, context);
-  const common = { ...whole, stages: stagesOf(spec, whole.stages), phases: phasesOf(spec), onboards: false };
+  const common = { ...whole, stages: stagesOf(spec, whole.stages), phases: phasesOf(spec) };
   return entries.map(({ name, rank, start }): Scope => {
     const onFailure = spec.onFailure ?? (start.schedule ? 'RollBackAll' : 'Stall');
     return {
@@ -47,7 +47,7 @@ function phasesOf({ finalizeAfter = meshDefaults.finalizeAfter, waves }: MeshMig
   return [
     { name: 'prepare', withoutSoak: true },
     { name: 'migrate', soaksMs: sizes.length * parseDuration(soak) },
-    { name: 'finalize', withoutSoak: true, hold: splitBusinessDuration(finalizeAfter), irreversible: true },
+    { name: 'finalize', withoutSoak: true, delay: splitBusinessDuration(finalizeAfter), irreversible: true },
   ];
 }
 
