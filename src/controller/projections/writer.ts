@@ -86,7 +86,7 @@ export class ProjectionWriter {
     const { connection, namespace, name = this.#member.name } = reference;
     const object = `SveltosCluster/${objectKey({ namespace, name })}`;
     const path = pathOf(sveltosClusters, { namespace, name });
-    // It is named after its connection, so that all the clusters under one management cluster share that connection.
+    // The management cluster is named after its connection, so that all the clusters under it share that connection.
     const management = { ...this.#member, name: digestOfJson(connection), connection };
     return this.#attempt(object, async () => {
       const { client } = await connections.of(management);

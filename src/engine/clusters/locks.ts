@@ -3,7 +3,7 @@ import type { ChangeId } from '../../model/resources/change.ts';
 import type { DeliveryWork, Disruption } from '../../model/resources/delivery.ts';
 import { sameJson } from '../../model/values/digest.ts';
 
-/** What one change holds of one cluster. */
+/** The locks that one change holds on one cluster. */
 export interface HeldLocks {
   readonly nodeLock?: boolean;
   readonly disruption?: Disruption;

@@ -23,7 +23,7 @@ import { holdOnRemoval, isRelabelled } from './relabelling.ts';
 export interface Move {
   target: DeliveryTarget;
   hold?: Reason;
-  /** The move needs no concurrency slot. */
+  /** If true, the cluster is admitted without waiting for a free slot. */
   urgent?: boolean;
   /** The cluster is outside its window, and may only be given what it lacks. */
   exempt?: boolean;

@@ -22,7 +22,7 @@ function stageOf(spec: StageSpec, sequence: SequenceSpec, { gates = [] }: Change
 /** Returns the usual scope, which takes every cluster once along the sequence. Kinds that need more start from it. */
 export function wholeFleet(change: ChangeSpec, { sequence }: LayoutContext): Scope {
   const { promoteThrough } = change;
-  // A limit that names no stage permits none.
+  // If `promoteThrough` names a stage that the sequence lacks, no stage may open.
   const limit = promoteThrough ? sequence.stages.findIndex(({ name }) => name === promoteThrough) : Infinity;
   return {
     name: 'all',

@@ -1,4 +1,4 @@
-// The order among the scopes of one change.
+// This file decides the order in which the scopes of one change start.
 
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { hasNoClusters } from '../policies/inactive-scopes.ts';

@@ -16,7 +16,7 @@ export interface ReconcilerContext {
   /** A private folder for the files that helm reads. */
   readonly scratch: string;
   readonly env: NodeJS.ProcessEnv;
-  /** Nothing may be contacted. */
+  /** If true, no cluster or chart repository may be contacted. */
   readonly offline?: boolean;
   /**
    * Set for a plan by someone who may only read. `secrets` then gives stand-ins, a chart is fetched only from a

@@ -18,7 +18,7 @@ export interface RawRequest {
   readonly path: string;
   readonly headers?: Record<string, string | string[] | undefined>;
   readonly body?: string | Buffer;
-  /** The caller deals with a 429 itself. */
+  /** If true, a 429 is returned to the caller and not retried. */
   readonly expects429?: boolean;
   /** The caller deals with all throttling itself. */
   readonly once?: boolean;

@@ -21,7 +21,7 @@ export function suggest(word: string, known: readonly string[], ifNone = 'there 
 export function listNames(names: Iterable<string>, total: number, most = 5): string {
   const shown: string[] = [];
   for (const name of names) {
-    // One more name is shorter than "and 1 more".
+    // A single remaining name is shown, since that is shorter than "and 1 more".
     if (shown.push(name) >= most && total !== shown.length + 1) break;
   }
   const rest = total - shown.length;

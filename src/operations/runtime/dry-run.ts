@@ -4,7 +4,7 @@ import { LiveStore } from './live-store.ts';
 import type { Runtime } from './runtime.ts';
 
 export interface DryRun extends Runtime {
-  /** Its cache shows every write at once. */
+  /** The cache of this store shows every write at once. */
   readonly store: LiveStore;
 }
 

@@ -158,7 +158,7 @@ export class Gke implements ClusterProvider {
       if (!status || (status.phase === 'RollingBack' && !status.isStopped)) return;
       if (status.phase === 'Deleting')
         throw providerRefusal(`GKE has begun to delete the old nodes of pool ${pool.name}`);
-      // GKE rolls back only what has stopped.
+      // GKE can roll back an upgrade only after its operation has stopped.
       const operation = operations.ofPool(pool.name);
       if (operation?.status === 'RUNNING' || operation?.status === 'PENDING') {
         const running = { name: `${this.#parent}/operations/${operation.name}` };

@@ -52,7 +52,7 @@ export interface AddonsRequest {
   readonly fleet?: string;
   /** Only these clusters are listed. */
   readonly among?: readonly string[];
-  /** If this is false, `cluster` is not contacted. */
+  /** If this is false, the cluster is not contacted, and its live objects are left out. */
   readonly resources?: boolean;
 }
 

@@ -62,7 +62,7 @@ export interface Wave {
   readonly settledAt?: number;
 }
 
-/** The waves toward one revision, forward or back. */
+/** The progress of the waves of restarts toward one revision, in a migration or in its rollback. */
 export interface WaveRun {
   readonly goal: string;
   /** The revision of the change and the attempt. When either changes, the switches are made again. */

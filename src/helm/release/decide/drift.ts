@@ -1,4 +1,4 @@
-// Whether drift is repaired or only reported.
+// This file decides whether drift is repaired or only reported.
 
 import type { Health } from '../../../model/kubernetes/health.ts';
 import { because, type Reason } from '../../../model/reporting/reason.ts';

@@ -1,4 +1,4 @@
-// What a change tells the release reconciler.
+// These types describe what a change asks of the release reconciler.
 
 import { z } from 'zod';
 import type { Reason } from '../../../model/reporting/reason.ts';

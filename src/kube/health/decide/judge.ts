@@ -27,7 +27,7 @@ export interface TypeMeta {
 }
 
 export interface HealthCriteria {
-  /** The objects have been healthy at this revision. */
+  /** True once the objects have been healthy at this revision. */
   readonly settled: boolean;
   readonly rules: readonly HealthRule[];
   readonly cluster: Labelled;

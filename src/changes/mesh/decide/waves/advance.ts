@@ -112,7 +112,7 @@ function stepInWave(wave: Wave, waveContext: WaveContext): { step?: MigrationSte
   const pods = members.reduce((sum, { movedPods }) => sum + movedPods, 0);
   const progress = wave.progress && wave.progress.pods >= pods ? wave.progress : { pods, at: now };
   const deadline = deadlineOf({ ...wave, progress }, waveContext);
-  // One workload that cannot go back must not keep the others from it.
+  // A workload that cannot be rolled back must not hold up the rollback of the others.
   if (!first || (isRollingBack(request) && now >= deadline))
     return { run: withLast(waveContext.run, { ...wave, settledAt: now }) };
   const run = withLast(waveContext.run, { ...wave, progress });
