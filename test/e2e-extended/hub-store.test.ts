@@ -203,7 +203,7 @@ test('replicas share one certificate and renew it without a moment in which the 
   for (const identity of [old, renewed]) {
     const address = { host: '127.0.0.1', port: hub.webhookPort };
     const serving = { address, certificate: { refresh: async () => identity }, log: pino({ enabled: false }) };
-    const webhook = await startWebhook({ kinds: changeKinds, clock: systemClock }, serving);
+    const webhook = await startWebhook({ kinds: changeKinds, clock: systemClock, store }, serving);
     const { stderr } = await hub.apply(resource('Fleet', 'shop', {}), '--dry-run=server');
     await webhook.close();
     expect(stderr).toBe('');
