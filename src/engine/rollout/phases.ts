@@ -34,11 +34,11 @@ function holdOnPhaseSoak(
   step: RolloutStep,
   { now, previousEnd }: HoldContext,
 ): Reason | undefined {
-  const { delay: hold, name } = step.phase;
-  if (!hold || completionOf(rollout, step)) return undefined;
+  const { delay, name } = step.phase;
+  if (!delay || completionOf(rollout, step)) return undefined;
   const clusters = scopeState.clustersIn(...scopeState.scope.stages);
   const until =
-    previousEnd === undefined ? undefined : previousEnd + businessLength(scopeState, clusters, hold, previousEnd);
+    previousEnd === undefined ? undefined : previousEnd + businessLength(scopeState, clusters, delay, previousEnd);
   const message = `It soaks before pass ${name}. To end that early: sluice complete ${scopeState.change} --scope ${scopeState.scope.name}`;
   return until === undefined || until > now ? because('PassHold', message, until) : undefined;
 }
