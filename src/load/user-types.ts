@@ -6,6 +6,7 @@ import { notifierType } from '../model/resources/notifier.ts';
 import { pauseType } from '../model/resources/pause.ts';
 import type { ResourceType } from '../model/resources/resource.ts';
 import { sequenceType } from '../model/resources/sequence.ts';
+import { sourceType } from '../model/resources/source.ts';
 
 /**
  * Returns the kinds that users write, in the order in which they are stored: each before the kinds that may refer to
@@ -14,6 +15,7 @@ import { sequenceType } from '../model/resources/sequence.ts';
 export const userTypes = (kinds: readonly ChangeKind[]): ResourceType[] => [
   pauseType,
   notifierType,
+  sourceType,
   maintenancePolicyType,
   fleetType,
   sequenceType,

@@ -1,3 +1,6 @@
+/** A tree does not offer this path, whether or not it exists. Unlike a missing file, it is never passed over. */
+export class ForbiddenPath extends Error {}
+
 /**
  * The files that a source offers to the loader. Paths are absolute or relative to `workingDirectory`. A method throws
  * if its path is missing, with a message that can be shown to the user.

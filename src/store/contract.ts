@@ -87,8 +87,8 @@ export interface SweptContentStore extends ContentStore {
 
 export interface SecretStore {
   get(name: string): Promise<StoredSecret | undefined>;
-  /** Returns the names and keys of the Secrets, without their values. */
-  list(): Promise<{ name: string; keys: string[] }[]>;
+  /** Returns the names, keys and sets of the Secrets, without their values. */
+  list(): Promise<{ name: string; keys: string[]; set?: string }[]>;
   /**
    * Writes a Secret, whose version changes only if its data does. A Secret that is restored from another store brings
    * its own `version`.

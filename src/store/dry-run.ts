@@ -12,6 +12,7 @@ import {
   type StoreEvent,
   type SweptContentStore,
 } from './contract.ts';
+import { afterPut } from './secrets.ts';
 
 /** A dry run counts resourceVersions from here, which is above any that a real store gives. */
 const firstVersion = 10n ** 20n;
@@ -55,14 +56,14 @@ export class DryRunStore implements Store {
     list: async () => {
       const untouched = (await this.#base.secrets.list()).filter(({ name }) => !this.#secrets.has(name));
       const written = [...this.#secrets].flatMap(([name, secret]) =>
-        secret ? { name, keys: Object.keys(secret.data) } : [],
+        secret ? { name, keys: Object.keys(secret.data), set: secret.set } : [],
       );
       return [...untouched, ...written].sort((a, b) => (a.name < b.name ? -1 : 1));
     },
-    put: async ({ name, data, version }) => {
-      const current = await this.secrets.get(name);
-      const isSame = current && sameJson(current.data, data) && (version ?? current.version) === current.version;
-      if (!isSame) this.#setSecret(name, { name, data, version: version ?? randomUUID() });
+    put: async (secret) => {
+      const current = await this.secrets.get(secret.name);
+      const next = afterPut(current, secret);
+      if (next !== current) this.#setSecret(secret.name, next);
     },
     replace: async ({ name, data }, version) => {
       if ((await this.secrets.get(name))?.version !== version) return false;

@@ -2,7 +2,7 @@ import { InvalidInput, Refused, Unreachable } from '../../model/reporting/errors
 import { ApiClient, ApiFailure, type InputOf, type ResponseOf, type RouteKey } from '../../server/api/client.ts';
 import { plainCause, readText } from '../../system/files/read-text.ts';
 import { fetchFor, networkCauseOf } from '../../system/network/dispatcher.ts';
-import { isSecureUrl } from '../../system/network/secure-url.ts';
+import { isSecureUrl } from '../../model/values/secure-url.ts';
 import type { Invocation } from '../invocation.ts';
 
 /**

@@ -11,7 +11,7 @@ import { RolloutWriter, type RolloutWriterOptions } from './rollout-writer.ts';
 
 type Revision = Pick<
   RolloutSpec,
-  'change' | 'revision' | 'fingerprint' | 'summary' | 'artifacts' | 'content' | 'clusterSelector' | 'secrets' | 'edit'
+  'change' | 'revision' | 'fingerprint' | 'summary' | 'artifacts' | 'content' | 'clusterSelector' | 'secrets' | 'edit' | 'commit'
 >;
 
 export interface OpenRevisionOptions extends RolloutWriterOptions {
@@ -64,7 +64,7 @@ export async function renewRevision(view: ChangeView, options: Required<OpenRevi
   if (isOvertaken || !hasNewPins(known, fresh)) return;
   await createRollouts(
     view,
-    { ...revisionOf(newest), revision: view.nextRevision(), ...describeRevision(options.kind, fresh), content },
+    { ...revisionOf(newest), revision: view.nextRevision(), ...describeRevision(options.kind, fresh), content, commit: undefined },
     new RolloutWriter(options),
   );
 }
@@ -82,8 +82,8 @@ export async function createRollouts(view: ChangeView, revision: Revision, write
 }
 
 export function revisionOf(spec: RolloutSpec): Revision {
-  const { change, revision, fingerprint, summary, artifacts, content, clusterSelector, edit } = spec;
-  return { change, revision, fingerprint, summary, artifacts, content, clusterSelector, edit };
+  const { change, revision, fingerprint, summary, artifacts, content, clusterSelector, edit, commit } = spec;
+  return { change, revision, fingerprint, summary, artifacts, content, clusterSelector, edit, commit };
 }
 
 async function nextRevision(
@@ -101,7 +101,8 @@ async function nextRevision(
     retried ?? (await resolvedOnApply(change, fingerprint, cachedClient.store.content)) ?? (await resolve?.(change));
   if (!content) return undefined;
   const resolved = await readResolved(cachedClient.store.content, content);
-  return { ...next, ...describeRevision(kind, resolved), content, clusterSelector: change.spec.clusterSelector };
+  const commit = retried ? newest?.commit : undefined;
+  return { ...next, ...describeRevision(kind, resolved), content, clusterSelector: change.spec.clusterSelector, commit };
 }
 
 async function resolvedOnApply(

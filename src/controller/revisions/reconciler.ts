@@ -55,6 +55,7 @@ export class RevisionReconciler {
 
   /** Returns whether the change needs reconciling and has no timer set for that. */
   isDue(view: ChangeView): boolean {
+    if (view.environment.partialCommit()) return false;
     const isWaiting = this.#specEdits.get(view.id)?.generation === view.change?.metadata.generation;
     if (lacksRollouts(view)) return !this.obstacleOf(view) && !isWaiting;
     return this.#renewalMs(view) !== undefined && !this.#renewals.has(view.id);
@@ -64,6 +65,8 @@ export class RevisionReconciler {
     const { kind } = parseChangeId(this.#dependencies.kinds, view.id);
     const writer = new RolloutWriter({ ...this.#dependencies, kind });
     await pinExistingRevisions(view, writer);
+    // The Source opens the revisions of its commit once it has stored all of it.
+    if (view.environment.partialCommit()) return undefined;
     return earliest(await this.#reconcileSpec(view, kind), await this.#reconcileInputs(view, writer));
   }
 

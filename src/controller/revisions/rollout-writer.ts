@@ -7,6 +7,7 @@ import type { ResourceType } from '../../model/resources/resource.ts';
 import { newResource } from '../../model/resources/resource.ts';
 import type { RolloutSpec } from '../../model/resources/rollout.ts';
 import { labelOfChange, namedScope, rolloutName, rolloutType } from '../../model/resources/rollout.ts';
+import { describeCommit, type SourceCommit } from '../../model/values/commit.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { ContentStore, SecretStore } from '../../store/contract.ts';
 import { retryOnConflict } from '../../store/retry.ts';
@@ -17,6 +18,8 @@ export interface RolloutWriterOptions {
   readonly cachedClient: CachedClient;
   readonly recorder: EventRecorder;
   readonly kind: ChangeKind;
+  /** The commit that a Source is applying. The Rollouts that are created record it. */
+  readonly commit?: SourceCommit;
 }
 
 /** Writes the Rollouts of one kind of change, and the pins of their inputs. The cache shows each write at once. */
@@ -26,26 +29,28 @@ export class RolloutWriter {
   readonly secrets: SecretStore;
   readonly #client: CachedClient;
   readonly #recorder: EventRecorder;
+  readonly #commit: SourceCommit | undefined;
 
-  constructor({ cachedClient, recorder, kind }: RolloutWriterOptions) {
+  constructor({ cachedClient, recorder, kind, commit }: RolloutWriterOptions) {
     this.kind = kind;
     this.content = cachedClient.store.content;
     this.secrets = cachedClient.store.secrets;
     this.#client = cachedClient;
     this.#recorder = recorder;
+    this.#commit = commit;
   }
 
   /** Creates a Rollout, and records that in the audit log. Throws Conflict if another process has created it. */
   async create(spec: RolloutSpec): Promise<void> {
-    const { change, revision, scope, summary } = spec;
+    const { change, revision, scope, summary, commit = this.#commit } = spec;
     const metadata = { name: rolloutName(spec), labels: labelOfChange(change) };
-    await this.#client.create(rolloutType, newResource(rolloutType, metadata, spec));
+    await this.#client.create(rolloutType, newResource(rolloutType, metadata, { ...spec, commit }));
     await this.#recorder.record({
       action: 'RevisionOpened',
       object: change,
       revision,
       scope: namedScope(scope),
-      reason: summary,
+      reason: commit ? `${summary}, from commit ${describeCommit(commit)}` : summary,
     });
   }
 

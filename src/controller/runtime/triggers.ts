@@ -6,6 +6,7 @@ import { maintenancePolicyType } from '../../model/resources/maintenance-policy.
 import { pauseType } from '../../model/resources/pause.ts';
 import { isA, type Stored } from '../../model/resources/resource.ts';
 import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
+import { sourceType } from '../../model/resources/source.ts';
 import { digestOfJson, sameJson } from '../../model/values/digest.ts';
 import type { StoreEvent } from '../../store/contract.ts';
 import { deliveryKey } from './delivery-key.ts';
@@ -45,6 +46,7 @@ export class Triggers {
   readonly #add: (queue: QueueName, key: string) => void;
   /** For each cluster, digests of all that its Deliveries depend on, as last seen. */
   readonly #clusters = new Map<string, ClusterDigests>();
+  #isCommitPartial = false;
 
   constructor(cache: Cache, add: (queue: QueueName, key: string) => void) {
     this.#cache = cache;
@@ -63,6 +65,7 @@ export class Triggers {
   #resourceChanged(resource: Stored): void {
     if (isA(fleetType, resource) || isA(maintenancePolicyType, resource)) this.#inheritanceChanged();
     if (isA(pauseType, resource)) for (const name of this.#cache.clusters.names()) this.#add('projections', name);
+    if (isA(sourceType, resource)) this.#sourceChanged();
     if (isA(clusterType, resource)) this.#clusterChanged(resource);
     if (isA(rolloutType, resource) && isRollbackRequest(resource)) this.#probeUnreachable(resource.spec.change);
     if (isA(deliveryType, resource)) this.#wakeAwaitingOthers(resource.spec.cluster);
@@ -109,6 +112,13 @@ export class Triggers {
     for (const view of this.#cache.views()) {
       if (view.deliveries.has(name)) this.#add('deliveries', deliveryKey(view.id, name));
     }
+  }
+
+  /** Wakes the revisions that were not opened while a Source had stored only part of a commit. */
+  #sourceChanged(): void {
+    const wasPartial = this.#isCommitPartial;
+    this.#isCommitPartial = this.#cache.partialCommit() !== undefined;
+    if (wasPartial && !this.#isCommitPartial) for (const { id } of this.#cache.views()) this.#add('revisions', id);
   }
 
   #inheritanceChanged(): void {

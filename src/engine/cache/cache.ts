@@ -9,6 +9,8 @@ import { type Pause, pauseAllName, pauseType } from '../../model/resources/pause
 import { isA, type ResourceType, type Stored } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
 import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../../model/resources/sequence.ts';
+import { type Source, sourceType } from '../../model/resources/source.ts';
+import { shortId } from '../../model/values/commit.ts';
 import { invalidPatternIn } from '../../model/validation/stored-patterns.ts';
 import { ClusterLocks } from '../clusters/locks.ts';
 import type { KindDefinition } from '../kind/definition.ts';
@@ -24,6 +26,7 @@ export const coreTypes: readonly ResourceType[] = [
   sequenceType,
   pauseType,
   notifierType,
+  sourceType,
   rolloutType,
   deliveryType,
 ];
@@ -58,8 +61,10 @@ export class Cache {
   readonly #removed = new Set<string>();
   readonly #sequences = new Map<string, Sequence>();
   readonly #pauses = new Map<string, Pause>();
+  readonly #sources = new Map<string, Source>();
   readonly #views = new Map<ChangeId, ChangeView>();
   readonly #locks = new ClusterLocks();
+  #partialCommit: Reason | undefined;
   #sorted: readonly ChangeView[] = [];
   #byAge: readonly ChangeView[] | undefined;
   #dependencyGraph: DependencyGraph | undefined;
@@ -93,6 +98,7 @@ export class Cache {
         clusters: this.clusters,
         trustStored: this.#options.trustStored,
         pauseAll: () => this.pauseAll(),
+        partialCommit: () => this.#partialCommit,
         layout: (change) => this.#layout(change),
         settleMs: this.#options.settleMs ?? 0,
         locks: this.#locks,
@@ -140,6 +146,15 @@ export class Cache {
     const remedy =
       pause?.metadata.name === pauseAllName ? 'sluice resume --all' : `sluice delete pause ${pause?.metadata.name}`;
     return pause && because('AllPaused', `All changes are paused${cause}. To resume them: ${remedy}`);
+  }
+
+  /** Returns why no rollout may move, if a Source has stored only some of the resources of a commit. */
+  partialCommit(): Reason | undefined {
+    return this.#partialCommit;
+  }
+
+  sources(): Source[] {
+    return [...this.#sources.values()].sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
   }
 
   resources(): Stored[] {
@@ -194,9 +209,18 @@ export class Cache {
     } else if (isA(pauseType, resource)) {
       setOrDelete(this.#pauses, name, ifExists(resource));
       this.#update(everyView, () => {});
+    } else if (isA(sourceType, resource)) {
+      this.#setSource(name, ifExists(resource));
     }
     const kind = this.#kinds.find(({ type }) => isA(type, resource));
     if (kind) this.#setChange(this.view(changeId(kind.prefix, resource)), ifExists(resource as Change));
+  }
+
+  #setSource(name: string, source: Source | undefined): void {
+    setOrDelete(this.#sources, name, source);
+    const before = this.#partialCommit;
+    this.#partialCommit = this.sources().map(whyPartial).find(Boolean);
+    if (before?.message !== this.#partialCommit?.message) this.#update(this.#views.values(), () => {});
   }
 
   #setDelivery({ change, cluster }: DeliverySpec, delivery: Delivery | undefined): void {
@@ -272,6 +296,13 @@ export class Cache {
     return sequence && this.#kindOf(change)?.layout(change.spec, { sequence, fleets: this.clusters.fleets() });
   }
 }
+
+const whyPartial = ({ metadata: { name }, status }: Source): Reason | undefined =>
+  status?.applying &&
+  because(
+    'CommitPartlyApplied',
+    `Source ${name} has applied only part of commit ${shortId(status.applying)}. Rollouts wait until it has applied a whole commit. To try now: sluice source sync ${name}`,
+  );
 
 const keyOf = ({ kind, metadata }: Stored): string => `${kind}/${metadata.name}`;
 

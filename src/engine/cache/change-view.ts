@@ -29,6 +29,7 @@ export interface ViewEnvironment {
   readonly clusters: Clusters;
   readonly trustStored: boolean;
   pauseAll(): Reason | undefined;
+  partialCommit(): Reason | undefined;
   /** Returns the change's scopes, or undefined while its Sequence is missing or a pattern is invalid. */
   layout(change: Change): Scope[] | undefined;
   invalidPattern(change: Change): string | undefined;
@@ -127,9 +128,10 @@ export class ChangeView {
   /** Returns the scopes' states without indexing their clusters. The caller may read only `scope` and `history`. */
   scopeStatesWithoutClusters(): ScopeState[] {
     if (this.#scopeStates) return this.#scopeStates;
-    const { clusters, settleMs, trustStored, layout, pauseAll, other } = this.environment;
+    const { clusters, settleMs, trustStored, layout, pauseAll, partialCommit, other } = this.environment;
     const environment: ScopeEnvironment = {
       pauseAll,
+      partialCommit,
       settleMs,
       trustStored,
       promotion: () => (this.#change && this.kind?.promotion?.(this.#change)) ?? 'AnyRevision',

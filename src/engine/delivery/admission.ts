@@ -75,7 +75,10 @@ function forwardMove(placement: Placement, facts: DeliveryFacts): Move | undefin
   const passed = history.passed(placement.stage);
   const target = passed && forwardTarget(facts, passed, history);
   if (!target) return undefined;
-  const hold = operatorHold(placement, facts, target) ?? approvalOwed(placement.scopeState, placement.stage);
+  const hold =
+    operatorHold(placement, facts, target) ??
+    placement.scopeState.environment.partialCommit() ??
+    approvalOwed(placement.scopeState, placement.stage);
   return { target, hold: hold ?? holdOnBeginning(placement.scopeState, facts, target) };
 }
 
@@ -114,7 +117,7 @@ function withdrawalMove(placement: Placement, facts: DeliveryFacts, now: number)
   const target = withdrawalTarget(placement, facts);
   if (!target) return undefined;
   if (facts.disabled) return withHoldOfOtherChanges(placement, facts, { target, urgent: true });
-  const hold = holdOnRemoval(placement.scopeState, facts);
+  const hold = placement.scopeState.environment.partialCommit() ?? holdOnRemoval(placement.scopeState, facts);
   return hold
     ? { target, hold }
     : withWindowHold(placement, facts, withHoldOfOtherChanges(placement, facts, { target }), now);

@@ -63,6 +63,7 @@ export function whyPaused(scopeState: ScopeState, { spec }: Rollout): Reason | u
   const isOutdated = scope.onNewRevision === 'Supersede' && environment.needsRevision();
   return (
     environment.pauseAll() ??
+    environment.partialCommit() ??
     (spec.paused ? rolloutPaused(scopeState) : undefined) ??
     (isOutdated
       ? because('RevisionPending', 'The change was edited, and its new revision is being prepared.')

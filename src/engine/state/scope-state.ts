@@ -15,6 +15,8 @@ import { type Tally, tallyOf } from './tally.ts';
 export interface ScopeEnvironment {
   /** Returns why everything is paused, or undefined if no Pause exists. */
   pauseAll(): Reason | undefined;
+  /** Returns why no rollout may move, if a Source has stored only some of the resources of a commit. */
+  partialCommit(): Reason | undefined;
   /** Returns whether the change has been edited or deleted, and the revision for that has yet to be opened. */
   needsRevision(): boolean;
   /** Returns a policy's calendar. Without a name, it returns the calendar of a cluster that has no policy. */

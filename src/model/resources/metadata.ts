@@ -3,6 +3,7 @@ import { suggest } from '../reporting/wording.ts';
 import { labelKey, labels } from '../values/labels.ts';
 import { convertedAnnotation, resolvedAnnotation } from './change.ts';
 import { type Metadata, resourceName, rfc3339 } from './resource.ts';
+import { pollRequestAnnotation, syncRequestAnnotation } from './source.ts';
 import {
   deregisterAnnotation,
   killSwitch,
@@ -17,7 +18,7 @@ import {
 export const setAnnotation = 'sluice.dev/set';
 
 /** Sluice writes these annotations. In a file they are ignored, so that what `get` prints can be applied again. */
-const ownAnnotations = [resolvedAnnotation, setAnnotation, setByCommandAnnotation];
+const ownAnnotations = [resolvedAnnotation, setAnnotation, setByCommandAnnotation, syncRequestAnnotation, pollRequestAnnotation];
 
 function annotationProblem(key: string, value: string): string | undefined {
   if (key === pauseReasonAnnotation || key === convertedAnnotation) return undefined;

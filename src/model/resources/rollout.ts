@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { selector } from '../expressions/selector.ts';
 import { optionalReason } from '../reporting/reason.ts';
+import { sourceCommit } from '../values/commit.ts';
 import { generatedName } from '../values/digest.ts';
 import { duration } from '../values/duration.ts';
 import type { Labels } from '../values/labels.ts';
@@ -51,6 +52,7 @@ const revision = z.strictObject({
   scope: z.string(),
   fingerprint: z.string().describe('A digest of what the user asked to be delivered, and to whom.'),
   summary: z.string(),
+  commit: sourceCommit.optional(),
   artifacts: z.array(artifact).optional().describe('The charts, versions and other things that the revision delivers.'),
   content: z.string().optional().describe('The digest of the resolved content. A withdrawal or an edit has none.'),
   clusterSelector: selector.optional().describe('A withdrawal has none, and so selects no cluster.'),

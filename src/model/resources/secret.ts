@@ -6,6 +6,8 @@ import { type FieldPath, type Reference, resourceName } from './resource.ts';
 export interface Secret {
   name: string;
   data: Record<string, string>;
+  /** The set or Source that applied it. A write that leaves this out keeps the stored value. */
+  set?: string;
 }
 
 export interface StoredSecret extends Secret {

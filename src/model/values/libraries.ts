@@ -12,4 +12,5 @@ function onFirstUse<Library>(name: string): () => Library {
 export const cel = onFirstUse<typeof import('@marcbachmann/cel-js')>('@marcbachmann/cel-js');
 export const re2 = onFirstUse<typeof import('re2js')>('re2js');
 export const rrule = onFirstUse<typeof import('rrule-temporal')>('rrule-temporal');
+export const semver = onFirstUse<typeof import('semver')>('semver');
 export const temporal = onFirstUse<typeof import('temporal-polyfill')>('temporal-polyfill');

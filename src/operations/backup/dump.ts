@@ -47,6 +47,7 @@ const dump = dumpHeader.extend({
       z.object({
         name: z.string().min(1),
         version: z.string().optional(),
+        set: z.string().optional(),
         data: z.record(secretKey, z.string()).optional(),
       }),
     )

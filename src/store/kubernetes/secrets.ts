@@ -1,6 +1,7 @@
 import type { KubeClient } from '../../kube/client/client.ts';
 import { type KubeObject, secrets } from '../../model/kubernetes/objects.ts';
 import { Refused } from '../../model/reporting/errors.ts';
+import { setAnnotation } from '../../model/resources/metadata.ts';
 import type { Secret, StoredSecret } from '../../model/resources/secret.ts';
 import { digestOfJson, sameJson } from '../../model/values/digest.ts';
 import type { SecretStore } from '../contract.ts';
@@ -39,7 +40,7 @@ function decode(secret: KubeSecret): StoredSecret {
   const data = decodeData(secret);
   const carried = annotations[versionAnnotation];
   const isCarried = carried !== undefined && annotations[sealAnnotation] === digestOfJson([carried, data]);
-  return { name, data, version: isCarried ? carried : digestOfJson([uid, data]) };
+  return { name, data, version: isCarried ? carried : digestOfJson([uid, data]), set: annotations[setAnnotation] };
 }
 
 /** The Secrets of a hub are the ordinary Secrets in Sluice's namespace, whoever wrote them. */
@@ -55,24 +56,24 @@ export class HubSecrets implements SecretStore {
     return secret && isVisible(secret) ? decode(secret) : undefined;
   }
 
-  async list(): Promise<{ name: string; keys: string[] }[]> {
+  async list(): ReturnType<SecretStore['list']> {
     const fieldSelector = hiddenTypes.map((type) => `type!=${type}`).join(',');
     const visible = await this.#secrets.list({ query: { fieldSelector } });
-    return visible.map(({ metadata, data = {} }) => ({ name: metadata.name, keys: Object.keys(data) }));
+    return visible.map(({ metadata, data = {} }) => ({ name: metadata.name, keys: Object.keys(data), set: metadata.annotations?.[setAnnotation] }));
   }
 
-  put({ name, data, version }: Secret & { version?: string }): Promise<void> {
+  put({ name, data, version, set }: Secret & { version?: string }): Promise<void> {
     const carried = version && { [versionAnnotation]: version, [sealAnnotation]: digestOfJson([version, data]) };
     return retryOnConflict(async () => {
       const current = await this.#secrets.find(name);
-      const annotations = { ...current?.metadata.annotations, ...carried };
+      const annotations = { ...current?.metadata.annotations, ...carried, ...(set && { [setAnnotation]: set }) };
       if (!current) {
         await this.#secrets.create({ metadata: { name, annotations }, data: encodeData(data) });
       } else if (!isVisible(current)) {
         throw new Refused(
           `the name "${name}" is taken by an internal Secret of type ${current.type} in the hub; choose another name`,
         );
-      } else if (carried || !sameJson(decodeData(current), data)) {
+      } else if (!sameJson(annotations, current.metadata.annotations ?? {}) || !sameJson(decodeData(current), data)) {
         await this.#secrets.patch(current, [
           { op: 'add', path: '/data', value: encodeData(data) },
           { op: 'add', path: '/metadata/annotations', value: annotations },

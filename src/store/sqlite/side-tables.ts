@@ -7,6 +7,7 @@ import { digestOf, sameJson } from '../../model/values/digest.ts';
 import type { Clock } from '../../system/time/clock.ts';
 import { type AuditLog, Conflict, MissingContent, type SecretStore, type SweptContentStore } from '../contract.ts';
 import { ignoreConflict } from '../retry.ts';
+import { afterPut } from '../secrets.ts';
 import type { Database } from './database.ts';
 import type { Rows } from './rows.ts';
 
@@ -46,17 +47,14 @@ export const secretKind = 'Secret';
 export function secretRows(rows: Rows): SecretStore {
   return {
     get: async (name) => rows.get<StoredSecret>(secretKind, name),
-    list: async () => rows.list<StoredSecret>(secretKind).map(({ name, data }) => ({ name, keys: Object.keys(data) })),
-    async put({ name, data, version }) {
-      await rows.write<StoredSecret>(secretKind, name, (current) => {
-        const isSame = current && sameJson(current.data, data) && (version ?? current.version) === current.version;
-        return { body: isSame ? current : { name, data, version: version ?? randomUUID() } };
-      });
+    list: async () => rows.list<StoredSecret>(secretKind).map(({ name, data, set }) => ({ name, keys: Object.keys(data), set })),
+    async put(secret) {
+      await rows.write<StoredSecret>(secretKind, secret.name, (current) => ({ body: afterPut(current, secret) }));
     },
     async replace({ name, data }, version) {
       const writing = rows.write<StoredSecret>(secretKind, name, (current) => {
         if (current?.version !== version) throw new Conflict(`Secret ${name} has changed`);
-        return { body: sameJson(current.data, data) ? current : { name, data, version: randomUUID() } };
+        return { body: sameJson(current.data, data) ? current : { ...current, data, version: randomUUID() } };
       });
       return (await writing.catch(ignoreConflict)) !== undefined;
     },

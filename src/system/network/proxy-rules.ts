@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { InvalidInput } from '../../model/reporting/errors.ts';
-import { isLoopback } from './secure-url.ts';
+import { isLoopback } from '../../model/values/secure-url.ts';
 
 const settingOf = (env: NodeJS.ProcessEnv, name: string): string => (env[name] || env[name.toLowerCase()] || '').trim();
 

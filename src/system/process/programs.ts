@@ -29,16 +29,20 @@ export interface ProgramOptions {
   readonly graceMs: number;
   /** The memory that the program may allocate. Each of its children may allocate as much again. */
   readonly mebibytes?: number;
+  /** The size of the largest file that the program and its children may write. */
+  readonly fileBytes?: number;
   readonly signal: AbortSignal;
 }
 
-const underMemoryLimit = (mebibytes: number, command: readonly string[]): string[] => [
-  '/bin/sh',
-  '-c',
-  `ulimit -c 0; ulimit -d ${mebibytes * 1024}; exec "$@"`,
-  'sh',
-  ...command,
-];
+/** Returns the command, run by a shell that first sets the limits, if there are any. */
+function underLimits({ mebibytes, fileBytes }: ProgramOptions, command: string[]): string[] {
+  const limits = [
+    ...(mebibytes ? [`ulimit -d ${mebibytes * 1024}`] : []),
+    // POSIX counts the size of a file in blocks of 512 bytes.
+    ...(fileBytes ? [`ulimit -f ${Math.ceil(fileBytes / 512)}`] : []),
+  ];
+  return limits.length > 0 ? ['/bin/sh', '-c', `ulimit -c 0; ${limits.join('; ')}; exec "$@"`, 'sh', ...command] : command;
+}
 
 /**
  * Runs a program in a process group of its own. The program may be a script around another, so a timeout, an abort or
@@ -46,9 +50,9 @@ const underMemoryLimit = (mebibytes: number, command: readonly string[]): string
  * and so knows why it stopped. Rejects only on an abort.
  */
 export async function runProgram(program: string, args: readonly string[], run: ProgramOptions) {
-  const { env, input = '', timeoutMs, graceMs, mebibytes, signal } = run;
+  const { env, input = '', timeoutMs, graceMs, signal } = run;
   signal.throwIfAborted();
-  const [file = program, ...rest] = mebibytes ? underMemoryLimit(mebibytes, [program, ...args]) : [program, ...args];
+  const [file = program, ...rest] = underLimits(run, [program, ...args]);
   const child = execa(file, rest, { env, extendEnv: false, input, detached: true, reject: false });
   if (child.pid === undefined) return child;
   const group = -child.pid;

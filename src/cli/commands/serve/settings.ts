@@ -9,7 +9,7 @@ import type { OidcSettings } from '../../../server/identity/oidc/settings.ts';
 import type { Address } from '../../../server/server.ts';
 import type { CertificateSource } from '../../../server/tls/refresh.ts';
 import { plainCause, readText } from '../../../system/files/read-text.ts';
-import { isLoopback, isSecureUrl } from '../../../system/network/secure-url.ts';
+import { isLoopback, isSecureUrl } from '../../../model/values/secure-url.ts';
 
 export interface ApiFlags {
   readonly allowHost?: readonly string[];

@@ -1,0 +1,69 @@
+// What a Git repository and an OCI repository have in common, for the Source that reads them.
+import semver from 'semver';
+import type { Secret } from '../model/resources/secret.ts';
+import type { Commit } from '../model/values/commit.ts';
+import type { FileTree } from './source.ts';
+
+const mebibyte = 1024 * 1024;
+
+/** docs/reference/limits.md states each of these limits. */
+export const sourceLimits = {
+  downloadBytes: 100 * mebibyte,
+  checkoutBytes: 250 * mebibyte,
+  files: 50_000,
+  /** For each request to the host, the download among them. */
+  timeoutMs: 2 * 60_000,
+};
+export type SourceLimits = typeof sourceLimits;
+
+export interface RemoteOptions {
+  /** An empty, private folder, which the caller removes. */
+  readonly folder: string;
+  /** The Secret that `secretRef` names. */
+  readonly login?: Secret;
+  /** Sluice's environment. Only its PATH, proxy and trusted certificates are used. */
+  readonly env: NodeJS.ProcessEnv;
+  readonly limits: SourceLimits;
+  readonly signal: AbortSignal;
+}
+
+/** What a Source's branch, tag or range points to. Each method throws an Error whose message can be shown. */
+export interface RemoteHead {
+  /** The hash of the commit, or the digest of the artifact. */
+  readonly id: string;
+  download(): Promise<Download>;
+}
+
+export interface Download {
+  /** A push during the download can make this newer than the head that was found. */
+  readonly commit: Commit;
+  /** Throws unless one of the Secret's public keys has signed what was downloaded. */
+  verify(keys: Secret): Promise<void>;
+  checkOut(): Promise<FileTree>;
+}
+
+export const tooLargeToDownload = ({ downloadBytes }: SourceLimits): Error =>
+  new Error(`the download is larger than ${downloadBytes / mebibyte} MiB`);
+
+/** Throws if files of these sizes are too many, or too large, to be checked out. */
+export function refuseLargeCheckout(sizes: readonly number[], { files, checkoutBytes }: SourceLimits): void {
+  if (sizes.length > files) throw new Error(`it has more than ${files} files`);
+  if (sizes.reduce((total, size) => total + size, 0) > checkoutBytes)
+    throw new Error(`its files are larger than ${checkoutBytes / mebibyte} MiB in all`);
+}
+
+export function highestTag(tags: readonly string[], range: string, versionOf = (tag: string) => tag): string {
+  const [highest] = tags
+    .filter((tag) => semver.satisfies(versionOf(tag), range))
+    .sort((a, b) => semver.compareBuild(versionOf(b), versionOf(a)));
+  if (highest === undefined) throw new Error(`no tag is a version in the range ${range}`);
+  return highest;
+}
+
+/** Returns the values of the keys that end in `suffix`, such as `.asc`. */
+export const entriesEndingIn = ({ data }: Secret, suffix: string): [key: string, value: string][] =>
+  Object.entries(data).filter(([key]) => key.endsWith(suffix));
+
+/** Returns the Authorization header for a username and password. A file or `echo` often leaves a newline after them. */
+export const basicAuthorization = (username: string, password: string): string =>
+  `Basic ${Buffer.from(`${username.trim()}:${password.replace(/\r?\n$/, '')}`).toString('base64')}`;
