@@ -19,6 +19,18 @@ export interface FileTree {
   kustomize?(folder: string): Promise<string>;
 }
 
+/** The formats in which SOPS writes a file. `binary` is any other file, wrapped in JSON. */
+export type SopsFormat = 'yaml' | 'json' | 'dotenv' | 'ini' | 'binary';
+
+/**
+ * Returns the plaintext of a file that SOPS has encrypted, after checking its MAC. Throws CannotDecrypt if the means to
+ * decrypt it are missing, and another error if the file is damaged.
+ */
+export type Decrypt = (encrypted: string, format: SopsFormat) => Promise<Buffer>;
+
+/** No key opens the file, or sops is not installed. This says nothing about the file, which can still be planned. */
+export class CannotDecrypt extends Error {}
+
 /** A tree, and the part of it that is to be loaded. */
 export interface SourceFiles {
   readonly tree: FileTree;
@@ -28,4 +40,6 @@ export interface SourceFiles {
   readonly stdin?: AsyncIterable<Uint8Array>;
   /** The variables that `valuesFrom` may name. A source that leaves this out offers none. */
   readonly env?: NodeJS.ProcessEnv;
+  /** If a source leaves this out, its encrypted files can be validated and planned, but not applied. */
+  readonly decrypt?: Decrypt;
 }
