@@ -14,7 +14,7 @@ import { webServer } from './web-server.ts';
 
 const service = 'registry';
 const issuer = 'tokens';
-const publisher = { username: 'publisher', password: randomUUID() };
+export const publisher = { username: 'publisher', password: randomUUID() };
 
 const basic = ({ username, password }) => Buffer.from(`${username}:${password}`).toString('base64');
 
@@ -52,15 +52,17 @@ async function tokenServer({ login, tls }) {
   return { ...server, issued, ca: signer.cert };
 }
 
-/** Pushes with the real helm. */
-async function push(archive, { url, tls, env }) {
+/** Pushes with the real helm, and returns the manifest's digest. */
+async function push(archive, { url, tls, env, provenance }) {
   const folder = mkdtempSync(join(tmpdir(), 'sluice-push-'));
   const write = writerIn(folder);
   const logins = write('logins.json', JSON.stringify({ auths: { [new URL(url).host]: { auth: basic(publisher) } } }));
   const transport = tls ? `--ca-file=${write('ca.crt', tls.cert)}` : '--plain-http';
+  if (provenance) write('chart.tgz.prov', provenance);
   try {
     const args = ['push', write('chart.tgz', archive), url, transport, `--registry-config=${logins}`];
-    await execa((await whileInstalling(clientPrograms)).helm4, args, { env });
+    const { all } = await execa((await whileInstalling(clientPrograms)).helm4, args, { env, all: true });
+    return /^Digest: (.*)/m.exec(all)[1];
   } finally {
     rmSync(folder, { recursive: true });
   }
@@ -95,5 +97,5 @@ export async function chartRegistry({ login, tls, host = '127.0.0.1', env } = {}
   });
   const url = `oci://${host}:${port}/charts`;
   // The archive names its own version. The parameter is there so that a registry can take a repository's place.
-  return { url, tokens, publish: (_version, archive) => push(archive, { url, tls, env }) };
+  return { url, tokens, publish: (_version, archive, provenance) => push(archive, { url, tls, env, provenance }) };
 }

@@ -14,6 +14,7 @@ export async function listen(handle, tls) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `${tls ? 'https' : 'http'}://127.0.0.1:${server.address().port}`,
+    server,
     requests,
     close: () => new Promise((resolve) => server.close(resolve).closeAllConnections()),
   };
