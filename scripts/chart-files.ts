@@ -24,8 +24,8 @@ export function chartFiles(kinds: readonly ChangeKind[]): Map<string, string> {
     driving: [
       rule(pluralsOf([...records, contentType]), ['create', 'patch', 'delete']),
       rule(pluralsOf([auditEventType]), ['create', 'delete']),
-      // Sluice patches a change to set and remove its finalizer.
-      rule(pluralsOf(kinds.map(({ type }) => type)), ['patch']),
+      // A Source applies and prunes what users write. Sluice also patches a change to set and remove its finalizer.
+      rule(pluralsOf(stored.filter(({ author }) => author === 'user')), ['create', 'patch', 'delete']),
       rule(pluralsOf(withStatus, '/status'), ['patch']),
     ],
     // A Pause has nothing that its definition does not check, and must be possible while no replica is up.

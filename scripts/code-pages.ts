@@ -16,6 +16,7 @@ import { schedulingFindings } from '../src/nodes/scheduling/finding-codes.ts';
 import { notifierReasons } from '../src/notifications/reason-codes.ts';
 import { onboardingFindings } from '../src/onboarding/finding-codes.ts';
 import { operationFindings } from '../src/operations/runtime/finding-codes.ts';
+import { sourceReasons } from '../src/operations/sources/reason-codes.ts';
 import { code, page, table } from './markdown.ts';
 
 export const reasonSections: CodeSection[] = [
@@ -25,6 +26,7 @@ export const reasonSections: CodeSection[] = [
   meshReasons,
   taintReasons,
   drainReasons,
+  sourceReasons,
   notifierReasons,
 ].flat();
 

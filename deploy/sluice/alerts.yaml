@@ -67,6 +67,13 @@ groups:
         annotations:
           summary: Notifications cannot be delivered
           description: "To see why: sluice get notifiers"
+      - alert: SluiceSourceFailing
+        expr: max by (job, namespace) (sluice_sources_failing) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A Source cannot read or apply its newest commit
+          description: "To see why: sluice get sources"
       - alert: SluiceNotDriving
         expr: max by (job, namespace) (sluice_driving) == 0 or absent(sluice_driving)
         for: 5m

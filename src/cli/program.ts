@@ -17,6 +17,7 @@ import { defineSandbox } from './commands/sandbox/define.ts';
 import { defineServe } from './commands/serve/define.ts';
 import { candidatesCommand, candidatesFor } from './commands/setup/completion.ts';
 import { defineSetup } from './commands/setup/define.ts';
+import { defineSource } from './commands/source/define.ts';
 import { defineToken } from './commands/token/define.ts';
 import { defineWindows } from './commands/windows/define.ts';
 import type { Define } from './define.ts';
@@ -73,6 +74,7 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
   defineRender(define);
   defineBackup(define);
   defineToken(define, program);
+  defineSource(define, program);
   defineNotifier(define, program);
   program.commandsGroup('Nodes and pods:');
   defineNodes(define, program);

@@ -81,6 +81,7 @@ export class Controller {
   readonly #triggers: Triggers;
   readonly #revisions: RevisionReconciler;
   readonly #editTimer: EditTimer;
+  #heldEvents: StoreEvent[] | undefined;
 
   constructor(options: ControllerOptions) {
     const { store, clock, kinds, probe } = options;
@@ -197,6 +198,26 @@ export class Controller {
     return () => this.#events.off('idle', listener);
   }
 
+  /** Calls back with each event of the store, once the cache has it. */
+  onStoreEvent(listener: (event: StoreEvent) => void): void {
+    this.#events.on('store', listener);
+  }
+
+  /**
+   * Runs `work` while no reconciliation begins and no event of the store reaches the cache, so that the controller
+   * sees the writes of `work` together. Work under way on clusters goes on. Calls must not overlap.
+   */
+  async suspendedFor<Result>(work: () => Promise<Result>): Promise<Result> {
+    const held: StoreEvent[] = [];
+    this.#heldEvents = held;
+    const working = work().finally(() => {
+      this.#heldEvents = this.#cachedClient.suspension = undefined;
+      for (const event of held) this.#receive(event);
+    });
+    this.#cachedClient.suspension = working.catch(() => {});
+    return working;
+  }
+
   outlook(): Outlook {
     if (!this.idle || this.#queues.changes.retrying) return 'moving';
     if (Object.values(this.#queues).some((queue) => queue.retryingConflict)) return 'moving';
@@ -252,6 +273,7 @@ export class Controller {
   }
 
   #receive(event: StoreEvent): void {
+    if (this.#heldEvents) return void this.#heldEvents.push(event);
     if (event.type === 'put') this.cache.put(event.resource);
     if (event.type === 'removed') this.cache.remove(event.resource);
     this.notifications.receive(event);
@@ -259,6 +281,7 @@ export class Controller {
     for (const name of this.#credentials.concernedBy(event)) this.#queues.credentials.add(name);
     for (const id of this.#editTimer.receive(event)) this.#queues.revisions.add(id);
     this.#triggers.receive(event);
+    this.#events.emit('store', event);
   }
 
   async #reconcileChange(view: ChangeView): Promise<number | undefined> {

@@ -43,6 +43,11 @@ export const fleetGauges: readonly GaugeDefinition<FleetMetrics & { isLeader: bo
     help: 'Notifiers that cannot deliver.',
     read: ({ failingNotifiers }) => failingNotifiers,
   },
+  {
+    name: 'sluice_sources_failing',
+    help: 'Sources that cannot read or apply their newest commit.',
+    read: ({ failingSources }) => failingSources,
+  },
 ];
 
 type StateGauge = GaugeDefinition<ChangeMetrics, Partial<Record<string, number>>> & { states: readonly string[] };

@@ -8,11 +8,13 @@ const mebibyte = 1024 * 1024;
 
 /** docs/reference/limits.md states each of these limits. */
 export const sourceLimits = {
-  downloadBytes: 100 * mebibyte,
-  checkoutBytes: 250 * mebibyte,
+  downloadBytes: 50 * mebibyte,
+  checkoutBytes: 100 * mebibyte,
   files: 50_000,
   /** For each request to the host, the download among them. */
   timeoutMs: 2 * 60_000,
+  /** For loading, decrypting and validating the files, and for fetching and rendering their charts. */
+  applyMs: 15 * 60_000,
 };
 export type SourceLimits = typeof sourceLimits;
 

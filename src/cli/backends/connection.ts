@@ -1,8 +1,8 @@
 import { InvalidInput, Refused, Unreachable } from '../../model/reporting/errors.ts';
+import { isSecureUrl } from '../../model/values/secure-url.ts';
 import { ApiClient, ApiFailure, type InputOf, type ResponseOf, type RouteKey } from '../../server/api/client.ts';
 import { plainCause, readText } from '../../system/files/read-text.ts';
 import { fetchFor, networkCauseOf } from '../../system/network/dispatcher.ts';
-import { isSecureUrl } from '../../model/values/secure-url.ts';
 import type { Invocation } from '../invocation.ts';
 
 /**

@@ -41,6 +41,7 @@ export const localBackend = (runtime: Runtime) => ({
   resumeCluster: writing(runtime, switches, (all) => all.resumeCluster),
   disableAddon: writing(runtime, switches, (all) => all.disableAddon),
   enableAddon: writing(runtime, switches, (all) => all.enableAddon),
+  syncSource: bound(runtime, () => import('../../operations/sources/sync-now.ts'), (all) => all.syncNow),
   async getResources({ selector = '', ...request }: { kind: string; name?: string; selector?: string; fleet?: string }) {
     const { getResources } = await import('../../operations/status/get.ts');
     return getResources(runtime, { ...request, selector: parseSelector(selector) });

@@ -59,6 +59,7 @@ export async function remoteBackend(invocation: Invocation, server: string): Pro
       call('POST /clusters/:cluster/addons/:addon/disable', { params, body: { reason } }),
     enableAddon: ({ reason, ...params }) =>
       call('POST /clusters/:cluster/addons/:addon/enable', { params, body: { reason } }),
+    syncSource: (name) => call('POST /sources/:name/sync', { params: { name } }),
     isDriven: async () => (await call('GET /server', {})).driver !== undefined,
   };
 }

@@ -11,7 +11,16 @@ import { RolloutWriter, type RolloutWriterOptions } from './rollout-writer.ts';
 
 type Revision = Pick<
   RolloutSpec,
-  'change' | 'revision' | 'fingerprint' | 'summary' | 'artifacts' | 'content' | 'clusterSelector' | 'secrets' | 'edit' | 'commit'
+  | 'change'
+  | 'revision'
+  | 'fingerprint'
+  | 'summary'
+  | 'artifacts'
+  | 'content'
+  | 'clusterSelector'
+  | 'secrets'
+  | 'edit'
+  | 'commit'
 >;
 
 export interface OpenRevisionOptions extends RolloutWriterOptions {
@@ -53,7 +62,10 @@ type Pinned = { readonly pins?: readonly string[] };
 const hasNewPins = (known: Pinned, { pins = [] }: Pinned): boolean => pins.some((pin) => !known.pins?.includes(pin));
 
 /** Resolves an unedited change again, and opens a revision if its channel or range now gives another version. */
-export async function renewRevision(view: ChangeView, options: Required<OpenRevisionOptions>): Promise<void> {
+export async function renewRevision(
+  view: ChangeView,
+  options: OpenRevisionOptions & Required<Pick<OpenRevisionOptions, 'resolve'>>,
+): Promise<void> {
   const { change } = view;
   const newest = view.newest()?.spec;
   if (!change || !newest?.content || lacksRollouts(view)) return;
@@ -64,7 +76,13 @@ export async function renewRevision(view: ChangeView, options: Required<OpenRevi
   if (isOvertaken || !hasNewPins(known, fresh)) return;
   await createRollouts(
     view,
-    { ...revisionOf(newest), revision: view.nextRevision(), ...describeRevision(options.kind, fresh), content, commit: undefined },
+    {
+      ...revisionOf(newest),
+      revision: view.nextRevision(),
+      ...describeRevision(options.kind, fresh),
+      content,
+      commit: undefined,
+    },
     new RolloutWriter(options),
   );
 }
@@ -102,7 +120,13 @@ async function nextRevision(
   if (!content) return undefined;
   const resolved = await readResolved(cachedClient.store.content, content);
   const commit = retried ? newest?.commit : undefined;
-  return { ...next, ...describeRevision(kind, resolved), content, clusterSelector: change.spec.clusterSelector, commit };
+  return {
+    ...next,
+    ...describeRevision(kind, resolved),
+    content,
+    clusterSelector: change.spec.clusterSelector,
+    commit,
+  };
 }
 
 async function resolvedOnApply(

@@ -10,6 +10,8 @@ import type { Store } from '../../store/contract.ts';
 export class CachedClient {
   readonly store: Store;
   readonly cache: Cache;
+  /** While this is set, `settle` waits for it, and so nothing new is decided. */
+  suspension: Promise<unknown> | undefined;
   readonly #signal: AbortSignal;
   /** The resources whose last write may or may not have happened. */
   readonly #uncertain = new Map<string, { type: ResourceType; name: string }>();
@@ -45,6 +47,7 @@ export class CachedClient {
 
   /** Reads back whatever a failed write left uncertain. Call before deciding anything. */
   async settle(): Promise<void> {
+    while (this.suspension) await this.suspension;
     this.#signal.throwIfAborted();
     for (const [key, { type, name }] of this.#uncertain) {
       const known = this.cache.get(type, name);

@@ -10,8 +10,8 @@ import { isA, type ResourceType, type Stored } from '../../model/resources/resou
 import { rolloutType } from '../../model/resources/rollout.ts';
 import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../../model/resources/sequence.ts';
 import { type Source, sourceType } from '../../model/resources/source.ts';
-import { shortId } from '../../model/values/commit.ts';
 import { invalidPatternIn } from '../../model/validation/stored-patterns.ts';
+import { shortId } from '../../model/values/commit.ts';
 import { ClusterLocks } from '../clusters/locks.ts';
 import type { KindDefinition } from '../kind/definition.ts';
 import type { Scope } from '../kind/scope.ts';

@@ -32,7 +32,8 @@ export function reviewRemoval(view: ChangeView, context: DeliveryContext, now: n
   const { placement, facts, status } = context;
   const recording = (removal: Removal | undefined): StatusUpdate => ({ status: { ...status, removal } });
   if (!isRelabelled(placement.scopeState, facts)) return status.removal && recording(undefined);
-  if (status.removal?.verdict || facts.disabled || view.needsRevision() || view.environment.partialCommit()) return undefined;
+  if (status.removal?.verdict || facts.disabled || view.needsRevision() || view.environment.partialCommit())
+    return undefined;
   const since = status.removal?.since ?? toTimestamp(now);
   const settledAt = Date.parse(since) + placement.scopeState.environment.settleMs;
   if (now < settledAt) return { ...recording({ since }), wakeAt: settledAt };

@@ -1,14 +1,14 @@
 import { join, resolve } from 'node:path';
-import type { FileTree } from '../../sources/source.ts';
+import { type FileTree, ForbiddenPath } from '../../sources/source.ts';
 import { plainCause } from '../../system/files/read-text.ts';
 import { parseAllYaml } from '../../yaml/index.ts';
-import { displayPath, isFolder, namesIn, readTreeText } from '../files.ts';
+import { displayPath, namesIn, readTreeText } from '../files.ts';
 
 const kustomizationNames = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
 export const isKustomization = (name: string): boolean => kustomizationNames.includes(name);
 
-/** These fields of a kustomization name files or folders, at any depth. */
+/** These fields of a kustomization name files or folders, at any depth. Kustomize reads field names in any case. */
 const locationFields = new Set([
   'resources',
   'bases',
@@ -18,7 +18,7 @@ const locationFields = new Set([
   'generators',
   'transformers',
   'validators',
-  'patchesStrategicMerge',
+  'patchesstrategicmerge',
   'path',
   'files',
   'envs',
@@ -27,11 +27,9 @@ const locationFields = new Set([
 
 function locationsIn(value: unknown, field = ''): string[] {
   if (typeof value === 'string')
-    return locationFields.has(field) && !value.includes('\n')
-      ? [field === 'files' ? value.replace(/^[^=]*=/, '') : value]
-      : [];
+    return locationFields.has(field) ? [field === 'files' ? value.replace(/^[^=]*=/, '') : value] : [];
   if (Array.isArray(value)) return value.flatMap((item) => locationsIn(item, field));
-  return Object.entries(value ?? {}).flatMap(([key, part]) => locationsIn(part, key));
+  return Object.entries(value ?? {}).flatMap(([key, part]) => locationsIn(part, key.normalize('NFKC').toLowerCase()));
 }
 
 async function locationsInFile(tree: FileTree, file: string): Promise<string[]> {
@@ -61,9 +59,14 @@ export async function kustomizationFiles(
         `${displayPath(tree, file)} names ${shown}, and Sluice fetches no remote base; keep a copy beside it (kustomize localize makes one)`,
       );
     }
-    const path = resolve(folder, location);
-    // A missing path is left for Kustomize to report.
-    if (await isFolder(tree, path)) await kustomizationFiles(tree, path, found);
+    // For Kustomize, the parent of a linked folder is that of the folder to which the link leads.
+    const path = resolve(location.includes('..') ? await tree.realPath(folder) : folder, location);
+    // A missing path is left for Kustomize to report. It may also be no path at all, but a patch written inline.
+    const stats = await tree.stat(path).catch((error) => {
+      if (error instanceof ForbiddenPath)
+        throw new Error(`${displayPath(tree, file)} names ${location}: ${error.message}`);
+    });
+    if (stats?.type === 'folder') await kustomizationFiles(tree, path, found);
     else found.add(path);
   }
   return found;

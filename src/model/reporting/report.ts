@@ -3,6 +3,7 @@ import { failedContainerReport } from '../kubernetes/failed-container.ts';
 import { deliveryState, unit } from '../resources/delivery.ts';
 import { timestamp } from '../resources/resource.ts';
 import { rolloutState, stageState } from '../resources/rollout.ts';
+import { sourceCommit } from '../values/commit.ts';
 import { finding, optionalReason, reason } from './reason.ts';
 
 const period = {
@@ -52,6 +53,7 @@ export const rolloutReport = z.object({
   revision: z.int(),
   scope: z.string(),
   summary: z.string(),
+  commit: sourceCommit.optional(),
   state: rolloutState,
   ...optionalReason,
   conditions,

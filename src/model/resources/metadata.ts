@@ -18,7 +18,13 @@ import {
 export const setAnnotation = 'sluice.dev/set';
 
 /** Sluice writes these annotations. In a file they are ignored, so that what `get` prints can be applied again. */
-const ownAnnotations = [resolvedAnnotation, setAnnotation, setByCommandAnnotation, syncRequestAnnotation, pollRequestAnnotation];
+const ownAnnotations = [
+  resolvedAnnotation,
+  setAnnotation,
+  setByCommandAnnotation,
+  syncRequestAnnotation,
+  pollRequestAnnotation,
+];
 
 function annotationProblem(key: string, value: string): string | undefined {
   if (key === pauseReasonAnnotation || key === convertedAnnotation) return undefined;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { optionalReason } from '../reporting/reason.ts';
+import { sourceCommit } from '../values/commit.ts';
 import { conditionFields } from './conditions.ts';
 import { type ResourceType, resourceName, type Stored, timestamp } from './resource.ts';
 import { secretKeyRef, secretReference } from './secret.ts';
@@ -57,6 +58,7 @@ const details = z.object({
   revision: z.int().optional(),
   scope: z.string().optional(),
   summary: z.string().optional(),
+  commit: sourceCommit.optional(),
   stage: z.string().optional(),
   count: z.int().optional().describe('How many clusters the notification is about.'),
   clusters: z.array(z.string()).optional().describe('The first five of those clusters.'),

@@ -54,7 +54,10 @@ const versionRange = z
   .string()
   .min(1)
   .max(255)
-  .refine((range) => semver().validRange(range) !== null, 'must be a range of versions, such as ^1.4.0 or ">=1.0.0 <2.0.0"')
+  .refine(
+    (range) => semver().validRange(range) !== null,
+    'must be a range of versions, such as ^1.4.0 or ">=1.0.0 <2.0.0"',
+  )
   .describe('The tag with the highest version in this range.');
 
 const atMostOne = (...values: unknown[]): boolean => values.filter((value) => value !== undefined).length <= 1;

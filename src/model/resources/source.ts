@@ -64,7 +64,15 @@ const status = z.object({
   ...conditionFields,
   state: z.enum(['Ready', 'Failing']).optional(),
   ...optionalReason,
-  applied: commit.extend({ time: timestamp }).optional().describe('The last commit that was applied.'),
+  applied: commit
+    .extend({
+      time: timestamp,
+      specDigest: z.string().describe("A digest of the Source's spec at that time."),
+      summary: z.string(),
+      warnings: z.array(z.string()).optional().describe('The first of the warnings that apply would have printed.'),
+    })
+    .optional()
+    .describe('The last commit that was applied.'),
   refused: commit.optional().describe('The newest commit, if it was read and could not be applied.'),
   applying: commit
     .optional()
@@ -72,7 +80,9 @@ const status = z.object({
   handledSyncRequest: z.string().optional().describe('The last request of source sync that has been answered.'),
   commitStatuses: z
     .object({
-      sent: z.record(z.string(), z.array(z.string())).describe('For the Source and each Rollout, what the host has.'),
+      sent: z
+        .record(z.string(), z.array(z.string()))
+        .describe('For each commit and change, the statuses that the host has.'),
       error: z.string().optional(),
     })
     .optional(),
@@ -89,10 +99,16 @@ export const sourceType: ResourceType<SourceSpec, SourceStatus> = {
   author: 'user',
   spec,
   status,
-  references: (spec) =>
-    (['git', 'oci', 'decryption', 'verify', 'webhook', 'commitStatus'] as const).flatMap((field) =>
+  references: (spec) => [
+    ...(['git', 'oci', 'decryption', 'verify', 'commitStatus'] as const).flatMap((field) =>
       secretReference(spec[field]?.secretRef, [field, 'secretRef']),
     ),
+    ...secretReference(spec.webhook && { ...spec.webhook.secretRef, key: 'token' }, ['webhook', 'secretRef']),
+  ],
 };
 
 export const intervalMsOf = ({ interval = '1m' }: SourceSpec): number => parseDuration(interval);
+
+/** Returns whether `source sync` has asked for a read that has not ended yet. */
+export const hasSyncRequest = ({ metadata, status }: Source): boolean =>
+  ![undefined, status?.handledSyncRequest].includes(metadata.annotations?.[syncRequestAnnotation]);

@@ -5,9 +5,9 @@ import type { ChangeSpec } from '../resources/change.ts';
 import { type ClusterSpec, clusterType, type FleetMember, fleetNameOf, memberOf } from '../resources/cluster.ts';
 import { type FleetSpec, fleetType } from '../resources/fleet.ts';
 import { notifierType } from '../resources/notifier.ts';
-import { sourceType } from '../resources/source.ts';
 import type { Claim, FieldPath, Reference, Resource, ResourceType } from '../resources/resource.ts';
 import { type SequenceSpec, sequenceType, singleStage } from '../resources/sequence.ts';
+import { sourceType } from '../resources/source.ts';
 
 /** A problem between resources, which is reported on one of them. */
 export interface Inconsistency {
@@ -62,7 +62,14 @@ export class ResourceSet {
 }
 
 export function inconsistencies(set: ResourceSet, changeTypes: readonly ResourceType<ChangeSpec>[]): Inconsistency[] {
-  const types: readonly ResourceType[] = [notifierType, sourceType, fleetType, sequenceType, clusterType, ...changeTypes];
+  const types: readonly ResourceType[] = [
+    notifierType,
+    sourceType,
+    fleetType,
+    sequenceType,
+    clusterType,
+    ...changeTypes,
+  ];
   return types.flatMap((type) =>
     set.all(type).flatMap((resource) => checksOf(set, type, resource, changeTypes).flatMap((check) => check())),
   );

@@ -15,8 +15,9 @@ export type SourceCommit = z.infer<typeof sourceCommit>;
 /** Returns a commit whose author and subject, which anyone who can push chooses, are each one short line. */
 export function commitOf(id: string, author?: string, message?: string): Commit {
   const line = (text = ''): string | undefined =>
-    [...(text.trim().split('\n')[0] ?? '').replaceAll(/[\p{Cc}\p{Bidi_Control}]/gu, ' ').trim()].slice(0, 200).join('') ||
-    undefined;
+    [...(text.trim().split('\n')[0] ?? '').replaceAll(/[\p{Cc}\p{Bidi_Control}]/gu, ' ').trim()]
+      .slice(0, 200)
+      .join('') || undefined;
   return { id, author: line(author), subject: line(message) };
 }
 

@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { listNames } from '../../model/reporting/wording.ts';
 import type { Notification } from '../../model/resources/notifier.ts';
+import { describeCommit } from '../../model/values/commit.ts';
 
 export interface NotificationBody {
   readonly body: string;
@@ -32,10 +33,11 @@ const plainText = (text: string) => ({ type: 'plain_text', text: escaped(text), 
  * Formats a notification for Slack. What users or clusters wrote goes only into plain_text, where Slack links nothing.
  */
 export function slackMessage({
-  data: { title, message, change, summary, clusters, count = 0 },
+  data: { title, message, change, summary, commit, clusters, count = 0 },
 }: Notification): NotificationBody {
   const facts = [
     summary && `Revision: ${summary}`,
+    commit && `Commit: ${describeCommit(commit)}`,
     clusters && `Clusters: ${listNames(clusters, count)}`,
     change && `Details: sluice status ${change}`,
   ].flatMap((each) => each || []);

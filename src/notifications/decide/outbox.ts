@@ -29,13 +29,13 @@ function wants({ events, changes, scopes }: NotifierSpec, { event, rollout: { sp
 
 function notificationOf(notifier: Notifier, rolloutEvent: RolloutEvent, now: number): Notification {
   const { rollout, event, topic, occurrence, predicate, ...details } = rolloutEvent;
-  const { change, revision, scope, summary } = rollout.spec;
+  const { change, revision, scope, summary, commit } = rollout.spec;
   const title = `${change} revision ${revision}${inScope(scope)} ${predicate}`;
   return {
     id: `msg_${digestOfJson([notifier.metadata.name, keyOf(rollout), topic, occurrence]).slice(-32)}`,
     type: event,
     timestamp: toTimestamp(now),
-    data: { title, change, revision, scope, summary: summary.slice(0, 200), ...details },
+    data: { title, change, revision, scope, summary: summary.slice(0, 200), commit, ...details },
   };
 }
 

@@ -5,9 +5,12 @@ import type { RemovalReport } from '../../model/reporting/report.ts';
 import { type Change, resolvedAnnotation } from '../../model/resources/change.ts';
 import { setAnnotation } from '../../model/resources/metadata.ts';
 import { prerequisitesFirst } from '../../model/resources/order.ts';
+import { pollRequestAnnotation, syncRequestAnnotation } from '../../model/resources/source.ts';
+import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
 import { titleOf } from '../../model/validation/consistency.ts';
 import { requireRole } from '../runtime/access.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
+import { overwriteWarnings, refuseToPruneSource } from './ownership.ts';
 import { installedChanges, removalsSince } from './removals.ts';
 import { type ResolvedChanges, resolveEditedChanges } from './resolve.ts';
 import { openRevisions, pinInputs } from './revisions.ts';
@@ -29,6 +32,12 @@ export interface ApplyReport {
   readonly removals: RemovalReport[];
 }
 
+interface WriteOptions extends Pick<ApplyRequest, 'set' | 'reason'> {
+  readonly resolved?: ResolvedChanges;
+  /** No further write is begun once this has aborted. */
+  readonly stop?: AbortSignal;
+}
+
 /**
  * Validates, fetches and renders everything, and only then stores anything. It can be repeated after a failure at any
  * point, and can run while a controller drives, in this process or in another.
@@ -36,9 +45,11 @@ export interface ApplyReport {
 export async function apply(runtime: Runtime, request: ApplyRequest): Promise<ApplyReport> {
   requireRole(runtime, 'operator');
   const validated = await validateBundle(runtime, request.bundle, prunableBy(request));
+  refuseToPruneSource(validated, request);
   const resolved = await resolveEditedChanges(runtime, validated);
   const { resources, removals } = await storeBundle(runtime, validated, { ...request, resolved });
-  return { resources, findings: [...validated.findings, ...resolved.findings], removals };
+  const findings = [...validated.findings, ...resolved.findings, ...overwriteWarnings(validated.existing, resources)];
+  return { resources, findings, removals };
 }
 
 /**
@@ -47,27 +58,51 @@ export async function apply(runtime: Runtime, request: ApplyRequest): Promise<Ap
  */
 export async function storeBundle(
   runtime: Runtime,
-  { bundle, removed }: ValidatedBundle,
-  { set, reason, resolved }: { set?: string; reason?: string; resolved?: ResolvedChanges } = {},
+  validated: ValidatedBundle,
+  { set, reason, resolved }: WriteOptions = {},
 ): Promise<Omit<ApplyReport, 'findings'>> {
   const before = await readCache(runtime);
   // A shared cache follows the writes below, so this must be taken first.
   const installed = installedChanges(runtime.kinds, before);
   await pinInputs(runtime, before);
 
-  for (const bytes of (resolved ?? bundle).content.values()) await runtime.store.content.put(bytes);
-  const resources: AppliedResource[] = [];
-  for (const secret of bundle.secrets) resources.push(await writeSecret(runtime, secret, reason));
-  for (const each of inStoringOrder(runtime, bundle.resources)) {
-    const annotations = { [setAnnotation]: set, [resolvedAnnotation]: resolved?.digests.get(titleOf(each.resource)) };
-    resources.push(await writeResource(runtime, each, { annotations, reason }));
-  }
-  for (const resource of removed.toReversed()) resources.push(await removeResource(runtime, resource, reason));
+  for (const bytes of (resolved ?? validated.bundle).content.values()) await runtime.store.content.put(bytes);
+  const resources = await writeResources(runtime, validated, { set, reason, resolved });
 
   const after = resources.every(({ result }) => result === 'unchanged') ? before : await readCache(runtime);
   const removals = removalsSince(installed, after);
-  await openRevisions(runtime, after);
+  if (!after.partialCommit()) await openRevisions(runtime, after);
   return { resources, removals };
+}
+
+/** Stores the Secrets and resources of a bundle, whose content must be stored already, and deletes those to prune. */
+export async function writeResources(
+  runtime: Runtime,
+  { bundle, removed }: ValidatedBundle,
+  { set, reason, resolved, stop }: WriteOptions,
+): Promise<AppliedResource[]> {
+  const annotationsOf = ({ resource }: LoadedResource) => ({
+    [setAnnotation]: set,
+    [resolvedAnnotation]: resolved?.digests.get(titleOf(resource)),
+    [syncRequestAnnotation]: undefined,
+    [pollRequestAnnotation]: undefined,
+  });
+  const writes = [
+    // The name of an inline Secret follows from its data, so several sets may share one.
+    ...bundle.secrets.map(
+      (each) => () => writeSecret(runtime, isInlineSecretName(each.name) ? each : { ...each, set }, reason),
+    ),
+    ...inStoringOrder(runtime, bundle.resources).map(
+      (each) => () => writeResource(runtime, each, { annotations: annotationsOf(each), reason }),
+    ),
+    ...removed.toReversed().map((each) => () => removeResource(runtime, each, reason)),
+  ];
+  const results: AppliedResource[] = [];
+  for (const write of writes) {
+    stop?.throwIfAborted();
+    results.push(await write());
+  }
+  return results;
 }
 
 /** Sorts each resource after those that it names or waits for, since a process may be driving while they are stored. */

@@ -6,6 +6,8 @@ import { RolloutWriter, type RolloutWriterOptions } from '../../controller/revis
 import { CachedClient } from '../../controller/runtime/cached-client.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { setAnnotation } from '../../model/resources/metadata.ts';
+import type { SourceCommit } from '../../model/values/commit.ts';
 import { ignoreConflict } from '../../store/retry.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 
@@ -13,13 +15,17 @@ import { type Runtime, recorderOf } from '../runtime/runtime.ts';
  * Opens the rollouts that edits and deletions call for, so that they can be seen and controlled before anything
  * drives. A controller does the same, and finishes whatever is left undone here.
  */
-export async function openRevisions(runtime: Runtime, cache: Cache): Promise<void> {
+export async function openRevisions(runtime: Runtime, cache: Cache, commit?: SourceCommit): Promise<void> {
   // A driving process could see the Rollout of an edit before the labels that belong to it, so it opens edits itself.
-  const opensEdits = (await runtime.store.lockHolder()) === undefined;
+  // A commit is applied by that very process.
+  const opensEdits = commit !== undefined || (await runtime.store.lockHolder()) === undefined;
   for (const view of cache.views()) {
     const options = writerOptionsOf(runtime, cache, view);
-    await openRevision(view, options).catch(ignoreConflict);
-    if (opensEdits) await openEdit(view, new RolloutWriter(options), runtime.clock.now()).catch(ignoreConflict);
+    const isFromCommit = view.change?.metadata.annotations?.[setAnnotation] === commit?.source;
+    await openRevision(view, isFromCommit ? { ...options, commit } : options).catch(ignoreConflict);
+    // The Secrets and labels of a commit may be read by the changes of any Source.
+    if (opensEdits)
+      await openEdit(view, new RolloutWriter({ ...options, commit }), runtime.clock.now()).catch(ignoreConflict);
   }
 }
 

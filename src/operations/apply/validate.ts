@@ -7,6 +7,7 @@ import type { Finding } from '../../model/reporting/reason.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
 import { setAnnotation } from '../../model/resources/metadata.ts';
 import { type Resource, resourceName, type Stored } from '../../model/resources/resource.ts';
+import { sourceType } from '../../model/resources/source.ts';
 import { unknownSwitches } from '../../model/resources/switches.ts';
 import { withheldValuesIn } from '../../model/secrets/withholding.ts';
 import {
@@ -26,6 +27,8 @@ import { keepStoredInlineSecrets, splitInlineSecrets } from './inline-secrets.ts
 export interface ExistingResources {
   readonly resources: readonly Stored[];
   readonly secretKeys: ReadonlyMap<string, readonly string[]>;
+  /** The set or Source that applied each resource and Secret, by title, such as `Addon/policy`. */
+  readonly sets: ReadonlyMap<string, string | undefined>;
 }
 
 export interface ValidatedBundle {
@@ -39,10 +42,15 @@ export interface ValidatedBundle {
 }
 
 export async function readExisting({ store, kinds }: Runtime): Promise<ExistingResources> {
-  const lists = await Promise.all(userTypes(kinds).map((type) => store.list(type)));
+  const resources = (await Promise.all(userTypes(kinds).map((type) => store.list(type)))).flat();
+  const secrets = await store.secrets.list();
   return {
-    resources: lists.flat(),
-    secretKeys: new Map((await store.secrets.list()).map(({ name, keys }) => [name, keys])),
+    resources,
+    secretKeys: new Map(secrets.map(({ name, keys }) => [name, keys])),
+    sets: new Map([
+      ...resources.map((each) => [titleOf(each), each.metadata.annotations?.[setAnnotation]] as const),
+      ...secrets.map(({ name, set }) => [`Secret/${name}`, set] as const),
+    ]),
   };
 }
 
@@ -66,7 +74,11 @@ export function prunableBy({ set, prune }: { set?: string; prune?: boolean }): (
     throw new InvalidInput('--prune requires --set, so that only the resources of that set can be deleted');
   const nameProblem = set === undefined ? undefined : resourceName.safeParse(set).error?.issues[0];
   if (nameProblem) throw new InvalidInput(`the name of a set ${nameProblem.message}`);
-  return ({ metadata }) => prune === true && metadata.annotations?.[setAnnotation] === set;
+  // A Source that manages itself from its repository never prunes itself.
+  return ({ kind, metadata }) =>
+    prune === true &&
+    metadata.annotations?.[setAnnotation] === set &&
+    !(kind === sourceType.kind && metadata.name === set);
 }
 
 /** Checks a bundle by itself and together with what is stored. Throws InvalidInput with every problem. */

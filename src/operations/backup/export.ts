@@ -7,7 +7,7 @@ import { formatVersion } from '../../store/format.ts';
 import { compressContent } from '../../system/files/content-parts.ts';
 import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
 import { digestsInUse } from '../run/content-in-use.ts';
-import { refuseHalfRestored } from '../run/drive.ts';
+import { refuseHalfRestored } from '../run/lock.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { storedTypes } from '../runtime/stored-types.ts';
 import type { Dump, DumpedResource } from './dump.ts';

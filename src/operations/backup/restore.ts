@@ -12,7 +12,7 @@ import { titleOf } from '../../model/validation/consistency.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
 import { isMapping } from '../../model/values/merge.ts';
 import { createdAnnotation, type Store } from '../../store/contract.ts';
-import { restoringName, takeLock } from '../run/drive.ts';
+import { restoringName, takeLock } from '../run/lock.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 import { storedTypes } from '../runtime/stored-types.ts';
 import { type DumpedResource, type OpenedDump, openDump } from './dump.ts';

@@ -33,6 +33,7 @@ export interface FleetMetrics {
   readonly allPausedMs: number;
   readonly pendingNotifications: number;
   readonly failingNotifiers: number;
+  readonly failingSources: number;
   readonly changes: readonly ChangeMetrics[];
 }
 
@@ -90,6 +91,7 @@ export async function collectMetrics(runtime: Runtime, counters: FleetCounters):
     allPausedMs: most(pauses.map(({ metadata }) => now - Date.parse(metadata.creationTimestamp))),
     pendingNotifications: sum(notifiers.map(({ status }) => status?.pending ?? 0)),
     failingNotifiers: notifiers.filter(({ status }) => status?.state === 'Failing').length,
+    failingSources: cache.sources().filter(({ status }) => status?.state === 'Failing').length,
     changes: cache.views().flatMap((view) => (view.change ? changeMetricsOf(view, counters, now) : [])),
   };
 }

@@ -10,9 +10,11 @@ import { withDisplayedState } from '../../engine/status/delivery-state.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import type { DeliveryState } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
+import type { Source } from '../../model/resources/source.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { blockerFindings } from '../status/findings.ts';
 import { longPauses } from '../status/pauses.ts';
+import { findingsOfSource, rollbackFindings } from '../status/sources.ts';
 import { cohortsInStep } from './rollouts.ts';
 
 /** These are in order of urgency, the most urgent first. */
@@ -21,11 +23,13 @@ const need = z.enum([
   'Failed',
   'Stalled',
   'Unhealthy',
+  'SourceFailing',
   'Blocked',
   'AwaitingApproval',
   'RemovalAwaitingApproval',
   'Unreachable',
   'Drifted',
+  'DiffersFromGit',
   'AccountProblem',
   'AllPaused',
   'Paused',
@@ -39,6 +43,7 @@ const maxItems = 100;
 const item = z.object({
   need,
   message: z.string(),
+  source: z.string().optional(),
   change: z.string().optional(),
   revision: z.int().optional(),
   scope: z.string().optional(),
@@ -121,6 +126,9 @@ function itemsOfChange(view: ChangeView, now: number): AttentionItem[] {
       : []),
     ...view.allScopeStates().flatMap((scopeState) => itemsOfScope(view, scopeState, now)),
     ...driftOf(view),
+    ...rollbackFindings(view).map(
+      ({ message }): AttentionItem => ({ need: 'DiffersFromGit', change: view.id, message }),
+    ),
   ];
 }
 
@@ -148,6 +156,9 @@ function itemsOfClusters(cache: Cache, now: number): AttentionItem[] {
   );
 }
 
+const itemsOfSource = (source: Source): AttentionItem[] =>
+  findingsOfSource(source).map(({ message }) => ({ need: 'SourceFailing', source: source.metadata.name, message }));
+
 /** Returns what will not move or recover until a person acts. Clusters with the same problem share one item. */
 export async function attention(runtime: Runtime): Promise<z.infer<typeof attentionReport>> {
   const isDriven = (await runtime.store.lockHolder()) !== undefined;
@@ -157,6 +168,7 @@ export async function attention(runtime: Runtime): Promise<z.infer<typeof attent
   const items: AttentionItem[] = [
     ...cache.views().flatMap((view) => (view.change ? itemsOfChange(view, now) : [])),
     ...itemsOfClusters(cache, now),
+    ...cache.sources().flatMap(itemsOfSource),
     ...(pause ? [{ need: 'AllPaused', message: pause.message } as const] : []),
     ...(isDriven
       ? []

@@ -1,18 +1,19 @@
-import { hostname } from 'node:os';
 import { Controller } from '../../controller/controller.ts';
 import { GateChecker } from '../../gates/checker.ts';
 import { readContainerLog } from '../../kube/logs.ts';
-import { messageOf, Refused } from '../../model/reporting/errors.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
-import { pauseType } from '../../model/resources/pause.ts';
 import { NotificationSender } from '../../notifications/sender.ts';
 import { Onboarder } from '../../onboarding/onboarder.ts';
 import { withPermissionChecks } from '../../onboarding/permission-checks.ts';
-import type { LeaderLock } from '../../store/contract.ts';
 import { limitHeapGrowth } from '../../system/process/heap.ts';
 import { openDrivers } from '../runtime/drivers.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { CommitStatusReporter } from '../sources/commit-statuses.ts';
+import { startPolling } from '../sources/poller.ts';
+import { syncEachOnce } from '../sources/sync-now.ts';
 import { runHousekeeping } from './housekeeping.ts';
+import { refuseHalfRestored, takeLock } from './lock.ts';
 
 export interface DriveRequest {
   /** How many clusters are written to at once, over all changes. */
@@ -21,6 +22,8 @@ export interface DriveRequest {
   readonly only?: string;
   /** How long the objects of one commit may take to arrive. The default is no time. */
   readonly settleMs?: number;
+  /** Whether Sources are read at their intervals, or once before driving starts. If unset, they are not read. */
+  readonly readsSources?: 'AtIntervals' | 'Once';
   /** This runs with the lock held, before driving starts. */
   prepare?(): Promise<void>;
   onEvent?(event: AuditEvent): void;
@@ -29,12 +32,6 @@ export interface DriveRequest {
 
 /** The lock was lost while this process was driving. */
 class LockLost extends Error {}
-
-/** The name of the Pause that exists while a restore is incomplete. */
-export const restoringName = 'restoring';
-
-export const takeLock = ({ store, actor, signal }: Runtime): Promise<LeaderLock> =>
-  store.lock(`process ${process.pid} of ${actor} on ${hostname()}`, signal);
 
 /**
  * Takes the lock, and runs a controller until `whileDriving` returns. `whileDriving` must return when `ending` aborts,
@@ -61,23 +58,37 @@ export async function drive<Result>(
   signal.addEventListener('abort', end);
   lock.lost.addEventListener('abort', stopAtOnce);
   if (signal.aborted) end();
+  const driving = { ...runtime, signal: ending.signal };
+  const { readsSources, onEvent, onError } = request;
   let housekeeping: Promise<void> | undefined;
+  let polling: { stop(): Promise<void> } | undefined;
+  const commitStatuses = new CommitStatusReporter(runtime, controller, onError);
   try {
     await refuseHalfRestored(runtime);
     await request.prepare?.();
+    if (readsSources === 'Once') await syncEachOnce(driving, { lost: lock.lost, onEvent });
     await controller.start();
-    housekeeping = runHousekeeping({ ...runtime, signal: ending.signal }, (error) =>
-      request.onError('housekeeping', error),
-    );
+    housekeeping = runHousekeeping(driving, (error) => onError('housekeeping', error));
+    if (readsSources) {
+      polling = startPolling(driving, {
+        controller,
+        lost: lock.lost,
+        polls: readsSources === 'AtIntervals',
+        onEvent,
+        onError,
+      });
+      commitStatuses.start();
+    }
     const result = await whileDriving(controller, ending.signal);
     lock.lost.throwIfAborted();
+    if (readsSources && !ending.signal.aborted) await commitStatuses.flush();
     return result;
   } catch (error) {
     throw lock.lost.aborted ? new LockLost(`the controller stopped, because ${messageOf(lock.lost.reason)}`) : error;
   } finally {
     end();
     signal.removeEventListener('abort', end);
-    await Promise.all([controller.stop(), housekeeping]);
+    await Promise.all([controller.stop(), housekeeping, polling?.stop(), commitStatuses.stop()]);
     lock.lost.removeEventListener('abort', stopAtOnce);
     await disconnect();
     await lock.release();
@@ -121,9 +132,4 @@ function createController(
     controller,
     disconnect: () => Promise.all([connections.close(), gates.close(), onboarder.close(), sender.close()]),
   };
-}
-
-export async function refuseHalfRestored({ store }: Runtime): Promise<void> {
-  if (!(await store.get(pauseType, restoringName))) return;
-  throw new Refused('this state is only partly restored; run sluice restore again, with the same file');
 }

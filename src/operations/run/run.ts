@@ -6,7 +6,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { statusReportOf } from '../status/status.ts';
 import { type DriveRequest, drive } from './drive.ts';
 
-export interface RunRequest extends DriveRequest {
+export interface RunRequest extends Omit<DriveRequest, 'readsSources'> {
   readonly timeoutMs?: number;
   /** `snapshot` returns the status at the moment it is called. */
   onStart?(snapshot: () => StatusReport): void;
@@ -23,7 +23,8 @@ const notifyGraceMs = 5000;
 /** Drives until nothing more will happen without a person. However it ends, the next run resumes from there. */
 export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: RunOutcome; report: StatusReport }> {
   const { clock } = runtime;
-  return drive(runtime, request, async (controller, signal) => {
+  const readsSources = request.only === undefined ? 'Once' : undefined;
+  return drive(runtime, { ...request, readsSources }, async (controller, signal) => {
     const snapshot = (): StatusReport => statusReportOf(controller.cache, clock.now());
     request.onStart?.(snapshot);
     const ending = await waitForOutcome(controller, { clock, signal, timeoutMs: request.timeoutMs });
@@ -31,7 +32,9 @@ export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: Ru
     if (ending !== 'interrupted') await controller.drain(notifyGraceMs, signal);
     // A halt is reported in place of a timeout, even if another change was still under way.
     const hasHalted = report.rollouts.some(({ state, reason }) => state === 'Halted' || reason === 'TooManyFailures');
-    return { ending: ending === 'timeout' && hasHalted ? 'failed' : ending, report };
+    const isUnread = readsSources && controller.cache.sources().some(({ status }) => status?.state === 'Failing');
+    const hasFailed = (ending === 'timeout' && hasHalted) || (ending !== 'interrupted' && isUnread);
+    return { ending: hasFailed ? 'failed' : ending, report };
   });
 }
 

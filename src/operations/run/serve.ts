@@ -7,7 +7,7 @@ import { type DriveRequest, drive } from './drive.ts';
 
 export type ReplicaRole = 'leader' | 'standby';
 
-export interface ServeRequest extends Omit<DriveRequest, 'prepare'> {
+export interface ServeRequest extends Omit<DriveRequest, 'prepare' | 'readsSources'> {
   /** This is called whenever the role may have changed. */
   onRole(role: ReplicaRole): void;
 }
@@ -26,7 +26,7 @@ export async function serve(runtime: Runtime, request: ServeRequest): Promise<vo
   let failures = 0;
   while (!signal.aborted) {
     try {
-      await drive(runtime, { settleMs, ...request }, async (_, ending) => {
+      await drive(runtime, { settleMs, readsSources: 'AtIntervals', ...request }, async (_, ending) => {
         failures = 0;
         if (ending.aborted) return;
         request.onRole('leader');

@@ -36,6 +36,18 @@ export const operationFindings = [
         'A cluster has been paused for over an hour. The message says which revisions it has missed.',
         'Warning',
       ],
+      [
+        ['DiffersFromGit'],
+        "A change's newest revision was rolled back, and its files still ask for that revision.",
+        'Warning',
+      ],
+      [['SourceFailing'], 'A Source cannot read or apply its newest commit. The fleet keeps what it has.', 'Warning'],
+      [['CommitStatusFailing'], "A Source's host does not take its commit statuses. Sluice keeps trying.", 'Warning'],
+      [
+        ['AppliedBySource'],
+        '`apply` has changed a resource that a Source applied, whose next commit may undo that.',
+        'Warning',
+      ],
       [['NotRead'], "An addon's objects on a cluster could not be listed.", 'Warning'],
       [
         ['WorkStranded'],

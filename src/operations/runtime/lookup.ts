@@ -2,6 +2,7 @@ import { coreTypes } from '../../engine/cache/cache.ts';
 import { InvalidInput, NotFound } from '../../model/reporting/errors.ts';
 import { suggest } from '../../model/reporting/wording.ts';
 import type { ResourceType, Stored } from '../../model/resources/resource.ts';
+import type { Secret } from '../../model/resources/secret.ts';
 import type { Runtime } from './runtime.ts';
 
 /** Returns the type for a kind as people write it: `Cluster`, `clusters`, or the prefix of a change. */
@@ -29,4 +30,10 @@ export async function requireStored<Spec, Status>(
   if (found) return found;
   const names = (await store.list(type)).map(({ metadata }) => metadata.name);
   throw notFound(type.kind, name, names);
+}
+
+export async function requireSecret({ store }: Pick<Runtime, 'store'>, { name }: { name: string }): Promise<Secret> {
+  const secret = await store.secrets.get(name);
+  if (!secret) throw new NotFound(`there is no Secret "${name}"`);
+  return secret;
 }

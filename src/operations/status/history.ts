@@ -16,9 +16,18 @@ export async function history(
   const revisions = (await store.list(rolloutType))
     .filter(({ spec }) => change === undefined || spec.change === change)
     .map((rollout) => {
-      const { change, revision, scope, summary } = rollout.spec;
+      const { change, revision, scope, summary, commit } = rollout.spec;
       const created = rollout.metadata.creationTimestamp;
-      return { change, revision, scope, summary, state: stateOf(rollout), ...reasonOf(rollout.status), created };
+      return {
+        change,
+        revision,
+        scope,
+        summary,
+        commit,
+        state: stateOf(rollout),
+        ...reasonOf(rollout.status),
+        created,
+      };
     })
     .sort((a, b) => a.change.localeCompare(b.change) || a.revision - b.revision);
   const events = await store.audit.list({ object: change, limit });

@@ -58,7 +58,7 @@ function isLiveEdit(scopeState: ScopeState): boolean {
  */
 export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: readonly string[]): RolloutReport {
   const { view, scopeState, rollout } = inScope;
-  const { change, revision, scope, summary } = rollout.spec;
+  const { change, revision, scope, summary, commit } = rollout.spec;
   const read = statusForReaders(scopeState, rollout, now);
   const stages = scopeState.steps.map((step) => {
     const { stage, phase } = step;
@@ -75,7 +75,7 @@ export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: re
     return { name: stage.name, pass: phase.name, state, start, end, ...reasonOf(record), clusters };
   });
   const conditions = scopeState.edit ? undefined : view.kind?.reporter?.rolloutConditions(scopeState, rollout, read);
-  return { change, revision, scope, summary, state: read.state, ...reasonOf(read), conditions, stages };
+  return { change, revision, scope, summary, commit, state: read.state, ...reasonOf(read), conditions, stages };
 }
 
 export function clusterInStep(

@@ -18,6 +18,7 @@ import {
 } from './findings.ts';
 import { longPauses } from './pauses.ts';
 import { liveRollouts, rolloutReportOf, targetsAnyOf } from './rollout-report.ts';
+import { rollbackFindings, sourceFindings } from './sources.ts';
 
 /**
  * Returns where each rollout is. If `among` is given, only those clusters are listed, and findings about other clusters
@@ -75,6 +76,8 @@ export function statusReportOf(
     rollouts,
     findings: [
       ...paused,
+      ...sourceFindings(cache),
+      ...views.flatMap(rollbackFindings),
       ...(only ? [] : clusterStatusFindings(cache)),
       ...longPauses(cache, views, now),
       ...views.flatMap(blockerFindings),

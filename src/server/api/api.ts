@@ -56,7 +56,7 @@ export async function serveApi(
 
 async function addRoutes(
   api: FastifyInstance,
-  shared: Omit<RequestContext, 'openApi' | 'rawBody'>,
+  shared: Omit<RequestContext, 'openApi' | 'rawBody' | 'request'>,
   options: GuardOptions,
 ): Promise<void> {
   await api.register(swagger, {
@@ -88,6 +88,7 @@ async function addRoutes(
       grant,
       signal: requestSignalOf(reply, shared.signal),
       rawBody: Buffer.isBuffer(request.body) ? request.body : Buffer.from('{}'),
+      request: request.raw,
       openApi: () => ({ ...api.swagger() }),
     };
   };
@@ -121,6 +122,7 @@ async function addRoutes(
   };
   for (const [key, route] of Object.entries<ApiRoute>(routes)) {
     if (route.takesRawBody) api.register(async (scope) => addRoute(withRawBodies(scope), key, route));
+    else if (route.readsBodyItself) api.register(async (scope) => addRoute(withUnreadBodies(scope), key, route));
     else addRoute(api, key, route);
   }
 }
@@ -131,6 +133,12 @@ function withRawBodies(scope: FastifyInstance): FastifyInstance {
   return scope.setValidatorCompiler<z.ZodType>(({ schema, httpPart }) =>
     httpPart === 'body' ? () => true : validatorOf(schema),
   );
+}
+
+function withUnreadBodies(scope: FastifyInstance): FastifyInstance {
+  scope.removeAllContentTypeParsers();
+  scope.addContentTypeParser('*', async () => undefined);
+  return scope;
 }
 
 function schemaOf({ summary, role, params, query, body, response, stream }: ApiRoute): FastifySchema {

@@ -3,6 +3,8 @@ const mebibyte = 1024 * 1024;
 /** docs/reference/limits.md states each of these limits. */
 export const limits = {
   bodyBytes: 64 * 1024,
+  /** GitHub sends no larger payload. */
+  webhookBytes: 25 * mebibyte,
   planBytes: 16 * mebibyte,
   planMs: 4 * 60_000,
   planMebibytes: 1024,

@@ -59,7 +59,9 @@ async function findTarget(
   const ref = branch ? `refs/heads/${branch}` : 'HEAD';
   const id = parseRefs(await listRemote(branch ? ['--heads'] : [], [ref])).get(ref);
   if (id) return { ref, id };
-  throw new Error(branch ? `the repository has no branch "${branch}"` : 'the repository has no commit on its default branch');
+  throw new Error(
+    branch ? `the repository has no branch "${branch}"` : 'the repository has no commit on its default branch',
+  );
 }
 
 const parseRefs = (output: string): Map<string, string> =>

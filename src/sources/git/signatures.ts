@@ -14,7 +14,11 @@ export async function verifySignature(
 ): Promise<void> {
   const git = isolatedGit(options);
   const trusting = await trustOnly(keys, options);
-  const succeeds = (...args: string[]) => git(args, trusting).then(() => true, () => false);
+  const succeeds = (...args: string[]) =>
+    git(args, trusting).then(
+      () => true,
+      () => false,
+    );
   if (await succeeds('verify-commit', commit)) return;
   // A signature covers the name inside the tag. Anyone who can push could give an old signed tag a higher version.
   const header = (await git(['cat-file', '-p', 'FETCH_HEAD'])).split('\n\n')[0] ?? '';

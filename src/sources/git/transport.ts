@@ -56,7 +56,10 @@ async function overSsh({ folder, login }: RemoteOptions): Promise<GitSettings> {
 
 const explanations: [pattern: RegExp, explanation: string][] = [
   [/could not read Username|returned error: 40[13]/, 'the host refuses the login, or needs one; check git.secretRef'],
-  [/returned error: 30\d/, 'the host redirects, which Sluice does not follow; use the URL that its page gives for cloning'],
+  [
+    /returned error: 30\d/,
+    'the host redirects, which Sluice does not follow; use the URL that its page gives for cloning',
+  ],
   [/Host key verification failed/, "the host's key is not in known_hosts, or has changed"],
   [/Permission denied \(/, 'the host refuses the key in identity, which must have no passphrase'],
 ];

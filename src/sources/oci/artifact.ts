@@ -6,6 +6,7 @@ import { messageOf } from '../../model/reporting/errors.ts';
 import type { OciLocation } from '../../model/resources/source-location.ts';
 import { type Commit, commitOf } from '../../model/values/commit.ts';
 import { digestOf } from '../../model/values/digest.ts';
+import { verifyCosignSignature } from '../../system/process/cosign.ts';
 import { checkoutTree } from '../directory/checkout.ts';
 import {
   type Download,
@@ -16,7 +17,7 @@ import {
   tooLargeToDownload,
 } from '../remote.ts';
 import type { FileTree } from '../source.ts';
-import { Registry } from './registry.ts';
+import { parseJson, Registry } from './registry.ts';
 
 const layer = z.object({ digest: z.string().regex(/^sha256:[0-9a-f]{64}$/), size: z.number() });
 const manifest = z.object({
@@ -29,20 +30,29 @@ export async function findOciHead(location: OciLocation, options: RemoteOptions)
   const registry = new Registry(location, options);
   const { digest, semver, tag = 'latest' } = location;
   // A tag cannot hold the "+" of a version, so "_" stands for it.
-  const reference = digest ?? (semver ? highestTag(await registry.tags(), semver, (each) => each.replace('_', '+')) : tag);
+  const reference =
+    digest ?? (semver ? highestTag(await registry.tags(), semver, (each) => each.replace('_', '+')) : tag);
   const bytes = await registry.manifest(reference);
   const id = digestOf(bytes);
   if (digest && id !== digest) throw new Error(`the registry sent ${id} in place of ${digest}`);
-  const { layers: [first] = [], annotations } = manifest.parse(JSON.parse(bytes.toString()));
+  const { layers: [first] = [], annotations } = parseJson(manifest, bytes, `the manifest of ${reference}`);
 
   async function download(): Promise<Download> {
     if (!first) throw new Error(`${reference} has no layer; it may be an index of several images`);
     if (first.size > options.limits.downloadBytes) throw tooLargeToDownload(options.limits);
-    const archive = await registry.blob(first.digest, first.size);
+    const archive = await registry.blob(first.digest);
     if (digestOf(archive) !== first.digest) throw new Error(`the registry sent a damaged layer for ${reference}`);
     return {
       commit: describeArtifact(id, reference, annotations),
-      verify: async () => { throw new Error('TODO'); },
+      async verify(keys) {
+        const artifact = { reference: `${location.url.slice('oci://'.length)}@${id}`, plainHTTP: location.plainHTTP };
+        // cosign must not find a Docker login of this machine.
+        const env = { ...options.env, DOCKER_CONFIG: options.folder, HOME: options.folder };
+        await verifyCosignSignature(
+          { ...artifact, keys, login: registry.login },
+          { env, scratch: options.folder, signal: options.signal },
+        );
+      },
       checkOut: () => unpack(archive, options),
     };
   }

@@ -59,7 +59,11 @@ export class HubSecrets implements SecretStore {
   async list(): ReturnType<SecretStore['list']> {
     const fieldSelector = hiddenTypes.map((type) => `type!=${type}`).join(',');
     const visible = await this.#secrets.list({ query: { fieldSelector } });
-    return visible.map(({ metadata, data = {} }) => ({ name: metadata.name, keys: Object.keys(data), set: metadata.annotations?.[setAnnotation] }));
+    return visible.map(({ metadata, data = {} }) => ({
+      name: metadata.name,
+      keys: Object.keys(data),
+      set: metadata.annotations?.[setAnnotation],
+    }));
   }
 
   put({ name, data, version, set }: Secret & { version?: string }): Promise<void> {

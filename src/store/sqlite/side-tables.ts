@@ -47,7 +47,8 @@ export const secretKind = 'Secret';
 export function secretRows(rows: Rows): SecretStore {
   return {
     get: async (name) => rows.get<StoredSecret>(secretKind, name),
-    list: async () => rows.list<StoredSecret>(secretKind).map(({ name, data, set }) => ({ name, keys: Object.keys(data), set })),
+    list: async () =>
+      rows.list<StoredSecret>(secretKind).map(({ name, data, set }) => ({ name, keys: Object.keys(data), set })),
     async put(secret) {
       await rows.write<StoredSecret>(secretKind, secret.name, (current) => ({ body: afterPut(current, secret) }));
     },

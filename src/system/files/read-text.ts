@@ -16,7 +16,10 @@ export async function readText(path: string, limit: number): Promise<string> {
   return decodeText(await readFile(path));
 }
 
-export async function readStream(stream: AsyncIterable<Uint8Array>, limit: number): Promise<string> {
+export const readStream = async (stream: AsyncIterable<Uint8Array>, limit: number): Promise<string> =>
+  decodeText(await readBytes(stream, limit));
+
+export async function readBytes(stream: AsyncIterable<Uint8Array>, limit: number): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of stream) {
@@ -24,5 +27,5 @@ export async function readStream(stream: AsyncIterable<Uint8Array>, limit: numbe
     refuseLargerThan(limit, size);
     chunks.push(chunk);
   }
-  return decodeText(Buffer.concat(chunks));
+  return Buffer.concat(chunks);
 }

@@ -41,7 +41,9 @@ function underLimits({ mebibytes, fileBytes }: ProgramOptions, command: string[]
     // POSIX counts the size of a file in blocks of 512 bytes.
     ...(fileBytes ? [`ulimit -f ${Math.ceil(fileBytes / 512)}`] : []),
   ];
-  return limits.length > 0 ? ['/bin/sh', '-c', `ulimit -c 0; ${limits.join('; ')}; exec "$@"`, 'sh', ...command] : command;
+  return limits.length > 0
+    ? ['/bin/sh', '-c', `ulimit -c 0; ${limits.join('; ')}; exec "$@"`, 'sh', ...command]
+    : command;
 }
 
 /**

@@ -67,6 +67,7 @@ export const appearances = {
       'Stalled',
       'Blocked',
       'Drifted',
+      'DiffersFromGit',
       'NotProven',
       'AccountProblem',
       'Holding',
@@ -86,7 +87,7 @@ export const appearances = {
   },
   failed: {
     tone: 'danger',
-    states: ['Failed', 'Failing', 'Halted', 'Unhealthy', 'Missing', 'Blocker', 'Error'],
+    states: ['Failed', 'Failing', 'SourceFailing', 'Halted', 'Unhealthy', 'Missing', 'Blocker', 'Error'],
     shape: (
       <>
         <path className="solid" d="M5.5 2h5L14 5.5v5L10.5 14h-5L2 10.5v-5z" />

@@ -38,7 +38,8 @@ function ClusterLinks({ item: { clusters = [], count = 0 } }: { item: AttentionI
   );
 }
 
-function SubjectLink({ item: { need, change, scope, revision, stage, count } }: { item: AttentionItem }) {
+function SubjectLink({ item: { need, source, change, scope, revision, stage, count } }: { item: AttentionItem }) {
+  if (source) return <>Source {source}</>;
   if (!change) {
     const health = need === 'LongPause' ? 'Paused' : need === 'Unreachable' ? need : undefined;
     return <Link href={urlFor.fleet({ health })}>{count ? formatCount(count, 'cluster') : 'Every change'}</Link>;

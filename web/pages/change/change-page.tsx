@@ -8,6 +8,7 @@ import { toneOf } from '../../components/status/appearances.tsx';
 import { FindingList } from '../../components/status/finding-list.tsx';
 import { WithStateIcon } from '../../components/status/state-label.tsx';
 import { ChangeName } from '../../components/text/change-name.tsx';
+import { CommitLine } from '../../components/text/commit.tsx';
 import { Message } from '../../components/text/message.tsx';
 import { Timestamp } from '../../components/text/time.tsx';
 import { AttentionList } from '../../features/attention/attention-list.tsx';
@@ -107,7 +108,7 @@ function ChangeAttention({
 }
 
 function Subtitle({ rollout }: { rollout: ApiRollout }) {
-  const { change, revision, summary, created } = rollout;
+  const { change, revision, summary, created, commit } = rollout;
   return (
     <>
       <RolloutStateLabel rollout={rollout} />
@@ -115,6 +116,7 @@ function Subtitle({ rollout }: { rollout: ApiRollout }) {
         Revision {revision} · {summary} · opened <Timestamp time={created} /> ·{' '}
         <Link href={urlFor.timetable(change)}>timetable</Link>
       </p>
+      <CommitLine commit={commit} />
     </>
   );
 }

@@ -4,6 +4,7 @@ import type { ApiRollout } from '../../api/types.ts';
 import { Section } from '../../components/page/page.tsx';
 import { QueryResult } from '../../components/page/query-states.tsx';
 import { StateIcon } from '../../components/status/state-label.tsx';
+import { CommitLine } from '../../components/text/commit.tsx';
 import { TimeAgo } from '../../components/text/time.tsx';
 import { humanize } from '../../lib/format.ts';
 import { urlFor } from '../../lib/urls.ts';
@@ -17,7 +18,7 @@ export function RevisionList({ rollout: { change, scope, revision: shown } }: { 
             {revisions
               .filter((each) => each.scope === scope)
               .reverse()
-              .map(({ revision, state, summary, created }) => (
+              .map(({ revision, state, summary, created, commit }) => (
                 <li key={revision}>
                   <Link
                     className="with-icon"
@@ -31,6 +32,7 @@ export function RevisionList({ rollout: { change, scope, revision: shown } }: { 
                   <p className="truncate" title={summary}>
                     {humanize(state)} · {summary}
                   </p>
+                  <CommitLine commit={commit} />
                 </li>
               ))}
           </ol>

@@ -6,6 +6,7 @@ import { EmptyState, QueryResult } from '../../components/page/query-states.tsx'
 import { StateBar } from '../../components/status/state-counts.tsx';
 import { StateLabel, WithStateIcon } from '../../components/status/state-label.tsx';
 import { ChangeName } from '../../components/text/change-name.tsx';
+import { CommitLine } from '../../components/text/commit.tsx';
 import { Message } from '../../components/text/message.tsx';
 import { TimeAgo, Timestamp } from '../../components/text/time.tsx';
 import { conditionsOf } from '../../features/rollouts/conditions.ts';
@@ -92,6 +93,7 @@ function UnderWayRow({ rollout }: { rollout: ApiRollout }) {
         <p className="muted small truncate" title={summary}>
           revision {revision} · {summary}
         </p>
+        <CommitLine commit={rollout.commit} />
         <p className="small truncate">
           <RolloutStateLabel rollout={rollout} />
           {phases.length > 1 && (

@@ -8,6 +8,8 @@ import { pauseType } from '../../../model/resources/pause.ts';
 import { isA, type ResourceType, type Stored } from '../../../model/resources/resource.ts';
 import { rolloutType } from '../../../model/resources/rollout.ts';
 import { sequenceType } from '../../../model/resources/sequence.ts';
+import { sourceType } from '../../../model/resources/source.ts';
+import { shortId } from '../../../model/values/commit.ts';
 import type { SecretOutline } from '../../../operations/status/get.ts';
 import { plain, table } from '../../output.ts';
 
@@ -27,6 +29,13 @@ const layouts = [
   columnsFor(maintenancePolicyType, ({ spec }) => ({
     EXCLUSIONS: spec.exclusions?.length ?? 0,
     'PROJECTED TO': spec.projectTo?.join(','),
+  })),
+  columnsFor(sourceType, ({ spec, status }) => ({
+    URL: (spec.git ?? spec.oci)?.url,
+    STATE: status?.state,
+    COMMIT: status?.applied && shortId(status.applied),
+    APPLIED: status?.applied?.time,
+    DETAIL: status?.state === 'Failing' ? status.message : status?.applied?.subject,
   })),
   columnsFor(notifierType, ({ spec, status }) => ({
     TYPE: spec.slack ? 'slack' : 'webhook',

@@ -1,6 +1,7 @@
 import type { AuditEvent, HistoryReport } from '../../../model/reporting/report.ts';
 import { shortTime } from '../../../model/reporting/wording.ts';
 import { inScope } from '../../../model/resources/rollout.ts';
+import { describeCommit } from '../../../model/values/commit.ts';
 import { type Paint, plain, table } from '../../output.ts';
 import { paintState } from './status-view.ts';
 
@@ -12,12 +13,13 @@ const placeOf = ({ cluster, stage, pass }: AuditEvent): string =>
 
 export function historyText({ revisions, events }: HistoryReport, paint: Paint): string {
   if (revisions.length + events.length === 0) return 'Nothing has happened yet.\n';
-  const revisionRows = revisions.map(({ change, revision, scope, state, created, summary }) => [
+  const revisionRows = revisions.map(({ change, revision, scope, state, created, summary, commit }) => [
     change + inScope(scope),
     String(revision),
     paintState(paint, state),
     shortTime(created),
     plain(summary),
+    commit ? plain(describeCommit(commit)) : '',
   ]);
   const eventRows = events.map((event) => [
     shortTime(event.time),
@@ -28,7 +30,10 @@ export function historyText({ revisions, events }: HistoryReport, paint: Paint):
     plain(event.reason ?? ''),
   ]);
   const tables = [
-    [['CHANGE', 'REVISION', 'STATE', 'CREATED', 'CONTENT'], ...revisionRows],
+    [
+      ['CHANGE', 'REVISION', 'STATE', 'CREATED', 'CONTENT', revisions.some(({ commit }) => commit) ? 'COMMIT' : ''],
+      ...revisionRows,
+    ],
     [['TIME', 'WHO', 'WHAT', 'OBJECT', 'WHERE', 'WHY'], ...eventRows],
   ];
   return tables

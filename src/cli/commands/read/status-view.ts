@@ -10,6 +10,7 @@ import type {
 } from '../../../model/reporting/report.ts';
 import { counted, shortTime } from '../../../model/reporting/wording.ts';
 import { inScope } from '../../../model/resources/rollout.ts';
+import { describeCommit } from '../../../model/values/commit.ts';
 import { formatDuration } from '../../../model/values/duration.ts';
 import { packageRoot } from '../../../system/process/package.ts';
 import { dayAndTime, type Paint, plain, table } from '../../output.ts';
@@ -74,7 +75,7 @@ function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: numb
 }
 
 function rolloutText(
-  { change, revision, scope, summary, state, stages, conditions = [], ...why }: RolloutReport,
+  { change, revision, scope, summary, commit, state, stages, conditions = [], ...why }: RolloutReport,
   paint: Paint,
   now: number,
 ): string {
@@ -98,10 +99,13 @@ function rolloutText(
   const isSaidBelow =
     rows.some((row) => why.message && row.at(-1)?.includes(plain(why.message))) ||
     conditions.some(({ details }) => details === why.message);
+  const origin = commit
+    ? `${paint('dim', `Commit ${plain(describeCommit(commit))}, from source/${commit.source}`)}\n`
+    : '';
   const withLogs = stages.flatMap(({ clusters }) => clusters).find(({ hasLogs }) => hasLogs);
   const hint = withLogs ? `To see the logs of the failed containers: sluice why ${withLogs.name}\n` : '';
   const header = ['STAGE/CLUSTER', 'STATE', 'REVISION', 'VERSION', 'DETAIL'].map((name) => paint('dim', name));
-  return `${title}: ${paintState(paint, state)}${isSaidBelow || !why.message ? '' : `. ${explanation(why, now)}`}\n${conditionLines(conditions, paint)}${table([header, ...rows])}${hint}`;
+  return `${title}: ${paintState(paint, state)}${isSaidBelow || !why.message ? '' : `. ${explanation(why, now)}`}\n${origin}${conditionLines(conditions, paint)}${table([header, ...rows])}${hint}`;
 }
 
 export function statusText({ rollouts }: StatusReport, paint: Paint, now: number): string {

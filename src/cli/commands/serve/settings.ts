@@ -5,11 +5,11 @@ import { createSecureContext } from 'node:tls';
 import { role } from '../../../model/access/roles.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { resourceName } from '../../../model/resources/resource.ts';
+import { isLoopback, isSecureUrl } from '../../../model/values/secure-url.ts';
 import type { OidcSettings } from '../../../server/identity/oidc/settings.ts';
 import type { Address } from '../../../server/server.ts';
 import type { CertificateSource } from '../../../server/tls/refresh.ts';
 import { plainCause, readText } from '../../../system/files/read-text.ts';
-import { isLoopback, isSecureUrl } from '../../../model/values/secure-url.ts';
 
 export interface ApiFlags {
   readonly allowHost?: readonly string[];

@@ -24,7 +24,8 @@ export async function openEdit(view: ChangeView, writer: RolloutWriter, now: num
   const edit = nextEditOf(view, await pinSecrets(keys, rolloutsInOrder(view), writer), now);
   // Another process may have opened a revision meanwhile. If it does so from here on, `create` throws a Conflict.
   if (!edit || view.nextRevision() !== revision || lacksRollouts(view)) return;
-  if (edit.fixesRevision) return createRollouts(view, { ...revisionOf(newest.spec), revision, commit: undefined }, writer);
+  if (edit.fixesRevision)
+    return createRollouts(view, { ...revisionOf(newest.spec), revision, commit: undefined }, writer);
 
   const { fingerprint, secrets, supersedes } = edit;
   const edits = rolloutsInOrder(view).filter(isEdit);

@@ -5,6 +5,7 @@ import { feedEvent } from '../events.ts';
 import { readingRoutes } from './reading.ts';
 import { type RouteTable, route } from './route.ts';
 import { signInRoutes } from './sign-in.ts';
+import { sourceRoutes } from './sources.ts';
 import { writingRoutes } from './writing.ts';
 
 /** This table is the whole API. The server, its OpenAPI document and the types of the client all come from it. */
@@ -37,6 +38,7 @@ export const routes = {
   }),
   ...readingRoutes,
   ...writingRoutes,
+  ...sourceRoutes,
 } satisfies RouteTable;
 
 export type Routes = typeof routes;

@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
 import type { Role } from '../../../model/access/roles.ts';
 import type { Runtime } from '../../../operations/runtime/runtime.ts';
@@ -12,6 +13,7 @@ export interface RequestContext extends Runtime {
   readonly runCostly: RequestRunner;
   /** The request's body, if its route has `takesRawBody`. */
   readonly rawBody: Uint8Array;
+  readonly request: IncomingMessage;
   openApi(): Record<string, unknown>;
 }
 
@@ -32,6 +34,8 @@ interface RouteContract<Params, Query, Body, Response> {
    * size, which would come out of the controller's memory.
    */
   readonly takesRawBody?: boolean;
+  /** Such a route takes a body of any type, and reads it from the context's `request`. */
+  readonly readsBodyItself?: boolean;
 }
 
 type Handle<Params, Query, Body, Result> = {

@@ -1,8 +1,8 @@
 import { createRemoteJWKSet, customFetch, type JWTVerifyGetKey } from 'jose';
 import { z } from 'zod';
 import { Unreachable } from '../../../model/reporting/errors.ts';
-import { type Fetch, fetchFor, networkCauseOf } from '../../../system/network/dispatcher.ts';
 import { isSecureUrl } from '../../../model/values/secure-url.ts';
+import { type Fetch, fetchFor, networkCauseOf } from '../../../system/network/dispatcher.ts';
 import { withDeadline } from '../../../system/time/deadline.ts';
 import type { OidcSettings } from './settings.ts';
 
