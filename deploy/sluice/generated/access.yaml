@@ -5,6 +5,7 @@ reading:
     resources:
       - pauses
       - notifiers
+      - sources
       - maintenancepolicies
       - fleets
       - sequences
@@ -42,16 +43,26 @@ driving:
   - apiGroups:
       - sluice.dev
     resources:
+      - pauses
+      - notifiers
+      - sources
+      - maintenancepolicies
+      - fleets
+      - sequences
+      - clusters
       - addons
       - clusterupgrades
       - meshmigrations
       - taintpolicies
     verbs:
+      - create
       - patch
+      - delete
   - apiGroups:
       - sluice.dev
     resources:
       - notifiers/status
+      - sources/status
       - clusters/status
       - addons/status
       - clusterupgrades/status
@@ -63,6 +74,7 @@ driving:
       - patch
 validated:
   - notifiers
+  - sources
   - maintenancepolicies
   - fleets
   - sequences

@@ -216,6 +216,24 @@ spec:
                             type: string
                           summary:
                             type: string
+                          commit:
+                            type: object
+                            description: The commit that caused the revision.
+                            properties:
+                              id:
+                                type: string
+                                description: The hash of a Git commit, or the digest of an OCI artifact.
+                              author:
+                                type: string
+                              subject:
+                                description: The first line of its message.
+                                type: string
+                              source:
+                                type: string
+                                description: The name of the Source.
+                            required:
+                              - id
+                              - source
                           stage:
                             type: string
                           count:

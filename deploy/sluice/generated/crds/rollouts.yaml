@@ -62,6 +62,24 @@ spec:
                   description: A digest of what the user asked to be delivered, and to whom.
                 summary:
                   type: string
+                commit:
+                  type: object
+                  description: The commit that caused the revision.
+                  properties:
+                    id:
+                      type: string
+                      description: The hash of a Git commit, or the digest of an OCI artifact.
+                    author:
+                      type: string
+                    subject:
+                      description: The first line of its message.
+                      type: string
+                    source:
+                      type: string
+                      description: The name of the Source.
+                  required:
+                    - id
+                    - source
                 artifacts:
                   description: The charts, versions and other things that the revision delivers.
                   type: array
