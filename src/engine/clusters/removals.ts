@@ -32,11 +32,12 @@ export function reviewRemoval(view: ChangeView, context: DeliveryContext, now: n
   const { placement, facts, status } = context;
   const recording = (removal: Removal | undefined): StatusUpdate => ({ status: { ...status, removal } });
   if (!isRelabelled(placement.scopeState, facts)) return status.removal && recording(undefined);
-  if (status.removal?.verdict || facts.disabled || view.needsRevision() || view.environment.partialCommit())
-    return undefined;
+  if (status.removal?.verdict || facts.disabled || view.needsRevision()) return undefined;
   const since = status.removal?.since ?? toTimestamp(now);
   const settledAt = Date.parse(since) + placement.scopeState.environment.settleMs;
   if (now < settledAt) return { ...recording({ since }), wakeAt: settledAt };
+  // The rest of the commit may select the cluster again.
+  if (view.environment.partialCommit()) return status.removal ? undefined : recording({ since });
   return recording({ since, verdict: verdictFor(view, context, now) });
 }
 

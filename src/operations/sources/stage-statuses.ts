@@ -67,12 +67,14 @@ function statusesOfChange(view: ChangeView, source: string): [string, WantedStat
 /** Returns a last status for each pending one whose stage or Rollout no longer exists. */
 function closingStatuses(cache: Cache, { status }: Source, wanted: readonly WantedStatus[]): WantedStatus[] {
   const live = new Set(wanted.map(({ commit, context }) => `${commit} ${context}`));
-  const changes = new Set(cache.views().flatMap(({ id, change }) => (change ? id : [])));
+  const changes = new Set(
+    cache.views().flatMap(({ id, change }) => (change && !change.metadata.deletionTimestamp ? id : [])),
+  );
   return Object.entries(status?.commitStatuses?.sent ?? {}).flatMap(([group, entries]) =>
     entries.flatMap((entry) => {
       const [name = '', last] = entry.split(' ') as [string, Outcome];
       const [kind, change] = group.split(' ')[1]?.split('/') ?? [];
-      // A change is gone only once its withdrawal has passed every stage.
+      // The Rollouts of a deleted change go once its withdrawal has passed every stage.
       const closing = wantedStatus(group, name, changes.has(`${kind}/${change}`) ? 'Stopped' : 'Passed');
       return outcomes[last].state === 'pending' && !live.has(`${closing.commit} ${closing.context}`) ? closing : [];
     }),

@@ -1,3 +1,4 @@
+import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { formatDuration } from '../../model/values/duration.ts';
 import { runProgram } from '../../system/process/programs.ts';
@@ -49,9 +50,16 @@ export function isolatedGit({ folder, env, limits, signal }: RemoteOptions): Git
     if (result.code === 'ENOENT') throw new Error('git is not installed; put it on the PATH of Sluice');
     if (result.timedOut) throw new Error(`git ${args[0]} did not end within ${formatDuration(limits.timeoutMs)}`);
     if (result.isMaxBuffer) throw new Error(`git ${args[0]} listed too many files or tags`);
-    if (isFetch && /died of signal 25|File too large/.test(result.stderr)) throw tooLargeToDownload(limits);
+    if (isFetch && (await largestPackIn(folder)) >= limits.downloadBytes) throw tooLargeToDownload(limits);
     throw new Error(causeIn(result.stderr.replaceAll(folder, '')) || `git ${args[0]} failed`);
   };
+}
+
+/** git does not say that the limit has stopped a fetch, but leaves what it has received. */
+async function largestPackIn(folder: string): Promise<number> {
+  const packs = join(folder, 'git/objects/pack');
+  const sizes = await Promise.all((await readdir(packs)).map(async (name) => (await stat(join(packs, name))).size));
+  return Math.max(0, ...sizes);
 }
 
 /**

@@ -60,7 +60,10 @@ const explanations: [pattern: RegExp, explanation: string][] = [
     /returned error: 30\d/,
     'the host redirects, which Sluice does not follow; use the URL that its page gives for cloning',
   ],
-  [/Host key verification failed/, "the host's key is not in known_hosts, or has changed"],
+  [
+    /Host key verification failed|host key has just been changed/,
+    "the host's key is not in known_hosts, or has changed",
+  ],
   [/Permission denied \(/, 'the host refuses the key in identity, which must have no passphrase'],
 ];
 

@@ -6,6 +6,7 @@ const versions = {
   actionlint: '1.7.12',
   buildah: '1.43.0',
   kustomize: '5.8.1',
+  oras: '1.2.3',
   shellcheck: '0.11.0',
   tini: '0.19.0',
 };
@@ -16,7 +17,7 @@ export async function programPath(name) {
     name,
     programs: [name],
     defaultVersion: versions[name],
-    versionArgs: [name === 'kustomize' ? 'version' : '--version'],
+    versionArgs: [['kustomize', 'oras'].includes(name) ? 'version' : '--version'],
     downloads() {
       throw new Error('it comes from conda-forge, and neither micromamba, mamba nor conda is on PATH');
     },
