@@ -16,6 +16,8 @@ export interface LocalDocument {
   readonly value: unknown;
   /** Returns the file and line at which a part of the document was written, for a message. */
   placeOf(path: FieldPath): string;
+  /** If SOPS has encrypted part of the document, this names the Secret that holds all of it, decrypted. */
+  readonly decryptedSecret?: string;
 }
 
 /**
@@ -37,6 +39,8 @@ export interface LocalFiles {
   /** Returns one key of a ConfigMap that is among the files being loaded. */
   configMapText(ref: { name: string; key: string }, at: FieldPath): string | undefined;
   configMapMapping(ref: { name: string; key: string }, at: FieldPath): Record<string, unknown> | undefined;
+  /** If SOPS has encrypted that key's value, returns the Secret that it is decrypted into, and otherwise false. */
+  configMapSecret(ref: { name: string; key: string }, at: FieldPath): SecretKeyRef | false | undefined;
   /** Turns an environment variable into a Secret that belongs to the resource, since its value may be secret. */
   secretFromEnvironment(variable: string, at: FieldPath): SecretKeyRef | undefined;
   report(at: FieldPath, message: string): void;

@@ -75,6 +75,8 @@ function readValuesSource(
   if (env) return { ...source, secretRef: files.secretFromEnvironment(env, [...at, 'env']) };
   if (!configMapRef) return source;
   const place = [...at, 'configMapRef'];
+  const secretRef = files.configMapSecret(configMapRef, place);
+  if (secretRef !== false) return secretRef ? { ...source, secretRef } : { values: {} };
   const values = source.targetPath
     ? nestedAt(source.targetPath, files.configMapText(configMapRef, place))
     : files.configMapMapping(configMapRef, place);

@@ -14,6 +14,14 @@ export interface LoadedResource {
   problemAt(mistake: Mistake): Problem;
 }
 
+/** An encrypted file that the source has no means to decrypt. */
+export interface UndecryptedFile {
+  readonly file: string;
+  readonly cause: string;
+  /** The names of the bundle's Secrets that have stand-ins in place of the file's values. */
+  readonly secrets: readonly string[];
+}
+
 export interface LoadedBundle {
   readonly resources: LoadedResource[];
   readonly secrets: Secret[];
@@ -22,4 +30,6 @@ export interface LoadedBundle {
   /** The problems within each file. The caller must check whether the resources fit together. */
   readonly problems: Problem[];
   readonly findings: Finding[];
+  /** A bundle with such files can be planned, but not applied. */
+  readonly undecrypted?: readonly UndecryptedFile[];
 }

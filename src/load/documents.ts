@@ -1,7 +1,7 @@
 import type { Problem } from '../model/reporting/errors.ts';
 import { formatPath } from '../model/reporting/wording.ts';
 import type { FieldPath } from '../model/resources/resource.ts';
-import { encryptedPart, sopsAdvice } from '../model/secrets/sops.ts';
+import { encryptedPart, isSopsFile, sopsAdvice, withoutSopsMetadata } from '../model/secrets/sops.ts';
 import type { Mistake } from '../model/validation/schema-errors.ts';
 import { isMapping } from '../model/values/merge.ts';
 import { plainCause } from '../system/files/read-text.ts';
@@ -17,13 +17,24 @@ export interface ParsedDocument {
   /** Returns a number, boolean or null as it was written. */
   spelling(path: FieldPath): string | undefined;
   numbers(): WrittenNumber[];
+  /** The text of the whole file, if SOPS has encrypted it. */
+  readonly encryptedFile?: string;
+}
+
+interface ParseOptions {
+  /** Whether the caller deals with what SOPS has encrypted. */
+  readonly keepsEncrypted?: boolean;
 }
 
 /**
  * Parses a YAML or JSON file. The items of a List become documents, and empty documents are dropped. A document that
- * has a syntax error, or that SOPS has encrypted, gives only a problem.
+ * has a syntax error, or that SOPS has encrypted and the caller does not keep, gives only a problem.
  */
-export function parseDocuments(file: string, text: string): { documents: ParsedDocument[]; problems: Problem[] } {
+export function parseDocuments(
+  file: string,
+  text: string,
+  { keepsEncrypted }: ParseOptions = {},
+): { documents: ParsedDocument[]; problems: Problem[] } {
   const undecoded = text.search(/[\0\uFFFD]/);
   if (undecoded >= 0) {
     const line = text.slice(0, undecoded).split(/\r\n?|\n/).length;
@@ -31,24 +42,26 @@ export function parseDocuments(file: string, text: string): { documents: ParsedD
   }
   const documents: ParsedDocument[] = [];
   const problems: Problem[] = [];
+  const encryptedFile = isSopsFile(text) ? text : undefined;
   for (const yaml of readYaml(text, { uniqueKeys: true })) {
     if (yaml instanceof YamlError) {
       problems.push({ file, line: yaml.line, message: yaml.reason });
       continue;
     }
-    const encrypted = encryptedPart(yaml.value);
+    const encrypted = !keepsEncrypted && encryptedPart(yaml.value);
+    const value = encryptedFile ? withoutSopsMetadata(yaml.value) : yaml.value;
     if (encrypted) problems.push({ file, line: yaml.lineOf(encrypted), message: `this value ${sopsAdvice}` });
-    else for (const document of flattenLists(file, yaml, yaml.value, [])) documents.push(document);
+    else for (const document of flattenLists(file, yaml, value, [])) documents.push({ ...document, encryptedFile });
   }
   return { documents, problems };
 }
 
-export async function parseFile({
-  name,
-  read,
-}: SourceFile): Promise<{ documents: ParsedDocument[]; problems: Problem[] }> {
+export async function parseFile(
+  { name, read }: SourceFile,
+  options?: ParseOptions,
+): Promise<{ documents: ParsedDocument[]; problems: Problem[] }> {
   try {
-    return parseDocuments(name, await read());
+    return parseDocuments(name, await read(), options);
   } catch (error) {
     return { documents: [], problems: [{ file: name, message: `cannot be read: ${plainCause(error)}` }] };
   }

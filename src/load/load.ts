@@ -7,6 +7,8 @@ import { contentType } from '../model/resources/content.ts';
 import { authoredMetadata, userMetadata } from '../model/resources/metadata.ts';
 import { apiVersion, type FieldPath, newResource, type ResourceType } from '../model/resources/resource.ts';
 import type { Secret } from '../model/resources/secret.ts';
+import { markerOf } from '../model/secrets/inline-secret.ts';
+import { encryptedPart } from '../model/secrets/sops.ts';
 import { check } from '../model/validation/schema-errors.ts';
 import { isMapping, type Mapping } from '../model/values/merge.ts';
 import type { SourceFiles } from '../sources/source.ts';
@@ -14,6 +16,7 @@ import type { LoadedBundle, LoadedResource } from './bundle.ts';
 import { ContentParts } from './content.ts';
 import type { Conversion, DocumentConverter } from './converter.ts';
 import { type ParsedDocument, parseFile, problemInDocument } from './documents.ts';
+import { EncryptedMistake, refuseEncryptedName } from './encrypted/decryption.ts';
 import { absolutePath, listFiles } from './files.ts';
 import { LocalFileReader } from './local/local-files.ts';
 import { roundedInline } from './local/manifests.ts';
@@ -29,7 +32,9 @@ export interface LoadOptions {
 export async function load(source: SourceFiles, options: LoadOptions): Promise<LoadedBundle> {
   const { kinds } = options;
   const files = await listFiles(source);
-  const parsed = await Promise.all(files.map(async (file) => ({ file, ...(await parseFile(file)) })));
+  const parsed = await Promise.all(
+    files.map(async (file) => ({ file, ...(await parseFile(file, { keepsEncrypted: true })) })),
+  );
   const all = parsed.flatMap(({ documents }) => documents);
   const loader = new Loader(options, new LocalFileReader(all, source));
   const hasResources = ({ documents }: { documents: ParsedDocument[] }): boolean =>
@@ -50,16 +55,21 @@ export async function load(source: SourceFiles, options: LoadOptions): Promise<L
     )
       continue;
     loader.problems.push(...problems);
-    for (const document of documents) await loader.add(document, file.folder);
+    for (const document of documents)
+      await loader.add(document, file.folder).catch((error) => loader.reportEncrypted(error));
   }
   await loader.finish();
   const { resources, secrets, problems, findings, localFiles } = loader;
+  const { undecrypted, ...decrypted } = await localFiles.decryption.finish();
+  secrets.push(...decrypted.secrets);
+  problems.push(...decrypted.problems);
+  for (const { name } of decrypted.secrets) localFiles.keep(markerOf(name));
   for (const { source: part, message } of await loader.parts.joinInto(localFiles.content))
     problems.push(problemInDocument(part, { path: [], message }));
   if (resources.length + secrets.length + localFiles.content.size + problems.length === 0) {
     problems.push({ message: `there are no resources in ${source.paths.join(', ')}` });
   }
-  return { resources, secrets, problems, findings, content: localFiles.content };
+  return { resources, secrets, problems, findings, content: localFiles.content, undecrypted };
 }
 
 export const documentSchemaOf = (spec: z.ZodType) =>
@@ -94,8 +104,10 @@ class Loader {
     });
   }
 
+  /** Throws EncryptedMistake. */
   async add(document: ParsedDocument, folder: string): Promise<void> {
     const { value } = document;
+    refuseEncryptedResource(document);
     const nested = nestedIdentifier(value);
     if (nested) {
       this.#report(document, nested, 'must be text, not a mapping or a list');
@@ -108,7 +120,7 @@ class Loader {
     } else if (value.kind === 'ConfigMap') {
       this.#configMaps.push(document);
     } else if (!this.#keepIfForeign(document, value) && this.#claimName(document)) {
-      if (value.kind === 'Secret') this.#addSecret(document);
+      if (value.kind === 'Secret') await this.#addSecret(document);
       else if (value.kind === contentType.kind) this.#addContentPart(document, value);
       else await this.#addResource(document, value, folder);
     }
@@ -132,6 +144,11 @@ class Loader {
       );
   }
 
+  reportEncrypted(error: unknown): void {
+    if (!(error instanceof EncryptedMistake)) throw error;
+    this.problems.push(error.problem);
+  }
+
   /** Returns whether a converter recognizes the document. */
   #keepIfForeign(document: ParsedDocument, value: Mapping): boolean {
     const [, documents] = [...this.#foreign].find(([converter]) => converter.recognizes(value)) ?? [];
@@ -149,7 +166,13 @@ class Loader {
       });
       this.problems.push(...conversion.problems);
       this.findings.push(...conversion.findings);
-      for (const document of conversion.documents) await this.add(document, '.');
+      for (const document of conversion.documents)
+        await this.add(document, '.').catch((error) => this.reportEncrypted(error));
+      // A converter may copy what it reads into a resource, so it gets no plaintext.
+      for (const document of conversion.used) {
+        const path = encryptedPart(document.value);
+        if (path) this.reportEncrypted(new EncryptedMistake(document, path, convertedRefusal));
+      }
       conversions.push(conversion);
     }
     return conversions;
@@ -174,9 +197,10 @@ class Loader {
   }
 
   /** The check gets no spellings here, since a message must not quote a Secret's values. */
-  #addSecret(document: ParsedDocument): void {
+  async #addSecret(document: ParsedDocument): Promise<void> {
     this.#secrets.push(document);
-    const { value, mistakes = [] } = check(secretDocument, document.value);
+    const { decryption } = this.localFiles;
+    const { value, mistakes = [] } = check(secretDocument, await decryption.secret(decryption.inOwnFile(document)));
     for (const { path, message } of mistakes) this.#report(document, path, message);
     if (value) this.secrets.push(secretOf(value));
   }
@@ -225,6 +249,15 @@ const nestedIdentifier = (value: unknown): FieldPath | undefined =>
   [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']].find(
     (path) => path.reduce((parent, key) => Object(parent)[key], value) instanceof Object,
   );
+
+const convertedRefusal = "this value is encrypted with SOPS, which is not decrypted for another tool's resources";
+
+/** Of the documents that are named directly, only Secrets and ConfigMaps may have encrypted values. */
+function refuseEncryptedResource(document: ParsedDocument): void {
+  refuseEncryptedName(document);
+  const path = !['Secret', 'ConfigMap'].includes(Object(document.value).kind) && encryptedPart(document.value);
+  if (path) throw new EncryptedMistake(document, path);
+}
 
 function unknownKind(kind: unknown, schemas: string[]): string {
   if (typeof kind !== 'string') return `is required; the choices are ${schemas.join(', ')}`;

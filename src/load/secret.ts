@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { isPinnedCopyName } from '../model/resources/inputs.ts';
 import { authoredMetadata } from '../model/resources/metadata.ts';
 import { type Secret, secretKey } from '../model/resources/secret.ts';
+import { isDecryptedSecretName } from '../model/secrets/decrypted.ts';
 import { isInlineSecretName } from '../model/secrets/inline-secret.ts';
 
 /** A Kubernetes Secret, as `kubectl create secret --dry-run=client -o yaml` prints one. */
@@ -13,6 +14,10 @@ export const secretDocument = z.strictObject({
     .refine(({ name }) => !isInlineSecretName(name), {
       path: ['name'],
       message: "is reserved for the Secrets in an Addon's manifests; choose another name",
+    })
+    .refine(({ name }) => !isDecryptedSecretName(name), {
+      path: ['name'],
+      message: 'is reserved for what SOPS has decrypted; choose another name',
     })
     .refine(({ name }) => !isPinnedCopyName(name), {
       path: ['name'],

@@ -20,7 +20,7 @@ export class ConfigMaps {
     return this.#used.has(document);
   }
 
-  text({ name, key }: { name: string; key: string }): string {
+  named(name: string): ParsedDocument {
     const named = this.#documents.filter((each) => nameOf(each) === name);
     for (const each of named) this.#used.add(each);
     const [document] = named;
@@ -28,6 +28,11 @@ export class ConfigMaps {
       throw new Error(`it is not in these files; ${suggest(name, this.#documents.map(nameOf), 'add it to them')}`);
     const places = named.map(({ file, lineOf }) => `${file}:${lineOf(['metadata', 'name'])}`);
     if (named.length > 1) throw new Error(`it is declared more than once, at ${places.join(' and ')}`);
+    return document;
+  }
+
+  text({ name, key }: { name: string; key: string }): string {
+    const document = this.named(name);
     const { value, mistakes: [mistake] = [] } = check(configMapDocument, document.value, document.spelling);
     if (mistake)
       throw new Error(

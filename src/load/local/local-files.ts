@@ -3,14 +3,15 @@ import type { LocalFiles } from '../../changes/kind.ts';
 import { formatProblem } from '../../model/reporting/errors.ts';
 import type { FieldPath } from '../../model/resources/resource.ts';
 import type { Secret, SecretKeyRef } from '../../model/resources/secret.ts';
-import { isSopsText, sopsAdvice } from '../../model/secrets/sops.ts';
+import { isCiphertext, isSopsText, sopsAdvice } from '../../model/secrets/sops.ts';
 import { canonicalJson, digestOf, generatedName } from '../../model/values/digest.ts';
 import { isMapping, type Mapping, mergeMappings } from '../../model/values/merge.ts';
 import type { FileTree, SourceFiles } from '../../sources/source.ts';
 import { encodeFileSet, maxFileSetBytes, readArchive } from '../../system/files/file-set.ts';
 import { plainCause, refuseLargerThan } from '../../system/files/read-text.ts';
 import { type ParsedDocument, parseDocuments } from '../documents.ts';
-import { absolutePath, readTreeText } from '../files.ts';
+import { Decryption } from '../encrypted/decryption.ts';
+import { absolutePath, displayPath, readTreeText } from '../files.ts';
 import { readChartFolder } from './chart-folder.ts';
 import { ConfigMaps } from './config-maps.ts';
 import { ManifestReader } from './manifests.ts';
@@ -26,10 +27,12 @@ export class LocalFileReader {
   /** The Secrets made from environment variables, by name. */
   readonly secrets = new Map<string, Secret>();
   readonly configMaps: ConfigMaps;
+  readonly decryption: Decryption;
   readonly #tree: FileTree;
   readonly #env: NodeJS.ProcessEnv | undefined;
 
-  constructor(documents: readonly ParsedDocument[], { tree, env }: SourceFiles) {
+  constructor(documents: readonly ParsedDocument[], { tree, env, decrypt }: SourceFiles) {
+    this.decryption = new Decryption(decrypt);
     this.configMaps = new ConfigMaps(documents);
     this.#tree = tree;
     this.#env = env;
@@ -54,15 +57,19 @@ export class LocalFileReader {
       storeFolder: (path, at, rules) => tryPath(path, at, (absolute) => this.#storeFolder(absolute, rules)),
       documents: (path, at) =>
         tryPath(path, at, (absolute) => this.#documents(absolute, absolutePath(this.#tree, folder))),
-      keep: (value) => this.#keep(Buffer.from(canonicalJson(value))),
+      keep: (value) => this.keep(Buffer.from(canonicalJson(value))),
       configMapText: (ref, at) => tryLookup(`ConfigMap ${ref.name}`, at, () => this.configMaps.text(ref)),
-      configMapMapping: (ref, at) => tryLookup(`ConfigMap ${ref.name}`, at, () => mappingIn(this.configMaps.text(ref))),
+      configMapMapping: (ref, at) =>
+        tryLookup(`ConfigMap ${ref.name}`, at, () =>
+          this.#mappingIn(`ConfigMap ${ref.name}`, this.configMaps.text(ref)),
+        ),
+      configMapSecret: (ref, at) => tryLookup(`ConfigMap ${ref.name}`, at, () => this.#decryptedKey(ref)),
       secretFromEnvironment: (variable, at) =>
         tryLookup(`the variable ${variable}`, at, () => this.#secret(variable, owner)),
     };
   }
 
-  #keep(bytes: Buffer): string {
+  keep(bytes: Buffer): string {
     this.content.set(digestOf(bytes), bytes);
     return digestOf(bytes);
   }
@@ -79,11 +86,25 @@ export class LocalFileReader {
 
   async #mapping(path: string): Promise<Mapping> {
     this.usedFiles.add(path);
-    return mappingIn(await readTreeText(this.#tree, path));
+    return this.#mappingIn(displayPath(this.#tree, path), await readTreeText(this.#tree, path));
+  }
+
+  #mappingIn(file: string, text: string): Mapping {
+    const { documents, problems } = parseDocuments('', text, { keepsEncrypted: true });
+    const [problem] = problems;
+    if (problem) throw new Error(formatProblem({ field: `line ${problem.line}`, message: problem.message }));
+    const layers = documents.map((document) => this.decryption.values(this.decryption.inOwnFile(document, file)));
+    if (!layers.every(isMapping)) throw new Error('it must be a mapping of values');
+    return mergeMappings(layers);
+  }
+
+  #decryptedKey(ref: { name: string; key: string }): SecretKeyRef | false {
+    const text = this.configMaps.text(ref);
+    return isCiphertext(text) && this.decryption.text(this.decryption.inOwnFile(this.configMaps.named(ref.name)), text);
   }
 
   async #documents(path: string, home: string): Promise<ManifestReader> {
-    const reader = new ManifestReader(this.#tree);
+    const reader = new ManifestReader(this.#tree, this.decryption);
     try {
       await reader.read(path);
     } finally {
@@ -108,15 +129,6 @@ export class LocalFileReader {
     const files =
       type === 'folder' ? await readChartFolder(tree, path, ignoreFile) : await readArchive(await tree.read(path));
     if (!files.has(mustHave)) throw new Error(`it has no ${mustHave}`);
-    return this.#keep(encodeFileSet(files));
+    return this.keep(encodeFileSet(files));
   }
-}
-
-function mappingIn(text: string): Mapping {
-  const { documents, problems } = parseDocuments('', text);
-  const [problem] = problems;
-  if (problem) throw new Error(formatProblem({ field: `line ${problem.line}`, message: problem.message }));
-  const layers = documents.map(({ value }) => value);
-  if (!layers.every(isMapping)) throw new Error('it must be a mapping of values');
-  return mergeMappings(layers);
 }

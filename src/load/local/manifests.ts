@@ -1,10 +1,13 @@
 import { basename, dirname, join } from 'node:path';
 import type { LocalDocument } from '../../changes/kind.ts';
 import { formatProblem } from '../../model/reporting/errors.ts';
+import { encryptedPart, isSopsFile, withoutSopsMetadata } from '../../model/secrets/sops.ts';
 import type { Mistake } from '../../model/validation/schema-errors.ts';
 import type { FileTree } from '../../sources/source.ts';
 import { roundedIntegers } from '../../yaml/rounded-integers.ts';
 import { type ParsedDocument, parseDocuments, problemInDocument } from '../documents.ts';
+import type { Decryption, EncryptedDocument } from '../encrypted/decryption.ts';
+import type { EncryptedFile } from '../encrypted/file.ts';
 import { displayPath, namesIn, readTreeText } from '../files.ts';
 import { isKustomization, kustomizationFiles } from './kustomize.ts';
 
@@ -18,10 +21,12 @@ export class ManifestReader {
   readonly files: string[] = [];
   isKustomized = false;
   readonly #tree: FileTree;
+  readonly #decryption: Decryption;
   readonly #folders = new Set<string>();
   #entries = 0;
 
-  constructor(tree: FileTree) {
+  constructor(tree: FileTree, decryption: Decryption) {
+    this.#decryption = decryption;
     this.#tree = tree;
   }
 
@@ -51,27 +56,53 @@ export class ManifestReader {
   async #readFile(path: string): Promise<void> {
     this.files.push(path);
     const file = displayPath(this.#tree, path);
-    this.#add(file, await readTreeText(this.#tree, path), (line) => `${file}:${line}`);
+    for (const document of documentsIn(file, await readTreeText(this.#tree, path)))
+      this.#add(this.#decryption.inOwnFile(document), (line) => `${file}:${line}`);
   }
 
   async #build(folder: string): Promise<void> {
     this.isKustomized = true;
-    this.files.push(...(await kustomizationFiles(this.#tree, folder)));
+    const inputs = [...(await kustomizationFiles(this.#tree, folder))];
+    this.files.push(...inputs);
     if (!this.#tree.kustomize)
       throw new Error('Kustomize runs only on the command line; use what sluice render prints');
     const source = `what Kustomize builds from ${displayPath(this.#tree, folder)}`;
-    this.#add(source, await this.#tree.kustomize(folder), (line) => `line ${line} of ${source}`);
+    // Kustomize passes ciphertext through like any text. Each value is then looked up in the file that it came from, which
+    // is decrypted as it was written, so that its MAC still matches and no plaintext is written for Kustomize to read.
+    const documents = documentsIn(source, await this.#tree.kustomize(folder)).map((document) => ({
+      ...document,
+      value: withoutSopsMetadata(document.value),
+    }));
+    const files = documents.some(({ value }) => encryptedPart(value)) ? await this.#encryptedAmong(inputs) : [];
+    for (const document of documents) this.#add({ document, files }, (line) => `line ${line} of ${source}`);
   }
 
-  #add(source: string, text: string, placeOf: (line: number) => string): void {
-    const { documents, problems } = parseDocuments(source, text);
-    if (problems[0]) throw new Error(formatProblem(problems[0]));
-    for (const document of documents) {
-      const [rounded] = roundedIntegers(document.value, document.numbers());
-      if (rounded) throw new Error(formatProblem(problemInDocument(document, rounded)));
-      this.documents.push({ value: document.value, placeOf: (path) => placeOf(document.lineOf(path)) });
+  async #encryptedAmong(paths: readonly string[]): Promise<EncryptedFile[]> {
+    const files: EncryptedFile[] = [];
+    for (const path of paths) {
+      // A kustomization may also have a short patch or generator in place of a path.
+      const text = await readTreeText(this.#tree, path).catch(() => '');
+      if (isSopsFile(text)) files.push(this.#decryption.file(displayPath(this.#tree, path), text));
     }
+    return files;
   }
+
+  #add(encrypted: EncryptedDocument, placeOf: (line: number) => string): void {
+    const { document } = encrypted;
+    const [rounded] = roundedIntegers(document.value, document.numbers());
+    if (rounded) throw new Error(formatProblem(problemInDocument(document, rounded)));
+    this.documents.push({
+      value: document.value,
+      placeOf: (path) => placeOf(document.lineOf(path)),
+      decryptedSecret: this.#decryption.manifest(encrypted),
+    });
+  }
+}
+
+function documentsIn(source: string, text: string): ParsedDocument[] {
+  const { documents, problems } = parseDocuments(source, text, { keepsEncrypted: true });
+  if (problems[0]) throw new Error(formatProblem(problems[0]));
+  return documents;
 }
 
 /** Returns a mistake for each integer in a resource's inline manifests that Sluice would round. */

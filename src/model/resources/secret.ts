@@ -27,6 +27,9 @@ export interface SecretReader {
 /** This text stands for the value of a secret wherever that is not given out. */
 export const withheld = 'sluiceWithheld';
 
+/** A plan that cannot read a Secret uses this as its value. It is valid both as one value and as a mapping of values. */
+export const standInText = `${withheld}: ${withheld}`;
+
 export const secretKey = z.string().regex(/^[-\w.]{1,253}$/, 'must be letters, digits, "-", "_" and "."');
 
 export const secretKeyRef = z.strictObject({ name: resourceName, key: secretKey });

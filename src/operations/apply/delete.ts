@@ -4,6 +4,7 @@ import { listNames } from '../../model/reporting/wording.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
 import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts';
 import { isPinnedCopyName } from '../../model/resources/inputs.ts';
+import { isDecryptedSecretName } from '../../model/secrets/decrypted.ts';
 import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
 import { ResourceSet } from '../../model/validation/consistency.ts';
 import { notFound, typeNamed } from '../runtime/lookup.ts';
@@ -32,7 +33,7 @@ export async function deleteResource(
   const resource = ofKind.find(({ metadata }) => metadata.name === name);
   const names = type === 'Secret' ? [...existing.secretKeys.keys()] : ofKind.map(({ metadata }) => metadata.name);
   if (!names.includes(name)) throw notFound(kind, name, names);
-  if (type === 'Secret' && (isInlineSecretName(name) || isPinnedCopyName(name))) {
+  if (type === 'Secret' && (isInlineSecretName(name) || isDecryptedSecretName(name) || isPinnedCopyName(name))) {
     throw new Refused(`Secret/${name} belongs to a revision of an Addon; Sluice removes it once no revision uses it`);
   }
 

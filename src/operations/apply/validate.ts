@@ -22,6 +22,7 @@ import { asProblem } from '../../model/validation/schema-errors.ts';
 import { type TypedChange, warningsOf } from '../../model/validation/warnings.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { keepStoredInlineSecrets, splitInlineSecrets } from './inline-secrets.ts';
+import { assumeDecrypted, undecryptedProblems } from './undecrypted.ts';
 
 /** The resources that users have stored. */
 export interface ExistingResources {
@@ -58,7 +59,7 @@ export async function validate(
   runtime: Runtime,
   given: LoadedBundle,
 ): Promise<{ resources: string[]; findings: Finding[] }> {
-  const { bundle, findings } = await validateBundle(runtime, given);
+  const { bundle, findings } = await validateBundle(runtime, await assumeDecrypted(runtime, given));
   const resources = [
     ...bundle.resources.map(({ resource }) => titleOf(resource)),
     ...bundle.secrets.map(({ name }) => `Secret/${name}`),
@@ -102,6 +103,7 @@ export async function validateBundle(
 
   const problems = [
     ...bundle.problems,
+    ...undecryptedProblems(bundle),
     ...bundle.resources.flatMap((each) => withheldValuesIn(each.resource.spec).map((at) => each.problemAt(at))),
   ];
   const invalid = bundle.resources.filter(({ valid }) => !valid);

@@ -7,6 +7,7 @@ import { listNames } from '../../model/reporting/wording.ts';
 import { isPinnedCopyName } from '../../model/resources/inputs.ts';
 import { type Pause, pauseType } from '../../model/resources/pause.ts';
 import { newResource, type ResourceType } from '../../model/resources/resource.ts';
+import { isDecryptedSecretName } from '../../model/secrets/decrypted.ts';
 import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
 import { titleOf } from '../../model/validation/consistency.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
@@ -124,10 +125,18 @@ async function missingEvents({ audit }: Store, events: readonly AuditEvent[]): P
   });
 }
 
+function remedyFor(secret: string): string {
+  if (isDecryptedSecretName(secret))
+    return 'It holds what SOPS decrypted. To bring it back, apply the encrypted files again.';
+  return isInlineSecretName(secret)
+    ? "It holds the data of a Secret in an Addon's manifests. To bring it back, apply that Addon's files again."
+    : 'Create it before you start the controller.';
+}
+
 async function absentSecrets({ secrets }: Store, dump: OpenedDump): Promise<Finding[]> {
   const present = new Set((await secrets.list()).map(({ name }) => name));
   const messageFor = (name: string): string =>
-    `The export was made without --secrets, so this Secret was not restored. ${isInlineSecretName(name) ? "It holds the data of a Secret in an Addon's manifests. To bring it back, apply that Addon's files again." : 'Create it before you start the controller.'}`;
+    `The export was made without --secrets, so this Secret was not restored. ${remedyFor(name)}`;
   return dump.secrets
     .filter(({ name }) => !present.has(name) && !isPinnedCopyName(name))
     .map(({ name }) => ({

@@ -6,6 +6,7 @@ import { InvalidInput } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { warning } from '../../model/reporting/reason.ts';
 import { newResource, type Resource } from '../../model/resources/resource.ts';
+import { isDecryptedSecretName } from '../../model/secrets/decrypted.ts';
 import { titleOf } from '../../model/validation/consistency.ts';
 import { splitContent } from '../../system/files/content-parts.ts';
 import { inlineSecretProblems } from '../apply/inline-secrets.ts';
@@ -29,12 +30,21 @@ const annotationBytes = 256 * 1024;
 const inlineSecretRefusal =
   'contains the data of a Secret; put this manifest in a Secret of its own and refer to it with secretRef, or add --secrets to print it';
 
-/** Turns a bundle into self-contained resources. It reads no state, so the same files always give the same result. */
+const encryptedRefusal =
+  'is encrypted with SOPS, and its plaintext is never printed; let a Source read these files, or store them with sluice apply --hub';
+
+/**
+ * Turns a bundle into self-contained resources. It reads no state, so the same files always give the same result. Load
+ * the bundle without `decrypt`, so that it holds no plaintext of encrypted files.
+ */
 export async function render(
   kinds: readonly ChangeKind[],
   { bundle, secrets: showsSecrets, namespace }: RenderRequest,
 ): Promise<RenderedResources> {
   if (bundle.problems.length > 0) throw new InvalidInput(bundle.problems);
+  // Without --secrets, a Secret that the files declare is left out, whether or not it is encrypted.
+  const encrypted = bundle.undecrypted?.filter(({ secrets }) => showsSecrets || secrets.some(isDecryptedSecretName));
+  if (encrypted?.length) throw new InvalidInput(encrypted.map(({ file }) => ({ file, message: encryptedRefusal })));
   const inline = showsSecrets ? [] : inlineSecretProblems(kinds, bundle, inlineSecretRefusal);
   if (inline.length > 0) throw new InvalidInput(inline);
   const byDigest = [...bundle.content].sort(([a], [b]) => a.localeCompare(b));

@@ -6,6 +6,7 @@ import type { LoadedBundle } from '../../load/bundle.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import type { PlanReport } from '../../model/reporting/report.ts';
 import { storeBundle } from '../apply/apply.ts';
+import { assumeDecrypted } from '../apply/undecrypted.ts';
 import { prunableBy, type ValidatedBundle, validateBundle } from '../apply/validate.ts';
 import { assumptionsOf } from '../forecast/forecast.ts';
 import { openDrivers } from '../runtime/drivers.ts';
@@ -49,7 +50,8 @@ export interface PlanRestrictions {
  * applied to a throwaway store, so nothing is written.
  */
 export async function plan(runtime: Runtime, request: PlanRequest): Promise<PlanReport> {
-  return planValidated(runtime, await validateBundle(runtime, request.bundle, prunableBy(request)), request);
+  const bundle = await assumeDecrypted(runtime, request.bundle);
+  return planValidated(runtime, await validateBundle(runtime, bundle, prunableBy(request)), request);
 }
 
 export async function planValidated(

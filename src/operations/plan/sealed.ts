@@ -5,7 +5,8 @@ import type { PlanReport } from '../../model/reporting/report.ts';
 import { counted, listNames } from '../../model/reporting/wording.ts';
 import { type ClusterSpec, clusterType } from '../../model/resources/cluster.ts';
 import { isA } from '../../model/resources/resource.ts';
-import { withheld } from '../../model/resources/secret.ts';
+import { standInText } from '../../model/resources/secret.ts';
+import { isDecryptedSecretName } from '../../model/secrets/decrypted.ts';
 import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
 import { prunableBy, type ValidatedBundle, validateBundle } from '../apply/validate.ts';
 import { requireRole } from '../runtime/access.ts';
@@ -52,14 +53,13 @@ export async function planSealed(runtime: Runtime, request: SealedPlanRequest): 
       ({ name }) => ({ kind: 'Secret', name, result: isStored(name) ? 'unchanged' : 'created' }) as const,
     ),
   );
-  const unsent = bundle.secrets.map(({ name }) => name).filter((name) => isStored(name) && !isInlineSecretName(name));
+  const unsent = bundle.secrets
+    .map(({ name }) => name)
+    .filter((name) => isStored(name) && !isInlineSecretName(name) && !isDecryptedSecretName(name));
   const message = `The values of Secrets are not sent to the server, so the plan assumes no change in ${counted(unsent.length, 'Secret')}: ${listNames(unsent, unsent.length)}.`;
   if (unsent.length > 0) report.findings.push({ severity: 'Info', code: 'NotCompared', message });
   return report;
 }
-
-/** This text is valid both as a single value and as a mapping of values. */
-const standIn = `${withheld}: ${withheld}`;
 
 /** Returns a reader of Secrets with their real keys and versions, and a stand-in for every value. */
 function standInSecrets({ store }: Runtime, { bundle }: ValidatedBundle): DriverContext['secrets'] {
@@ -68,7 +68,7 @@ function standInSecrets({ store }: Runtime, { bundle }: ValidatedBundle): Driver
       const stored = await store.secrets.get(name);
       const { data } = bundle.secrets.find((secret) => secret.name === name) ?? stored ?? {};
       const version = stored?.version ?? 'staged';
-      return data && { name, version, data: Object.fromEntries(Object.keys(data).map((key) => [key, standIn])) };
+      return data && { name, version, data: Object.fromEntries(Object.keys(data).map((key) => [key, standInText])) };
     },
   };
 }

@@ -1,6 +1,7 @@
 import { resolvedAnnotation } from '../../model/resources/change.ts';
 import { isA, type Stored } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
+import { decryptedSecretNamesIn } from '../../model/secrets/decrypted.ts';
 import { inlineSecretNamesIn, markerOf } from '../../model/secrets/inline-secret.ts';
 import { digestOf } from '../../model/values/digest.ts';
 import { contentIfAny } from '../../store/content.ts';
@@ -9,7 +10,7 @@ import type { Runtime } from '../runtime/runtime.ts';
 
 const digestsIn = (text: string): string[] => [
   ...(text.match(/sha256:[0-9a-f]{64}/g) ?? []),
-  ...inlineSecretNamesIn(text).map((name) => digestOf(markerOf(name))),
+  ...[...inlineSecretNamesIn(text), ...decryptedSecretNamesIn(text)].map((name) => digestOf(markerOf(name))),
 ];
 
 /**

@@ -3,6 +3,7 @@ import { isLogSecretName } from '../../model/kubernetes/failed-container.ts';
 import { deliveryType } from '../../model/resources/delivery.ts';
 import { isPinnedCopyName, pinnedCopiesOf } from '../../model/resources/inputs.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
+import { isDecryptedSecretName } from '../../model/secrets/decrypted.ts';
 import { isInlineSecretName, markerOf } from '../../model/secrets/inline-secret.ts';
 import { digestOf } from '../../model/values/digest.ts';
 import { contentIfAny } from '../../store/content.ts';
@@ -17,7 +18,7 @@ const retention = {
   unusedContentMs: day,
 };
 
-/** Removes old audit events, and the content, inline Secrets, pinned values and logs that nothing refers to any more. */
+/** Removes old audit events, and the content and Sluice's own Secrets that nothing refers to any more. */
 export async function tidy({ store, clock, kinds, signal }: Runtime): Promise<void> {
   const now = clock.now();
   // Changes are listed first. A digest passes from a change to its Rollout, and so cannot be missed by both lists.
@@ -32,7 +33,9 @@ export async function tidy({ store, clock, kinds, signal }: Runtime): Promise<vo
     deliveries.flatMap(({ status }) => status?.failedContainers ?? []).map((each) => each.logSecret),
   );
   for (const name of names) {
-    const isSluices = isInlineSecretName(name) || isPinnedCopyName(name) || isLogSecretName(name);
+    const isSluices = [isInlineSecretName, isDecryptedSecretName, isPinnedCopyName, isLogSecretName].some((has) =>
+      has(name),
+    );
     if (!isSluices || pinned.has(name) || logs.has(name)) continue;
     const marker = digestOf(markerOf(name));
     if (!keep.has(marker) && !(await contentIfAny(store.content, marker))) await store.secrets.delete(name);

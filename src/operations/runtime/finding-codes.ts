@@ -22,6 +22,11 @@ export const operationFindings = [
         'Warning',
       ],
       [
+        ['NotDecrypted'],
+        'No key opens a file that SOPS has encrypted. It can be [validated and planned](../guides/encrypt-secrets.md#plan-without-the-key), but not applied.',
+        'Info',
+      ],
+      [
         ['NotContacted'],
         'In a plan through a server: the Cluster is not stored yet, and is assumed to be reachable.',
         'Info',

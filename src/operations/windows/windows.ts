@@ -14,6 +14,7 @@ import {
   moment,
 } from '../../model/resources/maintenance-policy.ts';
 import { timestamp, toTimestamp } from '../../model/resources/resource.ts';
+import { assumeDecrypted } from '../apply/undecrypted.ts';
 import { validateBundle } from '../apply/validate.ts';
 import { notFound } from '../runtime/lookup.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -70,7 +71,7 @@ async function resolve(
   const mistake = from === undefined ? undefined : moment.safeParse(from).error?.issues[0];
   if (mistake) throw new InvalidInput(`--from ${mistake.message}`);
   const policies = bundle
-    ? (await validateBundle(runtime, bundle)).set.all(maintenancePolicyType)
+    ? (await validateBundle(runtime, await assumeDecrypted(runtime, bundle))).set.all(maintenancePolicyType)
     : await runtime.store.list(maintenancePolicyType);
   const names = policies.map(({ metadata }) => metadata.name);
   const spec = policies[names.indexOf(policy)]?.spec;

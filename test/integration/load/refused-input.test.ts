@@ -41,44 +41,24 @@ async function problemsOf(documents, files = {}) {
   return problems.map(formatProblem).join('\n');
 }
 
-describe('what SOPS has encrypted is refused by name', () => {
+describe('what SOPS has encrypted, and Sluice does not decrypt, is refused by name', () => {
   test.each([
-    ['a values file', [withChart({ valuesFiles: ['v.enc.yaml'] })], { 'v.enc.yaml': values }, 'v.enc.yaml: line 1: '],
     [
-      'a values file in JSON',
-      [withChart({ valuesFiles: ['v.json'] })],
-      { 'v.json': JSON.stringify({ a: ciphertext, sops }) },
-      'v.json: line 1: ',
+      'a value that was pasted into a values file',
+      [withChart({ valuesFiles: ['v.yaml'] })],
+      { 'v.yaml': { password: ciphertext } },
+      'v.yaml: line 1: ',
     ],
     ['inline values', [withChart({ values: { password: ciphertext } })], {}, 'in.yaml:14: '],
     ['a variable', [withChart({ valuesFrom: [{ env: 'VALUES' }] })], {}, 'the variable VALUES: '],
     [
-      'values in a ConfigMap',
-      [
-        withChart({ valuesFrom: [{ configMapRef: { name: 'db', key: 'v' } }] }),
-        object('ConfigMap', { data: { v: values } }),
-      ],
-      {},
-      'ConfigMap db: line 1: ',
+      'a value that was pasted into a manifest',
+      [withManifest({ path: 's.yaml' })],
+      { 's.yaml': { ...secret, sops: undefined } },
+      's.yaml:6: ',
     ],
-    ['a manifest', [withManifest({ path: 's.enc.yaml' })], { 's.enc.yaml': secret }, 's.enc.yaml:6: '],
     ['an inline manifest', [withManifest({ inline: secret })], {}, 'in.yaml:14: '],
-    [
-      'what Kustomize makes of an encrypted .env file',
-      [withManifest({ path: 'k' })],
-      {
-        'k/kustomization.yaml': { secretGenerator: [{ name: 'db', envs: ['a.env'] }] },
-        'k/a.env': `PASSWORD=${ciphertext}\nsops_mac=${ciphertext}\n`,
-      },
-      'what Kustomize builds from',
-    ],
-    ['a Secret among the resources', [secret], {}, 'in.yaml:6: '],
-    [
-      'a file in such a Secret',
-      [object('Secret', { data: { v: Buffer.from(values).toString('base64') } })],
-      {},
-      'in.yaml:6: ',
-    ],
+    ['a value that was pasted into a Secret', [{ ...secret, sops: undefined }], {}, 'in.yaml:6: '],
     ['a whole file of resources', [{ apiVersion: ciphertext, kind: ciphertext, sops }], {}, 'in.yaml:1: '],
     [
       'values in a profile of Sveltos',

@@ -27,10 +27,11 @@ const secret = (name, ...keys) => ({
 async function validator() {
   const { root, write } = workspace();
   const run = (...words) => inProcess(words, { SLUICE_STATE: join(root, '.sluice'), PATH: process.env.PATH });
-  const secrets = [secret('policy', 'token'), secret('prometheus', 'token'), secret('on-call', 'url', 'key')];
+  const secrets = [secret('web', 'token'), secret('policy', 'token'), secret('prometheus', 'token'), secret('on-call', 'url', 'key')];
   const applied = await run('apply', '-f', join(readersFolder, 'fleet.yaml'), '-f', write('secrets.yaml', ...secrets));
   expect(applied).toMatchObject({ status: 0 });
   write('web/Chart.yaml', { apiVersion: 'v2', name: 'web', version: '0.1.0' });
+  for (const file of ['values.yaml', 'secrets.enc.yaml']) write(file, {});
   write('rules/rule.yaml', configMap);
   write('overlays/fleet/other.yaml', { ...configMap, metadata: { name: 'other' } });
   const objections = async (path) => {
@@ -40,8 +41,10 @@ async function validator() {
   return { objections, write };
 }
 
+const isChecked = (example) => example && !example.apiVersion?.startsWith('external-secrets.io/');
+
 const examples = pages.flatMap((page) =>
-  blocksOf(page, 'yaml').flatMap((text, index) => (parse(text) ? [[page, index + 1, text]] : [])),
+  blocksOf(page, 'yaml').flatMap((text, index) => (isChecked(parse(text)) ? [[page, index + 1, text]] : [])),
 );
 
 test.each(examples)('%s: YAML example %i is valid', async (_page, _number, text) => {

@@ -3,12 +3,12 @@ import { sourceAnnotation } from '../../../helm/objects/spec/marks.ts';
 import type { ReleaseClaimant } from '../../../helm/release/spec/request.ts';
 import { mapStrings } from '../../../model/expressions/substitution.ts';
 import type { SecretKeyRef, SecretReader, StoredSecret } from '../../../model/resources/secret.ts';
-import { joinInlineSecrets } from '../../../model/secrets/inline-secret.ts';
 import { refuseEncrypted } from '../../../model/secrets/sops.ts';
 import { readYaml, YamlError } from '../../../yaml/index.ts';
 import { roundedIntegers } from '../../../yaml/rounded-integers.ts';
 import { byApplyOrder } from '../decide/order.ts';
 import { declaredNamesOf } from '../decide/release-claims.ts';
+import { joinManifests } from '../spec/decrypted-manifests.ts';
 import { secretSourcesOf } from '../spec/inputs.ts';
 import type { AddonComparisonRequest, AddonContent, AddonRequest } from '../spec/types.ts';
 
@@ -39,7 +39,7 @@ function manifestsInSecret({ name, key }: SecretKeyRef, secret: StoredSecret | u
   });
 }
 
-/** The data of inline Secrets never changes, so it is read once for all clusters. */
+/** The data of inline Secrets and decrypted objects never change, so they are read once for all clusters. */
 const joined = new WeakMap<AddonContent, Promise<AddonContent>>();
 
 function withInlineSecrets(content: AddonContent, secrets: SecretReader): Promise<AddonContent> {
@@ -47,7 +47,7 @@ function withInlineSecrets(content: AddonContent, secrets: SecretReader): Promis
   if (!manifests) return Promise.resolve(content);
   const joining =
     joined.get(content) ??
-    joinInlineSecrets(manifests, secrets).then(
+    joinManifests(manifests, secrets).then(
       (whole) => (whole === manifests ? content : { ...content, manifests: whole }),
       (error) => {
         joined.delete(content);

@@ -1,7 +1,7 @@
 import { inputUsesOfLayer, inputUsesOfReleases } from '../../../helm/release/spec/inputs.ts';
 import type { InputUse } from '../../../model/resources/inputs.ts';
 import type { SecretKeyRef, SecretReader } from '../../../model/resources/secret.ts';
-import { joinInlineSecrets } from '../../../model/secrets/inline-secret.ts';
+import { joinManifests } from './decrypted-manifests.ts';
 import type { AddonSpec } from './schema.ts';
 import type { AddonContent } from './types.ts';
 
@@ -12,7 +12,7 @@ export const secretSourcesOf = ({ manifests = [] }: AddonSpec): SecretKeyRef[] =
 export async function usesOfAddon(content: AddonContent, secrets: SecretReader): Promise<InputUse[]> {
   const { releases, manifests = [], secretManifests = [] } = content;
   const ofManifests = inputUsesOfLayer({
-    values: await joinInlineSecrets(manifests, secrets),
+    values: await joinManifests(manifests, secrets),
     valuesFrom: secretManifests.map((secretRef) => ({ secretRef })),
   });
   return [...inputUsesOfReleases(releases), ...ofManifests];

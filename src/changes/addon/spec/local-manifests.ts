@@ -5,6 +5,7 @@ import type { FieldPath } from '../../../model/resources/resource.ts';
 import { check } from '../../../model/validation/schema-errors.ts';
 import type { LocalFiles } from '../../kind.ts';
 import { declaredObjects } from './claims.ts';
+import { manifestStoredIn } from './decrypted-manifests.ts';
 import { type AuthoredManifestSource, type ManifestSource, maxManifestObjects } from './manifest-source.ts';
 import type { AddonSpec } from './schema.ts';
 
@@ -19,7 +20,7 @@ async function readManifestSource(
     const { value, mistakes = [] } = check(manifest, document.value);
     for (const { path, message } of mistakes)
       files.report(at, [document.placeOf(path), formatPath(path), message].filter(Boolean).join(': '));
-    return value ?? [];
+    return value && document.decryptedSecret ? manifestStoredIn(document.decryptedSecret, value) : (value ?? []);
   });
   const kustomize = found.isKustomized ? { kustomize: true } : {};
   return { stored: { content: files.keep(objects), ...kustomize, objects: objects.map(objectNameOf) } };

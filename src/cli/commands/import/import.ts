@@ -1,6 +1,6 @@
 import { changeKinds } from '../../../changes/index.ts';
 import type { ImportContext, Importer } from '../../../importers/importer.ts';
-import { type FileOptions, loadFiles, sourceFilesOf } from '../../file-options.ts';
+import { type FileOptions, loadFilesToPrint, sourceFilesOf } from '../../file-options.ts';
 import { failsOnBlocker, type Handler, ownOptions } from '../../invocation.ts';
 import { printResources } from '../../print-resources.ts';
 import { withReadingRuntime } from '../../runtime.ts';
@@ -11,7 +11,7 @@ export const importHandler =
     const context: ImportContext = {
       kinds: changeKinds,
       files: sourceFilesOf(invocation),
-      loadFiles: () => loadFiles(invocation),
+      loadFiles: () => loadFilesToPrint(invocation),
       withRuntime: (use) => withReadingRuntime(invocation, use),
     };
     const imported = await importer.run(context, ownOptions(invocation));

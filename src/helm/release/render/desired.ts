@@ -2,6 +2,7 @@ import type { Labelled } from '../../../model/expressions/expression.ts';
 import { selectsOrThrow } from '../../../model/expressions/selector.ts';
 import { substitute } from '../../../model/expressions/substitution.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
+import { withDecryptedValues } from '../../../model/secrets/decrypted.ts';
 import { isSopsText, refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { isMapping, mergeMappings, nestedAt, textsIn } from '../../../model/values/merge.ts';
@@ -33,9 +34,13 @@ export async function desiredReleaseFor(
   const sources = sourcesFor(release, cluster);
   const options = withoutTest(release.options);
   const layers = await Promise.all(sources.map((source) => layerOf(source, cluster, secrets)));
+  const { values, decrypted } = await withDecryptedValues(
+    mergeMappings([plain, ...layers.map((layer) => layer.values)]),
+    secrets,
+  );
   return {
     chart,
-    values: mergeMappings([plain, ...layers.map(({ values }) => values)]),
+    values,
     options,
     runsTests: release.options?.test,
     digest: digestOfJson([
@@ -45,7 +50,7 @@ export async function desiredReleaseFor(
       layers.map(({ version }) => version),
       ...(options ? [options] : []),
     ]),
-    secrets: layers.flatMap((layer) => layer.secrets),
+    secrets: [...layers.flatMap((layer) => layer.secrets), ...textsIn(decrypted)],
   };
 }
 
@@ -115,16 +120,21 @@ export async function secretsToHide(
   release: ReleaseName & { desired?: DesiredRelease },
 ): Promise<string[]> {
   const releases = [...request.releases, ...(request.leaving ?? [])];
-  const sources = releases
-    .filter((each) => releaseKey(each) === releaseKey(release))
-    .flatMap((each) => sourcesFor(each, request.cluster));
+  const same = releases.filter((each) => releaseKey(each) === releaseKey(release));
+  const sources = same.flatMap((each) => sourcesFor(each, request.cluster));
+  // A past revision may no longer fit the cluster's labels, and its Secret may be gone.
+  const decrypted = await Promise.all(same.map((each) => decryptedValuesOf(each, request).catch(() => [])));
   const others = await Promise.all(
     sources.map(async ({ secretRef, targetPath }) => {
       const texts = (secretRef && (await request.secrets.otherValues?.(secretRef.name, secretRef.key))) ?? [];
       return targetPath ? texts : texts.flatMap(textsInYaml);
     }),
   );
-  return [...(release.desired?.secrets ?? []), ...others.flat()];
+  return [...(release.desired?.secrets ?? []), ...others.flat(), ...textsIn(decrypted)];
+}
+
+async function decryptedValuesOf(release: ResolvedRelease, { cluster, secrets }: ReleaseRequest): Promise<unknown[]> {
+  return (await withDecryptedValues([plainValues(release, cluster), sourcesFor(release, cluster)], secrets)).decrypted;
 }
 
 /** Text that is not YAML never reached a cluster. */
