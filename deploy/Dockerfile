@@ -1,6 +1,6 @@
 # From the root of the repository: docker build -f deploy/Dockerfile -t sluice:0.1.0 .
 
-# Needs node, npm, glibc, find and /bin/sh.
+# Needs node, npm, glibc, find, apt-get, /bin/sh, and a user with the ID 1000 in /etc/passwd.
 ARG NODE_IMAGE=docker.io/library/node:22-bookworm-slim
 # Needs curl, tar, gzip, coreutils and the CA certificates.
 ARG DOWNLOAD_IMAGE=docker.io/library/buildpack-deps:bookworm-curl
@@ -25,6 +25,20 @@ RUN release="${GITHUB_MIRROR}/kubernetes-sigs/kustomize/releases/download/kustom
  && sha256sum --check --ignore-missing checksums.txt \
  && tar -xzf "${file}" --no-same-owner -C /programs kustomize
 
+ARG SOPS_VERSION=v3.13.1
+RUN release="${GITHUB_MIRROR}/getsops/sops/releases/download/${SOPS_VERSION}" \
+ && file="sops-${SOPS_VERSION}.linux.${TARGETARCH}" \
+ && curl -fsSL --remote-name-all "${release}/${file}" "${release}/sops-${SOPS_VERSION}.checksums.txt" \
+ && sha256sum --check --ignore-missing "sops-${SOPS_VERSION}.checksums.txt" \
+ && install "${file}" /programs/sops
+
+ARG COSIGN_VERSION=v3.0.4
+RUN release="${GITHUB_MIRROR}/sigstore/cosign/releases/download/${COSIGN_VERSION}" \
+ && file="cosign-linux-${TARGETARCH}" \
+ && curl -fsSL --remote-name-all "${release}/${file}" "${release}/cosign_checksums.txt" \
+ && sha256sum --check --ignore-missing cosign_checksums.txt \
+ && install "${file}" /programs/cosign
+
 ARG TINI_VERSION=v0.19.0
 RUN release="${GITHUB_MIRROR}/krallin/tini/releases/download/${TINI_VERSION}" \
  && file="tini-${TARGETARCH}" \
@@ -46,7 +60,11 @@ RUN npm run build \
 
 FROM ${NODE_IMAGE}
 LABEL org.opencontainers.image.title=Sluice org.opencontainers.image.licenses=Apache-2.0
-# Node brings its own CA certificates. helm needs these to reach chart repositories.
+# A Source needs git, ssh for ssh:// URLs, and gpg for commits that are signed with PGP.
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends git gpg openssh-client \
+ && find /var/lib/apt/lists -type f -delete
+# Node brings its own CA certificates. helm, git and cosign need these.
 COPY --from=download /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=download /programs/ /usr/local/bin/
 COPY --from=build /app/package.json /app/

@@ -82,6 +82,7 @@ const inspection = `
     write,
     init: read('/proc/1/comm').trim(),
     programs: execSync('helm version --short && kustomize version').toString(),
+    forSources: execSync('git --version && ssh -V 2>&1 && gpg --version && sops --version --disable-version-check && cosign version').toString(),
     hasAuthorities: read('/etc/ssl/certs/ca-certificates.crt').includes('BEGIN CERTIFICATE'),
   }));`;
 
@@ -92,6 +93,7 @@ async function expectSoundContainer(hub) {
     write: 'EROFS',
     init: 'tini',
     programs: expect.stringMatching(/^v4\..*\n.*5\./),
+    forSources: expect.stringMatching(/^git version.*OpenSSH.*GnuPG.*sops 3.*cosign/s),
     hasAuthorities: true,
   });
 }

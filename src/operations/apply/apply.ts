@@ -6,6 +6,7 @@ import { type Change, resolvedAnnotation } from '../../model/resources/change.ts
 import { setAnnotation } from '../../model/resources/metadata.ts';
 import { prerequisitesFirst } from '../../model/resources/order.ts';
 import { pollRequestAnnotation, syncRequestAnnotation } from '../../model/resources/source.ts';
+import { isDecryptedSecretName } from '../../model/secrets/decrypted.ts';
 import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
 import { titleOf } from '../../model/validation/consistency.ts';
 import { requireRole } from '../runtime/access.ts';
@@ -88,10 +89,7 @@ export async function writeResources(
     [pollRequestAnnotation]: undefined,
   });
   const writes = [
-    // The name of an inline Secret follows from its data, so several sets may share one.
-    ...bundle.secrets.map(
-      (each) => () => writeSecret(runtime, isInlineSecretName(each.name) ? each : { ...each, set }, reason),
-    ),
+    ...bundle.secrets.map((each) => () => writeSecret(runtime, isShared(each) ? each : { ...each, set }, reason)),
     ...inStoringOrder(runtime, bundle.resources).map(
       (each) => () => writeResource(runtime, each, { annotations: annotationsOf(each), reason }),
     ),
@@ -104,6 +102,9 @@ export async function writeResources(
   }
   return results;
 }
+
+/** The names of these Secrets follow from their data, so several sets may have the same one. */
+const isShared = ({ name }: { name: string }): boolean => isInlineSecretName(name) || isDecryptedSecretName(name);
 
 /** Sorts each resource after those that it names or waits for, since a process may be driving while they are stored. */
 function inStoringOrder({ kinds }: Runtime, resources: readonly LoadedResource[]): LoadedResource[] {

@@ -164,18 +164,12 @@ describe('no rollout starts on part of a commit', () => {
     expect(held).toBeGreaterThan(8);
   });
 
-  test('a refused write holds new clusters and removals, but no rollback; deleting the Source ends that', async () => {
-    const fleet = await fleetFromGit();
-    const { simulation, repository, sync, push } = fleet;
-    await push({
-      'widget.yaml': widget('v2', {
-        clusterSelector: { matchExpressions: [{ key: 'off', operator: 'DoesNotExist' }] },
-      }),
+  /** Syncs a commit whose write of the widget the store refuses, as an admission policy of a hub might. */
+  async function syncAllButWidget({ simulation, repository, sync }, clusters) {
+    await repository.commit({
+      'clusters.yaml': clusters.map((each) => simulation.cluster(...each)),
+      'widget.yaml': widget('v3'),
     });
-    const clusters = [['dev-1'], ['ope-1', { labels: { off: 'yes' } }], ['ope-2']].map((each) =>
-      simulation.cluster(...each),
-    );
-    await repository.commit({ 'clusters.yaml': clusters, 'widget.yaml': widget('v3') });
     const store = interceptingWrites(simulation.store, (write, perform) =>
       write === 'update Widget/w' ? Promise.reject(new Error('denied by a policy')) : perform(),
     );
@@ -184,14 +178,34 @@ describe('no rollout starts on part of a commit', () => {
       message: expect.stringContaining('denied by a policy'),
     });
     await simulation.run('1h');
-    expect(simulation.versions()).toEqual({ ...everywhere('v2'), 'ope-2': undefined });
+  }
 
-    await simulation.control('rollback');
-    await simulation.run('1h');
-    expect(simulation.versions()['dev-1']).toBe('v1');
+  test('a refused write holds installs and removals, until the Source is deleted', async () => {
+    const fleet = await fleetFromGit();
+    const { simulation, push } = fleet;
+    await push({
+      'widget.yaml': widget('v2', {
+        clusterSelector: { matchExpressions: [{ key: 'off', operator: 'DoesNotExist' }] },
+      }),
+    });
+    await syncAllButWidget(fleet, [['dev-1'], ['ope-1', { labels: { off: 'yes' } }], ['ope-2']]);
+    expect(simulation.versions()).toEqual({ ...everywhere('v2'), 'ope-2': undefined });
     await simulation.delete('Source', 'platform');
     await simulation.run('1h');
-    expect(simulation.versions()['ope-2']).toBe('v1');
+    expect(simulation.versions()).toEqual({ 'dev-1': 'v2', 'ope-1': undefined, 'ope-2': 'v2' });
+  });
+
+  test('a rollback and a kill switch are not held', async () => {
+    const fleet = await fleetFromGit();
+    const { simulation, push } = fleet;
+    await push({ 'widget.yaml': widget('v2') });
+    await syncAllButWidget(fleet, [['dev-1'], ['ope-1']]);
+    await simulation.control('rollback');
+    await simulation.run('1h');
+    expect(simulation.versions()).toEqual(everywhere('v1'));
+    await simulation.apply(simulation.cluster('dev-1', { annotations: { 'sluice.dev/deregister': 'true' } }));
+    await simulation.run('1h');
+    expect(simulation.versions()).toEqual({ 'dev-1': undefined, 'ope-1': 'v1' });
   });
 });
 

@@ -21,13 +21,13 @@ function expectOnlyNewsIn(output) {
     ['Sandbox'],
     ['Addon rollout', 'addon/hello'],
     ['Automatic rollback', 'addon/hello'],
-    ['Recovery', 'addon/hello'],
+    ['Delivery from Git', 'addon/hello'],
     ['Kubernetes upgrade', 'upgrade/kubernetes'],
     ['Mesh migration', 'mesh/istio'],
     ['Work in progress'],
     ['Next'],
   ]);
-  expect(output).not.toMatch(/ unchanged$/m);
+  expect(output).not.toMatch(/\/\S+ unchanged$/m);
 }
 
 /** Installs the npm package `spec` in an empty folder under `root`, and runs its demo there. */
@@ -40,6 +40,7 @@ export async function expectWorkingInstall(root, spec) {
   const demo = await sluice(['demo'], { TMPDIR: temporary, CI: 'true' });
   expect(demo.stdout).toMatch(/The dashboard is at http:\/\/127\.0\.0\.1:\d+\/\. /);
   expect(demo.stdout.match(/hello-3\.0\.0, deployed/g)).toHaveLength(4);
+  expect(demo.stdout).toMatch(/^Commit \w{7} "Fix the crash" by Demo/m);
   expectOnlyNewsIn(demo.stdout);
   expect(await processesNaming(temporary)).toEqual([]);
 

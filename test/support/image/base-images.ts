@@ -9,6 +9,8 @@ import { findOrInstall } from '../../../src/sandbox/programs/install.ts';
 import { helm, thisPlatform } from '../../../src/sandbox/programs/packages.ts';
 import { librariesOf } from '../containers/images.ts';
 import { whileInstalling } from '../guard/loopback-only.js';
+import { cosignProgram } from '../inputs/cosign.ts';
+import { sopsProgram } from '../inputs/sops.ts';
 import { installOptions } from '../sandbox/programs.ts';
 import { programPath } from './programs.ts';
 
@@ -30,6 +32,33 @@ export async function writeNodeImage(root) {
   const npm = dirname(dirname(await realpath(await which('npm'))));
   await copy(npm, join(root, 'opt/npm'));
   await symlink('/opt/npm/bin/npm-cli.js', join(root, 'bin/npm'));
+  await writeFile(join(root, 'bin/apt-get'), aptGet, { mode: 0o755 });
+  for (const folder of ['etc', 'var/lib/apt/lists']) await mkdir(join(root, folder), { recursive: true });
+  await writeFile(join(root, 'etc/passwd'), 'root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n');
+}
+
+/** This apt-get installs each package that it is given by copying /packages/NAME. */
+const aptGet = `#!/bin/node
+const names = process.argv.slice(3).filter((word) => !word.startsWith('-'));
+for (const name of names) require('node:fs').cpSync('/packages/' + name, '/', { recursive: true });
+`;
+
+/** Writes what that apt-get copies: this machine's programs of each Debian package, and their libraries. */
+export async function writePackages(folder) {
+  const packages = {
+    git: [
+      '/bin/git',
+      '/usr/lib/git-core/git',
+      '/usr/lib/git-core/git-remote-http',
+      '/usr/lib/git-core/git-remote-https',
+    ],
+    gpg: ['/bin/gpg'],
+    'openssh-client': ['/bin/ssh', '/bin/ssh-keygen'],
+  };
+  for (const [name, programs] of Object.entries(packages)) {
+    const libraries = (await Promise.all(programs.map(librariesOf))).flatMap(Object.keys);
+    for (const path of new Set([...programs, ...libraries])) await copy(path, join(folder, name, path));
+  }
 }
 
 /** Writes the files of DOWNLOAD_IMAGE. Its /mirror holds the programs as their makers publish them. */
@@ -49,7 +78,7 @@ export async function writeDownloadImage(root, dockerfile) {
   }
   const archive = (program, prefix) =>
     create({ cwd: dirname(program), prefix, follow: true, gzip: { level: 0 } }, [basename(program)]).concat();
-  const [HELM, KUSTOMIZE, TINI] = ['HELM', 'KUSTOMIZE', 'TINI'].map(
+  const [HELM, KUSTOMIZE, SOPS, COSIGN, TINI] = ['HELM', 'KUSTOMIZE', 'SOPS', 'COSIGN', 'TINI'].map(
     (name) => new RegExp(`^ARG ${name}_VERSION=v(.+)`, 'm').exec(dockerfile)[1],
   );
   const { arch } = thisPlatform;
@@ -59,6 +88,16 @@ export async function writeDownloadImage(root, dockerfile) {
     `kubernetes-sigs/kustomize/releases/download/kustomize/v${KUSTOMIZE}/kustomize_v${KUSTOMIZE}_linux_${arch}.tar.gz`,
     await archive(await programPath('kustomize')),
     'checksums.txt',
+  );
+  await publish(
+    `getsops/sops/releases/download/v${SOPS}/sops-v${SOPS}.linux.${arch}`,
+    await readFile(await sopsProgram()),
+    `sops-v${SOPS}.checksums.txt`,
+  );
+  await publish(
+    `sigstore/cosign/releases/download/v${COSIGN}/cosign-linux-${arch}`,
+    await readFile(await cosignProgram()),
+    'cosign_checksums.txt',
   );
   await publish(`krallin/tini/releases/download/v${TINI}/tini-${arch}`, await readFile(await programPath('tini')));
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { quote } from 'shell-quote';
 import { packageRoot } from '../../../src/system/process/package.ts';
-import { writeDownloadImage, writeNodeImage } from './base-images.ts';
+import { writeDownloadImage, writeNodeImage, writePackages } from './base-images.ts';
 import { inNamespaces } from './namespaces.ts';
 import { programPath } from './programs.ts';
 
@@ -64,6 +64,7 @@ export async function buildImage() {
   const folder = await mkdtemp(join(tmpdir(), 'sluice-image-'));
   try {
     const text = await readFile(dockerfile, 'utf8');
+    await writePackages(join(folder, 'packages'));
     const builds = [
       await baseImage('node', folder, writeNodeImage),
       await baseImage('download', folder, (root) => writeDownloadImage(root, text)),
@@ -71,6 +72,7 @@ export async function buildImage() {
         ...['--build-arg=NODE_IMAGE=localhost/node', '--build-arg=DOWNLOAD_IMAGE=localhost/download'],
         ...['--build-arg=HELM_MIRROR=file:///mirror', '--build-arg=GITHUB_MIRROR=file:///mirror'],
         ...(await offlineNpm(folder)),
+        `--volume=${folder}/packages:/packages:ro`,
         ...[`--file=${dockerfile}`, `--tag=oci:${folder}/layout`, packageRoot],
       ],
     ];

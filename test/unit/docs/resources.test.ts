@@ -27,7 +27,12 @@ const secret = (name, ...keys) => ({
 async function validator() {
   const { root, write } = workspace();
   const run = (...words) => inProcess(words, { SLUICE_STATE: join(root, '.sluice'), PATH: process.env.PATH });
-  const secrets = [secret('web', 'token'), secret('policy', 'token'), secret('prometheus', 'token'), secret('on-call', 'url', 'key')];
+  const secrets = [
+    secret('web', 'token'),
+    secret('policy', 'token'),
+    secret('prometheus', 'token'),
+    secret('on-call', 'url', 'key'),
+  ];
   const applied = await run('apply', '-f', join(readersFolder, 'fleet.yaml'), '-f', write('secrets.yaml', ...secrets));
   expect(applied).toMatchObject({ status: 0 });
   write('web/Chart.yaml', { apiVersion: 'v2', name: 'web', version: '0.1.0' });

@@ -7,18 +7,21 @@ import { packageRoot } from '../../../system/process/package.ts';
 import { exitStatus } from '../../invocation.ts';
 import { table } from '../../output.ts';
 import { withRuntime } from '../../runtime.ts';
+import type { DemoRepository } from './repository.ts';
 import { type Commands, type DemoTerminal, heading, invocationIn, runCommands } from './terminal.ts';
 
 interface DemoStep {
   readonly title: string;
   readonly chart: { version: string; imageTag: string };
+  /** The subject of a commit that is made before the commands run. */
+  readonly commit?: string;
   readonly commands: Commands;
   /** The chart version that every cluster must have afterwards. */
   readonly leaves: string;
 }
 
-const throughApproval: Commands = [
-  ['run -f fleet', exitStatus.waiting],
+const throughApproval = (file: string): Commands => [
+  [`run -f ${file}`, exitStatus.waiting],
   ['approve addon/hello --stage ope', exitStatus.fine],
   ['run', exitStatus.fine],
 ];
@@ -27,7 +30,7 @@ const steps: readonly DemoStep[] = [
   {
     title: 'Addon rollout: version 1 passes stages dev and int, waits for an approval, then reaches stage ope.',
     chart: { version: '1.0.0', imageTag: '1.0.0' },
-    commands: throughApproval,
+    commands: throughApproval('fleet'),
     leaves: '1.0.0',
   },
   {
@@ -40,19 +43,26 @@ const steps: readonly DemoStep[] = [
     leaves: '1.0.0',
   },
   {
-    title: 'Recovery: version 3 fixes the crash, replaces the halted rollout and reaches every cluster.',
+    title: 'Delivery from Git: a Source reads a commit that fixes the crash, and version 3 reaches every cluster.',
     chart: { version: '3.0.0', imageTag: '3.0.0' },
-    commands: throughApproval,
+    commit: 'Fix the crash',
+    commands: throughApproval('source.yaml'),
     leaves: '3.0.0',
   },
 ];
 
-export async function demoAddon(io: DemoTerminal, folder: string, sandbox: Sandbox): Promise<void> {
+export async function demoAddon(
+  io: DemoTerminal,
+  folder: string,
+  sandbox: Sandbox,
+  repository: DemoRepository,
+): Promise<void> {
   const fleet = join(folder, 'fleet');
   for (const step of steps) {
     heading(io, step.title);
     await editChart(fleet, step.chart);
-    await runCommands(step.commands, io, { fleet });
+    if (step.commit) await repository.commit(step.commit);
+    await runCommands(step.commands, io, { fleet, 'source.yaml': repository.sourceFile });
     await compare(step, io, sandbox);
   }
 }
@@ -65,18 +75,23 @@ async function editChart(fleet: string, chart: DemoStep['chart']): Promise<void>
   await writeFile(chartFile, edited);
 }
 
-export async function leaveUnderWay(io: DemoTerminal, folder: string): Promise<void> {
+export async function leaveUnderWay(io: DemoTerminal, folder: string, repository: DemoRepository): Promise<void> {
   heading(
     io,
     'Work in progress: version 4, three more addons and a fleet-wide upgrade, to watch and control in the dashboard.',
   );
   const fleet = join(folder, 'fleet');
   await editChart(fleet, { version: '4.0.0', imageTag: '4.0.0' });
-  const commands = ['apply -f fleet/addon.yaml -f under-way', 'cluster edit ope-2 --maintenance-policy paris-nights'];
+  await repository.commit('Release version 4');
+  const commands = [
+    'source sync platform',
+    'apply -f under-way',
+    'cluster edit ope-2 --maintenance-policy paris-nights',
+  ];
   await runCommands(
     commands.map((command) => [command, exitStatus.fine]),
     io,
-    { 'fleet/addon.yaml': join(fleet, 'addon.yaml'), 'under-way': join(packageRoot, 'examples', 'under-way') },
+    { 'under-way': join(packageRoot, 'examples', 'under-way') },
   );
 }
 

@@ -8,6 +8,7 @@ import { upWithProgress } from '../sandbox/sandbox.ts';
 import { demoAddon, leaveUnderWay } from './addons.ts';
 import { showDashboard } from './dashboard.ts';
 import { demoMigration } from './mesh.ts';
+import { type DemoRepository, startRepository } from './repository.ts';
 import { type DemoTerminal, heading } from './terminal.ts';
 import { demoUpgrade, upgrade } from './upgrade.ts';
 
@@ -17,6 +18,7 @@ export const demoHandler =
   async (invocation) => {
     const folder = await mkdtemp(join(tmpdir(), 'sluice-demo-'));
     const state = join(folder, 'state');
+    let repository: DemoRepository | undefined;
     try {
       heading(
         invocation.io,
@@ -32,16 +34,18 @@ export const demoHandler =
       await cp(sandbox.resources, join(folder, 'fleet', 'clusters.yaml'));
       const own = { SLUICE_STATE: state, KUBECONFIG: sandbox.kubeconfig, SLUICE_HELM: join(sandbox.bin, 'helm') };
       const terminal: DemoTerminal = { ...invocation.io, env: { ...invocation.io.env, ...own }, sluice };
-      await demoAddon(terminal, folder, sandbox);
+      repository = await startRepository(terminal, folder);
+      await demoAddon(terminal, folder, sandbox, repository);
       await demoUpgrade(terminal, folder, sandbox);
       await demoMigration(terminal, sandbox);
-      await leaveUnderWay(terminal, folder);
+      await leaveUnderWay(terminal, folder, repository);
       heading(
         invocation.io,
         'Next: "sluice sandbox up" starts a fleet that stays up, and "sluice init" starts with your own clusters.',
       );
       await showDashboard(terminal);
     } finally {
+      await repository?.close();
       await sandboxDown(state);
       await rm(folder, { recursive: true, force: true });
     }
