@@ -104,7 +104,7 @@ test('a push to Gitea rolls through three clusters and turns green, and no misha
   await killed;
   expect((await sourceStatus()).applying.id).toBe(second);
   await gitea.stop();
-  expect((await app.expecting(1, 'run', options)).all).toContain('CommitPartlyApplied');
+  expect((await app.expecting(1, 'run', options)).all).toContain('has applied only part of commit');
   expect(writes()).toEqual(writesAtRest);
 
   await gitea.start();
