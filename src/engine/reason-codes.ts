@@ -8,7 +8,7 @@ export const engineReasons = [
       [['RevisionPending'], 'The change was edited, and its new revision is being prepared.', 'Waiting'],
       [
         ['CommitPartlyApplied'],
-        'A [Source](../guides/deliver-from-git.md#one-commit-is-one-apply) has stored only some of the resources of a commit. Kill switches and rollbacks still work.',
+        'A [Source](../kinds/source.md#one-commit-is-one-apply) has stored only some of the resources of a commit. Kill switches and rollbacks still work.',
         'That Source applying a whole commit, or being deleted',
       ],
       [['RevisionRefused'], 'A chart could not be fetched or rendered.', 'A fix. Sluice tries again every minute.'],
