@@ -22,7 +22,7 @@ export class HelmError extends Error {
 export interface HelmWorkspace {
   readonly root: string;
   /** Writes a file, and returns its path. */
-  write(name: string, content: string): Promise<string>;
+  write(name: string, content: string | Uint8Array): Promise<string>;
   /** Runs helm, and returns what it printed. Throws HelmError. */
   helm(args: readonly string[], options: RunOptions): Promise<string>;
 }
@@ -31,6 +31,8 @@ interface RunOptions {
   readonly timeoutMs: number;
   readonly env?: NodeJS.ProcessEnv;
   readonly input?: string;
+  /** The stream whose text is returned. The default is standard output. */
+  readonly reads?: 'stdout' | 'stderr';
 }
 
 /** `--labels`, which marks Sluice's writes, came with 3.13. */
@@ -77,7 +79,7 @@ export class HelmBinary {
     signal.throwIfAborted();
     await mkdir(this.#scratch, { recursive: true, mode: 0o700 });
     const root = await mkdtemp(join(this.#scratch, 'helm-'));
-    const write = async (name: string, content: string): Promise<string> => {
+    const write = async (name: string, content: string | Uint8Array): Promise<string> => {
       await writeFile(join(root, name), content, { mode: 0o600 });
       return join(root, name);
     };
@@ -91,7 +93,11 @@ export class HelmBinary {
         HELM_PLUGINS: join(root, 'no-plugins'),
       };
       const helm: HelmWorkspace['helm'] = (args, options) =>
-        this.#run(args, { input: '', ...options, env: { ...this.#env, ...own, ...options.env } }, signal);
+        this.#run(
+          args,
+          { input: '', reads: 'stdout', ...options, env: { ...this.#env, ...own, ...options.env } },
+          signal,
+        );
       return await work({ root, write, helm });
     } finally {
       await rm(root, { recursive: true, force: true });
@@ -102,7 +108,7 @@ export class HelmBinary {
     const { mebibytes } = this.limits;
     // On SIGTERM, helm marks the version that it was writing as failed.
     const result = await runProgram(this.#program, args, { ...options, graceMs: 3000, mebibytes, signal });
-    if (!result.failed) return result.stdout;
+    if (!result.failed) return result[options.reads];
     // The exit codes are those of the shell that sets a memory limit.
     if (result.code === 'ENOENT' || result.code === 'EACCES' || result.exitCode === 126 || result.exitCode === 127) {
       throw new Refused(`cannot run "${this.#program}"; install Helm 3 or 4 on PATH, or set SLUICE_HELM to its path`);

@@ -12,6 +12,10 @@ export interface ChartSource {
   /** The OCI registry has no TLS. */
   readonly plainHTTP?: boolean;
   readonly login?: { username?: string; password?: string; ca?: string };
+  /** OpenPGP public keys in binary form. helm refuses the chart unless one of them has signed its provenance file. */
+  readonly keyring?: Uint8Array;
+  /** Gets the digest of the manifest that helm has pulled from an OCI registry, and rejects to refuse the chart. */
+  checkDigest?(digest: string): Promise<unknown>;
 }
 
 const timeoutMs = 5 * 60_000;
@@ -23,9 +27,10 @@ export function pullChart(binary: HelmBinary, source: ChartSource, signal: Abort
     await mkdir(destination);
     const caFile = source.login?.ca && (await workspace.write('ca.crt', source.login.ca));
     const flags = [`--version=${source.chartVersion}`, `--destination=${destination}`];
+    if (source.keyring) flags.push('--verify', `--keyring=${await workspace.write('keyring.gpg', source.keyring)}`);
     const pull = source.repositoryURL.startsWith('oci://') ? pullFromRegistry : pullFromRepository;
     await pull(workspace, source, flags, caFile);
-    const [archive = ''] = await readdir(destination);
+    const archive = (await readdir(destination)).find((name) => !name.endsWith('.prov')) ?? '';
     return readFile(join(destination, archive));
   };
   return binary.limits.online(() => binary.inWorkspace(signal, download));
@@ -47,12 +52,19 @@ async function pullFromRegistry({ write, helm }: HelmWorkspace, source: ChartSou
   const transport = [...(plainHTTP ? ['--plain-http'] : []), ...(caFile ? [`--ca-file=${caFile}`] : [])];
   const reference = `${repositoryURL.replace(/\/+$/, '')}/${chartName}`;
   try {
-    await helm(['pull', ...flags, ...transport, '--', reference], { timeoutMs, env });
+    const printed = await helm(['pull', ...flags, ...transport, '--', reference], { timeoutMs, env, reads: 'stderr' });
+    await source.checkDigest?.(pulledDigestIn(printed));
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
     const pull = { hasLogin: Boolean(auth), hasCa: Boolean(caFile), plainHTTP: Boolean(plainHTTP) };
     throw new HelmError(explainRegistryError(error.message, pull));
   }
+}
+
+function pulledDigestIn(printed: string): string {
+  const [digest, ...others] = printed.match(/(?<=^Digest: )\S+$/gm) ?? [];
+  if (!digest || others.length > 0) throw new Error('helm did not say which digest it has pulled');
+  return digest;
 }
 
 async function pullFromRepository({ helm }: HelmWorkspace, source: ChartSource, flags: string[], caFile?: string) {

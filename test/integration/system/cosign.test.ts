@@ -6,7 +6,7 @@ import { workspace } from '../../support/cli/workspace.ts';
 import { cosignKey, cosignProgram, deadEndProxy } from '../../support/inputs/cosign.ts';
 import { certificate } from '../../support/servers/api-server.ts';
 import { packChart } from '../../support/servers/chart-servers.ts';
-import { chartRegistry } from '../../support/servers/registry.ts';
+import { chartRegistry, publisher } from '../../support/servers/registry.ts';
 
 async function setUp({ login, tls } = {}) {
   const { root, write } = workspace();
@@ -23,7 +23,7 @@ async function setUp({ login, tls } = {}) {
   };
   const keys = { name: 'signers', data: { 'a.pub': trusted.publicKey } };
   const verify = (fields) => verifyCosignSignature({ reference, keys, plainHTTP: !tls, ...fields }, options);
-  return { reference, trusted, stranger, proxy, options, verify };
+  return { registry, write, chart, reference, trusted, stranger, proxy, options, verify };
 }
 
 test.each(['3', '2.6.0'])('a signature by cosign %s counts only if its key is trusted', async (version) => {
@@ -43,6 +43,29 @@ test("a stranger's bundle does not hide a .sig tag by any of the keys", async ()
   const unused = await cosignKey(options.env.HOME);
   const data = { 'a.pub': unused.publicKey, 'b.pub': `\uFEFF${trusted.publicKey.replaceAll('\n', '\r\n')}` };
   expect(await verify({ keys: { name: 'signers', data } })).toBe('b.pub');
+});
+
+test.each([
+  ['3', ''],
+  ['2.6.0', '.sig'],
+])('a signature by cosign %s does not count for another digest that it is copied to', async (version, suffix) => {
+  const { registry, write, chart, reference, trusted, verify } = await setUp();
+  await trusted.sign(reference, version);
+  write('app/values.yaml', { replaced: true });
+  const [repository, signed] = reference.split('@');
+  const unsigned = await registry.publish('1.0.0', await packChart(chart));
+
+  const login = { authorization: `Basic ${btoa(`${publisher.username}:${publisher.password}`)}` };
+  const query = 'service=registry&scope=repository:charts/app:pull,push';
+  const { token } = await (await fetch(`${registry.tokens.url}/token?${query}`, { headers: login })).json();
+  const authorization = `Bearer ${token}`;
+  const tagOf = (digest) => `http://${repository.replace('/', '/v2/')}/manifests/${digest.replace(':', '-')}${suffix}`;
+  const accept = 'application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json';
+  const original = await fetch(tagOf(signed), { headers: { authorization, accept } });
+  const headers = { authorization, 'content-type': original.headers.get('content-type') };
+  expect((await fetch(tagOf(unsigned), { method: 'PUT', headers, body: await original.text() })).status).toBe(201);
+
+  await expect(verify({ reference: `${repository}@${unsigned}` })).rejects.toThrow(NotSigned);
 });
 
 test('an attestation by a trusted key is no signature', async () => {

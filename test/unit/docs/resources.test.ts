@@ -29,6 +29,7 @@ async function validator() {
   const run = (...words) => inProcess(words, { SLUICE_STATE: join(root, '.sluice'), PATH: process.env.PATH });
   const secrets = [
     secret('web', 'token'),
+    secret('chart-keys', 'release.pub'),
     secret('policy', 'token'),
     secret('prometheus', 'token'),
     secret('on-call', 'url', 'key'),

@@ -7,10 +7,10 @@ import { digestOf, sameJson } from '../../../model/values/digest.ts';
 import { decodeFileSet, encodeFileSet, type FileSet, readArchive } from '../../../system/files/file-set.ts';
 import { chartMetadata, encryptedFileOf, hasDefinitions, overflowsRecord } from '../../chart.ts';
 import type { HelmBinary } from '../../program/binary.ts';
-import { pullChart } from '../../program/pull.ts';
 import type { ReconcilerContext } from '../context.ts';
 import type { HelmChartSpec } from '../spec/chart.ts';
 import type { ResolvedChart, ResolvedOverride, ResolvedRelease } from '../spec/resolved.ts';
+import { pullVerified } from './verified-pull.ts';
 
 interface ResolveServices {
   readonly context: ReconcilerContext;
@@ -114,7 +114,8 @@ async function download(
     throw new Error(`Secret ${credentials.secretRef.name} needs the keys username and password, or ca.crt`);
   }
   try {
-    const archive = await pullChart(binary, { repositoryURL, chartName, chartVersion, plainHTTP, login }, signal);
+    const source = { repositoryURL, chartName, chartVersion, plainHTTP, login };
+    const archive = await pullVerified(source, spec.verify, { context, binary, signal });
     return { archive, files: await readArchive(archive) };
   } catch (error) {
     if (error instanceof Refused) throw error;

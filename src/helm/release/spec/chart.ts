@@ -7,6 +7,7 @@ import { secretKey, secretKeyRef, secretReference } from '../../../model/resourc
 import { exactlyOneOf, uniqueBy } from '../../../model/validation/unique.ts';
 import { helmOptions } from '../../spec/options.ts';
 import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
+import { canBeVerified, verify, verifyReferences } from './verify.ts';
 
 export type HelmValues = Record<string, unknown>;
 
@@ -89,6 +90,7 @@ const chartFields = z.strictObject({
     .optional()
     .describe('A Secret with the keys username and password, ca.crt, or all three.'),
   plainHTTP: z.boolean().optional().describe('Reach an OCI registry without TLS.'),
+  verify: verify.optional(),
   content: storedChart,
   options: helmOptions.optional(),
   values: values.optional().describe('Helm values. Strings may have placeholders.'),
@@ -121,6 +123,7 @@ export type AuthoredChart = z.infer<typeof authoredChartFields>;
 
 function hasOneSource(chart: AuthoredChart, context: z.RefinementCtx): void {
   const complain = (path: PropertyKey[], message: string): void => context.addIssue({ code: 'custom', path, message });
+  canBeVerified(chart, context);
   const [source, ...others] = (['repositoryURL', 'path', 'content'] as const).filter(
     (field) => chart[field] !== undefined,
   );
@@ -166,13 +169,14 @@ export const releaseNameOf = ({
 export const chartListOf = <Chart extends AuthoredChart>(chart: z.ZodType<Chart>) =>
   z.array(chart).superRefine(uniqueBy<Chart>('releaseName', (each) => releaseKey(releaseNameOf(each))));
 
-function secretsOf({ credentials, valuesFrom, overrides = [] }: HelmChartSpec, index: number): Reference[] {
+function secretsOf({ credentials, verify, valuesFrom, overrides = [] }: HelmChartSpec, index: number): Reference[] {
   const inSources = (sources: HelmChartSpec['valuesFrom'], ...place: PropertyKey[]): Reference[] =>
     (sources ?? []).flatMap(({ secretRef }, at) =>
       secretReference(secretRef, ['helmCharts', index, ...place, 'valuesFrom', at, 'secretRef']),
     );
   return [
     ...secretReference(credentials?.secretRef, ['helmCharts', index, 'credentials', 'secretRef']),
+    ...verifyReferences(verify, ['helmCharts', index, 'verify']),
     ...inSources(valuesFrom),
     ...overrides.flatMap((override, at) => inSources(override.valuesFrom, 'overrides', at)),
   ];
