@@ -13,6 +13,7 @@ const hosts = {
   Addon: { clusterSelector: {}, sequence: 'standard', manifests: [{ inline: configMap }] },
   Cluster: { connection: { context: 'example' } },
   ClusterUpgrade: { clusterSelector: {}, version: '1.34' },
+  Source: {},
   MeshMigration: { clusterSelector: {}, from: { revision: 'old' }, to: { revision: 'new' } },
 };
 
@@ -30,7 +31,7 @@ async function validator() {
   const secrets = [
     secret('web', 'token'),
     secret('chart-keys', 'release.pub'),
-    secret('policy', 'token'),
+    ...['git-login', 'git-hook', 'sops-keys', 'signers', 'policy'].map((name) => secret(name, 'token')),
     secret('prometheus', 'token'),
     secret('on-call', 'url', 'key'),
   ];
@@ -65,7 +66,8 @@ test.each(examples)('%s: YAML example %i is valid', async (_page, _number, text)
   expect(verdicts).toContain('');
 });
 
-test.each(readdirSync('examples').filter((name) => name !== 'istiod'))('examples/%s is valid', async (name) => {
+// examples/istiod is a chart, and examples/repository is tested through a Source.
+test.each(readdirSync('examples').filter((name) => !['istiod', 'repository'].includes(name)))('examples/%s is valid', async (name) => {
   const { objections } = await validator();
   expect(await objections(join('examples', name))).toBe('');
 });
