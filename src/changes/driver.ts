@@ -150,6 +150,12 @@ export interface Resolved<Content = unknown> {
   readonly pins?: readonly string[];
 }
 
+/** What a new revision takes over from the revisions before it. */
+export interface EarlierRevisions<Content = unknown> {
+  /** Whatever was resolved for this content, such as the version of a range, stays so unless it has been edited. */
+  readonly kept: Content;
+}
+
 export interface Comparison {
   /** With `creates`, the clusters lack the change altogether. */
   readonly differences: (Omit<Difference, 'change'> & { creates: boolean; impact?: Impact })[];
@@ -173,7 +179,12 @@ export interface Driver<
    * Resolves, once for each revision, all that could differ later, such as version ranges. The content must be JSON.
    * Throws InvalidInput.
    */
-  resolve(spec: Spec, signal: AbortSignal, clusters: readonly FleetMember[]): Promise<Resolved<Content>>;
+  resolve(
+    spec: Spec,
+    signal: AbortSignal,
+    clusters: readonly FleetMember[],
+    earlier?: EarlierRevisions<Content>,
+  ): Promise<Resolved<Content>>;
   /** Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting. */
   preflight(content: Content, clusters: readonly FleetMember[], signal: AbortSignal): Promise<Finding[]>;
   /** Says what would differ from now, for each group of similar clusters. It only reads, and shows no secret. */

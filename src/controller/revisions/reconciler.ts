@@ -10,6 +10,7 @@ import { Conflict } from '../../store/contract.ts';
 import type { Clock } from '../../system/time/clock.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
+import { earlierRevisionsOf } from './earlier.ts';
 import type { EditTimer } from './inputs/edit-timer.ts';
 import { openEdit } from './inputs/edits.ts';
 import { pinExistingRevisions } from './inputs/pin.ts';
@@ -80,7 +81,7 @@ export class RevisionReconciler {
   async #reconcileSpec(view: ChangeView, kind: ChangeKind): Promise<number | undefined> {
     const { cachedClient, recorder, clock, signal, onError } = this.#dependencies;
     const generation = view.change?.metadata.generation ?? 0;
-    const options = { cachedClient, recorder, kind, resolve: (change: Change) => this.#resolve(kind, change) };
+    const options = { cachedClient, recorder, kind, resolve: (change: Change) => this.#resolve(view, kind, change) };
     const isEdited = lacksRollouts(view);
     const opensAt = isEdited ? this.#openingTime(view, generation) : 0;
     if (clock.now() < opensAt) return opensAt;
@@ -124,9 +125,10 @@ export class RevisionReconciler {
     return parseChangeId(this.#dependencies.kinds, id).kind.renewalMs?.(change.spec);
   }
 
-  async #resolve(kind: ChangeKind, change: Change): Promise<string> {
+  async #resolve(view: ChangeView, kind: ChangeKind, change: Change): Promise<string> {
     const { cachedClient, driverFor, signal } = this.#dependencies;
     const tools = { kind, driver: await driverFor(kind), content: cachedClient.store.content, signal };
-    return (await resolveRevision(change, cachedClient.cache.clusters.members(), tools)).digest;
+    const earlier = await earlierRevisionsOf(view.rollouts.values(), tools.content);
+    return (await resolveRevision(change, cachedClient.cache.clusters.members(), tools, earlier)).digest;
   }
 }

@@ -1,4 +1,4 @@
-import type { Driver } from '../../changes/driver.ts';
+import type { Driver, EarlierRevisions } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { ResolvedRevision } from '../../changes/resolved-revision.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
@@ -26,9 +26,10 @@ export async function resolveRevision(
   change: Resource<ChangeSpec>,
   clusters: readonly FleetMember[],
   { kind, driver, content, signal }: ResolveOptions,
+  earlier: EarlierRevisions | undefined,
 ): Promise<{ digest: string; findings: Finding[] }> {
   const selected = clusters.filter((cluster) => selects(change.spec.clusterSelector, cluster));
-  const resolved = await driver.resolve(change.spec, signal, selected);
+  const resolved = await driver.resolve(change.spec, signal, selected, earlier);
   const findings = withAcknowledgements(await driver.preflight(resolved.content, selected, signal), change.spec);
   const blockers = findings.filter(({ severity }) => severity === 'Blocker');
   if (blockers.length > 0) throw new InvalidInput(blockers.map(({ object, message }) => ({ field: object, message })));

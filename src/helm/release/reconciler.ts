@@ -26,7 +26,8 @@ import type { HelmChartSpec } from './spec/chart.ts';
 import type { ReleaseCheckpoint } from './spec/checkpoint.ts';
 import type { ReleaseObservation } from './spec/observation.ts';
 import type { ReleaseRequest } from './spec/request.ts';
-import type { ResolvedRelease } from './spec/resolved.ts';
+import type { EarlierReleases, ResolvedRelease } from './spec/resolved.ts';
+import { chooseVersion } from './versions/choose.ts';
 
 /**
  * Keeps a list of Helm releases on a cluster as a change wants them. It knows no kind of change: a driver describes its
@@ -52,8 +53,14 @@ export class ReleaseReconciler {
   }
 
   /** Fetches and stores the charts. Throws InvalidInput, whose problems name `field`: the path of the list in the change. */
-  resolve(charts: readonly HelmChartSpec[], field: string, signal: AbortSignal): Promise<ResolvedRelease[]> {
-    return resolveReleases(charts, field, { context: this.#context, binary: this.#binary, signal });
+  resolve(
+    charts: readonly HelmChartSpec[],
+    field: string,
+    signal: AbortSignal,
+    earlier?: EarlierReleases,
+  ): Promise<ResolvedRelease[]> {
+    const services = { context: this.#context, binary: this.#binary, signal };
+    return resolveReleases(charts, field, { ...services, chooseVersion: (spec) => chooseVersion(spec, earlier) });
   }
 
   /** Returns a Blocker for each release that does not render for one of the clusters. */

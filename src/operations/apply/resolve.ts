@@ -1,10 +1,12 @@
+import { earlierRevisionsOf } from '../../controller/revisions/earlier.ts';
 import { resolveRevision } from '../../controller/revisions/resolve.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
 import type { LoadedResource } from '../../load/bundle.ts';
 import { InvalidInput, type Problem } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import type { Change, ChangeSpec } from '../../model/resources/change.ts';
+import { type Change, type ChangeSpec, changeId } from '../../model/resources/change.ts';
 import type { Resource } from '../../model/resources/resource.ts';
+import { labelOfChange, rolloutType } from '../../model/resources/rollout.ts';
 import { titleOf } from '../../model/validation/consistency.ts';
 import { DryRunStore } from '../../store/dry-run.ts';
 import { openDrivers } from '../runtime/drivers.ts';
@@ -44,7 +46,11 @@ export async function resolveEditedChanges(
       const before = stored.get(titleOf(change));
       if (!kind || (before && fingerprintOf(kind, before) === fingerprintOf(kind, change))) continue;
       const options = { kind, driver: await driverFor(kind), content: store.content, signal };
-      const result = await resolveRevision(change, set.members(), options).catch(
+      const rollouts = before
+        ? await runtime.store.list(rolloutType, labelOfChange(changeId(kind.prefix, change)))
+        : [];
+      const earlier = await earlierRevisionsOf(rollouts, store.content);
+      const result = await resolveRevision(change, set.members(), options, earlier).catch(
         (error) => void problems.push(...locateProblems(error, each)),
       );
       if (result) digests.set(titleOf(change), result.digest);

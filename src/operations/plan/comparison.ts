@@ -18,6 +18,7 @@ import type { Rollout } from '../../model/resources/rollout.ts';
 import type { SecretReader } from '../../model/resources/secret.ts';
 import type { ContentStore } from '../../store/contract.ts';
 import { pinnedReader } from '../../worker/pinned-reader.ts';
+import { revisionsBeforePlan } from './revisions.ts';
 
 export interface CompareOptions {
   readonly cache: Cache;
@@ -171,6 +172,7 @@ export async function compareChange(
             change.spec,
             signal,
             targets.flatMap(({ isWanted, cluster }) => (isWanted ? cluster : [])),
+            await revisionsBeforePlan(view, content),
           )),
       targets,
       compareOptions,

@@ -12,7 +12,7 @@ import { readCredential } from '../../model/resources/registration.ts';
 import { AccessReview, commandToGrant, describeRules } from '../../onboarding/access-review.ts';
 import { needsOf, type RevisionContents } from '../../onboarding/required-permissions.ts';
 import type { ContentStore, SecretStore } from '../../store/contract.ts';
-import { placeholderDigest } from './revisions.ts';
+import { placeholderDigest, revisionsBeforePlan } from './revisions.ts';
 
 interface ContentSources {
   readonly content: ContentStore;
@@ -29,7 +29,8 @@ export function contentsOf({ content, kinds, driverFor, signal }: ContentSources
   const edited: RevisionContents['edited'] = (view) => {
     const fetch = async () => {
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
-      return view.change && (await driver.resolve(view.change.spec, signal, [])).content;
+      const earlier = await revisionsBeforePlan(view, content);
+      return view.change && (await driver.resolve(view.change.spec, signal, [], earlier)).content;
     };
     const fetching = fetched.get(view.id) ?? fetch();
     fetched.set(view.id, fetching);

@@ -1,9 +1,12 @@
+import type { EarlierRevisions } from '../../changes/driver.ts';
+import { earlierRevisionsOf } from '../../controller/revisions/earlier.ts';
 import { openRevision, renewRevision } from '../../controller/revisions/open.ts';
 import { type ResolveOptions, resolveRevision } from '../../controller/revisions/resolve.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import type { Change } from '../../model/resources/change.ts';
 import { canonicalJson, digestOf } from '../../model/values/digest.ts';
+import type { ContentStore } from '../../store/contract.ts';
 import { pinInputs, writerOptionsOf } from '../apply/revisions.ts';
 import type { DryRun } from '../runtime/dry-run.ts';
 
@@ -16,6 +19,16 @@ import type { DryRun } from '../runtime/dry-run.ts';
 const placeholder = { fingerprint: '', summary: 'not fetched' };
 const placeholderBytes = Buffer.from(canonicalJson(placeholder));
 export const placeholderDigest = digestOf(placeholderBytes);
+
+/** Returns what the revision that a plan has opened would take over from the revisions before it. */
+export const revisionsBeforePlan = (
+  { rollouts }: ChangeView,
+  content: ContentStore,
+): Promise<EarlierRevisions | undefined> =>
+  earlierRevisionsOf(
+    [...rollouts.values()].filter(({ spec }) => spec.content !== placeholderDigest),
+    content,
+  );
 
 /** Does what a controller first does after an apply: it pins inputs, and opens the revisions that are missing. */
 export async function openMissingRevisions(dryRun: DryRun): Promise<void> {
@@ -30,7 +43,9 @@ export async function openRenewal(dryRun: DryRun, view: ChangeView, options: Res
   const { cache } = dryRun.store;
   const isResolved = view.newest()?.spec.content !== placeholderDigest;
   if (!view.change || !isResolved || !options.kind.renewalMs?.(view.change.spec)) return;
-  const resolve = async (change: Change) => (await resolveRevision(change, cache.clusters.members(), options)).digest;
+  const earlier = await revisionsBeforePlan(view, options.content);
+  const resolve = async (change: Change) =>
+    (await resolveRevision(change, cache.clusters.members(), options, earlier)).digest;
   await renewRevision(view, { ...writerOptionsOf(dryRun, cache, view), resolve }).catch((error) => {
     // A change that cannot be resolved now gets no revision from a controller either.
     if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;

@@ -30,9 +30,9 @@ export async function chartRepository(guards = {}) {
   return {
     ...server,
     url: `${guards.tls ? 'https' : 'http'}://127.0.0.1:${server.port}/charts`,
-    publish(version, archive, provenance) {
+    publish(version, archive, { provenance, created } = {}) {
       if (provenance) files.set(`/charts/app-${version}.tgz.prov`, { body: provenance });
-      app.push({ apiVersion: 'v2', name: 'app', version, urls: [`app-${version}.tgz`] });
+      app.push({ apiVersion: 'v2', name: 'app', version, created, urls: [`app-${version}.tgz`] });
       files.set(`/charts/app-${version}.tgz`, { body: archive });
       files.set('/charts/index.yaml', { body: JSON.stringify({ apiVersion: 'v1', entries: { app } }) });
     },

@@ -3,7 +3,7 @@ import { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
 import type { StepAction } from '../../../helm/release/spec/actions.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
-import type { Driver, DriverContext, PermissionsRequest } from '../../driver.ts';
+import type { Driver, DriverContext, EarlierRevisions, PermissionsRequest } from '../../driver.ts';
 import { Observers } from '../../observers.ts';
 import { decideAddon } from '../decide/decide.ts';
 import { manifestsFor } from '../decide/desired.ts';
@@ -38,8 +38,8 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     this.#secretManifests = new SecretManifests(context.sealed ? undefined : context.secrets);
   }
 
-  resolve(spec: AddonSpec, signal: AbortSignal) {
-    return resolveAddonContent(spec, { reconciler: this.#reconciler, context: this.#context, signal });
+  resolve(spec: AddonSpec, signal: AbortSignal, _: readonly FleetMember[], earlier?: EarlierRevisions<AddonContent>) {
+    return resolveAddonContent(spec, { reconciler: this.#reconciler, context: this.#context, signal }, earlier);
   }
 
   preflight(content: AddonContent, clusters: readonly FleetMember[], signal: AbortSignal): Promise<Finding[]> {

@@ -6,7 +6,8 @@ import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import { counted } from '../../../model/reporting/wording.ts';
 import { refuseEncrypted } from '../../../model/secrets/sops.ts';
 import type { ContentStore } from '../../../store/contract.ts';
-import type { CallContext, Resolved } from '../../driver.ts';
+import type { CallContext, EarlierRevisions, Resolved } from '../../driver.ts';
+import { earlierReleasesOf } from '../../earlier-releases.ts';
 import { byApplyOrder } from '../decide/order.ts';
 import { secretSourcesOf } from '../spec/inputs.ts';
 import type { AddonSpec } from '../spec/schema.ts';
@@ -33,8 +34,14 @@ export async function resolveManifests({ manifests = [] }: AddonSpec, content: C
 export async function resolveAddonContent(
   spec: AddonSpec,
   { reconciler, context, signal }: CallContext & { reconciler: ReleaseReconciler },
+  earlier?: EarlierRevisions<AddonContent>,
 ): Promise<Resolved<AddonContent>> {
-  const releases = await reconciler.resolve(spec.helmCharts ?? [], 'spec.helmCharts', signal);
+  const releases = await reconciler.resolve(
+    spec.helmCharts ?? [],
+    'spec.helmCharts',
+    signal,
+    earlier && earlierReleasesOf(earlier),
+  );
   const manifests = await resolveManifests(withNulls(spec), context.content);
   const secretManifests = secretSourcesOf(spec);
   const parts = [

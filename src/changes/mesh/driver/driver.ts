@@ -1,6 +1,6 @@
 import { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
-import type { Driver, DriverContext, PermissionsRequest } from '../../driver.ts';
+import type { Driver, DriverContext, EarlierRevisions, PermissionsRequest } from '../../driver.ts';
 import { Observers } from '../../observers.ts';
 import { decideMigration, migrationRouteOf } from '../decide/decide.ts';
 import { meshReleaseRequestOf, releaseRequestId } from '../decide/release-request.ts';
@@ -36,8 +36,13 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, MaybeO
     this.#reconciler = new ReleaseReconciler(context);
   }
 
-  resolve(spec: MeshMigrationSpec, signal: AbortSignal) {
-    return resolveMigration(spec, this.#services(signal));
+  resolve(
+    spec: MeshMigrationSpec,
+    signal: AbortSignal,
+    _: readonly FleetMember[],
+    earlier?: EarlierRevisions<MeshContent>,
+  ) {
+    return resolveMigration(spec, this.#services(signal), earlier);
   }
 
   preflight(content: MeshContent, clusters: readonly FleetMember[], signal: AbortSignal) {

@@ -3,7 +3,8 @@ import { chartLabelOf } from '../../../helm/release/spec/resolved.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { decodeFileSet } from '../../../system/files/file-set.ts';
-import type { Resolved } from '../../driver.ts';
+import type { EarlierRevisions, Resolved } from '../../driver.ts';
+import { earlierReleasesOf } from '../../earlier-releases.ts';
 import { isIstiod, istiodChartFindings } from '../decide/check/charts.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';
 import type { MeshContent, MeshServices } from '../spec/types.ts';
@@ -13,8 +14,14 @@ const chartsField = 'spec.to.helmCharts';
 export async function resolveMigration(
   { from, to }: MeshMigrationSpec,
   { context, reconciler, signal }: MeshServices,
+  earlier?: EarlierRevisions<MeshContent>,
 ): Promise<Resolved<MeshContent>> {
-  const releases = await reconciler.resolve(to.helmCharts ?? [], chartsField, signal);
+  const releases = await reconciler.resolve(
+    to.helmCharts ?? [],
+    chartsField,
+    signal,
+    earlier && earlierReleasesOf(earlier),
+  );
   const istiod = releases.find(isIstiod)?.chart;
   const version = istiod && chartMetadata(decodeFileSet(await context.content.get(istiod.content))).appVersion;
   return {

@@ -11,11 +11,13 @@ import type { ReconcilerContext } from '../context.ts';
 import type { HelmChartSpec } from '../spec/chart.ts';
 import type { ResolvedChart, ResolvedOverride, ResolvedRelease } from '../spec/resolved.ts';
 import { pullVerified } from './verified-pull.ts';
+import type { VersionChoice } from '../versions/choose.ts';
 
 interface ResolveServices {
   readonly context: ReconcilerContext;
   readonly binary: HelmBinary;
   readonly signal: AbortSignal;
+  chooseVersion(spec: HelmChartSpec): Promise<VersionChoice>;
 }
 
 /** Fetches every chart once and keeps it, so that no later step depends on a repository or a folder. */
@@ -67,8 +69,10 @@ async function resolveChartVersion(spec: HelmChartSpec, services: ResolveService
     const bytes = await content.get(spec.content);
     return describe(decodeFileSet(bytes), await content.put(bytes));
   }
-  const { archive, files } = await download(spec, services);
-  return { ...(await describe(files, await content.put(encodeFileSet(files)))), archive: digestOf(archive) };
+  const { version, requested, stored } = await services.chooseVersion(spec);
+  if (stored) return { ...stored, requested };
+  const { archive, files } = await download({ ...spec, chartVersion: version }, services);
+  return { ...(await describe(files, await content.put(encodeFileSet(files)))), archive: digestOf(archive), requested };
 }
 
 async function describe(files: FileSet, content: string): Promise<ResolvedChart> {

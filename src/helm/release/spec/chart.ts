@@ -21,7 +21,7 @@ export const repositoryURL = z
     'must not hold credentials; put them in a Secret and set credentials.secretRef',
   );
 
-const chartVersion = z.string().min(1).describe('A version, or a range that is resolved once per revision.');
+const chartVersion = z.string().min(1).describe('A version, or a range. A range keeps its version until it is edited.');
 
 const sourceFields = z.strictObject({
   secretRef: secretKeyRef.optional().describe('A key of a Secret. An edit of the Secret goes through the stages.'),

@@ -4,6 +4,15 @@ import type { HelmOptions } from '../../spec/options.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import type { HelmValues, ValuesSource } from './chart.ts';
 
+/** What an entry of `helmCharts`, or an override, asked a repository for. */
+export interface RequestedChart {
+  readonly chartName: string;
+  /** A version or a range, as it was written. */
+  readonly chartVersion: string;
+  /** A digest of all the fields that say which chart is fetched, and from where. */
+  readonly source: string;
+}
+
 export interface ResolvedChart {
   readonly name: string;
   readonly version: string;
@@ -11,6 +20,7 @@ export interface ResolvedChart {
   readonly content: string;
   /** The digest of the archive as its repository served it. */
   readonly archive?: string;
+  readonly requested?: RequestedChart;
   /** The chart, or one of its dependencies, has files under crds/. */
   readonly hasDefinitions: boolean;
 }
@@ -29,6 +39,12 @@ export interface ResolvedRelease extends ReleaseName {
   readonly overrides: readonly ResolvedOverride[];
   readonly valuesFrom: readonly ValuesSource[];
   readonly options?: HelmOptions;
+}
+
+/** What a new revision takes over from the revisions before it. */
+export interface EarlierReleases {
+  /** A range that these releases have too keeps their version. */
+  readonly kept: readonly ResolvedRelease[];
 }
 
 /** A release as one cluster should have it. It holds secrets, and is never stored. */

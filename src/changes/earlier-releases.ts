@@ -1,0 +1,9 @@
+import type { EarlierReleases, ResolvedRelease } from '../helm/release/spec/resolved.ts';
+import type { EarlierRevisions } from './driver.ts';
+
+/** Puts a change's earlier revisions in the terms of the release reconciler. */
+export const earlierReleasesOf = ({
+  kept,
+}: EarlierRevisions<{ releases: readonly ResolvedRelease[] }>): EarlierReleases => ({
+  kept: kept.releases,
+});
