@@ -152,8 +152,24 @@ export interface Resolved<Content = unknown> {
 
 /** What a new revision takes over from the revisions before it. */
 export interface EarlierRevisions<Content = unknown> {
+  /** The number of the newest revision. */
+  readonly revision: number;
+  readonly newest: Content;
   /** Whatever was resolved for this content, such as the version of a range, stays so unless it has been edited. */
   readonly kept: Content;
+  /** This is set if the revision of `kept` has halted or was cancelled. `lastDone` is the last one that went through. */
+  readonly stopped?: { readonly lastDone?: Content };
+  /** What `findUpdates` has found, if the new revision is for that. */
+  readonly updates?: Updates['updates'];
+}
+
+export interface Updates {
+  /** The newer versions that are due, under keys of the driver's choice. */
+  readonly updates: Readonly<Record<string, string>>;
+  /** When each version that has yet to age was first seen. It is stored, and given to the next call. */
+  readonly firstSeen: Record<string, string>;
+  /** Says what could not be read. The rest of the result still holds. */
+  readonly error?: Error;
 }
 
 export interface Comparison {
@@ -185,6 +201,13 @@ export interface Driver<
     clusters: readonly FleetMember[],
     earlier?: EarlierRevisions<Content>,
   ): Promise<Resolved<Content>>;
+  /** Looks for newer versions of what the change follows. It is called only if the kind's `follows` is true. */
+  findUpdates?(
+    spec: Spec,
+    earlier: EarlierRevisions<Content>,
+    firstSeen: Updates['firstSeen'],
+    signal: AbortSignal,
+  ): Promise<Updates>;
   /** Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting. */
   preflight(content: Content, clusters: readonly FleetMember[], signal: AbortSignal): Promise<Finding[]>;
   /** Says what would differ from now, for each group of similar clusters. It only reads, and shows no secret. */

@@ -68,6 +68,8 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
   reminders?(spec: Spec, clusters: readonly Labelled[]): Finding[];
   /** Returns how often to resolve an unedited change again, if it follows something that moves, such as a channel. */
   renewalMs?(spec: Spec): number | undefined;
+  /** Returns whether the driver is to be asked now and then for newer versions, with `findUpdates`. */
+  follows?(spec: Spec): boolean;
   /** Set if the spec has a list `manifests` in the Addon's form. The data of Secrets in it goes into the secret store. */
   readonly hasManifests?: boolean;
   /** Returns the kinds of content that the spec delivers, such as Helm, for the dashboard's matrix. */

@@ -28,6 +28,7 @@ import { ProjectionReconciler, type ProjectionReconcilerOptions } from './projec
 import { EditTimer } from './revisions/inputs/edit-timer.ts';
 import { lacksRollouts } from './revisions/open.ts';
 import { RevisionReconciler } from './revisions/reconciler.ts';
+import { VersionReconciler } from './revisions/version-reconciler.ts';
 import { CachedClient } from './runtime/cached-client.ts';
 import { deliveryKey, parseDeliveryKey } from './runtime/delivery-key.ts';
 import { EventRecorder } from './runtime/event-recorder.ts';
@@ -80,6 +81,7 @@ export class Controller {
   readonly #queues: Record<QueueName, WorkQueue>;
   readonly #triggers: Triggers;
   readonly #revisions: RevisionReconciler;
+  readonly #versions: VersionReconciler;
   readonly #editTimer: EditTimer;
   #heldEvents: StoreEvent[] | undefined;
 
@@ -107,6 +109,7 @@ export class Controller {
     const shared = { cachedClient: this.#cachedClient, recorder: this.#recorder, clock, signal };
     this.#editTimer = new EditTimer(this.cache, options);
     this.#revisions = new RevisionReconciler({ ...options, ...shared, editTimer: this.#editTimer });
+    this.#versions = new VersionReconciler({ ...options, ...shared });
     this.notifications = new NotificationReconciler({ ...shared, sender: options.sender, onError: options.onError });
     const clusters = new ClusterReconciler({ ...shared, probe });
     const projections = new ProjectionReconciler({ ...shared, connections: options.connections, env: options.env });
@@ -144,6 +147,7 @@ export class Controller {
       ),
       onboarding: this.#queue(16, (name) => clusters.reconcileOnboarding(name)),
       revisions: this.#queue(4, (id) => this.#reconcileRevisions(this.cache.view(id))),
+      versions: this.#queue(2, (id) => this.#versions.reconcile(this.cache.view(id))),
       changes: this.#queue(
         16,
         (id) => this.#reconcileChange(this.cache.view(id)),
@@ -298,6 +302,7 @@ export class Controller {
       kind,
       obstacle,
     });
+    if (this.#versions.isDue(view)) this.#queues.versions.add(view.id);
     for (const placement of view.placements()) {
       const keysOf = (clusters: string[]) => clusters.map((cluster) => deliveryKey(view.id, cluster));
       // A Delivery that lacks nothing but a permit is woken when one comes free.

@@ -34,6 +34,7 @@ export function withPermissionChecks(
 
   return {
     resolve: driver.resolve.bind(driver),
+    findUpdates: driver.findUpdates?.bind(driver),
     preflight: driver.preflight.bind(driver),
     compare: driver.compare.bind(driver),
     permissions: driver.permissions.bind(driver),

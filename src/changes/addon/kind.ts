@@ -30,6 +30,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
     ...[...new Set(secretManifests.map(({ name }) => name))].map((name) => ({ kind: 'Secret', name })),
   ],
   inputs: { usesOf: usesOfAddon, onSecretChange: ({ onSecretChange = 'Staged' }) => onSecretChange },
+  follows: ({ helmCharts = [] }) => helmCharts.some(({ follow }) => follow),
   reminders: pinReminders,
   hasManifests: true,
   contentTypes: contentTypesOf,

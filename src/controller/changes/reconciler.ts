@@ -51,6 +51,7 @@ export async function reconcileChange(view: ChangeView, options: ChangeReconcile
     await cachedClient.setStatus(kind.type, change, {
       ...changeStatusOf(change, scopeStates, clock.now(), obstacle),
       lastSequence,
+      firstSeen: change.status?.firstSeen,
     });
   }
   for (const rollout of scopeStates.flatMap(expiredRollouts)) await cachedClient.delete(rolloutType, rollout);

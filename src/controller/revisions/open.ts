@@ -21,6 +21,7 @@ type Revision = Pick<
   | 'secrets'
   | 'edit'
   | 'commit'
+  | 'followed'
 >;
 
 export interface OpenRevisionOptions extends RolloutWriterOptions {
@@ -116,7 +117,7 @@ async function nextRevision(
   const newest = view.newest()?.spec;
   const retried = newest?.fingerprint === fingerprint ? newest.content : undefined;
   const content =
-    retried ?? (await resolvedOnApply(change, fingerprint, cachedClient.store.content)) ?? (await resolve?.(change));
+    retried ?? (await resolvedOnApply(view, fingerprint, cachedClient.store.content)) ?? (await resolve?.(change));
   if (!content) return undefined;
   const resolved = await readResolved(cachedClient.store.content, content);
   const commit = retried ? newest?.commit : undefined;
@@ -129,13 +130,17 @@ async function nextRevision(
   };
 }
 
+/** Returns what `apply` has resolved, unless `follow` has made a revision since, whose versions that would take back. */
 async function resolvedOnApply(
-  change: Change,
+  { change, rollouts }: ChangeView,
   fingerprint: string,
   content: ContentStore,
 ): Promise<string | undefined> {
-  const digest = change.metadata.annotations?.[resolvedAnnotation];
-  return digest && (await readResolved(content, digest)).fingerprint === fingerprint ? digest : undefined;
+  const digest = change?.metadata.annotations?.[resolvedAnnotation];
+  if (!digest) return undefined;
+  const resolved = await readResolved(content, digest);
+  const isOvertaken = [...rollouts.values()].some(({ spec }) => spec.followed && spec.revision > (resolved.after ?? 0));
+  return resolved.fingerprint === fingerprint && !isOvertaken ? digest : undefined;
 }
 
 /** Returns the fields of a Rollout that say what its revision delivers: as text for people, and as data for rules. */

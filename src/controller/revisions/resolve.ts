@@ -33,6 +33,10 @@ export async function resolveRevision(
   const findings = withAcknowledgements(await driver.preflight(resolved.content, selected, signal), change.spec);
   const blockers = findings.filter(({ severity }) => severity === 'Blocker');
   if (blockers.length > 0) throw new InvalidInput(blockers.map(({ object, message }) => ({ field: object, message })));
-  const revision: ResolvedRevision = { fingerprint: fingerprintOf(kind, change), ...resolved };
+  const revision: ResolvedRevision = {
+    fingerprint: fingerprintOf(kind, change),
+    after: earlier?.revision,
+    ...resolved,
+  };
   return { digest: await content.put(Buffer.from(canonicalJson(revision))), findings };
 }

@@ -19,6 +19,7 @@ export type QueueName =
   | 'pauses'
   | 'onboarding'
   | 'revisions'
+  | 'versions'
   | 'changes'
   | 'deliveries';
 

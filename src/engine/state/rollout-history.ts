@@ -153,7 +153,7 @@ export class RolloutHistory {
  * Returns whether newer revisions queue behind this rollout. They do not once it has halted, has failed on a whole
  * stage, or has gone as far as `promoteThrough` allows.
  */
-function blocksQueue(rollout: Rollout): boolean {
+export function blocksQueue(rollout: Rollout): boolean {
   const { spec, status } = rollout;
   const inFlight = status?.state === 'Progressing' || status?.state === 'Paused';
   const isAtItsEnd = status?.reason === 'PromotionLimit' || status?.reason === 'NoHealthyCluster';

@@ -37,7 +37,7 @@ export function pullChart(binary: HelmBinary, source: ChartSource, signal: Abort
 }
 
 /** helm looks Docker Hub's login up under the key that `docker login` uses, for some or all of the Hub's three names. */
-function loginKeysOf(repositoryURL: string): string[] {
+export function loginKeysOf(repositoryURL: string): string[] {
   const { host } = new URL(repositoryURL);
   return /^((index|registry-1)\.)?docker\.io$/.test(host) ? [host, 'https://index.docker.io/v1/'] : [host];
 }
@@ -67,8 +67,12 @@ function pulledDigestIn(printed: string): string {
   return digest;
 }
 
-async function pullFromRepository({ helm }: HelmWorkspace, source: ChartSource, flags: string[], caFile?: string) {
-  const { repositoryURL, chartName, login } = source;
+/** Adds an HTTP repository to the workspace under the name `source`, which downloads its index. */
+export async function addRepository(
+  { helm }: HelmWorkspace,
+  { repositoryURL, login }: ChartSource,
+  { caFile, timeoutMs }: { caFile?: string; timeoutMs: number },
+): Promise<void> {
   const credentials = login?.password ? [`--username=${login.username ?? ''}`, '--password-stdin'] : [];
   const add = [
     'repo',
@@ -80,5 +84,9 @@ async function pullFromRepository({ helm }: HelmWorkspace, source: ChartSource, 
     repositoryURL,
   ];
   await helm(add, { timeoutMs, input: login?.password });
-  await helm(['pull', ...flags, '--', `source/${chartName}`], { timeoutMs });
+}
+
+async function pullFromRepository(workspace: HelmWorkspace, source: ChartSource, flags: string[], caFile?: string) {
+  await addRepository(workspace, source, { caFile, timeoutMs });
+  await workspace.helm(['pull', ...flags, '--', `source/${source.chartName}`], { timeoutMs });
 }

@@ -1,6 +1,7 @@
 import type { Connections } from '../../kube/connections.ts';
 import type { Stored } from '../../model/resources/resource.ts';
 import type { SecretReader, StoredSecret } from '../../model/resources/secret.ts';
+import type { Clock } from '../../system/time/clock.ts';
 import type { HelmLimits } from '../program/limits.ts';
 
 /** Keeps charts under their digests. */
@@ -14,6 +15,7 @@ export interface ReconcilerContext {
   readonly content: ChartStore;
   readonly secrets: SecretReader;
   readonly connections: Connections;
+  readonly clock: Clock;
   /** A private folder for the files that helm reads. */
   readonly scratch: string;
   readonly env: NodeJS.ProcessEnv;

@@ -26,8 +26,10 @@ import type { HelmChartSpec } from './spec/chart.ts';
 import type { ReleaseCheckpoint } from './spec/checkpoint.ts';
 import type { ReleaseObservation } from './spec/observation.ts';
 import type { ReleaseRequest } from './spec/request.ts';
-import type { EarlierReleases, ResolvedRelease } from './spec/resolved.ts';
+import type { EarlierReleases, ReleaseUpdates, ResolvedRelease } from './spec/resolved.ts';
 import { chooseVersion } from './versions/choose.ts';
+import { type FollowContext, findReleaseUpdates } from './versions/follow.ts';
+import { ChartRepositories } from './versions/repositories.ts';
 
 /**
  * Keeps a list of Helm releases on a cluster as a change wants them. It knows no kind of change: a driver describes its
@@ -43,6 +45,7 @@ export class ReleaseReconciler {
   readonly #permissions: ReleasePermissions;
   readonly #riskyObjects: RiskyObjectRenderer;
   readonly #observers = new Map<string, ReleaseObserver>();
+  readonly #knownTimes = new Map<string, number | undefined>();
 
   constructor(context: ReconcilerContext) {
     this.#context = context;
@@ -60,7 +63,28 @@ export class ReleaseReconciler {
     earlier?: EarlierReleases,
   ): Promise<ResolvedRelease[]> {
     const services = { context: this.#context, binary: this.#binary, signal };
-    return resolveReleases(charts, field, { ...services, chooseVersion: (spec) => chooseVersion(spec, earlier) });
+    const choice = { earlier, repositories: this.repositories(signal), now: this.#context.clock.now() };
+    return resolveReleases(charts, field, { ...services, chooseVersion: (spec) => chooseVersion(spec, choice) });
+  }
+
+  /** Returns the newer versions that the charts with `follow` are due to have. Pass those to `resolve`. */
+  findUpdates(
+    charts: readonly HelmChartSpec[],
+    field: string,
+    known: Pick<FollowContext, 'earlier' | 'firstSeen'>,
+    signal: AbortSignal,
+  ): Promise<ReleaseUpdates> {
+    const now = this.#context.clock.now();
+    return findReleaseUpdates(charts, field, { ...known, repositories: this.repositories(signal), now });
+  }
+
+  repositories(signal: AbortSignal): ChartRepositories {
+    return new ChartRepositories({
+      context: this.#context,
+      binary: this.#binary,
+      knownTimes: this.#knownTimes,
+      signal,
+    });
   }
 
   /** Returns a Blocker for each release that does not render for one of the clusters. */

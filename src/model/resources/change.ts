@@ -5,7 +5,15 @@ import { parseDuration, positiveDuration } from '../values/duration.ts';
 import { mode } from './cluster.ts';
 import { conditionFields } from './conditions.ts';
 import { gateReferences, gates } from './gate.ts';
-import { dnsLabel, type Reference, type Resource, referenceTo, resourceName, type Stored } from './resource.ts';
+import {
+  dnsLabel,
+  type Reference,
+  type Resource,
+  referenceTo,
+  resourceName,
+  type Stored,
+  timestamp,
+} from './resource.ts';
 import { rolloutState } from './rollout.ts';
 import { sequenceSpec } from './sequence.ts';
 
@@ -84,6 +92,10 @@ export const changeStatus = z.object({
   lastSequence: sequenceSpec
     .optional()
     .describe('The stages that the withdrawal follows if the Sequence is deleted together with the change.'),
+  firstSeen: z
+    .record(z.string(), timestamp)
+    .optional()
+    .describe('When Sluice first saw each followed version for which the repository gives no time.'),
   ...optionalReason,
   stages: z.array(
     z.object({ scope: z.string(), name: z.string(), passed: z.int().optional(), candidate: z.int().optional() }),

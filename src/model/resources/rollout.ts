@@ -56,6 +56,10 @@ const revision = z.strictObject({
   artifacts: z.array(artifact).optional().describe('The charts, versions and other things that the revision delivers.'),
   content: z.string().optional().describe('The digest of the resolved content. A withdrawal or an edit has none.'),
   clusterSelector: selector.optional().describe('A withdrawal has none, and so selects no cluster.'),
+  followed: z
+    .boolean()
+    .optional()
+    .describe('Sluice made the revision by itself, for a version that the change follows.'),
   uses: z.array(inputUse).optional().describe('The Secrets and labels that its content reads.'),
   secrets: secretPins.optional().describe('For each NAME/KEY, the version of the Secret that it delivers.'),
   edit: z

@@ -1,5 +1,6 @@
 import type { EarlierRevisions } from '../../changes/driver.ts';
 import { earlierRevisionsOf } from '../../controller/revisions/earlier.ts';
+import { followVersions } from '../../controller/revisions/follow.ts';
 import { openRevision, renewRevision } from '../../controller/revisions/open.ts';
 import { type ResolveOptions, resolveRevision } from '../../controller/revisions/resolve.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
@@ -38,18 +39,23 @@ export async function openMissingRevisions(dryRun: DryRun): Promise<void> {
   for (const view of cache.views()) await openRevision(view, { ...writerOptionsOf(dryRun, cache, view), resolve });
 }
 
-/** Opens the revision that a controller would open because a channel has a new version. */
+/** Opens the revision that a controller would open because a channel or a followed range has a new version. */
 export async function openRenewal(dryRun: DryRun, view: ChangeView, options: ResolveOptions): Promise<void> {
   const { cache } = dryRun.store;
   const isResolved = view.newest()?.spec.content !== placeholderDigest;
-  if (!view.change || !isResolved || !options.kind.renewalMs?.(view.change.spec)) return;
+  if (!view.change || view.change.metadata.deletionTimestamp || !isResolved) return;
+  if (options.kind.follows?.(view.change.spec))
+    await followVersions(view, { ...writerOptionsOf(dryRun, cache, view), ...options }).catch(ignoreUnresolvable);
+  if (!options.kind.renewalMs?.(view.change.spec)) return;
   const earlier = await revisionsBeforePlan(view, options.content);
   const resolve = async (change: Change) =>
     (await resolveRevision(change, cache.clusters.members(), options, earlier)).digest;
-  await renewRevision(view, { ...writerOptionsOf(dryRun, cache, view), resolve }).catch((error) => {
-    // A change that cannot be resolved now gets no revision from a controller either.
-    if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;
-  });
+  await renewRevision(view, { ...writerOptionsOf(dryRun, cache, view), resolve }).catch(ignoreUnresolvable);
+}
+
+/** A change that cannot be resolved now gets no revision from a controller either. */
+function ignoreUnresolvable(error: unknown): void {
+  if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;
 }
 
 export const hasPlaceholder = (view: ChangeView, revision: number): boolean =>

@@ -3,7 +3,8 @@ import { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
 import type { StepAction } from '../../../helm/release/spec/actions.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
-import type { Driver, DriverContext, EarlierRevisions, PermissionsRequest } from '../../driver.ts';
+import type { Driver, DriverContext, EarlierRevisions, PermissionsRequest, Updates } from '../../driver.ts';
+import { earlierReleasesOf } from '../../earlier-releases.ts';
 import { Observers } from '../../observers.ts';
 import { decideAddon } from '../decide/decide.ts';
 import { manifestsFor } from '../decide/desired.ts';
@@ -40,6 +41,16 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
 
   resolve(spec: AddonSpec, signal: AbortSignal, _: readonly FleetMember[], earlier?: EarlierRevisions<AddonContent>) {
     return resolveAddonContent(spec, { reconciler: this.#reconciler, context: this.#context, signal }, earlier);
+  }
+
+  findUpdates(
+    spec: AddonSpec,
+    earlier: EarlierRevisions<AddonContent>,
+    firstSeen: Updates['firstSeen'],
+    signal: AbortSignal,
+  ) {
+    const known = { earlier: earlierReleasesOf(earlier), firstSeen };
+    return this.#reconciler.findUpdates(spec.helmCharts ?? [], 'spec.helmCharts', known, signal);
   }
 
   preflight(content: AddonContent, clusters: readonly FleetMember[], signal: AbortSignal): Promise<Finding[]> {

@@ -73,7 +73,12 @@ function specWith<Chart extends AuthoredChart>(chart: z.ZodType<Chart>) {
     }),
     to: z.strictObject({
       revision,
-      helmCharts: chartListOf(chart)
+      helmCharts: chartListOf(
+        chart.refine(({ follow }) => !follow, {
+          path: ['follow'],
+          error: 'is only for an Addon; a new version of Istio needs a new to.revision',
+        }),
+      )
         .optional()
         .describe('The charts of the new revision. Leave this out if you install it yourself.'),
     }),

@@ -7,11 +7,11 @@ import { digestOf, sameJson } from '../../../model/values/digest.ts';
 import { decodeFileSet, encodeFileSet, type FileSet, readArchive } from '../../../system/files/file-set.ts';
 import { chartMetadata, encryptedFileOf, hasDefinitions, overflowsRecord } from '../../chart.ts';
 import type { HelmBinary } from '../../program/binary.ts';
+import type { ChartSource } from '../../program/pull.ts';
 import type { ReconcilerContext } from '../context.ts';
 import type { HelmChartSpec } from '../spec/chart.ts';
-import type { ResolvedChart, ResolvedOverride, ResolvedRelease } from '../spec/resolved.ts';
+import type { ResolvedChart, ResolvedOverride, ResolvedRelease, VersionChoice } from '../spec/resolved.ts';
 import { pullVerified } from './verified-pull.ts';
-import type { VersionChoice } from '../versions/choose.ts';
 
 interface ResolveServices {
   readonly context: ReconcilerContext;
@@ -104,10 +104,8 @@ function requireStoredSource(chart: HelmChartSpec, stored: readonly Stored[]): v
   );
 }
 
-async function download(
-  spec: HelmChartSpec,
-  { context, binary, signal }: ResolveServices,
-): Promise<{ archive: Buffer; files: FileSet }> {
+/** Returns where a chart is, with the login. Throws if the context does not allow contacting its repository. */
+export async function chartSourceOf(spec: HelmChartSpec, context: ReconcilerContext): Promise<ChartSource> {
   const { repositoryURL = '', chartName = '', chartVersion = '', plainHTTP, credentials } = spec;
   if (context.offline) throw new Error(`${chartName} ${chartVersion} is not fetched offline, so there is no diff`);
   if (context.sealed) requireStoredSource(spec, context.sealed.stored);
@@ -117,8 +115,16 @@ async function download(
   if (credentials && !login?.password && !login?.ca) {
     throw new Error(`Secret ${credentials.secretRef.name} needs the keys username and password, or ca.crt`);
   }
+  return { repositoryURL, chartName, chartVersion, plainHTTP, login };
+}
+
+async function download(
+  spec: HelmChartSpec,
+  { context, binary, signal }: ResolveServices,
+): Promise<{ archive: Buffer; files: FileSet }> {
+  const source = await chartSourceOf(spec, context);
+  const { repositoryURL, chartName, chartVersion, login } = source;
   try {
-    const source = { repositoryURL, chartName, chartVersion, plainHTTP, login };
     const archive = await pullVerified(source, spec.verify, { context, binary, signal });
     return { archive, files: await readArchive(archive) };
   } catch (error) {

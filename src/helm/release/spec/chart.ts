@@ -8,6 +8,7 @@ import { exactlyOneOf, uniqueBy } from '../../../model/validation/unique.ts';
 import { helmOptions } from '../../spec/options.ts';
 import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
 import { canBeVerified, verify, verifyReferences } from './verify.ts';
+import { follow, followsARange } from './follow.ts';
 
 export type HelmValues = Record<string, unknown>;
 
@@ -21,7 +22,10 @@ export const repositoryURL = z
     'must not hold credentials; put them in a Secret and set credentials.secretRef',
   );
 
-const chartVersion = z.string().min(1).describe('A version, or a range. A range keeps its version until it is edited.');
+const chartVersion = z
+  .string()
+  .min(1)
+  .describe('A version, or a range. A range keeps its version until it is edited or followed.');
 
 const sourceFields = z.strictObject({
   secretRef: secretKeyRef.optional().describe('A key of a Secret. An edit of the Secret goes through the stages.'),
@@ -85,6 +89,7 @@ const chartFields = z.strictObject({
     .regex(/^\w[-\w./]*$/, 'must be the name of a chart in the repository')
     .optional(),
   chartVersion: chartVersion.optional(),
+  follow: follow.optional(),
   credentials: z
     .strictObject({ secretRef: z.strictObject({ name: resourceName }) })
     .optional()
@@ -147,14 +152,15 @@ function hasOneSource(chart: AuthoredChart, context: z.RefinementCtx): void {
   });
 }
 
-export const helmChart = chartFields.superRefine(hasOneSource);
-export const authoredChart = authoredChartFields.superRefine(hasOneSource);
+export const helmChart = chartFields.superRefine(hasOneSource).superRefine(followsARange);
+export const authoredChart = authoredChartFields.superRefine(hasOneSource).superRefine(followsARange);
 
 /**
- * Returns the fields of a chart whose edit makes a revision. How a repository is reached does not change what is
- * delivered.
+ * Returns the fields of a chart whose edit makes a revision. How a repository is reached, and whether it is followed,
+ * does not change what is delivered.
  */
-export const chartPayloadOf = ({ credentials: _, plainHTTP: __, ...chart }: HelmChartSpec) => withNulls(chart);
+export const chartPayloadOf = ({ credentials: _, plainHTTP: __, follow: ___, ...chart }: HelmChartSpec) =>
+  withNulls(chart);
 
 /** Returns the release that an entry of `helmCharts` names. */
 export const releaseNameOf = ({

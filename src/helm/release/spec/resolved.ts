@@ -11,6 +11,8 @@ export interface RequestedChart {
   readonly chartVersion: string;
   /** A digest of all the fields that say which chart is fetched, and from where. */
   readonly source: string;
+  /** The highest version that a revision has had for this range. Without it, that is the chart's own version. */
+  readonly highestTried?: string;
 }
 
 export interface ResolvedChart {
@@ -41,10 +43,31 @@ export interface ResolvedRelease extends ReleaseName {
   readonly options?: HelmOptions;
 }
 
+export interface VersionChoice {
+  /** The version to fetch, or a range that helm is to resolve. */
+  readonly version: string;
+  readonly requested: RequestedChart;
+  /** An earlier revision has stored this very chart, so nothing needs to be fetched. */
+  readonly stored?: ResolvedChart;
+}
+
 /** What a new revision takes over from the revisions before it. */
 export interface EarlierReleases {
   /** A range that these releases have too keeps their version. */
   readonly kept: readonly ResolvedRelease[];
+  /** The releases of the newest revision, which may have versions that have been given up. */
+  readonly newest: readonly ResolvedRelease[];
+  /** This is set if the revision of `kept` has halted or was cancelled. */
+  readonly stopped?: { readonly lastDone: readonly ResolvedRelease[] };
+  readonly updates?: ReleaseUpdates['updates'];
+}
+
+export interface ReleaseUpdates {
+  /** The version that each followed range is to have now. A range that stays as it is has no entry. */
+  readonly updates: Readonly<Record<string, string>>;
+  readonly firstSeen: Record<string, string>;
+  /** Says which repositories could not be read. */
+  readonly error?: Error;
 }
 
 /** A release as one cluster should have it. It holds secrets, and is never stored. */

@@ -1,23 +1,49 @@
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { chartPayloadOf, type HelmChartSpec } from '../spec/chart.ts';
-import type { EarlierReleases, RequestedChart, ResolvedChart } from '../spec/resolved.ts';
-import { isRange, resolvedChartOf } from './ranges.ts';
+import { isRange } from '../spec/follow.ts';
+import type { EarlierReleases, VersionChoice } from '../spec/resolved.ts';
+import { minAgeOf } from './follow.ts';
+import { highestTriedOf, rangeKeyOf, resolvedChartOf, versionsOfRelease } from './ranges.ts';
+import type { ChartRepositories } from './repositories.ts';
 
-export interface VersionChoice {
-  /** The version to fetch, or a range that helm is to resolve. */
-  readonly version: string;
-  readonly requested: RequestedChart;
-  /** An earlier revision has stored this very chart, so nothing needs to be fetched. */
-  readonly stored?: ResolvedChart;
+interface ChoiceContext {
+  readonly earlier?: EarlierReleases;
+  readonly repositories: ChartRepositories;
+  readonly now: number;
 }
 
 /** Returns which version a chart from a repository is to have. */
-export async function chooseVersion(spec: HelmChartSpec, earlier: EarlierReleases | undefined): Promise<VersionChoice> {
+export async function chooseVersion(spec: HelmChartSpec, context: ChoiceContext): Promise<VersionChoice> {
   const { chartName = '', chartVersion = '' } = spec;
+  const { earlier } = context;
   const requested = { chartName, chartVersion, source: sourceDigestOf(spec) };
-  const kept = earlier && isRange(chartVersion) ? resolvedChartOf(spec, earlier.kept) : undefined;
-  if (!kept) return { version: chartVersion, requested };
-  return { version: kept.version, requested, stored: kept.requested?.source === requested.source ? kept : undefined };
+  if (!isRange(chartVersion)) return { version: chartVersion, requested };
+  const update = earlier?.updates?.[rangeKeyOf(spec)];
+  if (update) return { version: update, requested: { ...requested, highestTried: update } };
+  const kept = earlier && resolvedChartOf(spec, earlier.kept);
+  if (!kept) return { version: minAgeOf(spec) > 0 ? await newestOldEnough(spec, context) : chartVersion, requested };
+  return {
+    version: kept.version,
+    requested: { ...requested, highestTried: highestTriedOf(spec, earlier) },
+    stored: kept.requested?.source === requested.source ? kept : undefined,
+  };
+}
+
+/**
+ * Resolves a new or edited range under `minAge`. The version that the release has counts as old enough, and so does one
+ * without a publication time. If the range has only young versions, it gets the lowest, since it was asked for.
+ */
+async function newestOldEnough(spec: HelmChartSpec, { earlier, repositories, now }: ChoiceContext): Promise<string> {
+  const allowed = await repositories.allowedBy(spec);
+  const present = versionsOfRelease(spec, earlier?.kept ?? []);
+  for (const version of allowed) {
+    if (present.includes(version)) return version;
+    if (((await repositories.publishedAt(spec, version)) ?? -Infinity) + minAgeOf(spec) <= now) return version;
+  }
+  const lowest = allowed.at(-1);
+  if (!lowest)
+    throw new Error(`${spec.repositoryURL} has no version of ${spec.chartName} in the range ${spec.chartVersion}`);
+  return lowest;
 }
 
 /** Leaves out the fields that only say how the chart is installed. */
