@@ -27,6 +27,7 @@ export const localBackend = (runtime: Runtime) => ({
   status: bound(runtime, () => import('../../operations/status/status.ts'), (all) => all.status),
   tree: bound(runtime, () => import('../../operations/status/tree.ts'), (all) => all.tree),
   addons: bound(runtime, () => import('../../changes/addon/operations/report.ts'), (all) => all.addons),
+  outdated: bound(runtime, () => import('../../operations/outdated/outdated.ts'), (all) => all.outdated),
   why: bound(runtime, () => import('../../operations/status/why.ts'), (all) => all.why),
   history: bound(runtime, () => import('../../operations/status/history.ts'), (all) => all.history),
   plan: bound(runtime, () => import('../../operations/plan/plan.ts'), (all) => all.plan),

@@ -25,6 +25,7 @@ export async function remoteBackend(invocation: Invocation, server: string): Pro
       cluster === undefined
         ? joinAddonPages(await readAllPages((page) => call('GET /addons', { query: { fleet, ...page } })))
         : call('GET /clusters/:cluster/resources', { params: { cluster }, query: { fleet } }),
+    outdated: (query) => call('GET /outdated', { query }),
     why: (cluster) => call('GET /clusters/:cluster/why', { params: { cluster } }),
     history: (query) => call('GET /history', { query }),
     async getResources({ kind, ...query }) {

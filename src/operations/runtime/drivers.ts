@@ -1,5 +1,6 @@
 import type { DriverContext } from '../../changes/driver.ts';
 import { type DriverFor, lazyDrivers } from '../../changes/drivers.ts';
+import { defaultHelmLimits, helmLimitsWithin } from '../../helm/program/limits.ts';
 import type { Connections } from '../../kube/connections.ts';
 import { openConnections } from './connections.ts';
 import type { Runtime } from './runtime.ts';
@@ -14,4 +15,12 @@ export function openDrivers(
   const connections = openConnections(runtime, secrets);
   const context = { content, secrets, connections, clock, scratch, env, ...forDrivers };
   return { connections, driverFor: lazyDrivers(context, runtime.helmMebibytes) };
+}
+
+/** Returns what a driver is given, for an operation that uses parts of one. The caller must close the connections. */
+export function openDriverContext(runtime: Runtime): DriverContext {
+  const { store, clock, scratch, env, helmMebibytes } = runtime;
+  const helmLimits = helmMebibytes ? helmLimitsWithin(helmMebibytes) : defaultHelmLimits();
+  const { content, secrets } = store;
+  return { content, secrets, connections: openConnections(runtime), clock, scratch, env, helmLimits };
 }

@@ -53,6 +53,7 @@ export const operationFindings = [
         '`apply` has changed a resource that a Source applied, whose next commit may undo that.',
         'Warning',
       ],
+      [['VersionsNotRead'], "A chart's versions could not be listed, so it may be outdated.", 'Warning'],
       [['NotRead'], "An addon's objects on a cluster could not be listed.", 'Warning'],
       [
         ['WorkStranded'],

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { PlanReport } from '../../model/reporting/report.ts';
 import { formatDuration } from '../../model/values/duration.ts';
+import { type OutdatedReport, outdated, outdatedRequest } from '../../operations/outdated/outdated.ts';
 import { previewResumption, type ResumptionReport } from '../../operations/plan/resumption.ts';
 import { planSealed, sealedPlanRequest } from '../../operations/plan/sealed.ts';
 import { refuseSwitches } from '../../operations/runtime/access.ts';
@@ -20,11 +21,12 @@ import { parseRawBody, validatorOf } from './validation.ts';
 interface Results {
   plan: PlanReport;
   resumption: ResumptionReport;
+  outdated: OutdatedReport;
 }
 
 type Name = keyof Results;
 
-/** The input of a plan is the request's body, and that of a resumption is the cluster's name. */
+/** The input of a plan is the request's body, that of a resumption the cluster's name, and that of `outdated` its query. */
 export type RequestRunner = <Of extends Name>(runtime: Runtime, name: Of, input: Uint8Array) => Promise<Results[Of]>;
 
 const byName: { [Of in Name]: (runtime: Runtime, input: Uint8Array) => Promise<Results[Of]> } = {
@@ -36,6 +38,7 @@ const byName: { [Of in Name]: (runtime: Runtime, input: Uint8Array) => Promise<R
     return planSealed(runtime, checked.value);
   },
   resumption: (runtime, input) => previewResumption(runtime, new TextDecoder().decode(input)),
+  outdated: (runtime, input) => outdated(runtime, outdatedRequest.parse(parseRawBody(input))),
 };
 
 export const inThisProcess: RequestRunner = (runtime, name, input) => byName[name](runtime, input);
@@ -84,7 +87,8 @@ export const helmShareOf = (mebibytes: number): number => Math.floor(mebibytes /
 
 export function inOwnProcess(location: StateLocation, mebibytes: number = limits.planMebibytes): RequestRunner {
   // An operator's preview does not wait behind the plans of viewers.
-  const queues = { plan: pLimit(limits.plansAtOnce), resumption: pLimit(limits.resumptionsAtOnce) };
+  const plans = pLimit(limits.plansAtOnce);
+  const queues = { plan: plans, outdated: plans, resumption: pLimit(limits.resumptionsAtOnce) };
   const helmMebibytes = helmShareOf(mebibytes);
   return async <Of extends Name>({ actor, grant, scratch, env, signal }: Runtime, name: Of, input: Uint8Array) => {
     if (queues[name].pendingCount >= limits.plansWaiting)
@@ -105,7 +109,7 @@ export function inOwnProcess(location: StateLocation, mebibytes: number = limits
         'TooLarge',
         `the request needs more than the ${mebibytes} MiB of memory that this server allows; raise --plan-memory of sluice serve, or run the command with --state or --hub`,
       );
-    if (failed) throw new Error(`the process for a ${name} failed: ${stderr.slice(-2000)}`);
+    if (failed) throw new Error(`the process for the ${name} request failed: ${stderr.slice(-2000)}`);
     const answer: ProcessAnswer<Results[Of]> = JSON.parse(stdout);
     if ('result' in answer) return answer.result;
     throw new HttpError(answer.failure.code, answer.failure.message, answer.failure.problems);

@@ -19,6 +19,11 @@ export function defineReadCommands(define: Define): void {
     example: 'addons ope-1',
     load: async () => (await import('./addons.ts')).addonsHandler,
   }).addOption(fleetOption());
+  define('outdated [addon]', {
+    description: 'List the charts that have newer versions, and the clusters that are behind their addons',
+    example: 'outdated',
+    load: async () => (await import('./outdated.ts')).outdatedHandler,
+  });
   define('why <cluster>', {
     description: 'Explain what a cluster is waiting for',
     example: 'why ope-1',

@@ -52,8 +52,18 @@ export async function untriedVersionsOf(spec: HelmChartSpec, context: FollowCont
   return { waiting, firstSeen };
 }
 
-/** Returns the versions that the next revision is to have. A repository that cannot be read holds back no other. */
+/** Returns the versions that the next revision is to have. */
 export async function findReleaseUpdates(
+  charts: readonly HelmChartSpec[],
+  field: string,
+  context: FollowContext,
+): Promise<ReleaseUpdates> {
+  const due = await findDueVersions(charts, field, context);
+  return stoppedChartsIn(charts, due.updates, context.earlier).length > 0 ? { ...due, updates: {} } : due;
+}
+
+/** A repository that cannot be read holds back no other. */
+export async function findDueVersions(
   charts: readonly HelmChartSpec[],
   field: string,
   context: FollowContext,
@@ -76,7 +86,7 @@ export async function findReleaseUpdates(
     }
   }
   return {
-    updates: stoppedChartsIn(charts, updates, context.earlier).length > 0 ? {} : updates,
+    updates,
     // An outage must not make the versions that are waiting start to age again.
     firstSeen: problems.length > 0 ? { ...context.firstSeen, ...firstSeen } : firstSeen,
     error: problems.length > 0 ? new InvalidInput(problems) : undefined,

@@ -5,6 +5,7 @@ import { auditEvent, historyReport, planReport, statusReport, whyReport } from '
 import { deliveryState } from '../../../model/resources/delivery.ts';
 import { rfc3339 } from '../../../model/resources/resource.ts';
 import { withholdSecrets } from '../../../model/secrets/withholding.ts';
+import { outdatedReport, outdatedRequest } from '../../../operations/outdated/outdated.ts';
 import { attention, attentionReport } from '../../../operations/overview/attention.ts';
 import { listOffers, offersReport } from '../../../operations/overview/available-controls.ts';
 import { clusterPage, clusterSummary, describeCluster, listClusters } from '../../../operations/overview/clusters.ts';
@@ -126,6 +127,14 @@ export const readingRoutes = {
     response: addonsReport.extend(paging),
     handle: (runtime, { query }) =>
       forPageOfClusters(runtime, query, (among) => addons(runtime, { fleet: query.fleet, among })),
+  }),
+  'GET /outdated': route({
+    summary: 'The charts that have newer versions, and the clusters that are behind their addons',
+    role: 'viewer',
+    costly: true,
+    query: outdatedRequest,
+    response: outdatedReport,
+    handle: (context, { query }) => context.runCostly(context, 'outdated', Buffer.from(JSON.stringify(query))),
   }),
   'GET /matrix': route({
     summary: 'The state and version of every change, on one page of clusters',
