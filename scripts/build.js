@@ -71,6 +71,7 @@ await rm('dist', { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: {
     sluice: 'src/cli/main.ts',
+    'post-renderer': 'src/cli/post-renderer.ts',
     'request-process': 'src/cli/request-process.ts',
     'sandbox-init': 'src/sandbox/containers/init.ts',
     'sandbox-supervisor': 'src/sandbox/supervisor/main.ts',

@@ -4,6 +4,7 @@ import { Refused } from '../../model/reporting/errors.ts';
 import { formatDuration } from '../../model/values/duration.ts';
 import { runProgram } from '../../system/process/programs.ts';
 import { defaultHelmLimits, type HelmLimits } from './limits.ts';
+import { patchFailureIn, pluginsFolder } from './post-renderer.ts';
 
 /** helm ran and reported a failure. */
 export class HelmError extends Error {
@@ -90,13 +91,11 @@ export class HelmBinary {
         HELM_CACHE_HOME: join(root, 'cache'),
         HELM_REPOSITORY_CACHE: join(root, 'cache'),
         HELM_REPOSITORY_CONFIG: join(root, 'repositories.yaml'),
-        HELM_PLUGINS: join(root, 'no-plugins'),
+        HELM_PLUGINS: join(root, pluginsFolder),
       };
       const helm: HelmWorkspace['helm'] = (args, options) =>
-        this.#run(
-          args,
-          { input: '', reads: 'stdout', ...options, env: { ...this.#env, ...own, ...options.env } },
-          signal,
+        this.#run(args, { input: '', reads: 'stdout', ...options, env: { ...this.#env, ...own, ...options.env } }, signal).catch(
+          (error) => throwWithPatchFailure(error, root),
         );
       return await work({ root, write, helm });
     } finally {
@@ -120,6 +119,14 @@ export class HelmBinary {
     if (result.signal) throw new Error(`helm was killed by ${result.signal}`);
     throw new HelmError(errorIn(result.stderr));
   }
+}
+
+/** Throws the cause that the post-renderer has left, in place of helm's error, or else the error itself. */
+async function throwWithPatchFailure(error: unknown, root: string): Promise<never> {
+  const failure = error instanceof HelmError && (await patchFailureIn(root));
+  if (!failure) throw error;
+  const message = `cannot apply the patches: ${failure.message}`;
+  throw failure.isRefusal ? new Refused(message) : new HelmError(message);
 }
 
 /** helm prints warnings first, then "Error: " and the cause, then perhaps advice about its own flags. */

@@ -9,10 +9,12 @@ import { objectsAndHooksOf, parseManifest, type RenderedObject } from '../manife
 import type { DeletionRules } from '../relay/deletion-guard.ts';
 import type { RelayInterceptor } from '../relay/relay.ts';
 import type { HelmOptions } from '../spec/options.ts';
+import type { Patch } from '../spec/patch.ts';
 import type { ReleaseName } from '../spec/release-name.ts';
 import type { ReleaseRecord } from '../storage/records.ts';
 import { type HelmBinary, HelmError, type HelmWorkspace } from './binary.ts';
 import { applyFlags, installFlags, renderFlags, rollbackFlags, uninstallFlags, upgradeFlags } from './flags.ts';
+import { postRendererFlags } from './post-renderer.ts';
 import { runThroughRelay } from './run.ts';
 
 export interface Release extends ReleaseName {
@@ -22,6 +24,7 @@ export interface Release extends ReleaseName {
 export interface RenderInput extends Release {
   readonly chart: FileSet;
   readonly values: object;
+  readonly patches?: readonly Patch[];
 }
 
 export interface HelmOperation extends DeletionRules {
@@ -56,7 +59,7 @@ export class HelmClient {
   /** Renders without a cluster. */
   template(rendering: RenderInput, signal: AbortSignal, flags: readonly string[] = []): Promise<string> {
     const render = async (workspace: HelmWorkspace) =>
-      workspace.helm(['template', ...flags, ...(await writeChartFiles(workspace, rendering))], {
+      workspace.helm(['template', ...flags, ...(await this.#renderArgs(workspace, rendering, signal))], {
         timeoutMs: renderTimeoutMs,
       });
     return this.#binary.limits.offline(() => this.#binary.inWorkspace(signal, render));
@@ -90,7 +93,7 @@ export class HelmClient {
       ...['install', '--replace', '--skip-crds'],
       ...installFlags({ ...options, labels: { ...options?.labels, ...labels } }),
       ...(await this.#applyFlags(rendering, operation)),
-      ...(await writeChartFiles(workspace, rendering)),
+      ...(await this.#renderArgs(workspace, rendering, operation.signal)),
     ]);
   }
 
@@ -100,7 +103,7 @@ export class HelmClient {
       ...['upgrade', '--install', '--reset-values', '--skip-crds'],
       ...upgradeFlags({ ...options, labels: { ...options?.labels, ...labels } }),
       ...(await this.#applyFlags(rendering, operation)),
-      ...(await writeChartFiles(workspace, rendering)),
+      ...(await this.#renderArgs(workspace, rendering, operation.signal)),
     ]);
   }
 
@@ -129,9 +132,15 @@ export class HelmClient {
     const record = await this.#runOnCluster(operation, async (workspace) => [
       ...command,
       ...['--dry-run=server', '--disable-openapi-validation', '--output=json'],
-      ...(await writeChartFiles(workspace, rendering)),
+      ...(await this.#renderArgs(workspace, rendering, operation.signal)),
     ]);
     return JSON.parse(record);
+  }
+
+  async #renderArgs(workspace: HelmWorkspace, rendering: RenderInput, signal: AbortSignal): Promise<string[]> {
+    const { patches } = rendering;
+    const flags = patches ? await postRendererFlags(workspace, patches, await this.#binary.majorVersion(signal)) : [];
+    return [...flags, ...(await writeChartFiles(workspace, rendering))];
   }
 
   async #applyFlags({ options }: Release, { serverSide, signal }: HelmOperation): Promise<string[]> {

@@ -3,9 +3,11 @@ import { readCatalog } from '../../kube/discovery/catalog.ts';
 import { Withheld } from '../../model/reporting/errors.ts';
 import { withheld } from '../../model/resources/secret.ts';
 import type { StringOrNumber } from '../../model/secrets/secret-values.ts';
-import { replaceSecretValues } from '../../model/secrets/withholding.ts';
+import { replaceInManifest, replaceSecretValues } from '../../model/secrets/withholding.ts';
+import { isMapping } from '../../model/values/merge.ts';
 import { lookupsOf } from '../chart.ts';
 import { parseManifest } from '../manifest.ts';
+import type { Patch } from '../spec/patch.ts';
 import { HelmError } from './binary.ts';
 import { capabilityFlags, HelmClient, type RenderInput } from './client.ts';
 
@@ -26,11 +28,23 @@ export class SealedHelmClient extends HelmClient {
   /** A schema's `$ref` would have helm read any file or URL. */
   override template(rendering: RenderInput, signal: AbortSignal, flags?: readonly string[]): Promise<string> {
     const values = replaceSecretValues(rendering.values, this.#standIn);
+    const patches = rendering.patches?.map((each) => ({ ...each, patch: this.#withStandIns(each.patch) }));
     return super.template(
-      { ...rendering, values, options: { ...rendering.options, skipSchemaValidation: true } },
+      { ...rendering, values, patches, options: { ...rendering.options, skipSchemaValidation: true } },
       signal,
       flags,
     );
+  }
+
+  /** What an operation's value is, only its path says. */
+  #withStandIns(patch: Patch['patch']): Patch['patch'] {
+    if (isMapping(patch)) return replaceInManifest(patch, this.#standIn);
+    return patch.map((operation) => {
+      const path = String(operation.path);
+      // A path into a list, such as /env/0/value, does not even say that.
+      const key = /\/\d+\/value$/.test(path) ? 'secret' : path.slice(path.lastIndexOf('/') + 1);
+      return { ...operation, value: replaceSecretValues({ [key]: operation.value }, this.#standIn)[key] };
+    });
   }
 
   /** Renders with the cluster's version and APIs, but without `lookup`, which would read its Secrets. */

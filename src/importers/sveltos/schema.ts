@@ -61,7 +61,7 @@ const options = z.strictObject({
   skipSchemaValidation: flag,
   runTests: flag,
   passCredentialsAll: unsupported("credentials go only to the repository's own host"),
-  postRenderStrategy: unsupported('Sluice runs no post-renderer'),
+  postRenderStrategy: unsupported('Sluice never patches hooks'),
   installOptions: z
     .strictObject({
       createNamespace: flag,

@@ -26,6 +26,8 @@ export function replaceInManifest<Manifest extends Record<string, unknown>>(
 const freeFields = ['values', 'http', 'prometheus', 'job'];
 
 function withholdFreeFields(value: unknown, field: string): unknown {
+  // A patch is YAML text, in which a secret cannot be told from the rest.
+  if (field === 'patch' && typeof value === 'string') return withheld;
   if (Array.isArray(value)) return value.map((item) => withholdFreeFields(item, ''));
   if (!isMapping(value)) return value;
   if (field === 'inline') return replaceInManifest(value, () => withheld);

@@ -1,3 +1,5 @@
+import { Refused } from '../../model/reporting/errors.ts';
+
 const buildTimeoutMs = 60_000;
 
 /** The loader refuses remote bases. These settings stop what it cannot see, such as an address in a transformer. */
@@ -26,7 +28,7 @@ export async function runKustomize(folder: string, env: NodeJS.ProcessEnv): Prom
     const cause = result.stderr?.replaceAll(/^#.*/gm, '').replaceAll(/\s+/g, ' ').trim();
     if (result.code !== 'ENOENT') throw new Error(`${program}: ${cause || result.shortMessage}`);
   }
-  throw new Error(
+  throw new Refused(
     'Kustomize is not installed; put kustomize or kubectl on PATH, or set SLUICE_KUSTOMIZE to the path of kustomize',
   );
 }

@@ -137,7 +137,12 @@ function isDowngrade(transition: ReleaseTransition, services: ReleaseServices): 
 
 function groupKeyOf(transition: ReleaseTransition, services: ReleaseServices): string {
   const { cluster, wanted, applied, live } = transition;
-  const values = canonicalJson([wanted?.values, live?.config ?? applied?.values]).replaceAll(cluster.name, '\0');
+  const values = canonicalJson([
+    wanted?.values,
+    live?.config ?? applied?.values,
+    wanted?.patches,
+    applied?.patches,
+  ]).replaceAll(cluster.name, '\0');
   return [
     releaseKey(transition),
     labelBefore(transition, services),
@@ -157,6 +162,8 @@ function summaryOf(transition: ReleaseTransition, services: ReleaseServices): st
       : `${release}: UNINSTALL ${before}`;
   if (!before) return `${release}: install ${after}`;
   if (transition.cause === 'Inputs') return `${release}: upgrade ${after}, because a Secret or a label has changed`;
+  if (before === after && !sameJson(transition.applied?.patches, transition.wanted?.patches))
+    return `${release}: upgrade ${after} with changed patches`;
   return before === after
     ? `${release}: upgrade ${after} with changed values or files`
     : `${release}: ${isDowngrade(transition, services) ? 'DOWNGRADE' : 'upgrade'} ${before} to ${after}`;

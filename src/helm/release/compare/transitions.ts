@@ -84,6 +84,7 @@ export async function changesNothing(
     (applied.chart.content === wanted.chart.content && sameJson(applied.options, wanted.options));
   return (
     hasSameFiles &&
+    sameJson(applied?.patches, wanted.patches) &&
     sameJson(live.config ?? {}, wanted.values) &&
     isMadeFrom(live, decodeFileSet(await context.content.get(wanted.chart.content)))
   );

@@ -153,7 +153,7 @@ function stateOfDesired(
       ? `Undoing a change made outside Sluice`
       : describeUpgrade(isReleaseInstalled(release) ? latest?.chart : undefined, chartLabelOf(chart)),
     drift,
-    managed: withWrite(managed, { version, mark, digest, chart: chart.content }),
+    managed: withWrite(managed, { version, mark, ...writeOf(desired) }),
   };
 }
 
@@ -162,16 +162,24 @@ function stateOfDesired(
  */
 function managedIfInPlace(
   latest: LatestVersion,
-  { digest, chart, options }: DesiredRelease,
+  desired: DesiredRelease,
   managed: ManagedRelease,
 ): ManagedRelease | undefined {
+  const { digest, chart, options } = desired;
   const own = ownWrite(managed, latest);
   if (own?.digest === digest) return managed;
+  if (own?.patches !== writeOf(desired).patches) return undefined;
   const hasChart = own?.chart ? own.chart === chart.content : latest.hasDesiredChart;
   if (!hasChart || !latest.hasDesiredValues || (own && !sameJson(managed.options ?? {}, options ?? {})))
     return undefined;
-  return withWrite(managed, { version: latest.version, mark: own?.mark ?? latest.uid, digest, chart: chart.content });
+  return withWrite(managed, { version: latest.version, mark: own?.mark ?? latest.uid, ...writeOf(desired) });
 }
+
+const writeOf = ({ digest, chart, patches }: DesiredRelease): Omit<WrittenVersion, 'version' | 'mark'> => ({
+  digest,
+  chart: chart.content,
+  ...(patches && { patches: digestOfJson(patches) }),
+});
 
 /** Call once the record is as it should be. The objects may still differ, and helm would not notice. */
 function stateOfObjects(request: ReleaseRequest, release: ObservedRelease, latest: LatestVersion): ObservedState {
@@ -203,13 +211,13 @@ function dueTests(
 function rollback(
   release: ObservedRelease,
   managed: ManagedRelease,
-  { version: to, digest, chart }: Omit<WrittenVersion, 'mark'>,
+  { version: to, digest, chart, patches }: Omit<WrittenVersion, 'mark'>,
 ): ReleaseState & { state: 'OutOfSync' } {
   return {
     state: 'OutOfSync',
     action: { verb: 'rollback', release, to, options: managed.options },
     description: `Rolling back to Helm revision ${to}`,
-    managed: withWrite(managed, { version: nextVersion(release), mark: rollbackMark(to), digest, chart }),
+    managed: withWrite(managed, { version: nextVersion(release), mark: rollbackMark(to), digest, chart, patches }),
   };
 }
 

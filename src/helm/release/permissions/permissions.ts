@@ -6,16 +6,17 @@ import type { FleetMember } from '../../../model/resources/cluster.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
 import { redactSecretTexts } from '../../../model/secrets/redact.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
-import { decodeFileSet, type FileSet } from '../../../system/files/file-set.ts';
-import { lookupsOf, withoutTemplates } from '../../chart.ts';
+import { decodeFileSet } from '../../../system/files/file-set.ts';
+import { lookupsOf } from '../../chart.ts';
 import { objectsAndHooksOf, parseManifest, type RenderedObject } from '../../manifest.ts';
 import { HelmError } from '../../program/binary.ts';
-import { capabilityFlags, type HelmClient } from '../../program/client.ts';
+import { capabilityFlags, type HelmClient, type RenderInput } from '../../program/client.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import { isSameRelease, parseReleaseKey, releaseKey } from '../../spec/release-name.ts';
 import { readHistory, readRecord } from '../../storage/records.ts';
 import type { ReconcilerContext } from '../context.ts';
 import { desiredReleaseFor } from '../render/desired.ts';
+import { onlyDefinitionsOf } from '../render/risky-objects.ts';
 import type { ReleaseCheckpoint } from '../spec/checkpoint.ts';
 import type { OwnedObjects } from '../spec/request.ts';
 import type { ResolvedRelease } from '../spec/resolved.ts';
@@ -120,18 +121,25 @@ export class ReleasePermissions {
   async #render(release: ResolvedRelease, onCluster: ClusterRequest): Promise<RenderedFootprint> {
     const { cluster, client, catalog, signal, secrets: reader = this.#context.secrets } = onCluster;
     const { name, namespace } = release;
-    const { chart, values, options, runsTests, digest, secrets } = await desiredReleaseFor(release, cluster, reader);
+    const { chart, values, options, patches, runsTests, digest, secrets } = await desiredReleaseFor(
+      release,
+      cluster,
+      reader,
+    );
     const render = async (): Promise<RenderedFootprint> => {
       const files = decodeFileSet(await this.#context.content.get(chart.content));
       const flags = ['--include-crds', ...capabilityFlags(catalog)];
       // helm renders tests only together with the other hooks.
       const disableHooks = options?.disableHooks && !runsTests;
-      const input = { name, namespace, chart: files, values, options: { ...options, disableHooks } };
-      const offline = async (chart: FileSet) =>
-        parseManifest(await this.#helm.template({ ...input, chart }, signal, flags));
-      const objects = await offline(files).catch(async (error) => {
+      const input = { name, namespace, chart: files, values, patches, options: { ...options, disableHooks } };
+      const offline = async (rendering: RenderInput) =>
+        parseManifest(await this.#helm.template(rendering, signal, flags));
+      const objects = await offline(input).catch(async (error) => {
         if (!(error instanceof HelmError)) throw error;
-        return [...(await offline(await withoutTemplates(files))), ...(await this.#helm.dryRun(input, client, signal))];
+        return [
+          ...(await offline(await onlyDefinitionsOf(input))),
+          ...(await this.#helm.dryRun(input, client, signal)),
+        ];
       });
       return { footprint: footprintOf(objects, namespace, { runsTests }), lookups: await lookupsOf(files) };
     };

@@ -10,6 +10,7 @@ import { decodeFileSet } from '../../../system/files/file-set.ts';
 import { readYaml, YamlError } from '../../../yaml/index.ts';
 import type { RenderInput } from '../../program/client.ts';
 import type { HelmOptions } from '../../spec/options.ts';
+import type { Patch } from '../../spec/patch.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import type { ChartStore } from '../context.ts';
@@ -24,6 +25,12 @@ export const overridesFor = ({ overrides }: ResolvedRelease, cluster: Labelled):
 export const plainValues = (release: ResolvedRelease, cluster: Labelled): HelmValues =>
   substitute(mergeMappings([release.values, ...overridesFor(release, cluster).map(({ values }) => values)]), cluster);
 
+/** Throws if a placeholder cannot be filled for this cluster. */
+export function patchesFor(release: ResolvedRelease, cluster: Labelled): Patch[] | undefined {
+  const patches = [release, ...overridesFor(release, cluster)].flatMap((each) => each.patches ?? []);
+  return patches.length > 0 ? substitute(patches, cluster) : undefined;
+}
+
 export async function desiredReleaseFor(
   release: ResolvedRelease,
   cluster: Labelled,
@@ -33,6 +40,7 @@ export async function desiredReleaseFor(
   const plain = plainValues(release, cluster);
   const sources = sourcesFor(release, cluster);
   const options = withoutTest(release.options);
+  const patches = patchesFor(release, cluster);
   const layers = await Promise.all(sources.map((source) => layerOf(source, cluster, secrets)));
   const { values, decrypted } = await withDecryptedValues(
     mergeMappings([plain, ...layers.map((layer) => layer.values)]),
@@ -42,6 +50,7 @@ export async function desiredReleaseFor(
     chart,
     values,
     options,
+    patches,
     runsTests: release.options?.test,
     digest: digestOfJson([
       chart.content,
@@ -49,6 +58,7 @@ export async function desiredReleaseFor(
       sources,
       layers.map(({ version }) => version),
       ...(options ? [options] : []),
+      ...(patches ? [patches] : []),
     ]),
     secrets: [...layers.flatMap((layer) => layer.secrets), ...textsIn(decrypted)],
   };
@@ -68,13 +78,14 @@ export const sourcesFor = (release: ResolvedRelease, cluster: Labelled): ValuesS
 
 export const renderInputOf = async (
   { name, namespace }: ReleaseName,
-  { chart, values, options }: DesiredRelease,
+  { chart, values, options, patches }: DesiredRelease,
   content: ChartStore,
 ): Promise<RenderInput> => ({
   name,
   namespace,
   values,
   options,
+  patches,
   chart: decodeFileSet(await content.get(chart.content)),
 });
 

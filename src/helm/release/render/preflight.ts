@@ -6,7 +6,7 @@ import { redactSecretTexts } from '../../../model/secrets/redact.ts';
 import { HelmError } from '../../program/binary.ts';
 import type { ReleaseServices } from '../services.ts';
 import type { ResolvedRelease } from '../spec/resolved.ts';
-import { desiredReleaseFor, overridesFor, plainValues, renderInputOf, sourcesFor } from './desired.ts';
+import { desiredReleaseFor, overridesFor, patchesFor, plainValues, renderInputOf, sourcesFor } from './desired.ts';
 
 /** Fills in the values for every cluster, and renders each chart once for each set of overrides that occurs. */
 export async function preflightReleases(
@@ -39,6 +39,7 @@ export async function preflightReleases(
 
 function fillIn(release: ResolvedRelease, cluster: FleetMember): void {
   plainValues(release, cluster);
+  patchesFor(release, cluster);
   substitute(sourcesFor(release, cluster), cluster);
 }
 

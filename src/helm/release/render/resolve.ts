@@ -10,6 +10,7 @@ import type { HelmBinary } from '../../program/binary.ts';
 import type { ChartSource } from '../../program/pull.ts';
 import type { ReconcilerContext } from '../context.ts';
 import type { HelmChartSpec } from '../spec/chart.ts';
+import { parsePatch } from '../spec/patches.ts';
 import type { ResolvedChart, ResolvedOverride, ResolvedRelease, VersionChoice } from '../spec/resolved.ts';
 import { pullVerified } from './verified-pull.ts';
 
@@ -50,16 +51,16 @@ async function resolveRelease(spec: HelmChartSpec, services: ResolveServices): P
   };
   const chart = await chartAt(spec.chartVersion);
   const overrides: ResolvedOverride[] = [];
-  for (const { selector, values, valuesFrom, chartVersion, content } of spec.overrides ?? []) {
+  for (const { selector, values, valuesFrom, chartVersion, content, patches } of spec.overrides ?? []) {
     const own = content
       ? resolveChartVersion({ ...spec, content }, services)
       : chartVersion
         ? chartAt(chartVersion)
         : undefined;
-    overrides.push({ selector, values, valuesFrom, chart: await own });
+    overrides.push({ selector, values, valuesFrom, chart: await own, patches: patches?.flatMap(parsePatch) });
   }
   const { releaseName: name, releaseNamespace: namespace, values, valuesFrom = [], options } = spec;
-  return { name, namespace, chart, values, overrides, valuesFrom, options };
+  return { name, namespace, chart, values, overrides, valuesFrom, options, patches: spec.patches?.flatMap(parsePatch) };
 }
 
 async function resolveChartVersion(spec: HelmChartSpec, services: ResolveServices): Promise<ResolvedChart> {

@@ -52,20 +52,20 @@ export class RiskyObjectRenderer {
   ): Promise<RiskyObjects> {
     const { kube, signal } = session;
     const mentionsRiskyWords = await this.#mentionsRiskyWords(desired.chart.content);
-    if (!mentionsRiskyWords && !riskyWords.test(JSON.stringify(desired.values)))
+    if (!mentionsRiskyWords && !riskyWords.test(JSON.stringify([desired.values, desired.patches])))
       return { definitions: [], templated: [] };
     const rendering = await renderInputOf(release, desired, this.#content);
     const catalog = await readCatalog(kube.client, signal);
-    const render = (flags: string[], chart: () => Promise<RenderInput['chart']>): Promise<RenderedObject[]> =>
+    const render = (flags: string[], input: () => Promise<RenderInput>): Promise<RenderedObject[]> =>
       this.#once(digestOfJson([release.namespace, release.name, desired.digest, flags]), async () =>
-        risky(parseManifest(await this.#helm.template({ ...rendering, chart: await chart() }, signal, flags))),
+        risky(parseManifest(await this.#helm.template(await input(), signal, flags))),
       );
     const definitions =
       desired.chart.hasDefinitions && !desired.options?.skipCRDs
-        ? await render(['--include-crds', `--kube-version=${catalog.version}`], () => withoutTemplates(rendering.chart))
+        ? await render(['--include-crds', `--kube-version=${catalog.version}`], () => onlyDefinitionsOf(rendering))
         : [];
     const flags = ['--skip-tests', ...(release.isUpgrade ? ['--is-upgrade'] : []), ...capabilityFlags(catalog)];
-    const templated = await render(flags, async () => rendering.chart)
+    const templated = await render(flags, async () => rendering)
       .catch(onHelmError(async () => risky(await this.#helm.dryRun(rendering, kube.client, signal))))
       // A chart that renders neither without the cluster nor with it fails its upgrade, which reports why.
       .catch(onHelmError(async () => []));
@@ -93,6 +93,13 @@ export class RiskyObjectRenderer {
     });
   }
 }
+
+/** Returns an input that renders just the CRDs under crds/, to which patches do not apply. */
+export const onlyDefinitionsOf = async (rendering: RenderInput): Promise<RenderInput> => ({
+  ...rendering,
+  chart: await withoutTemplates(rendering.chart),
+  patches: undefined,
+});
 
 const risky = (objects: readonly RenderedObject[]): RenderedObject[] =>
   objects.filter((object) => isDefinitionKind(object) || isStatefulSet(object) || isCustomGroup(object.apiVersion));

@@ -9,6 +9,7 @@ import { helmOptions } from '../../spec/options.ts';
 import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
 import { canBeVerified, verify, verifyReferences } from './verify.ts';
 import { follow, followsARange } from './follow.ts';
+import { patchList } from './patches.ts';
 
 export type HelmValues = Record<string, unknown>;
 
@@ -76,6 +77,7 @@ const override = z.strictObject({
   selector,
   values: values.optional().describe('Helm values. Strings may have placeholders.'),
   valuesFrom: z.array(valuesSource).optional(),
+  patches: patchList.describe("More patches, which are applied after the chart's own."),
   chartVersion: chartVersion.optional(),
   content: storedChart,
 });
@@ -98,6 +100,7 @@ const chartFields = z.strictObject({
   verify: verify.optional(),
   content: storedChart,
   options: helmOptions.optional(),
+  patches: patchList.describe('Kustomize patches for what the chart renders, apart from hooks and crds/.'),
   values: values.optional().describe('Helm values. Strings may have placeholders.'),
   overrides: z.array(override).optional().describe('Each one that selects a cluster is merged in, in order.'),
   valuesFrom: z.array(valuesSource).optional().describe('Merged in last.'),

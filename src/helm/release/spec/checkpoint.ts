@@ -13,6 +13,8 @@ export interface WrittenVersion {
   /** The digest of the `DesiredRelease`. */
   readonly digest: string;
   readonly chart?: string;
+  /** The digest of the patches, if there were any. A release record does not show them. */
+  readonly patches?: string;
 }
 
 /** What Sluice has done to one release. */

@@ -1,6 +1,7 @@
 // The releases of a revision, as they are stored, and as they are rendered for one cluster.
 import type { Selector } from '../../../model/expressions/selector.ts';
 import type { HelmOptions } from '../../spec/options.ts';
+import type { Patch } from '../../spec/patch.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import type { HelmValues, ValuesSource } from './chart.ts';
 
@@ -32,6 +33,7 @@ export interface ResolvedOverride {
   readonly values?: HelmValues;
   readonly valuesFrom?: readonly ValuesSource[];
   readonly chart?: ResolvedChart;
+  readonly patches?: readonly Patch[];
 }
 
 /** An entry of `helmCharts` whose charts have been fetched. It is stored as part of a revision. */
@@ -41,6 +43,7 @@ export interface ResolvedRelease extends ReleaseName {
   readonly overrides: readonly ResolvedOverride[];
   readonly valuesFrom: readonly ValuesSource[];
   readonly options?: HelmOptions;
+  readonly patches?: readonly Patch[];
 }
 
 export interface VersionChoice {
@@ -77,7 +80,9 @@ export interface DesiredRelease {
   /** The options lack `test`, which changes nothing in the release. */
   readonly options?: HelmOptions;
   readonly runsTests?: boolean;
-  /** Identifies the chart, the values and the options, and reveals none of the secrets among the values. */
+  /** Without any patch this is undefined, never empty. */
+  readonly patches?: readonly Patch[];
+  /** Identifies the chart, the values, the options and the patches, and reveals none of the secrets among the values. */
   readonly digest: string;
   /** The texts that must not appear in a message. */
   readonly secrets: readonly string[];

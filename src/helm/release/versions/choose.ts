@@ -47,5 +47,5 @@ async function newestOldEnough(spec: HelmChartSpec, { earlier, repositories, now
 }
 
 /** Leaves out the fields that only say how the chart is installed. */
-const sourceDigestOf = ({ values, valuesFrom, overrides, options, ...source }: HelmChartSpec): string =>
+const sourceDigestOf = ({ values, valuesFrom, overrides, options, patches, ...source }: HelmChartSpec): string =>
   digestOfJson(chartPayloadOf(source));
