@@ -2,6 +2,7 @@
 import semver from 'semver';
 import type { Secret } from '../model/resources/secret.ts';
 import type { Commit } from '../model/values/commit.ts';
+import { encodeLogin, type RegistryLogin } from '../system/network/docker-config.ts';
 import type { FileTree } from './source.ts';
 
 const mebibyte = 1024 * 1024;
@@ -62,10 +63,15 @@ export function highestTag(tags: readonly string[], range: string, versionOf = (
   return highest;
 }
 
-/** Returns the values of the keys that end in `suffix`, such as `.asc`. */
+/** Returns the entries whose keys end in `suffix`, such as `.asc`. */
 export const entriesEndingIn = ({ data }: Secret, suffix: string): [key: string, value: string][] =>
   Object.entries(data).filter(([key]) => key.endsWith(suffix));
 
-/** Returns the Authorization header for a username and password. A file or `echo` often leaves a newline after them. */
+/** A file, or `echo`, often leaves a newline after a username or password. */
+export const trimmedLogin = ({ username, password }: RegistryLogin): RegistryLogin => ({
+  username: username?.trim(),
+  password: password?.replace(/\r?\n$/, ''),
+});
+
 export const basicAuthorization = (username: string, password: string): string =>
-  `Basic ${Buffer.from(`${username.trim()}:${password.replace(/\r?\n$/, '')}`).toString('base64')}`;
+  `Basic ${encodeLogin(trimmedLogin({ username, password }))}`;

@@ -94,9 +94,11 @@ export class HelmBinary {
         HELM_PLUGINS: join(root, pluginsFolder),
       };
       const helm: HelmWorkspace['helm'] = (args, options) =>
-        this.#run(args, { input: '', reads: 'stdout', ...options, env: { ...this.#env, ...own, ...options.env } }, signal).catch(
-          (error) => throwWithPatchFailure(error, root),
-        );
+        this.#run(
+          args,
+          { input: '', reads: 'stdout', ...options, env: { ...this.#env, ...own, ...options.env } },
+          signal,
+        ).catch((error) => throwWithPatchFailure(error, root));
       return await work({ root, write, helm });
     } finally {
       await rm(root, { recursive: true, force: true });

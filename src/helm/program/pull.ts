@@ -1,5 +1,6 @@
 import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { dockerConfigFor } from '../../system/network/docker-config.ts';
 import { type HelmBinary, HelmError, type HelmWorkspace } from './binary.ts';
 import { explainRegistryError } from './registry-errors.ts';
 
@@ -36,18 +37,10 @@ export function pullChart(binary: HelmBinary, source: ChartSource, signal: Abort
   return binary.limits.online(() => binary.inWorkspace(signal, download));
 }
 
-/** helm looks Docker Hub's login up under the key that `docker login` uses, for some or all of the Hub's three names. */
-export function loginKeysOf(repositoryURL: string): string[] {
-  const { host } = new URL(repositoryURL);
-  return /^((index|registry-1)\.)?docker\.io$/.test(host) ? [host, 'https://index.docker.io/v1/'] : [host];
-}
-
 /** If the source has no login, helm uses whatever `helm registry login` has set up for this process. */
 async function pullFromRegistry({ write, helm }: HelmWorkspace, source: ChartSource, flags: string[], caFile?: string) {
   const { repositoryURL, chartName, plainHTTP, login } = source;
-  const auth = login?.password && Buffer.from(`${login.username ?? ''}:${login.password}`).toString('base64');
-  const config =
-    auth && JSON.stringify({ auths: Object.fromEntries(loginKeysOf(repositoryURL).map((key) => [key, { auth }])) });
+  const config = login?.password && dockerConfigFor(new URL(repositoryURL).host, login);
   const env = config ? { HELM_REGISTRY_CONFIG: await write('registry.json', config) } : {};
   const transport = [...(plainHTTP ? ['--plain-http'] : []), ...(caFile ? [`--ca-file=${caFile}`] : [])];
   const reference = `${repositoryURL.replace(/\/+$/, '')}/${chartName}`;
@@ -56,7 +49,7 @@ async function pullFromRegistry({ write, helm }: HelmWorkspace, source: ChartSou
     await source.checkDigest?.(pulledDigestIn(printed));
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
-    const pull = { hasLogin: Boolean(auth), hasCa: Boolean(caFile), plainHTTP: Boolean(plainHTTP) };
+    const pull = { hasLogin: Boolean(config), hasCa: Boolean(caFile), plainHTTP: Boolean(plainHTTP) };
     throw new HelmError(explainRegistryError(error.message, pull));
   }
 }

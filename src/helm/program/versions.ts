@@ -4,10 +4,11 @@ import { join } from 'node:path';
 import compare from 'semver/functions/compare.js';
 import valid from 'semver/functions/valid.js';
 import { z } from 'zod';
+import { encodeLogin, loginInDockerConfig } from '../../system/network/docker-config.ts';
+import { RegistryClient } from '../../system/network/registry-client.ts';
 import { parseYaml } from '../../yaml/index.ts';
 import type { HelmBinary, HelmWorkspace } from './binary.ts';
-import { addRepository, type ChartSource, loginKeysOf } from './pull.ts';
-import { RegistryClient } from './registry-client.ts';
+import { addRepository, type ChartSource } from './pull.ts';
 
 /** The versions of a chart in its repository. */
 export interface ChartVersions {
@@ -94,19 +95,27 @@ async function listRegistry(
   source: ChartSource,
   { env, signal }: { env: NodeJS.ProcessEnv; signal: AbortSignal },
 ): Promise<ChartVersions> {
-  const { username = '', password } = source.login ?? {};
-  const auth = password
-    ? Buffer.from(`${username}:${password}`).toString('base64')
-    : await savedLoginOf(workspace, source, env);
-  const registry = new RegistryClient(source, { auth, env, signal });
+  const { repositoryURL, chartName, plainHTTP } = source;
+  const login = source.login?.password ? source.login : await savedLoginOf(workspace, source, env);
+  // helm can neither list the tags of an OCI repository nor say when one was pushed, so Sluice asks the registry itself.
+  const registry = new RegistryClient(`${repositoryURL.replace(/\/+$/, '')}/${chartName}`, {
+    plainHTTP,
+    auth: login && encodeLogin(login),
+    ca: source.login?.ca,
+    loginField: 'credentials.secretRef',
+    env,
+    timeoutMs: 30_000,
+    signal,
+  });
   // A tag cannot have the "+" of a version, so helm writes "_".
   return {
     all: newestFirst((await registry.tags()).map((tag) => tag.replaceAll('_', '+'))),
-    publishedAt: async (version) => timeOf(await registry.createdOf(version.replaceAll('+', '_'))),
+    async publishedAt(version) {
+      const { annotations } = await registry.manifest(version.replaceAll('+', '_'));
+      return timeOf(annotations?.['org.opencontainers.image.created']);
+    },
   };
 }
-
-const savedLogins = z.object({ auths: z.record(z.string(), z.object({ auth: z.string().optional() })) });
 
 /** Returns the login that `helm registry login` or `docker login` has saved in its file, as a pull would use it. */
 async function savedLoginOf({ helm }: HelmWorkspace, source: ChartSource, env: NodeJS.ProcessEnv) {
@@ -115,14 +124,8 @@ async function savedLoginOf({ helm }: HelmWorkspace, source: ChartSource, env: N
     join(env.DOCKER_CONFIG || join(env.HOME || homedir(), '.docker'), 'config.json'),
   ];
   for (const file of files) {
-    const saved = await readFile(file, 'utf8')
-      .then(JSON.parse)
-      .catch(() => undefined);
-    const auths = savedLogins.safeParse(saved).data?.auths;
-    const auth = loginKeysOf(source.repositoryURL)
-      .map((key) => auths?.[key]?.auth)
-      .find(Boolean);
-    if (auth) return auth;
+    const login = loginInDockerConfig(await readFile(file, 'utf8').catch(() => ''), new URL(source.repositoryURL).host);
+    if (login) return login;
   }
   return undefined;
 }

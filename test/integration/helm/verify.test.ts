@@ -31,7 +31,8 @@ async function workspaceWith(helm) {
       const keyring = space.write('secring.gpg', await gpg('--export-secret-keys'));
       const flags = ['--sign', `--key=${name}`, `--keyring=${keyring}`, `--destination=${space.root}`];
       await execa(helm, ['package', writeChart(version), ...flags]);
-      return ['tgz', 'tgz.prov'].map((ending) => readFileSync(join(space.root, `app-${version}.${ending}`)));
+      const read = (ending) => readFileSync(join(space.root, `app-${version}.${ending}`));
+      return [read('tgz'), { provenance: read('tgz.prov') }];
     },
     async apply(exitCode, chart, ...secrets) {
       const helmCharts = [
@@ -100,8 +101,8 @@ describe.each([
     await server.publish('1.0.0', ...(await space.packSigned('1.0.0', trusted)));
     await server.publish('2.0.0', await space.pack('2.0.0'));
     await server.publish('3.0.0', ...(await space.packSigned('3.0.0', stranger)));
-    const [, provenance] = await space.packSigned('4.0.0', trusted);
-    await server.publish('4.0.0', await space.pack('4.0.0', 'replaced'), provenance);
+    const [, { provenance }] = await space.packSigned('4.0.0', trusted);
+    await server.publish('4.0.0', await space.pack('4.0.0', 'replaced'), { provenance });
 
     await apply(0, '1.0.0');
     const before = await space.stored();

@@ -69,7 +69,7 @@ test('a tag, range or digest selects its artifact in a real registry', async () 
     '2.0.0',
   );
   await expect(selected({ tag: 'absent' })).rejects.toThrow('the registry does not have absent');
-  await expect(selected({}, { 'ca.crt': ca })).rejects.toThrow('the registry refuses the login, or needs one');
+  await expect(selected({}, { 'ca.crt': ca })).rejects.toThrow('or set oci.secretRef');
   await expect(selected({}, login)).rejects.toThrow(/certificate/);
   await expect(selected({}, data, { downloadBytes: 10 })).rejects.toThrow('the download is larger than');
   await expect(selected({}, data, { files: 1 })).rejects.toThrow('it has more than 1 files');

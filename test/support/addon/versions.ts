@@ -12,7 +12,7 @@ export function versionsWorkspace(helm, source, fields = {}) {
     expecting: (exitCode, args) => space.expecting(exitCode, args, { env }),
     async publish(version, created?) {
       space.write('app/Chart.yaml', { apiVersion: 'v2', name: 'app', version });
-      await source.publish(version, await packChart(join(space.root, 'app')), created);
+      await source.publish(version, await packChart(join(space.root, 'app')), { created });
     },
     writeAddon(chart, ...others) {
       const release = { releaseName: 'app', releaseNamespace: 'app', repositoryURL: source.url, chartName: 'app' };

@@ -97,5 +97,9 @@ export async function chartRegistry({ login, tls, host = '127.0.0.1', env } = {}
   });
   const url = `oci://${host}:${port}/charts`;
   // The archive names its own version. The parameter is there so that a registry can take a repository's place.
-  return { url, tokens, publish: (_version, archive, provenance) => push(archive, { url, tls, env, provenance }) };
+  return {
+    url,
+    tokens,
+    publish: (_version, archive, { provenance } = {}) => push(archive, { url, tls, env, provenance }),
+  };
 }

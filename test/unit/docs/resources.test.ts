@@ -67,10 +67,13 @@ test.each(examples)('%s: YAML example %i is valid', async (_page, _number, text)
 });
 
 // examples/istiod is a chart, and examples/repository is tested through a Source.
-test.each(readdirSync('examples').filter((name) => !['istiod', 'repository'].includes(name)))('examples/%s is valid', async (name) => {
-  const { objections } = await validator();
-  expect(await objections(join('examples', name))).toBe('');
-});
+test.each(readdirSync('examples').filter((name) => !['istiod', 'repository'].includes(name)))(
+  'examples/%s is valid',
+  async (name) => {
+    const { objections } = await validator();
+    expect(await objections(join('examples', name))).toBe('');
+  },
+);
 
 test('the JSON examples are JSON', () => {
   const texts = pages.flatMap((page) => blocksOf(page, 'json'));

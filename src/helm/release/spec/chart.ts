@@ -7,9 +7,9 @@ import { secretKey, secretKeyRef, secretReference } from '../../../model/resourc
 import { exactlyOneOf, uniqueBy } from '../../../model/validation/unique.ts';
 import { helmOptions } from '../../spec/options.ts';
 import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
-import { canBeVerified, verify, verifyReferences } from './verify.ts';
 import { follow, followsARange } from './follow.ts';
 import { patchList } from './patches.ts';
+import { canBeVerified, verify, verifyReferences } from './verify.ts';
 
 export type HelmValues = Record<string, unknown>;
 
