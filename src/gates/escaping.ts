@@ -1,10 +1,10 @@
 import type { Labelled } from '../model/expressions/expression.ts';
-import { SubstitutionError, substitute } from '../model/expressions/substitution.ts';
+import { SubstitutionError, substituteInText } from '../model/expressions/substitution.ts';
 
 /** Replaces each `${{ CEL }}` by its escaped value. `encode` also gets all the text that comes before it. */
 function fill(template: string, cluster: Labelled, encode: (value: string, before: string) => string): string {
   return template.split(/(\$\$\{\{|\$\{\{.*?\}\})/s).reduce((before, piece) => {
-    const text = String(substitute(piece, cluster));
+    const text = substituteInText(piece, cluster);
     return before + (piece.startsWith('${{') ? encode(text, before) : text);
   }, '');
 }

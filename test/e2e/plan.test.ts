@@ -38,7 +38,7 @@ test('a plan shows what differs for each group of alike clusters, masks secrets,
   app.write('fleet/secret.yaml', secret('token', { value: 'second-token' }));
   const rotation = await app.json('plan -f fleet');
   expect(rotation.differences).toMatchObject([
-    { clusters, summary: expect.stringContaining('a Secret or a label has changed') },
+    { clusters, summary: expect.stringContaining('a Secret, label or variable has changed') },
   ]);
   expect(changedLines(rotation.differences[0].diff)).toEqual([
     '- sum: "[secret]"',

@@ -69,7 +69,7 @@ export class DeliveryReconciler {
     if (directive.do === 'forget') return this.#forget({ keepDelivery: !context.placement.scopeState.history.current });
     if (context.facts.reachability === 'Unknown') return 'end';
     if (!view.deliveries.has(this.#cluster)) {
-      const labels = anyReadsLabels(view) ? firstSnapshot(context.cluster.member.labels) : undefined;
+      const labels = anyReadsLabels(view) ? firstSnapshot(context.cluster.member) : undefined;
       await cachedClient.create(deliveryType, newDelivery(view.id, this.#cluster, { labels }));
       return 'again';
     }

@@ -62,6 +62,6 @@ export class UnchangedDeliveries {
       .map((each) =>
         [each.change?.metadata.uid, each.change?.metadata.generation, each.newest()?.spec.revision].join(),
       );
-    return digestOfJson([directive.target, member, inputs.labels, secrets, changes]).slice(-16);
+    return digestOfJson([directive.target, member, inputs.labels, inputs.vars, secrets, changes]).slice(-16);
   }
 }

@@ -1,17 +1,19 @@
 // Works out what one cluster is rendered from: the inputs that its revision pinned, with its edits on top.
 
-import { evaluate, type Labelled } from '../../model/expressions/expression.ts';
+import type { Labelled } from '../../model/expressions/expression.ts';
 import { selects } from '../../model/expressions/selector.ts';
+import { resultOf } from '../../model/expressions/substitution.ts';
 import type { DeliverySpec, DeliveryStatus } from '../../model/resources/delivery.ts';
-import { type InputUse, type LabelEdit, type SecretPins, withLabelChanges } from '../../model/resources/inputs.ts';
+import { type InputUse, type LabelEdit, type SecretPins, withChanges } from '../../model/resources/inputs.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
+import { canonicalJson } from '../../model/values/digest.ts';
 
-/** A cluster's name and labels as they are rendered, and the versions of its Secrets. */
+/** A cluster's name, labels and variables as they are rendered, and the versions of its Secrets. */
 export interface Inputs extends Labelled {
   readonly secrets: SecretPins;
 }
 
-/** One cluster as it is labelled now, with the labels that its Delivery has recorded. */
+/** One cluster as it is now, with the labels and variables that its Delivery has recorded. */
 export interface Recorded {
   readonly cluster: Labelled;
   readonly spec: Pick<DeliverySpec, 'labels' | 'labelEdits'> | undefined;
@@ -27,11 +29,13 @@ export const labelEditOf = (spec: Recorded['spec'], { spec: edit }: Rollout): La
 export function inputsOf({ cluster, spec }: Recorded, revision: Rollout, edits: readonly Rollout[]): Inputs {
   const snapshot = spec?.labels?.findLast((each) => each.revision <= revision.spec.revision);
   const later = edits.filter((edit) => edit.spec.revision > revision.spec.revision);
+  const { labels, vars } = later
+    .flatMap((edit) => labelEditOf(spec, edit) ?? [])
+    .reduce(withChanges, snapshot ?? cluster);
   return {
     name: cluster.name,
-    labels: later
-      .flatMap((edit) => labelEditOf(spec, edit) ?? [])
-      .reduce(withLabelChanges, snapshot?.labels ?? cluster.labels),
+    labels,
+    vars,
     secrets: Object.assign({}, revision.spec.secrets, ...later.map((edit) => edit.spec.secrets)),
   };
 }
@@ -39,15 +43,18 @@ export function inputsOf({ cluster, spec }: Recorded, revision: Rollout, edits: 
 function whatIsRead(uses: readonly InputUse[], inputs: Inputs): string {
   const parts = uses.map(({ selector = {}, expressions = [], secrets = [] }) => {
     if (!selects(selector, inputs)) return null;
-    const results = expressions.map((expression) => evaluate(expression, inputs).value);
-    return [results.map((value) => `${typeof value} ${value}`), secrets.map((key) => inputs.secrets[key])];
+    const results = expressions.map((expression) => resultOf(expression, inputs));
+    return [results.map(({ value }) => ({ value })), secrets.map((key) => inputs.secrets[key])];
   });
-  return JSON.stringify(parts);
+  return canonicalJson(parts);
 }
 
 /** Returns whether the revision's content would render differently from these two sets of inputs. */
 export const rendersDifferently = ({ spec: { uses = [] } }: Rollout, one: Inputs, other: Inputs): boolean =>
   whatIsRead(uses, one) !== whatIsRead(uses, other);
+
+/** Returns the inputs with the labels and variables that the cluster has now. */
+export const withCurrentData = (inputs: Inputs, { labels, vars }: Labelled): Inputs => ({ ...inputs, labels, vars });
 
 /** Returns the edits that the cluster has, or is being given. */
 export const editsOn = (status: DeliveryStatus | undefined, edits: readonly Rollout[]): Rollout[] =>

@@ -1,28 +1,27 @@
-// A Rollout must not grow with the fleet, so the labels that it pins are recorded in each cluster's Delivery.
+// A Rollout must not grow with the fleet, so the labels and variables that it pins are recorded in each Delivery.
 import type { DeliverySpec } from '../../model/resources/delivery.ts';
-import { type LabelEdit, withLabelChanges } from '../../model/resources/inputs.ts';
+import { type ClusterData, type LabelEdit, withChanges } from '../../model/resources/inputs.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import type { Labels } from '../../model/values/labels.ts';
 import { labelEditOf } from './inputs.ts';
 
-/** Returns a cluster's first snapshot of labels, which holds for every revision so far. */
-export const firstSnapshot = (labels: Labels): DeliverySpec['labels'] => [{ revision: 0, labels }];
+/** Returns a cluster's first snapshot, which holds for every revision so far. */
+export const firstSnapshot = ({ labels, vars }: ClusterData): DeliverySpec['labels'] => [{ revision: 0, labels, vars }];
 
-/** Records the labels that a new revision is rendered from, and drops the snapshots that none of `kept` needs. */
+/** Records what a new revision is rendered from, and drops the snapshots that none of `kept` needs. */
 export function withSnapshot(
   spec: DeliverySpec,
   revision: number,
-  labels: Labels,
+  { labels, vars }: ClusterData,
   kept: readonly number[],
 ): DeliverySpec {
   const earlier = spec.labels?.filter((each) => each.revision < revision) ?? [];
   const last = earlier.at(-1);
-  if (!last) return { ...spec, labels: firstSnapshot(labels) };
+  if (!last) return { ...spec, labels: firstSnapshot({ labels, vars }) };
   const isEditedSince = spec.labelEdits?.some((each) => each.revision > last.revision);
-  if (!isEditedSince && sameJson(last.labels, labels)) return { ...spec, labels: earlier };
+  if (!isEditedSince && sameJson([last.labels, last.vars], [labels, vars])) return { ...spec, labels: earlier };
   const needed = new Set(kept.map((number) => earlier.findLast((each) => each.revision <= number)));
-  return { ...spec, labels: [...earlier.filter((each) => needed.has(each)), { revision, labels }] };
+  return { ...spec, labels: [...earlier.filter((each) => needed.has(each)), { revision, labels, vars }] };
 }
 
 /** Records the cluster's part of a new edit, and drops the records that belong to none of `edits`. */
@@ -31,7 +30,7 @@ export function withLabelEdit(spec: DeliverySpec, edit: LabelEdit, edits: readon
   return { ...spec, labelEdits: [...[...earlier].filter(({ revision }) => revision < edit.revision), edit] };
 }
 
-/** Drops all that the spec says of an edit. With `merge`, the edit's labels go into the snapshots from before it. */
+/** Drops all that the spec says of an edit. With `merge`, the edit's values go into the snapshots from before it. */
 export function withoutEdit(spec: DeliverySpec, edit: Rollout, { merge }: { merge: boolean }): DeliverySpec {
   const { revision } = edit.spec;
   const changes = merge ? labelEditOf(spec, edit) : undefined;
@@ -42,7 +41,7 @@ export function withoutEdit(spec: DeliverySpec, edit: Rollout, { merge }: { merg
   return {
     ...spec,
     labels: spec.labels?.map((each) =>
-      changes && each.revision < revision ? { ...each, labels: withLabelChanges(each.labels, changes) } : each,
+      changes && each.revision < revision ? { ...each, ...withChanges(each, changes) } : each,
     ),
     labelEdits: others(spec.labelEdits),
     edits: others(spec.edits),

@@ -1,28 +1,31 @@
 // Compares a change's inputs as they are now with those that its rollouts carry, and says what must be rolled out.
 
 import {
+  type ClusterChanges,
+  type ClusterKeys,
+  changesTo,
+  describeKeys,
+  differingKeys,
   keysChangedBy,
-  type LabelChanges,
-  labelChangesTo,
   readsLabels,
   type SecretPins,
   secretKeysOf,
+  unionOfKeys,
 } from '../../model/resources/inputs.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
-import type { Labels } from '../../model/values/labels.ts';
 import type { ChangeView } from '../cache/change-view.ts';
 import { type DeliveryFacts, failedRevision } from '../state/delivery-facts.ts';
 import { stateOf } from '../state/rollout-history.ts';
 import type { Placement, ScopeState } from '../state/scope-state.ts';
-import { inputsOf, labelEditOf, rendersDifferently } from './inputs.ts';
+import { inputsOf, labelEditOf, rendersDifferently, withCurrentData } from './inputs.ts';
 
 /** An edit that has yet to get its Rollouts. */
 export interface NextEdit {
   readonly fingerprint: string;
   readonly secrets: SecretPins;
-  /** The changed labels of each cluster. */
-  readonly labels: ReadonlyMap<string, LabelChanges>;
+  /** The changed labels and variables of each cluster. */
+  readonly clusters: ReadonlyMap<string, ClusterChanges>;
   readonly supersedes: readonly number[];
   /** The edit corrects the newest revision, which goes out again with it, as a new revision. */
   readonly fixesRevision: boolean;
@@ -50,13 +53,10 @@ export const rolloutsInOrder = (view: ChangeView): Rollout[] =>
 const newestPins = (rollouts: readonly Rollout[]): SecretPins =>
   Object.assign({}, ...rollouts.map(({ spec }) => spec.secrets));
 
-const differingKeys = (before: Labels, after: Labels): string[] =>
-  Object.keys({ ...before, ...after }).filter((key) => before[key] !== after[key]);
-
-/** Returns the changed labels of each cluster that would be rendered differently because of them. */
-function relabelledClusters(view: ChangeView, now: number): Map<string, string[]> {
-  const relabelled = new Map<string, string[]>();
-  if (![...view.rollouts.values()].some(({ spec }) => readsLabels(spec.uses))) return relabelled;
+/** Returns the changed labels and variables of each cluster that would be rendered differently because of them. */
+function editedClusters(view: ChangeView, now: number): Map<string, ClusterKeys> {
+  const changed = new Map<string, ClusterKeys>();
+  if (![...view.rollouts.values()].some(({ spec }) => readsLabels(spec.uses))) return changed;
   for (const { cluster, placement, facts } of view.deliveryContexts([...view.deliveries.keys()].sort(), now)) {
     const { member } = cluster;
     const { newest, rollouts } = placement.scopeState.history;
@@ -66,27 +66,28 @@ function relabelledClusters(view: ChangeView, now: number): Map<string, string[]
       newest,
       placement.scopeState.editRollouts(),
     );
-    const keys = differingKeys(before.labels, member.labels);
+    const keys = differingKeys(before, member);
     const matters = (revision: Rollout): boolean =>
       revision.spec.revision >= (facts.wanted?.revision ?? 0) &&
       facts.selectedBy.includes(revision.spec.revision) &&
-      rendersDifferently(revision, before, { ...before, labels: member.labels });
-    if (keys.length > 0 && rollouts.some(matters)) relabelled.set(member.name, keys);
+      rendersDifferently(revision, before, withCurrentData(before, member));
+    if (describeKeys(keys).length > 0 && rollouts.some(matters)) changed.set(member.name, keys);
   }
-  return relabelled;
+  return changed;
 }
 
-/** Lists the labels of one cluster that an edit changes. */
-function labelsEditedBy(view: ChangeView, edit: Rollout, cluster: string): string[] {
-  const changes = labelEditOf(view.deliveries.get(cluster)?.spec, edit);
-  return changes ? keysChangedBy(changes) : [];
-}
+/** Lists the labels and variables of one cluster that an edit changes. */
+const keysEditedBy = (view: ChangeView, edit: Rollout, cluster: string): ClusterKeys =>
+  keysChangedBy(labelEditOf(view.deliveries.get(cluster)?.spec, edit));
+
+const overlap = (one: ClusterKeys, other: ClusterKeys): boolean =>
+  describeKeys(one).some((key) => describeKeys(other).includes(key));
 
 /**
  * Lists the unfinished edits that share an input with the new one. They cannot roll out beside it, since they would
  * deliver a value that is out of date.
  */
-function overlappingEdits(view: ChangeView, secrets: SecretPins, relabelled: ReadonlyMap<string, string[]>): Rollout[] {
+function overlappingEdits(view: ChangeView, secrets: SecretPins, changed: ReadonlyMap<string, ClusterKeys>): Rollout[] {
   return view
     .allScopeStates()
     .flatMap(({ edit, history }) =>
@@ -95,7 +96,7 @@ function overlappingEdits(view: ChangeView, secrets: SecretPins, relabelled: Rea
     .filter(
       (edit) =>
         Object.keys(edit.spec.secrets ?? {}).some((key) => key in secrets) ||
-        [...relabelled].some(([name, keys]) => labelsEditedBy(view, edit, name).some((key) => keys.includes(key))),
+        [...changed].some(([name, keys]) => overlap(keys, keysEditedBy(view, edit, name))),
     );
 }
 
@@ -106,26 +107,28 @@ function overlappingEdits(view: ChangeView, secrets: SecretPins, relabelled: Rea
 export function nextEditOf(view: ChangeView, pins: SecretPins, now: number): NextEdit | undefined {
   const known = newestPins(rolloutsInOrder(view));
   const edited = Object.fromEntries(Object.entries(pins).filter(([key, version]) => known[key] !== version));
-  const relabelled = relabelledClusters(view, now);
-  if (Object.keys(edited).length === 0 && relabelled.size === 0) return undefined;
+  const changed = editedClusters(view, now);
+  if (Object.keys(edited).length === 0 && changed.size === 0) return undefined;
 
-  const superseded = overlappingEdits(view, edited, relabelled);
+  const superseded = overlappingEdits(view, edited, changed);
   const inherited = Object.keys(newestPins(superseded));
   const secrets = {
     ...Object.fromEntries(Object.entries(known).filter(([key]) => inherited.includes(key))),
     ...edited,
   };
-  const labels = new Map<string, LabelChanges>();
+  const clusters = new Map<string, ClusterChanges>();
   for (const name of [...view.deliveries.keys()].sort()) {
-    const keys = [...(relabelled.get(name) ?? []), ...superseded.flatMap((edit) => labelsEditedBy(view, edit, name))];
+    const keys = unionOfKeys(
+      [changed.get(name) ?? [], superseded.map((edit) => keysEditedBy(view, edit, name))].flat(),
+    );
     const member = view.environment.clusters.get(name)?.member;
-    if (member && keys.length > 0) labels.set(name, labelChangesTo(member.labels, [...new Set(keys)].sort()));
+    if (member && describeKeys(keys).length > 0) clusters.set(name, changesTo(member, keys));
   }
   const numbers = new Set(superseded.flatMap(({ spec }) => [spec.revision, ...(spec.edit?.supersedes ?? [])]));
   return {
-    fingerprint: digestOfJson([secrets, [...labels]]),
+    fingerprint: digestOfJson([secrets, [...clusters]]),
     secrets,
-    labels,
+    clusters,
     supersedes: [...new Set(rolloutsInOrder(view).map(({ spec }) => spec.revision))].filter((each) =>
       numbers.has(each),
     ),

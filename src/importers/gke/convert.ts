@@ -68,7 +68,7 @@ function selectorOf(expression: string | undefined, location: FieldLocation): Se
   const matchLabels = Object.fromEntries(pairs);
   if (pairs.every(([key]) => key) && Object.keys(matchLabels).length === pairs.length) return { matchLabels };
   const cel = expression.replaceAll(stringOrRoot, (found) => (found === 'resource' ? 'cluster' : found));
-  const problem = expressionProblem(cel, 'bool');
+  const problem = expressionProblem(cel, 'selector');
   return problem ? location.refuse(problem.replace('cluster.name and cluster.labels', 'resource.labels')) : { cel };
 }
 

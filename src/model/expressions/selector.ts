@@ -19,7 +19,7 @@ const requirement = z
 type Requirement = z.infer<typeof requirement>;
 
 const predicate = z.string().superRefine((expression, context) => {
-  const message = expressionProblem(expression, 'bool');
+  const message = expressionProblem(expression, 'selector');
   if (message) context.addIssue({ code: 'custom', message });
 });
 
@@ -108,7 +108,7 @@ const patternProblems = new WeakMap<Selector, string | undefined>();
 export function invalidPatternOf(by: Selector | undefined): string | undefined {
   if (!by?.cel?.includes('matches')) return undefined;
   if (!patternProblems.has(by)) {
-    const message = expressionProblem(by.cel);
+    const message = expressionProblem(by.cel, 'selector');
     patternProblems.set(by, message && isInvalidPattern({ message }) ? message : undefined);
   }
   return patternProblems.get(by);

@@ -1,5 +1,8 @@
 import type { z } from 'zod';
+import { messageOf } from '../reporting/errors.ts';
 import type { FieldPath } from '../resources/resource.ts';
+import { isMapping, type Mapping, mergeMappings } from '../values/merge.ts';
+import type { Evaluation } from './cel.ts';
 import { evaluate, expressionProblem, type Labelled } from './expression.ts';
 
 /** `$${{` is the escape for a literal `${{`. A placeholder that is never closed has no second group. */
@@ -53,30 +56,84 @@ export function hasValidPlaceholders(given: unknown, context: z.RefinementCtx): 
     context.addIssue({ code: 'custom', path: [...path], message });
 }
 
-function scalarOf(expression: string, cluster: Labelled): string | number | boolean {
-  const { value, error } = evaluate(expression, cluster);
-  const failure = (cause: string) =>
-    new SubstitutionError(`\${{${expression}}} fails for cluster ${cluster.name}: ${cause}`);
-  if (typeof value === 'string' || typeof value === 'boolean') return value;
-  if (typeof value !== 'number' && typeof value !== 'bigint')
-    throw failure(error ?? 'it must give a string, a number or a boolean');
-  if (typeof value === 'bigint' ? Number.isSafeInteger(Number(value)) : Number.isFinite(value)) return Number(value);
-  throw failure('JSON cannot hold the number that it gives; wrap it in string() to pass it as text');
+/** Converts the result of an expression. Throws if JSON cannot hold it. */
+function toJson(value: unknown): unknown {
+  if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+  if (typeof value === 'number' || typeof value === 'bigint') {
+    if (typeof value === 'bigint' ? Number.isSafeInteger(Number(value)) : Number.isFinite(value)) return Number(value);
+    throw new Error('JSON cannot hold the number that it gives; wrap it in string() to pass it as text');
+  }
+  if (Array.isArray(value)) return value.map(toJson);
+  const isPlain = isMapping(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  if (!isPlain && !(value instanceof Map))
+    throw new Error('it must give a string, a number, a boolean, a list or a map');
+  const entries = value instanceof Map ? [...value] : Object.entries(Object(value));
+  return Object.fromEntries(entries.map(([key, item]) => [key, toJson(item)]));
 }
 
+/** Returns the JSON that the expression of a placeholder gives for a cluster, or why it gives none. */
+export function resultOf(expression: string, cluster: Labelled): Evaluation {
+  const evaluation = evaluate(expression, cluster);
+  try {
+    return evaluation.error === undefined ? { value: toJson(evaluation.value) } : evaluation;
+  } catch (error) {
+    return { error: messageOf(error) };
+  }
+}
+
+const failure = (expression: string, { name }: Labelled, cause: string): SubstitutionError =>
+  new SubstitutionError(`\${{${expression}}} fails for cluster ${name}: ${cause}`);
+
+function jsonOf(expression: string, cluster: Labelled): unknown {
+  const { value, error } = resultOf(expression, cluster);
+  if (error !== undefined) throw failure(expression, cluster, error);
+  return value;
+}
+
+function textOf(expression: string, cluster: Labelled): string {
+  const value = jsonOf(expression, cluster);
+  if (typeof value !== 'object') return String(value);
+  throw failure(expression, cluster, 'within text, it must give a string, a number or a boolean');
+}
+
+/** Returns the expression of a string that is one placeholder and nothing else. */
+function soleExpressionOf(text: string): string | undefined {
+  const [first] = text.matchAll(placeholder);
+  return first?.[0] === text ? first[1] : undefined;
+}
+
+/** Replaces each `${{ CEL }}` in a string that must stay one, such as a name or a URL. */
+export const substituteInText = (text: string, cluster: Labelled): string =>
+  text.replace(placeholder, (_, expression?: string) =>
+    expression === undefined ? '${{' : textOf(expression, cluster),
+  );
+
 /**
- * Replaces `${{ CEL }}` in the strings of an already parsed value, so that a label can never become structure.
- * A string that is one placeholder and nothing else takes the type of its result.
+ * Replaces `${{ CEL }}` in the strings of an already parsed value, so that text can never become structure.
+ * A string that is one placeholder and nothing else takes the type of its result, which may be a list or a map.
  */
 export function substitute<Value>(value: Value, cluster: Labelled): Value {
   return mapStrings(value, (text) => {
-    if (text === nullPlaceholder) return null;
-    const [first] = text.matchAll(placeholder);
-    if (first?.[0] === text && first[1] !== undefined) return scalarOf(first[1], cluster);
-    return text.replace(placeholder, (_, expression?: string) =>
-      expression === undefined ? '${{' : String(scalarOf(expression, cluster)),
-    );
+    const expression = soleExpressionOf(text);
+    return expression === undefined ? substituteInText(text, cluster) : jsonOf(expression, cluster);
   }) as Value;
+}
+
+/**
+ * Merges layers of values as `mergeMappings` does, and fills in their placeholders. A map that a placeholder gives is
+ * merged like one that was written out. A placeholder that a later layer replaces need not be fillable.
+ */
+export function substituteMerged(layers: readonly (Mapping | undefined)[], cluster: Labelled): Mapping {
+  const fillIfMap = (text: string): unknown => {
+    const expression = soleExpressionOf(text);
+    const { value } = expression === undefined ? {} : resultOf(expression, cluster);
+    return isMapping(value) ? escapePlaceholders(value) : text;
+  };
+  const present = layers.filter((layer) => layer !== undefined);
+  return substitute(
+    mergeMappings(present.length > 1 ? (mapStrings(present, fillIfMap) as Mapping[]) : present),
+    cluster,
+  );
 }
 
 /**
@@ -85,7 +142,7 @@ export function substitute<Value>(value: Value, cluster: Labelled): Value {
  */
 export function substituteIfPossible<Value>(value: Value, cluster: Labelled): Value {
   try {
-    return mapStrings(value, (text) => String(substitute(text, cluster))) as Value;
+    return mapStrings(value, (text) => substituteInText(text, cluster)) as Value;
   } catch (error) {
     if (error instanceof SubstitutionError) return value;
     throw error;

@@ -1,8 +1,11 @@
 import { z } from 'zod';
 import type { Labelled } from '../expressions/expression.ts';
+import { withNulls } from '../expressions/substitution.ts';
 import { finding, reason } from '../reporting/reason.ts';
 import { duration, parseDuration } from '../values/duration.ts';
 import type { Labels } from '../values/labels.ts';
+import { mergeMappings } from '../values/merge.ts';
+import { vars } from '../values/vars.ts';
 import { conditionFields } from './conditions.ts';
 import { type Connection, clusterConnection, connection, connectionReferences } from './connection.ts';
 import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
@@ -77,6 +80,9 @@ const fields = z.strictObject({
   maintenancePolicy: resourceName
     .optional()
     .describe("The MaintenancePolicy to obey. By default it is the Fleet's. Without one, work may start at any time."),
+  vars: vars
+    .optional()
+    .describe('Variables of any type, which placeholders read as cluster.vars.NAME. An edit goes through the stages.'),
 });
 
 const spec = fields
@@ -137,7 +143,7 @@ export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
   ],
 };
 
-/** A cluster as selectors and drivers see it: with the labels that it inherits from its fleet. */
+/** A cluster as selectors and drivers see it: with the labels and variables that it inherits from its fleet. */
 export interface FleetMember extends Labelled {
   /** The cluster's labels without those that it inherits. */
   readonly ownLabels?: Labels;
@@ -158,10 +164,12 @@ export const policyNameOf = (cluster: Resource<ClusterSpec>, fleet: Resource<Fle
 export function memberOf(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined, now = 0): FleetMember {
   const { name, labels } = cluster.metadata;
   const pause = pauseOf(cluster.metadata);
+  const layers = [fleet?.spec?.vars, cluster.spec.vars];
   return {
     name,
     labels: { ...fleet?.metadata.labels, ...labels, [fleetLabel]: fleetNameOf(cluster) },
     ownLabels: labels,
+    vars: layers.some(Boolean) ? withNulls(mergeMappings(layers)) : undefined,
     connection: cluster.spec.connection,
     paused: pause !== undefined && now < (pause.until ?? Infinity),
     provider: cluster.spec.provider,

@@ -54,8 +54,11 @@ const spec = z.strictObject({
     .array(rolloutControls.extend({ revision: z.int() }))
     .optional()
     .describe('The skip and the retries for the rollout of each edit.'),
-  labels: z.array(labelSnapshot).optional().describe("The cluster's labels when revisions were made, oldest first."),
-  labelEdits: z.array(labelEdit).optional().describe('How the labels have been edited since.'),
+  labels: z
+    .array(labelSnapshot)
+    .optional()
+    .describe("The cluster's labels and variables when revisions were made, oldest first."),
+  labelEdits: z.array(labelEdit).optional().describe('How the labels and variables have been edited since.'),
 });
 
 /** What a cluster has been admitted to. It is stored before anything is done toward it. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { uniqueBy } from '../validation/unique.ts';
 import { labelKey, labelValue } from '../values/labels.ts';
+import { vars } from '../values/vars.ts';
 import { type ResourceType, referenceTo, resourceName, type Stored } from './resource.ts';
 
 /** The fleet of the clusters that name none. It need not be declared, and then has no levels. */
@@ -16,6 +17,7 @@ const spec = z.strictObject({
     .optional()
     .describe('The labels that every member must have, outermost first, each with its allowed values.'),
   maintenancePolicy: resourceName.optional().describe('The MaintenancePolicy of the members that name none.'),
+  vars: vars.optional().describe("Variables that the members inherit. A member's own are merged over them."),
 });
 export type FleetSpec = z.infer<typeof spec>;
 export type Fleet = Stored<FleetSpec>;

@@ -6,7 +6,7 @@ import { generatedName } from '../values/digest.ts';
 import { duration } from '../values/duration.ts';
 import type { Labels } from '../values/labels.ts';
 import { conditionFields } from './conditions.ts';
-import { inputUse, secretPins } from './inputs.ts';
+import { describeKeys, inputUse, secretPins } from './inputs.ts';
 import { type ResourceType, type Stored, timestamp } from './resource.ts';
 
 /**
@@ -65,10 +65,11 @@ const revision = z.strictObject({
   edit: z
     .strictObject({
       labels: z.array(z.string()).describe('The labels that were edited. Their values are in the Deliveries.'),
+      vars: z.array(z.string()).optional().describe('The variables that were edited, likewise.'),
       supersedes: z.array(z.int()).describe('The unfinished edits of the same inputs, which this one includes.'),
     })
     .optional()
-    .describe('It delivers edited Secrets or labels, and each cluster keeps the content that it has.'),
+    .describe('It delivers edited Secrets, labels or variables, and each cluster keeps the content that it has.'),
 });
 
 const controls = z.strictObject({
@@ -190,10 +191,10 @@ export const rolloutName = ({ change, revision, scope }: Pick<RolloutSpec, 'chan
 
 export const isEdit = ({ spec }: Rollout): boolean => spec.edit !== undefined;
 
-/** Names each Secret key and label that an edit changes. */
+/** Names each Secret key, label and variable that an edit changes. */
 export const inputsEditedBy = ({ spec: { secrets = {}, edit } }: Rollout): string[] => [
   ...Object.keys(secrets).map((key) => `secret ${key}`),
-  ...(edit?.labels ?? []).map((key) => `label ${key}`),
+  ...describeKeys(edit),
 ];
 
 export const isWithdrawal = (rollout: Rollout): boolean => rollout.spec.content === undefined && !isEdit(rollout);

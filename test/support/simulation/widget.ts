@@ -91,14 +91,18 @@ function layout(spec, context) {
   ];
 }
 
+const payloadOf = ({ version, secrets, label, variable }) => ({ version, secrets, label, variable });
+
 /** `secrets` are `{ name, selector }`, and each is read at its key `value`. */
-const usesOf = ({ secrets = [], label }) => [
+const usesOf = ({ secrets = [], label, variable }) => [
   ...secrets.map(({ name, selector }) => ({ selector, secrets: [`${name}/value`] })),
   ...(label ? [{ expressions: [`cluster.labels[?'${label}'].orValue('')`] }] : []),
+  ...(variable ? [{ expressions: [`cluster.vars[?'${variable}'].orValue('')`] }] : []),
 ];
 
-async function configFor({ content: { secrets = [], label } = {}, cluster, secrets: reader }) {
+async function configFor({ content: { secrets = [], label, variable } = {}, cluster, secrets: reader }) {
   const entries = label ? [[label, cluster.labels[label] ?? '']] : [];
+  if (variable) entries.push([variable, cluster.vars?.[variable] ?? '']);
   for (const { name } of secrets.filter(({ selector = {} }) => selects(selector, cluster)))
     entries.push([name, (await reader.get(name, 'value')).data.value]);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
@@ -159,7 +163,7 @@ export function widgetKind({ clusters, clock, hooks }) {
   };
   const driver = {
     decide,
-    resolve: async ({ version, secrets, label }) => ({ content: { version, secrets, label }, summary: version }),
+    resolve: async (spec) => ({ content: payloadOf(spec), summary: spec.version }),
     preflight: async () => [],
     permissions: async () => [],
     compare: async (cases) => ({
@@ -205,6 +209,7 @@ export function widgetKind({ clusters, clock, hooks }) {
         version: z.string(),
         secrets: z.array(z.object({ name: z.string(), selector: selector.optional() })).optional(),
         label: z.string().optional(),
+        variable: z.string().optional(),
         onSecretChange: z.enum(['Staged', 'Immediate']).optional(),
         regional: z.boolean().optional(),
         irreversible: z.boolean().optional(),
@@ -216,7 +221,7 @@ export function widgetKind({ clusters, clock, hooks }) {
       references: ({ sequence }) => referenceTo('Sequence', sequence, ['sequence']),
       claims: ({ version, promotion }) => (promotion ? [{ what: 'the widget', path: ['version'], version }] : []),
     },
-    payload: ({ version, secrets, label }) => ({ version, secrets, label }),
+    payload: payloadOf,
     inputs: { usesOf: async (content) => usesOf(content), onSecretChange: (spec) => spec.onSecretChange ?? 'Staged' },
     layout,
     promotion: ({ spec }) => spec.promotion,

@@ -124,7 +124,7 @@ test('substitutions', () => {
       if (problems.length > 0) return;
       const value = await valueOrRefusal(() => substitute(text, cluster), SubstitutionError);
       // It goes to helm as JSON, which must say the same.
-      if (value !== undefined) expect(JSON.parse(JSON.stringify(value))).toBe(value);
+      if (value !== undefined) expect(JSON.parse(JSON.stringify(value))).toEqual(value);
       if (typeof value === 'number') expect(Math.abs(value)).not.toBe(2 ** 53);
     },
   );

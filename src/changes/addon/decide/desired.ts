@@ -4,7 +4,7 @@ import { appliedByLabel, appliedByValueOf, digestAnnotation } from '../../../hel
 import { objectClaim, objectTitleOf } from '../../../helm/objects/spec/names.ts';
 import type { DesiredObject } from '../../../helm/objects/spec/observed.ts';
 import type { Labelled } from '../../../model/expressions/expression.ts';
-import { hasPlaceholders, mapStrings, substitute } from '../../../model/expressions/substitution.ts';
+import { hasPlaceholders, mapStrings, substitute, substituteInText } from '../../../model/expressions/substitution.ts';
 import { formatPath } from '../../../model/reporting/wording.ts';
 import { check } from '../../../model/validation/schema-errors.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
@@ -22,7 +22,7 @@ function withPlaceholdersFilled(object: Manifest, cluster: Labelled): Manifest {
 /** Names, labels and annotations are text, whatever a placeholder gives. */
 function fillPlaceholders(object: Manifest, cluster: Labelled): Manifest {
   const { metadata, ...rest } = object;
-  const texts = mapStrings(metadata, (text) => String(substitute(text, cluster)));
+  const texts = mapStrings(metadata, (text) => substituteInText(text, cluster));
   const { value, mistakes } = check(manifest.shape.metadata, texts);
   if (value) return { ...substitute(rest, cluster), metadata: value };
   throw new Error(

@@ -25,7 +25,7 @@ export class EditTimer {
   readonly #clock: Clock;
   readonly #settleMs: number;
   readonly #checks = new Map<ChangeId, { first: number; at: number }>();
-  /** The labels of each Cluster and Fleet, and each Cluster's fleet, as they were last seen. */
+  /** The labels and variables of each Cluster and Fleet, and each Cluster's fleet, as they were last seen. */
   readonly #labels = new Map<string, string>();
   #hasStarted = false;
 
@@ -95,12 +95,13 @@ export class EditTimer {
     return readers.map(({ id }) => id);
   }
 
-  /** Records the resource's labels, and returns whether the labels that clusters are rendered from may have changed. */
+  /** Records the resource's labels and variables, and returns whether those of any cluster may have changed. */
   #noteLabels(resource: Stored): boolean {
     const isCluster = isA(clusterType, resource);
     const fleet = isCluster ? resource.spec.fleet : undefined;
     if (!isCluster && !isA(fleetType, resource)) return false;
-    const [before, after] = [this.#labels.get(keyOf(resource)), JSON.stringify([resource.metadata.labels, fleet])];
+    const before = this.#labels.get(keyOf(resource));
+    const after = JSON.stringify([resource.metadata.labels, resource.spec.vars, fleet]);
     this.#labels.set(keyOf(resource), after);
     return before !== after && (before !== undefined || !isCluster);
   }

@@ -1,16 +1,16 @@
-// Opens and deletes the rollouts of edited Secrets and labels.
+// Opens and deletes the rollouts of edited Secrets, labels and variables.
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
 import { withLabelEdit, withoutEdit } from '../../../engine/edits/label-records.ts';
 import { type NextEdit, nextEditOf, rolloutsInOrder, secretKeysInUse } from '../../../engine/edits/next-edit.ts';
 import type { ExpiredEdit } from '../../../engine/edits/retention.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import { keysChangedBy, parseSecretKey } from '../../../model/resources/inputs.ts';
+import { type ClusterKeys, keysChangedBy, parseSecretKey, unionOfKeys } from '../../../model/resources/inputs.ts';
 import { isEdit, isWithdrawal, rolloutType } from '../../../model/resources/rollout.ts';
 import { createRollouts, lacksRollouts, revisionOf } from '../open.ts';
 import type { RolloutWriter } from '../rollout-writer.ts';
 import { pinSecrets } from './pinned-secrets.ts';
 
-/** Opens a rollout if a Secret or label that the change reads has been edited since the change's last rollout. */
+/** Opens a rollout if an input that the change reads has been edited since the change's last rollout. */
 export async function openEdit(view: ChangeView, writer: RolloutWriter, now: number): Promise<void> {
   const { inputs } = writer.kind;
   const newest = view.newest();
@@ -30,10 +30,11 @@ export async function openEdit(view: ChangeView, writer: RolloutWriter, now: num
   const { fingerprint, secrets, supersedes } = edit;
   const edits = rolloutsInOrder(view).filter(isEdit);
   await writer.amendDeliveries(view, (spec, { name }) => {
-    const changes = edit.labels.get(name);
+    const changes = edit.clusters.get(name);
     return changes ? withLabelEdit(spec, { revision, fingerprint, ...changes }, edits) : spec;
   });
-  const record = { labels: labelsIn(edit), supersedes: [...supersedes] };
+  const { labels, vars } = keysIn(edit);
+  const record = { labels: [...labels], vars: vars.length > 0 ? [...vars] : undefined, supersedes: [...supersedes] };
   await createRollouts(
     view,
     { change: view.id, revision, fingerprint, summary: summaryOf(edit), secrets, edit: record },
@@ -41,14 +42,15 @@ export async function openEdit(view: ChangeView, writer: RolloutWriter, now: num
   );
 }
 
-const labelsIn = ({ labels }: NextEdit): string[] => [...new Set([...labels.values()].flatMap(keysChangedBy))].sort();
+const keysIn = ({ clusters }: NextEdit): ClusterKeys => unionOfKeys([...clusters.values()].map(keysChangedBy));
 
 /** Returns a summary such as "edit of Secret logins and label size". */
 function summaryOf(edit: NextEdit): string {
   const secrets = [...new Set(Object.keys(edit.secrets).map((each) => parseSecretKey(each).name))].sort();
-  const named = (noun: string, names: string[]): string[] =>
+  const named = (noun: string, names: readonly string[]): string[] =>
     names.length > 0 ? [`${noun}${names.length > 1 ? 's' : ''} ${listNames(names, names.length)}`] : [];
-  return `edit of ${[...named('Secret', secrets), ...named('label', labelsIn(edit))].join(' and ')}`;
+  const { labels, vars } = keysIn(edit);
+  return `edit of ${[...named('Secret', secrets), ...named('label', labels), ...named('variable', vars)].join(' and ')}`;
 }
 
 /**

@@ -1,4 +1,4 @@
-// Ties each revision to the Secrets and labels that it is rendered from.
+// Ties each revision to the Secrets, labels and variables that it is rendered from.
 
 import { readResolved } from '../../../changes/resolved-revision.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
@@ -41,7 +41,7 @@ export async function pinNewRevision(
   const rollouts = rolloutsInOrder(view);
   if (readsLabels(uses) || anyReadsLabels(view)) {
     const kept = rollouts.map(({ spec }) => spec.revision);
-    await writer.amendDeliveries(view, (spec, { labels }) => withSnapshot(spec, revision, labels, kept));
+    await writer.amendDeliveries(view, (spec, cluster) => withSnapshot(spec, revision, cluster, kept));
   }
   const keys = secretKeysOf(uses);
   return { uses, secrets: keys.length > 0 ? await pinSecrets(keys, rollouts, writer) : undefined };
@@ -69,9 +69,9 @@ export async function pinExistingRevisions(view: ChangeView, writer: RolloutWrit
   if (anyReadsLabels(view))
     await writer.amendDeliveries(
       view,
-      (spec, { labels }) => ({
+      (spec, cluster) => ({
         ...spec,
-        labels: spec.labels ?? firstSnapshot(labels),
+        labels: spec.labels ?? firstSnapshot(cluster),
       }),
       (spec) => !spec.labels,
     );

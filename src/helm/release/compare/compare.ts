@@ -161,7 +161,8 @@ function summaryOf(transition: ReleaseTransition, services: ReleaseServices): st
       ? `${release}: leave ${before} running, and stop managing it`
       : `${release}: UNINSTALL ${before}`;
   if (!before) return `${release}: install ${after}`;
-  if (transition.cause === 'Inputs') return `${release}: upgrade ${after}, because a Secret or a label has changed`;
+  if (transition.cause === 'Inputs')
+    return `${release}: upgrade ${after}, because a Secret, label or variable has changed`;
   if (before === after && !sameJson(transition.applied?.patches, transition.wanted?.patches))
     return `${release}: upgrade ${after} with changed patches`;
   return before === after

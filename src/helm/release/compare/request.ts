@@ -23,7 +23,7 @@ export interface ReleaseComparison extends ReleaseOwner {
   readonly wanted: readonly ResolvedRelease[];
   /** The releases that Sluice last gave the cluster. */
   readonly applied: readonly ResolvedRelease[];
-  /** The cluster has the revision, and so changes only if a Secret or a label has. */
+  /** The cluster has the revision, and so changes only if a Secret, label or variable has. */
   readonly finished: boolean;
   /** Compares the change's `OwnedObjects`. It gets no services if the cluster must not be contacted. */
   compareObjects?(services: ClusterServices | undefined): Promise<{ change?: ObjectsChange; findings: Finding[] }>;

@@ -1,6 +1,6 @@
 import type { Labelled } from '../../../model/expressions/expression.ts';
 import { selectsOrThrow } from '../../../model/expressions/selector.ts';
-import { substitute } from '../../../model/expressions/substitution.ts';
+import { substitute, substituteMerged } from '../../../model/expressions/substitution.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
 import { withDecryptedValues } from '../../../model/secrets/decrypted.ts';
 import { isSopsText, refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
@@ -23,7 +23,7 @@ export const overridesFor = ({ overrides }: ResolvedRelease, cluster: Labelled):
 
 /** Returns the values that need no secret. Throws if a placeholder cannot be filled for this cluster. */
 export const plainValues = (release: ResolvedRelease, cluster: Labelled): HelmValues =>
-  substitute(mergeMappings([release.values, ...overridesFor(release, cluster).map(({ values }) => values)]), cluster);
+  substituteMerged([release.values, ...overridesFor(release, cluster).map(({ values }) => values)], cluster);
 
 /** Throws if a placeholder cannot be filled for this cluster. */
 export function patchesFor(release: ResolvedRelease, cluster: Labelled): Patch[] | undefined {

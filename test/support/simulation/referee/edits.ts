@@ -1,4 +1,4 @@
-// These rules cover edits of Secrets and labels. They take each rollout's values from the files, and not from its pins.
+// These rules cover edits of Secrets, labels and variables. They take a rollout's values from the files, not its pins.
 import { Records } from './records.ts';
 
 /** Reads the records of one change as they apply to the rollout of one edit. */
@@ -57,7 +57,7 @@ export class EditRecords extends Records {
    */
   #has({ spec }, name) {
     const isRelabelled = this.#whole.delivery(name)?.spec.labelEdits?.some(({ revision }) => revision === this.#edit);
-    const edited = inputsOf(spec).filter((input) => isRelabelled || !spec.edit.labels.includes(input));
+    const edited = inputsOf(spec).filter((input) => isRelabelled || !clusterKeysOf(spec.edit).includes(input));
     const later = this.referee.inputs.of(this).filter((each) => each.revision >= this.#edit);
     return Object.entries(this.subject.configOf(name, this.#passOf(name)) ?? {}).every(
       ([input, value]) => !edited.includes(input) || later.some((each) => each.valueOf(name, input) === value),
@@ -65,7 +65,13 @@ export class EditRecords extends Records {
   }
 }
 
-const inputsOf = ({ secrets = {}, edit }) => [...Object.keys(secrets).map((key) => key.split('/')[0]), ...edit.labels];
+/** No test gives a label and a variable the same name. */
+const clusterKeysOf = ({ labels, vars = [] }) => [...labels, ...vars];
+
+const inputsOf = ({ secrets = {}, edit }) => [
+  ...Object.keys(secrets).map((key) => key.split('/')[0]),
+  ...clusterKeysOf(edit),
+];
 
 /** The key survives a restore, which a UID does not. */
 const keyOf = ({ name, creationTimestamp }) => `${name} ${creationTimestamp}`;
@@ -105,7 +111,8 @@ export class InputHistory {
     stages.add(records.stageOf(name).name);
     const isGoingBack = !edit && target.intent === 'Restore';
     const isImmediate = (input) =>
-      records.change.spec.onSecretChange === 'Immediate' && input !== records.change.spec.label;
+      records.change.spec.onSecretChange === 'Immediate' &&
+      ![records.change.spec.label, records.change.spec.variable].includes(input);
     for (const [input, value] of Object.entries(config)) {
       const hasOpened = (rollout) =>
         rollout.carries(input) &&
@@ -146,7 +153,8 @@ export class InputHistory {
   }
 
   #labelsOf({ metadata, spec } = {}) {
-    return { ...this.#referee.get('Fleet', spec?.fleet ?? 'default')?.metadata.labels, ...metadata?.labels };
+    const fleet = this.#referee.get('Fleet', spec?.fleet ?? 'default');
+    return { ...fleet?.metadata.labels, ...metadata?.labels, ...fleet?.spec.vars, ...spec?.vars };
   }
 
   #of(name) {
