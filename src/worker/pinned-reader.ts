@@ -1,5 +1,11 @@
 // Reads Secrets at the versions that a revision has pinned, from the copies that the controller keeps of them.
-import { awaitedVersion, formatSecretKey, pinnedCopyName, type SecretPins } from '../model/resources/inputs.ts';
+import {
+  absentVersion,
+  awaitedVersion,
+  formatSecretKey,
+  pinnedCopyName,
+  type SecretPins,
+} from '../model/resources/inputs.ts';
 import type { SecretReader } from '../model/resources/secret.ts';
 
 export interface SecretVersions {
@@ -36,8 +42,12 @@ export function pinnedReader(secrets: SecretReader, { current, all }: SecretVers
       const secret = await secrets.get(name);
       if (key === undefined) return secret;
       const secretKey = formatSecretKey({ name, key });
-      const version = current[secretKey] ?? awaitedVersion;
-      if (version === awaitedVersion || version === secret?.version) return secret;
+      const version = current[secretKey];
+      if (version === absentVersion) return undefined;
+      // Even an optional key must not be rendered without its value only because a backup did not hold that.
+      if (version === awaitedVersion && secret?.data[key] === undefined)
+        throw new Error(`there is no key "${key}" in Secret ${name}`);
+      if (version === undefined || version === awaitedVersion || version === secret?.version) return secret;
       const value = await readCopy(secrets, secretKey, version);
       if (value !== undefined) return { name, version, data: { [key]: value } };
       const copy = pinnedCopyName(secretKey, version);

@@ -1,7 +1,7 @@
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { DeliveryContext } from '../../engine/delivery/context.ts';
-import { editsOn, inputsOf } from '../../engine/edits/inputs.ts';
+import { editsOn, inputsOf, versionsReadBy } from '../../engine/edits/inputs.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
 import { deliveryKey } from '../runtime/delivery-key.ts';
@@ -55,7 +55,7 @@ export class UnchangedDeliveries {
     const inputs = inputsOf({ cluster: member, spec }, revision, editsOn(status, placement.scopeState.editRollouts()));
     const secrets = (revision.spec.uses ?? [])
       .filter(({ selector = {} }) => selects(selector, inputs))
-      .flatMap((use) => use.secrets?.map((key) => inputs.secrets[key]) ?? []);
+      .flatMap((use) => versionsReadBy(use, inputs));
     // A driver also reads the specs and newest revisions of the other changes that may claim the cluster.
     const changes = this.#cache
       .viewsByAge()

@@ -2,9 +2,17 @@
 
 import type { Labelled } from '../../model/expressions/expression.ts';
 import { selects } from '../../model/expressions/selector.ts';
-import { resultOf } from '../../model/expressions/substitution.ts';
+import { resultOf, substituteIfPossible } from '../../model/expressions/substitution.ts';
 import type { DeliverySpec, DeliveryStatus } from '../../model/resources/delivery.ts';
-import { type InputUse, type LabelEdit, type SecretPins, withChanges } from '../../model/resources/inputs.ts';
+import {
+  formatSecretKey,
+  type InputUse,
+  type LabelEdit,
+  parseSecretKey,
+  type SecretPins,
+  withChanges,
+} from '../../model/resources/inputs.ts';
+import { resourceName } from '../../model/resources/resource.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
 
@@ -40,11 +48,30 @@ export function inputsOf({ cluster, spec }: Recorded, revision: Rollout, edits: 
   };
 }
 
+export const keysAsWritten = ({ secrets = [], optionalSecrets = [] }: InputUse): string[] => [
+  ...secrets,
+  ...optionalSecrets,
+];
+
+/** Fills in the keys of Secrets for one cluster. One whose name cannot be filled is left out, and fails the rendering. */
+export const keysFor = (keys: readonly string[], cluster: Labelled): string[] =>
+  keys.flatMap((secretKey) => {
+    const { name, key } = parseSecretKey(secretKey);
+    if (!name.includes('${{')) return secretKey;
+    const filled = substituteIfPossible(name, cluster);
+    return resourceName.safeParse(filled).success ? formatSecretKey({ name: filled, key }) : [];
+  });
+
+/** Returns the versions of the Secrets that one part of a revision is rendered from. */
+export const versionsReadBy = (use: InputUse, inputs: Inputs): (string | undefined)[] =>
+  keysFor(keysAsWritten(use), inputs).map((key) => inputs.secrets[key]);
+
 function whatIsRead(uses: readonly InputUse[], inputs: Inputs): string {
-  const parts = uses.map(({ selector = {}, expressions = [], secrets = [] }) => {
+  const parts = uses.map((use) => {
+    const { selector = {}, expressions = [] } = use;
     if (!selects(selector, inputs)) return null;
     const results = expressions.map((expression) => resultOf(expression, inputs));
-    return [results.map(({ value }) => ({ value })), secrets.map((key) => inputs.secrets[key])];
+    return [results.map(({ value }) => ({ value })), versionsReadBy(use, inputs)];
   });
   return canonicalJson(parts);
 }

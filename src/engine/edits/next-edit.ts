@@ -9,7 +9,6 @@ import {
   keysChangedBy,
   readsLabels,
   type SecretPins,
-  secretKeysOf,
   unionOfKeys,
 } from '../../model/resources/inputs.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
@@ -19,6 +18,7 @@ import { type DeliveryFacts, failedRevision } from '../state/delivery-facts.ts';
 import { stateOf } from '../state/rollout-history.ts';
 import type { Placement, ScopeState } from '../state/scope-state.ts';
 import { inputsOf, labelEditOf, rendersDifferently, withCurrentData } from './inputs.ts';
+import { type SecretNeeds, secretNeedsOf } from './secret-keys.ts';
 
 /** An edit that has yet to get its Rollouts. */
 export interface NextEdit {
@@ -32,8 +32,8 @@ export interface NextEdit {
 }
 
 /** Lists the Secret keys that are read by any revision which a cluster has, or is due to get. */
-export function secretKeysInUse(view: ChangeView): string[] {
-  const uses = view.scopeStates().flatMap((scopeState) => {
+export function secretKeysInUse(view: ChangeView): SecretNeeds {
+  const inUse = view.scopeStates().flatMap((scopeState) => {
     const { history, scope } = scopeState;
     const revisions = new Set([
       history.newest?.spec.revision,
@@ -41,9 +41,9 @@ export function secretKeysInUse(view: ChangeView): string[] {
       ...scope.stages.map((stage) => history.passed(stage)?.revision),
       ...scopeState.clustersIn(...scope.stages).cohorts.map(({ facts }) => facts.wanted?.revision),
     ]);
-    return history.rollouts.flatMap(({ spec }) => (revisions.has(spec.revision) && spec.uses) || []);
+    return history.rollouts.flatMap(({ spec }) => (revisions.has(spec.revision) ? spec : []));
   });
-  return secretKeysOf(uses);
+  return secretNeedsOf(view, inUse);
 }
 
 /** Lists the change's rollouts, oldest first. */
@@ -106,7 +106,10 @@ function overlappingEdits(view: ChangeView, secrets: SecretPins, changed: Readon
  */
 export function nextEditOf(view: ChangeView, pins: SecretPins, now: number): NextEdit | undefined {
   const known = newestPins(rolloutsInOrder(view));
-  const edited = Object.fromEntries(Object.entries(pins).filter(([key, version]) => known[key] !== version));
+  // A key that no rollout has pinned, such as that of a cluster which has just joined, has no earlier value.
+  const edited = Object.fromEntries(
+    Object.entries(pins).filter(([key, version]) => (known[key] ?? version) !== version),
+  );
   const changed = editedClusters(view, now);
   if (Object.keys(edited).length === 0 && changed.size === 0) return undefined;
 

@@ -47,6 +47,32 @@ export function expressionsIn(value: unknown): string[] {
   return [...expressions];
 }
 
+/** Splits a string at its placeholders, and returns the literal text before, between and after them. */
+export function textAroundPlaceholders(text: string): string[] {
+  const parts = [''];
+  let position = 0;
+  for (const { 0: whole, 1: expression, index } of text.matchAll(placeholder)) {
+    parts.push(`${parts.pop()}${text.slice(position, index)}${expression === undefined ? '${{' : ''}`);
+    if (expression !== undefined) parts.push('');
+    position = index + whole.length;
+  }
+  return parts.with(-1, `${parts.at(-1)}${text.slice(position)}`);
+}
+
+/** Returns whether `text` is `parts` with anything between them, as `textAroundPlaceholders` gives those. */
+export function fitsAround(parts: readonly string[], text: string): boolean {
+  const [first = '', ...rest] = parts;
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  let position = first.length;
+  for (const part of rest) {
+    const found = text.indexOf(part, position);
+    if (found < 0) return false;
+    position = found + part.length;
+  }
+  return text.startsWith(first) && text.slice(position).endsWith(last);
+}
+
 /** Returns a value that `substitute` turns back into `value`. */
 export const escapePlaceholders = <Value>(value: Value): Value =>
   mapStrings(value, (text) => text.replaceAll('${{', () => '$${{')) as Value;

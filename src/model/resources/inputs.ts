@@ -12,16 +12,16 @@ import type { SecretKeyRef } from './secret.ts';
 export const inputUse = z.strictObject({
   selector: selector.optional().describe('The clusters that this part applies to. Default all.'),
   expressions: z.array(z.string()).optional().describe('The CEL in its placeholders.'),
-  secrets: z.array(z.string()).optional().describe('The keys of Secrets that it reads, each as NAME/KEY.'),
+  secrets: z
+    .array(z.string())
+    .optional()
+    .describe('The keys of Secrets that it reads, each as NAME/KEY. NAME may have placeholders.'),
+  optionalSecrets: z.array(z.string()).optional().describe('Those that need not exist, in the same form.'),
 });
 export type InputUse = z.infer<typeof inputUse>;
 
 export const readsLabels = (uses: readonly InputUse[] = []): boolean =>
   uses.some(({ selector, expressions = [] }) => selector !== undefined || expressions.length > 0);
-
-export const secretKeysOf = (uses: readonly InputUse[] = []): string[] => [
-  ...new Set(uses.flatMap(({ secrets = [] }) => secrets)),
-];
 
 /** For each NAME/KEY, the version of the Secret from which that key is read. */
 export const secretPins = z.record(z.string(), z.string());
@@ -30,12 +30,16 @@ export type SecretPins = z.infer<typeof secretPins>;
 export const formatSecretKey = ({ name, key }: SecretKeyRef): string => `${name}/${key}`;
 
 export function parseSecretKey(text: string): SecretKeyRef {
-  const [name = '', key = ''] = text.split('/');
-  return { name, key };
+  // A placeholder in the name may have a slash of its own.
+  const slash = text.lastIndexOf('/');
+  return { name: text.slice(0, slash), key: text.slice(slash + 1) };
 }
 
 /** A key with this version is pinned to whatever value it is next found to have. */
 export const awaitedVersion = 'awaited';
+
+/** An optional key has this version while it does not exist, so that creating it is an edit like any other. */
+export const absentVersion = 'absent';
 
 const copyPrefix = 'sluice-pinned.';
 

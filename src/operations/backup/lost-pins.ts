@@ -1,4 +1,4 @@
-import { awaitedVersion, pinnedCopyName } from '../../model/resources/inputs.ts';
+import { absentVersion, awaitedVersion, pinnedCopyName } from '../../model/resources/inputs.ts';
 import { type RolloutSpec, rolloutType } from '../../model/resources/rollout.ts';
 import type { DumpedResource } from './dump.ts';
 
@@ -25,8 +25,8 @@ export function withLostPinsAwaited(
     const spec = specs.get(resource);
     if (!spec?.secrets) return resource;
     const pins = Object.entries(spec.secrets).map(([key, version]) => {
-      const isAwaited =
-        newest.get(`${spec.change} ${key}`) === version && !secretNames.has(pinnedCopyName(key, version));
+      const isLost = version !== absentVersion && !secretNames.has(pinnedCopyName(key, version));
+      const isAwaited = isLost && newest.get(`${spec.change} ${key}`) === version;
       return [key, isAwaited ? awaitedVersion : version];
     });
     return { ...resource, spec: { ...spec, secrets: Object.fromEntries(pins) } };

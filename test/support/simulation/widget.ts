@@ -4,7 +4,9 @@ import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { wholeFleet } from '../../../src/engine/kind/whole-fleet.ts';
+import { inputUsesOfLayer } from '../../../src/helm/release/spec/inputs.ts';
 import { selector, selects } from '../../../src/model/expressions/selector.ts';
+import { substitute } from '../../../src/model/expressions/substitution.ts';
 import { Unreachable } from '../../../src/model/reporting/errors.ts';
 import { because } from '../../../src/model/reporting/reason.ts';
 import { changeColumns, changeSpec, changeStatus } from '../../../src/model/resources/change.ts';
@@ -93,9 +95,11 @@ function layout(spec, context) {
 
 const payloadOf = ({ version, secrets, label, variable }) => ({ version, secrets, label, variable });
 
-/** `secrets` are `{ name, selector }`, and each is read at its key `value`. */
+/** `secrets` are `{ name, selector, optional }`, and each is read at its key `value`. A name may have placeholders. */
 const usesOf = ({ secrets = [], label, variable }) => [
-  ...secrets.map(({ name, selector }) => ({ selector, secrets: [`${name}/value`] })),
+  ...secrets.flatMap(({ selector, ...ref }) =>
+    inputUsesOfLayer({ selector, valuesFrom: [{ secretRef: { ...ref, key: 'value' } }] }),
+  ),
   ...(label ? [{ expressions: [`cluster.labels[?'${label}'].orValue('')`] }] : []),
   ...(variable ? [{ expressions: [`cluster.vars[?'${variable}'].orValue('')`] }] : []),
 ];
@@ -103,8 +107,11 @@ const usesOf = ({ secrets = [], label, variable }) => [
 async function configFor({ content: { secrets = [], label, variable } = {}, cluster, secrets: reader }) {
   const entries = label ? [[label, cluster.labels[label] ?? '']] : [];
   if (variable) entries.push([variable, cluster.vars?.[variable] ?? '']);
-  for (const { name } of secrets.filter(({ selector = {} }) => selects(selector, cluster)))
-    entries.push([name, (await reader.get(name, 'value')).data.value]);
+  for (const source of secrets.filter(({ selector = {} }) => selects(selector, cluster))) {
+    const name = substitute(source.name, cluster);
+    const found = await reader.get(name, 'value');
+    if (found || !source.optional) entries.push([name, found.data.value]);
+  }
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
@@ -207,7 +214,9 @@ export function widgetKind({ clusters, clock, hooks }) {
       author: 'user',
       spec: changeSpec.extend({
         version: z.string(),
-        secrets: z.array(z.object({ name: z.string(), selector: selector.optional() })).optional(),
+        secrets: z
+          .array(z.object({ name: z.string(), selector: selector.optional(), optional: z.boolean().optional() }))
+          .optional(),
         label: z.string().optional(),
         variable: z.string().optional(),
         onSecretChange: z.enum(['Staged', 'Immediate']).optional(),

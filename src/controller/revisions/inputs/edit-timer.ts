@@ -1,11 +1,11 @@
 import type { ChangeKind } from '../../../changes/kind.ts';
 import type { Cache } from '../../../engine/cache/cache.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
+import { mayReadSecret, readsSecretsByCluster } from '../../../engine/edits/secret-keys.ts';
 import { oneApplyMs } from '../../../engine/ordering/commits.ts';
 import type { ChangeId } from '../../../model/resources/change.ts';
 import { clusterType } from '../../../model/resources/cluster.ts';
 import { fleetType } from '../../../model/resources/fleet.ts';
-import { parseSecretKey, secretKeysOf } from '../../../model/resources/inputs.ts';
 import { isA, type Stored } from '../../../model/resources/resource.ts';
 import { rolloutType } from '../../../model/resources/rollout.ts';
 import type { StoreEvent } from '../../../store/contract.ts';
@@ -49,6 +49,8 @@ export class EditTimer {
 
   /** Returns the changes whose inputs the event may have edited. Call it after the cache has taken the event. */
   receive(event: StoreEvent): ChangeId[] {
+    const hasJoined =
+      event.type === 'put' && isA(clusterType, event.resource) && !this.#labels.has(keyOf(event.resource));
     const isRelabelled = event.type === 'put' && this.#noteLabels(event.resource);
     if (event.type === 'removed') this.#labels.delete(keyOf(event.resource));
     if (!this.#hasStarted) return [];
@@ -60,6 +62,7 @@ export class EditTimer {
         waitMs,
       );
     if (isRelabelled) return this.#schedule(views.filter(anyReadsLabels), waitMs);
+    if (hasJoined) return this.#schedule(views.filter(hasSecretsByCluster), waitMs);
     if (event.type !== 'put') return [];
     const { resource } = event;
     // A rollback may return to a revision whose Secret has been edited while no cluster read it.
@@ -110,4 +113,7 @@ export class EditTimer {
 const keyOf = ({ kind, metadata }: Stored): string => `${kind}/${metadata.name}`;
 
 const readsSecret = ({ rollouts }: ChangeView, name: string): boolean =>
-  [...rollouts.values()].some(({ spec }) => secretKeysOf(spec.uses).some((each) => parseSecretKey(each).name === name));
+  [...rollouts.values()].some(({ spec }) => mayReadSecret(spec, name));
+
+const hasSecretsByCluster = ({ rollouts }: ChangeView): boolean =>
+  [...rollouts.values()].some(({ spec }) => readsSecretsByCluster(spec));

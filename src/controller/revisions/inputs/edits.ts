@@ -19,7 +19,7 @@ export async function openEdit(view: ChangeView, writer: RolloutWriter, now: num
   for (const edit of rolloutsInOrder(view).filter((each) => isEdit(each) && each.spec.revision > newest.spec.revision))
     await createRollouts(view, revisionOf(edit.spec), writer);
 
-  const keys = inputs.onSecretChange(view.change.spec) === 'Staged' ? secretKeysInUse(view) : [];
+  const keys = inputs.onSecretChange(view.change.spec) === 'Staged' ? secretKeysInUse(view) : new Map();
   const revision = view.nextRevision();
   const edit = nextEditOf(view, await pinSecrets(keys, rolloutsInOrder(view), writer), now);
   // Another process may have opened a revision meanwhile. If it does so from here on, `create` throws a Conflict.

@@ -4,7 +4,8 @@ import { readResolved } from '../../../changes/resolved-revision.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
 import { firstSnapshot, withSnapshot } from '../../../engine/edits/label-records.ts';
 import { rolloutsInOrder } from '../../../engine/edits/next-edit.ts';
-import { awaitedVersion, type InputUse, readsLabels, secretKeysOf } from '../../../model/resources/inputs.ts';
+import { secretNeedsOf } from '../../../engine/edits/secret-keys.ts';
+import { awaitedVersion, type InputUse, readsLabels } from '../../../model/resources/inputs.ts';
 import { type RolloutSpec, rolloutType } from '../../../model/resources/rollout.ts';
 import { MissingInlineSecret } from '../../../model/secrets/inline-secret.ts';
 import type { RolloutWriter } from '../rollout-writer.ts';
@@ -33,7 +34,7 @@ export const anyReadsLabels = (view: ChangeView): boolean =>
 /** Pins the inputs of a revision that is about to be opened, as they are now. Returns what its Rollouts must hold. */
 export async function pinNewRevision(
   view: ChangeView,
-  { revision, content }: Pick<RolloutSpec, 'revision' | 'content'>,
+  { revision, content, clusterSelector }: Pick<RolloutSpec, 'revision' | 'content' | 'clusterSelector'>,
   writer: RolloutWriter,
 ): Promise<Pick<RolloutSpec, 'uses' | 'secrets'>> {
   const uses = await usesOf(content, writer);
@@ -43,13 +44,13 @@ export async function pinNewRevision(
     const kept = rollouts.map(({ spec }) => spec.revision);
     await writer.amendDeliveries(view, (spec, cluster) => withSnapshot(spec, revision, cluster, kept));
   }
-  const keys = secretKeysOf(uses);
-  return { uses, secrets: keys.length > 0 ? await pinSecrets(keys, rollouts, writer) : undefined };
+  const keys = secretNeedsOf(view, [{ uses, clusterSelector }]);
+  return { uses, secrets: keys.size > 0 ? await pinSecrets(keys, rollouts, writer) : undefined };
 }
 
 /**
- * Pins what the change's revisions read and have not pinned, such as a Secret that was created after them. If the
- * change's `onSecretChange` is Immediate, every pin moves to the current value.
+ * Pins what the change's revisions read and have not pinned, such as the Secret of a cluster that has joined. If
+ * the change's `onSecretChange` is Immediate, every pin moves to the current value.
  */
 export async function pinExistingRevisions(view: ChangeView, writer: RolloutWriter): Promise<void> {
   const { inputs } = writer.kind;
@@ -57,9 +58,10 @@ export async function pinExistingRevisions(view: ChangeView, writer: RolloutWrit
   const isImmediate = inputs.onSecretChange(view.change.spec) === 'Immediate';
   for (const { metadata, spec } of rolloutsInOrder(view)) {
     const uses = spec.uses ?? (await usesOf(spec.content, writer));
-    const all = new Set([...secretKeysOf(uses), ...Object.keys(spec.secrets ?? {})]);
-    const keys = [...all].filter((key) => isImmediate || (spec.secrets?.[key] ?? awaitedVersion) === awaitedVersion);
-    const pins = await pinSecrets(keys, rolloutsInOrder(view), writer);
+    const pinned = Object.keys(spec.secrets ?? {}).map((key) => [key, 'Required'] as const);
+    const all = new Map([...pinned, ...secretNeedsOf(view, [{ ...spec, uses }])]);
+    const keys = [...all].filter(([key]) => isImmediate || (spec.secrets?.[key] ?? awaitedVersion) === awaitedVersion);
+    const pins = await pinSecrets(new Map(keys), rolloutsInOrder(view), writer);
     await writer.amend(rolloutType, metadata.name, (stored) => ({
       ...stored,
       uses,

@@ -1,7 +1,14 @@
 // Sluice keeps a copy of each pinned value of a Secret, so that a cluster can stay on it, or return to it, after an edit.
 
 import pLimit from 'p-limit';
-import { parseSecretKey, pinnedCopyName, type SecretPins } from '../../../model/resources/inputs.ts';
+import type { SecretNeeds } from '../../../engine/edits/secret-keys.ts';
+import {
+  absentVersion,
+  awaitedVersion,
+  parseSecretKey,
+  pinnedCopyName,
+  type SecretPins,
+} from '../../../model/resources/inputs.ts';
 import type { Rollout } from '../../../model/resources/rollout.ts';
 import { markerOf } from '../../../model/secrets/inline-secret.ts';
 import type { ContentStore, SecretStore } from '../../../store/contract.ts';
@@ -13,23 +20,28 @@ export interface SecretVault {
 }
 
 /**
- * Pins the current value of each of `keys`, and stores a copy. A value that one of `rollouts` has pinned keeps that
- * version, so neither an edit of another key nor a revert counts as a new value. A missing key is left out.
+ * Pins the current value of each key of `needs`, and stores a copy. A value that one of `rollouts` has pinned keeps that
+ * version, so neither an edit of another key nor a revert counts as a new value. A missing key is left out, unless it
+ * is optional.
  */
 export async function pinSecrets(
-  keys: readonly string[],
+  needs: SecretNeeds,
   rollouts: readonly Rollout[],
   vault: SecretVault,
 ): Promise<SecretPins> {
   const { secrets, content } = vault;
+  const keys = [...needs.keys()];
   const names = new Set(keys.map((each) => parseSecretKey(each).name));
   const present = new Map(await pLimit(16).map(names, async (name) => [name, await secrets.get(name)] as const));
   const pin = async (secretKey: string): Promise<[string, string][]> => {
     const { name, key } = parseSecretKey(secretKey);
     const secret = present.get(name);
     const value = secret?.data[key];
-    if (!secret || value === undefined) return [];
-    for (const version of versionsOf(secretKey, pinsOf(rollouts))) {
+    const versions = versionsOf(secretKey, pinsOf(rollouts));
+    // A key that a restored backup awaits has been lost, which is not the same as deleted.
+    const isAbsent = needs.get(secretKey) === 'Optional' && versions[0] !== awaitedVersion;
+    if (!secret || value === undefined) return isAbsent ? [[secretKey, absentVersion]] : [];
+    for (const version of versions) {
       if (version === secret.version || value === (await readCopy(secrets, secretKey, version)))
         return [[secretKey, version]];
     }

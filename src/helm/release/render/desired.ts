@@ -2,6 +2,7 @@ import type { Labelled } from '../../../model/expressions/expression.ts';
 import { selectsOrThrow } from '../../../model/expressions/selector.ts';
 import { substitute, substituteMerged } from '../../../model/expressions/substitution.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
+import { secretSourceFor } from '../../../model/resources/secret-source.ts';
 import { withDecryptedValues } from '../../../model/secrets/decrypted.ts';
 import { isSopsText, refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
@@ -38,10 +39,9 @@ export async function desiredReleaseFor(
 ): Promise<DesiredRelease> {
   const chart = chartFor(release, cluster);
   const plain = plainValues(release, cluster);
-  const sources = sourcesFor(release, cluster);
   const options = withoutTest(release.options);
   const patches = patchesFor(release, cluster);
-  const layers = await Promise.all(sources.map((source) => layerOf(source, cluster, secrets)));
+  const layers = await layersOf(sourcesFor(release, cluster), cluster, secrets);
   const { values, decrypted } = await withDecryptedValues(
     mergeMappings([plain, ...layers.map((layer) => layer.values)]),
     secrets,
@@ -55,7 +55,7 @@ export async function desiredReleaseFor(
     digest: digestOfJson([
       chart.content,
       plain,
-      sources,
+      layers.map(({ source }) => source),
       layers.map(({ version }) => version),
       ...(options ? [options] : []),
       ...(patches ? [patches] : []),
@@ -71,10 +71,13 @@ function withoutTest(options: HelmOptions | undefined): HelmOptions | undefined 
   return Object.keys(others).length > 0 ? others : undefined;
 }
 
-export const sourcesFor = (release: ResolvedRelease, cluster: Labelled): ValuesSource[] => [
-  ...release.valuesFrom,
-  ...overridesFor(release, cluster).flatMap(({ valuesFrom = [] }) => valuesFrom),
-];
+/** Returns a cluster's `valuesFrom`, with the names of its own Secrets. Throws if a name cannot be filled. */
+export const sourcesFor = (release: ResolvedRelease, cluster: Labelled): ValuesSource[] =>
+  [release, ...overridesFor(release, cluster)]
+    .flatMap(({ valuesFrom = [] }) => valuesFrom)
+    .map((source) =>
+      source.secretRef ? { ...source, secretRef: secretSourceFor(source.secretRef, cluster) } : source,
+    );
 
 export const renderInputOf = async (
   { name, namespace }: ReleaseName,
@@ -92,6 +95,15 @@ export const renderInputOf = async (
 const chartFor = (release: ResolvedRelease, cluster: Labelled): ResolvedChart =>
   overridesFor(release, cluster).findLast((override) => override.chart)?.chart ?? release.chart;
 
+/** Reads the sources. An optional one that is missing is left out, so that naming it upgrades no release. */
+async function layersOf(sources: readonly ValuesSource[], cluster: Labelled, secrets: SecretReader) {
+  const layers = sources.map(async (source) => {
+    const layer = await layerOf(source, cluster, secrets);
+    return layer ? { ...layer, source } : [];
+  });
+  return (await Promise.all(layers)).flat();
+}
+
 /** Returns the values of one source, with a `version` that identifies them and reveals nothing of a secret. */
 async function layerOf(
   { secretRef, targetPath, values: written = {} }: ValuesSource,
@@ -102,9 +114,10 @@ async function layerOf(
     const values = substitute(written, cluster);
     return { values, version: digestOfJson(values), secrets: [] };
   }
-  const { name, key } = secretRef;
+  const { name, key, optional } = secretRef;
   const secret = await secrets.get(name, key);
   const text = secret?.data[key];
+  if (optional && text === undefined) return undefined;
   if (!secret || text === undefined) throw new Error(`there is no key "${key}" in Secret ${name}`);
   const subject = `key "${key}" of Secret ${name}`;
   if (targetPath && isSopsText(text)) throw new Error(`${subject} ${sopsAdvice}`);

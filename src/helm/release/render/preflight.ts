@@ -1,4 +1,4 @@
-import { substitute } from '../../../model/expressions/substitution.ts';
+import { hasPlaceholders, substitute } from '../../../model/expressions/substitution.ts';
 import { messageOf, Refused, Withheld } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
@@ -21,7 +21,10 @@ export async function preflightReleases(
       const variant = overridesFor(release, cluster)
         .map((override) => release.overrides.indexOf(override))
         .join();
-      const message = await problemOn(cluster, release, rendered.has(variant) ? undefined : services);
+      const message = await problemOf(
+        rendered.has(variant) ? fillIn(cluster, release, services) : render(cluster, release, services),
+        services,
+      );
       rendered.add(variant);
       if (!message) continue;
       findings.push({
@@ -37,26 +40,24 @@ export async function preflightReleases(
   return findings;
 }
 
-function fillIn(release: ResolvedRelease, cluster: FleetMember): void {
+/** Secrets are read only if they differ by cluster. Those that clusters share are read when the chart is rendered. */
+async function fillIn(cluster: FleetMember, release: ResolvedRelease, { context }: ReleaseServices): Promise<void> {
+  const sources = [release, ...release.overrides].flatMap(({ valuesFrom = [] }) => valuesFrom);
+  if (hasPlaceholders(sources.map(({ secretRef }) => secretRef)))
+    await desiredReleaseFor(release, cluster, context.secrets);
   plainValues(release, cluster);
   patchesFor(release, cluster);
   substitute(sourcesFor(release, cluster), cluster);
 }
 
-async function problemOn(
-  cluster: FleetMember,
-  release: ResolvedRelease,
-  services: ReleaseServices | undefined,
-): Promise<string | undefined> {
-  try {
-    if (services) await render(cluster, release, services);
-    else fillIn(release, cluster);
-    return undefined;
-  } catch (error) {
-    if (error instanceof Refused || services?.signal.aborted) throw error;
-    return messageOf(error);
-  }
-}
+const problemOf = (check: Promise<void>, { signal }: ReleaseServices): Promise<string | undefined> =>
+  check.then(
+    () => undefined,
+    (error) => {
+      if (error instanceof Refused || signal.aborted) throw error;
+      return messageOf(error);
+    },
+  );
 
 async function render(
   cluster: FleetMember,

@@ -3,7 +3,8 @@ import { selector } from '../../../model/expressions/selector.ts';
 import { hasValidPlaceholders, withNulls } from '../../../model/expressions/substitution.ts';
 import { contentDigest } from '../../../model/resources/content.ts';
 import { dnsLabel, type Reference, resourceName } from '../../../model/resources/resource.ts';
-import { secretKey, secretKeyRef, secretReference } from '../../../model/resources/secret.ts';
+import { secretKey, secretReference } from '../../../model/resources/secret.ts';
+import { secretSource, secretSourceReference } from '../../../model/resources/secret-source.ts';
 import { exactlyOneOf, uniqueBy } from '../../../model/validation/unique.ts';
 import { helmOptions } from '../../spec/options.ts';
 import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
@@ -29,7 +30,7 @@ const chartVersion = z
   .describe('A version, or a range. A range keeps its version until it is edited or followed.');
 
 const sourceFields = z.strictObject({
-  secretRef: secretKeyRef.optional().describe('A key of a Secret. An edit of the Secret goes through the stages.'),
+  secretRef: secretSource.optional().describe('A key of a Secret. An edit of the Secret goes through the stages.'),
   values: values.optional().describe('What configMapRef held when it was applied. Sluice sets this.'),
   targetPath: z
     .string()
@@ -181,7 +182,7 @@ export const chartListOf = <Chart extends AuthoredChart>(chart: z.ZodType<Chart>
 function secretsOf({ credentials, verify, valuesFrom, overrides = [] }: HelmChartSpec, index: number): Reference[] {
   const inSources = (sources: HelmChartSpec['valuesFrom'], ...place: PropertyKey[]): Reference[] =>
     (sources ?? []).flatMap(({ secretRef }, at) =>
-      secretReference(secretRef, ['helmCharts', index, ...place, 'valuesFrom', at, 'secretRef']),
+      secretSourceReference(secretRef, ['helmCharts', index, ...place, 'valuesFrom', at, 'secretRef']),
     );
   return [
     ...secretReference(credentials?.secretRef, ['helmCharts', index, 'credentials', 'secretRef']),

@@ -15,10 +15,14 @@ interface ValuesLayer {
 
 /** Returns the Secrets and the labels that a layer is rendered from. */
 export function inputUsesOfLayer({ selector, values, valuesFrom = [], patches = [] }: ValuesLayer): InputUse[] {
-  const expressions = expressionsIn([values, valuesFrom.map((source) => source.values), patches]);
-  const secrets = valuesFrom.flatMap(({ secretRef }) => (secretRef ? formatSecretKey(secretRef) : []));
-  if (!selector && expressions.length + secrets.length === 0) return [];
-  return [{ selector, ...(expressions.length > 0 && { expressions }), ...(secrets.length > 0 && { secrets }) }];
+  const refs = valuesFrom.flatMap(({ secretRef }) => secretRef ?? []);
+  const lists = {
+    expressions: expressionsIn([values, valuesFrom.map((source) => source.values), patches, refs]),
+    secrets: refs.filter(({ optional }) => !optional).map(formatSecretKey),
+    optionalSecrets: refs.filter(({ optional }) => optional).map(formatSecretKey),
+  };
+  const filled = Object.entries(lists).filter(([, list]) => list.length > 0);
+  return selector || filled.length > 0 ? [{ selector, ...Object.fromEntries(filled) }] : [];
 }
 
 export const inputUsesOfReleases = (releases: readonly ResolvedRelease[]): InputUse[] =>
