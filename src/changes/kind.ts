@@ -26,6 +26,8 @@ export interface LocalDocument {
  */
 export interface LocalFiles {
   mapping(path: string, at: FieldPath): Promise<Record<string, unknown> | undefined>;
+  /** Lists the values files that exist and that `path` could name, whatever its placeholders give. */
+  matching(path: string, at: FieldPath): Promise<string[] | undefined>;
   /** Turns a folder or a .tgz into content, and gives its digest. */
   storeFolder(
     path: string,

@@ -1,16 +1,9 @@
 // Turns the files that a `helmCharts` field refers to into what can be stored. Every kind that delivers charts uses it.
-import type {
-  AuthoredChart,
-  AuthoredSource,
-  HelmChartSpec,
-  HelmValues,
-  ValuesSource,
-} from '../helm/release/spec/chart.ts';
-import { placeholderProblems } from '../model/expressions/substitution.ts';
-import { formatPath } from '../model/reporting/wording.ts';
+import type { AuthoredChart, AuthoredSource, HelmChartSpec, ValuesSource } from '../helm/release/spec/chart.ts';
 import type { FieldPath } from '../model/resources/resource.ts';
-import { mergeMappings, nestedAt } from '../model/values/merge.ts';
+import { nestedAt } from '../model/values/merge.ts';
 import type { LocalFiles } from './kind.ts';
+import { readValuesFiles, reportPlaceholders } from './local-values-files.ts';
 
 export const readLocalCharts = (
   charts: readonly AuthoredChart[],
@@ -36,20 +29,13 @@ async function readLocalChart(
 
 const withoutLocalInputs = <Part extends LocalInputs>({ path: _, valuesFiles: __, ...part }: Part) => part;
 
-/** `valuesFiles` are folded into `values`, which win over them. */
 async function readLocalInputs(
   { path, values, valuesFiles = [], valuesFrom }: LocalInputs,
   at: FieldPath,
   files: LocalFiles,
 ) {
-  const resolved: Pick<HelmChartSpec, 'content' | 'values' | 'valuesFrom'> = {};
-  const layers: (HelmValues | undefined)[] = [];
-  for (const [index, file] of valuesFiles.entries()) {
-    const place = [...at, 'valuesFiles', index];
-    layers.push(await files.mapping(file, place));
-    reportPlaceholders(layers.at(-1), file, place, files);
-  }
-  if (layers.length > 0) resolved.values = mergeMappings([...layers, values]);
+  const resolved: Pick<HelmChartSpec, 'content' | 'values' | 'storedValuesFiles' | 'valuesFrom'> =
+    await readValuesFiles({ valuesFiles, values }, [...at, 'valuesFiles'], files);
   if (path)
     resolved.content = await files.storeFolder(path, [...at, 'path'], {
       mustHave: 'Chart.yaml',
@@ -60,11 +46,6 @@ async function readLocalInputs(
       readValuesSource(source, [...at, 'valuesFrom', index], files),
     );
   return resolved;
-}
-
-function reportPlaceholders(values: unknown, origin: string, at: FieldPath, files: LocalFiles): void {
-  for (const { path, message } of placeholderProblems(values))
-    files.report(at, `${origin}: ${formatPath(path)}: ${message}`);
 }
 
 function readValuesSource(

@@ -14,6 +14,7 @@ import { Decryption } from '../encrypted/decryption.ts';
 import { absolutePath, displayPath, readTreeText } from '../files.ts';
 import { readChartFolder } from './chart-folder.ts';
 import { ConfigMaps } from './config-maps.ts';
+import { FileMatcher } from './file-matcher.ts';
 import { ManifestReader } from './manifests.ts';
 
 /**
@@ -29,12 +30,14 @@ export class LocalFileReader {
   readonly configMaps: ConfigMaps;
   readonly decryption: Decryption;
   readonly #tree: FileTree;
+  readonly #matcher: FileMatcher;
   readonly #env: NodeJS.ProcessEnv | undefined;
 
   constructor(documents: readonly ParsedDocument[], { tree, env, decrypt }: SourceFiles) {
     this.decryption = new Decryption(decrypt);
     this.configMaps = new ConfigMaps(documents);
     this.#tree = tree;
+    this.#matcher = new FileMatcher(tree);
     this.#env = env;
   }
 
@@ -54,6 +57,7 @@ export class LocalFileReader {
     return {
       report,
       mapping: (path, at) => tryPath(path, at, (absolute) => this.#mapping(absolute)),
+      matching: (path, at) => this.#matcher.match(folder, path).catch((error) => reportFailure(path, at, error)),
       storeFolder: (path, at, rules) => tryPath(path, at, (absolute) => this.#storeFolder(absolute, rules)),
       documents: (path, at) =>
         tryPath(path, at, (absolute) => this.#documents(absolute, absolutePath(this.#tree, folder))),

@@ -41,7 +41,11 @@ export function checkAsGiven<Value>(
   return { mistakes: result.error.issues.flatMap((issue) => explain(issue, { schema, input, spelling })) };
 }
 
-const unwrapped = (schema: unknown): unknown => (schema instanceof z.ZodOptional ? unwrapped(schema.unwrap()) : schema);
+/** A field that may be a string or a mapping has the fields of that mapping. */
+function unwrapped(schema: unknown): unknown {
+  if (schema instanceof z.ZodUnion) return schema.options.find((each) => each instanceof z.ZodObject) ?? schema;
+  return schema instanceof z.ZodOptional ? unwrapped(schema.unwrap()) : schema;
+}
 
 function schemaOfPart(schema: unknown, key: PropertyKey): unknown {
   const parent = unwrapped(schema);

@@ -18,13 +18,20 @@ import type { ChartStore } from '../context.ts';
 import type { HelmValues, ValuesSource } from '../spec/chart.ts';
 import type { ReleaseRequest } from '../spec/request.ts';
 import type { DesiredRelease, ResolvedChart, ResolvedRelease } from '../spec/resolved.ts';
+import { valuesOfFile } from '../spec/values-files.ts';
 
 export const overridesFor = ({ overrides }: ResolvedRelease, cluster: Labelled): ResolvedRelease['overrides'] =>
   overrides.filter(({ selector }) => selectsOrThrow(selector, cluster));
 
-/** Returns the values that need no secret. Throws if a placeholder cannot be filled for this cluster. */
+/** Returns the values that need no secret. Throws if this cluster lacks a file, or cannot fill a placeholder. */
 export const plainValues = (release: ResolvedRelease, cluster: Labelled): HelmValues =>
-  substituteMerged([release.values, ...overridesFor(release, cluster).map(({ values }) => values)], cluster);
+  substituteMerged(
+    [release, ...overridesFor(release, cluster)].flatMap(({ valuesFiles = [], values }) => [
+      ...valuesFiles.map((file) => valuesOfFile(file, cluster)),
+      values,
+    ]),
+    cluster,
+  );
 
 /** Throws if a placeholder cannot be filled for this cluster. */
 export function patchesFor(release: ResolvedRelease, cluster: Labelled): Patch[] | undefined {

@@ -12,6 +12,7 @@ import type { ReconcilerContext } from '../context.ts';
 import type { HelmChartSpec } from '../spec/chart.ts';
 import { parsePatch } from '../spec/patches.ts';
 import type { ResolvedChart, ResolvedOverride, ResolvedRelease, VersionChoice } from '../spec/resolved.ts';
+import { type StoredValuesFile, storedValuesFile } from '../spec/values-files.ts';
 import { pullVerified } from './verified-pull.ts';
 
 interface ResolveServices {
@@ -51,16 +52,44 @@ async function resolveRelease(spec: HelmChartSpec, services: ResolveServices): P
   };
   const chart = await chartAt(spec.chartVersion);
   const overrides: ResolvedOverride[] = [];
-  for (const { selector, values, valuesFrom, chartVersion, content, patches } of spec.overrides ?? []) {
+  for (const { selector, storedValuesFiles, values, valuesFrom, chartVersion, content, patches } of spec.overrides ??
+    []) {
     const own = content
       ? resolveChartVersion({ ...spec, content }, services)
       : chartVersion
         ? chartAt(chartVersion)
         : undefined;
-    overrides.push({ selector, values, valuesFrom, chart: await own, patches: patches?.flatMap(parsePatch) });
+    overrides.push({
+      selector,
+      values,
+      valuesFrom,
+      chart: await own,
+      patches: patches?.flatMap(parsePatch),
+      ...(await readValuesFiles(storedValuesFiles, services)),
+    });
   }
   const { releaseName: name, releaseNamespace: namespace, values, valuesFrom = [], options } = spec;
-  return { name, namespace, chart, values, overrides, valuesFrom, options, patches: spec.patches?.flatMap(parsePatch) };
+  const files = await readValuesFiles(spec.storedValuesFiles, services);
+  return {
+    name,
+    namespace,
+    chart,
+    ...files,
+    values,
+    overrides,
+    valuesFrom,
+    options,
+    patches: spec.patches?.flatMap(parsePatch),
+  };
+}
+
+/** The revision keeps a copy of its own, since Git may prune the content that it supplied. */
+async function readValuesFiles(
+  digest: string | undefined,
+  { context }: ResolveServices,
+): Promise<{ valuesFiles?: StoredValuesFile[] }> {
+  if (!digest) return {};
+  return { valuesFiles: storedValuesFile.array().parse(JSON.parse(String(await context.content.get(digest)))) };
 }
 
 async function resolveChartVersion(spec: HelmChartSpec, services: ResolveServices): Promise<ResolvedChart> {

@@ -10,6 +10,7 @@ import { helmOptions } from '../../spec/options.ts';
 import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
 import { follow, followsARange } from './follow.ts';
 import { patchList } from './patches.ts';
+import { authoredValuesFile } from './values-files.ts';
 import { canBeVerified, verify, verifyReferences } from './verify.ts';
 
 export type HelmValues = Record<string, unknown>;
@@ -74,8 +75,13 @@ export type AuthoredSource = z.infer<typeof authoredSource>;
 
 const storedChart = contentDigest.optional().describe('The digest of a stored chart. Sluice sets this from path.');
 
+const storedValuesFiles = contentDigest
+  .optional()
+  .describe('The digest of the stored values files. Sluice sets this if a path in valuesFiles has placeholders.');
+
 const override = z.strictObject({
   selector,
+  storedValuesFiles,
   values: values.optional().describe('Helm values. Strings may have placeholders.'),
   valuesFrom: z.array(valuesSource).optional(),
   patches: patchList.describe("More patches, which are applied after the chart's own."),
@@ -102,6 +108,7 @@ const chartFields = z.strictObject({
   content: storedChart,
   options: helmOptions.optional(),
   patches: patchList.describe('Kustomize patches for what the chart renders, apart from hooks and crds/.'),
+  storedValuesFiles,
   values: values.optional().describe('Helm values. Strings may have placeholders.'),
   overrides: z.array(override).optional().describe('Each one that selects a cluster is merged in, in order.'),
   valuesFrom: z.array(valuesSource).optional().describe('Merged in last.'),
@@ -111,9 +118,11 @@ export type HelmChartSpec = z.infer<typeof chartFields>;
 const localInputs = {
   path: z.string().min(1).optional().describe("A chart's folder or .tgz, relative to this file."),
   valuesFiles: z
-    .array(z.string())
+    .array(authoredValuesFile)
     .optional()
-    .describe('Files of values, relative to this file. They are merged in order, before values.'),
+    .describe(
+      'Files of values, relative to this file, each as a path or as path and optional. A path may have placeholders. They are merged in order, before values.',
+    ),
   valuesFrom: z
     .array(authoredSource)
     .optional()

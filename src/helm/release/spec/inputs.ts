@@ -8,16 +8,23 @@ import type { ResolvedRelease } from './resolved.ts';
 /** A release's own values, one of its overrides, or anything else with placeholders and Secrets. */
 interface ValuesLayer {
   readonly selector?: Selector;
+  readonly valuesFiles?: unknown;
   readonly values?: unknown;
   readonly patches?: readonly Patch[];
   readonly valuesFrom?: readonly ValuesSource[];
 }
 
 /** Returns the Secrets and the labels that a layer is rendered from. */
-export function inputUsesOfLayer({ selector, values, valuesFrom = [], patches = [] }: ValuesLayer): InputUse[] {
+export function inputUsesOfLayer({
+  selector,
+  valuesFiles,
+  values,
+  valuesFrom = [],
+  patches = [],
+}: ValuesLayer): InputUse[] {
   const refs = valuesFrom.flatMap(({ secretRef }) => secretRef ?? []);
   const lists = {
-    expressions: expressionsIn([values, valuesFrom.map((source) => source.values), patches, refs]),
+    expressions: expressionsIn([valuesFiles, values, valuesFrom.map((source) => source.values), patches, refs]),
     secrets: refs.filter(({ optional }) => !optional).map(formatSecretKey),
     optionalSecrets: refs.filter(({ optional }) => optional).map(formatSecretKey),
   };

@@ -4,6 +4,7 @@ import type { HelmOptions } from '../../spec/options.ts';
 import type { Patch } from '../../spec/patch.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import type { HelmValues, ValuesSource } from './chart.ts';
+import type { StoredValuesFile } from './values-files.ts';
 
 /** What an entry of `helmCharts`, or an override, asked a repository for. */
 export interface RequestedChart {
@@ -30,6 +31,7 @@ export interface ResolvedChart {
 
 export interface ResolvedOverride {
   readonly selector: Selector;
+  readonly valuesFiles?: readonly StoredValuesFile[];
   readonly values?: HelmValues;
   readonly valuesFrom?: readonly ValuesSource[];
   readonly chart?: ResolvedChart;
@@ -39,6 +41,8 @@ export interface ResolvedOverride {
 /** An entry of `helmCharts` whose charts have been fetched. It is stored as part of a revision. */
 export interface ResolvedRelease extends ReleaseName {
   readonly chart: ResolvedChart;
+  /** This is set only if a path has placeholders. Otherwise the files are part of `values`. */
+  readonly valuesFiles?: readonly StoredValuesFile[];
   readonly values?: HelmValues;
   readonly overrides: readonly ResolvedOverride[];
   readonly valuesFrom: readonly ValuesSource[];

@@ -9,7 +9,10 @@ export function istiodChartFindings({ releases, to }: MeshContent): Finding[] {
   return releases.flatMap((release, index): Finding[] => {
     if (!isIstiod(release)) return [];
     const sources = [release, ...release.overrides].flatMap((each) => [each, ...(each.valuesFrom ?? [])]);
-    const layers = sources.map(({ values = {} }) => values);
+    const inFiles = [release, ...release.overrides]
+      .flatMap(({ valuesFiles = [] }) => valuesFiles)
+      .flatMap(({ files }) => Object.values(files));
+    const layers = [...inFiles, ...sources.map(({ values = {} }) => values)];
     const revisions = layers.flatMap(({ revision }) => (revision === undefined ? [] : String(revision)));
     const mayBeSecret = revisions.length === 0 && sources.some((each) => 'secretRef' in each);
     const problems = [
