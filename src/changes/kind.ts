@@ -81,7 +81,7 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
    * compared across kinds, to find conflicts. Set this for a kind whose resolved content lists Helm releases as
    * `releases`.
    */
-  releaseClaimsOf?(claimant: Omit<Claimant<Spec>, 'upcoming'>): ReleaseClaims | undefined;
+  releaseClaimsOf?(claimant: Omit<Claimant<Spec>, 'upcoming'>, cluster: Labelled): ReleaseClaims | undefined;
   loadDriver(context: DriverContext): Promise<Driver<Spec>>;
 }
 

@@ -2,7 +2,7 @@ import { type ChangeSpec, resolvedAnnotation } from '../model/resources/change.t
 import type { Resource } from '../model/resources/resource.ts';
 import type { RolloutSpec } from '../model/resources/rollout.ts';
 import { lastAppliedAnnotation } from '../model/resources/secret.ts';
-import type { InlineSecretSplitter, ManifestEntry } from '../model/secrets/inline-secret.ts';
+import { type InlineSecretSplitter, type ManifestEntry, mapSources } from '../model/secrets/inline-secret.ts';
 import { digestOfJson, sameJson } from '../model/values/digest.ts';
 
 /** The part of an Addon's spec that can hold inline Secrets. */
@@ -28,7 +28,10 @@ export function moveInlineSecrets<Each extends Resource>(
   const fingerprints = new Map<string, string>();
   for (const addon of resources.filter(({ kind }) => kind === 'Addon')) {
     const before = addon.spec as AddonWithManifests;
-    const after = { ...before, manifests: before.manifests?.map((entry) => splitter.splitEntry(entry)) };
+    const after = {
+      ...before,
+      manifests: before.manifests?.map((entry) => mapSources(entry, (each) => splitter.splitEntry(each))),
+    };
     if (!sameJson(before, after)) specs.set(addon, after);
     fingerprints.set(fingerprintOf(before), fingerprintOf(after));
   }

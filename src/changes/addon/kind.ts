@@ -1,7 +1,6 @@
 import { wholeFleet } from '../../engine/kind/whole-fleet.ts';
 import { chartArtifacts } from '../../helm/release/spec/artifacts.ts';
 import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
-import { withNulls } from '../../model/expressions/substitution.ts';
 import { convertedAnnotation } from '../../model/resources/change.ts';
 import type { ChangeKind } from '../kind.ts';
 import { readLocalCharts } from '../local-charts.ts';
@@ -9,6 +8,7 @@ import { addonReleaseClaimsOf } from './decide/release-claims.ts';
 import { contentTypesOf } from './spec/content-types.ts';
 import { usesOfAddon } from './spec/inputs.ts';
 import { checkDeclaredObjects, readLocalManifests } from './spec/local-manifests.ts';
+import { manifestPayloadOf } from './spec/manifest-overrides.ts';
 import { pinReminders } from './spec/pins.ts';
 import { type AddonSpec, type AuthoredAddonSpec, addonType, authoredAddonSpec } from './spec/schema.ts';
 import type { AddonContent } from './spec/types.ts';
@@ -18,7 +18,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
   prefix: 'addon',
   payload: ({ helmCharts, manifests }) => ({
     helmCharts: helmCharts?.map(chartPayloadOf),
-    manifests: manifests?.map(({ inline, secretRef, stored }) => withNulls(inline) ?? secretRef ?? stored?.content),
+    manifests: manifests?.map(manifestPayloadOf),
   }),
   layout: (spec, context) => [{ ...wholeFleet(spec, context), onboards: true }],
   // Under Sveltos each tier names a version of its own, so a later tier could otherwise get one that nothing has tried.

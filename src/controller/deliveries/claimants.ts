@@ -32,7 +32,7 @@ export function claimantsOf(
   return {
     claimants: competing.flatMap(({ kind, claimant }) => (kind === ownKind ? claimant : [])),
     releaseClaimants: competing.flatMap(({ kind, claimant }) => {
-      const claims = kind?.releaseClaimsOf?.(claimant);
+      const claims = kind?.releaseClaimsOf?.(claimant, cluster);
       return claims ? { ...claims, upcomingDigest: claimant.upcomingDigest } : [];
     }),
   };

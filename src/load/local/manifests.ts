@@ -108,7 +108,8 @@ function documentsIn(source: string, text: string): ParsedDocument[] {
 /** Returns a mistake for each integer in a resource's inline manifests that Sluice would round. */
 export const roundedInline = ({ value, numbers }: ParsedDocument): Mistake[] =>
   numbers().flatMap((number) => {
-    const [, field, index = 0, source] = number.path;
-    if (field !== 'manifests' || source !== 'inline') return [];
-    return roundedIntegers(Object(value).spec.manifests[index].inline, [number]);
+    const depth = number.path[3] === 'overrides' ? 5 : 3;
+    if (number.path[1] !== 'manifests' || number.path[depth] !== 'inline') return [];
+    const inline = number.path.slice(0, depth + 1).reduce((parent, key) => Object(parent)[key], value);
+    return roundedIntegers(inline, [number]);
   });

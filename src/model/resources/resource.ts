@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Labelled } from '../expressions/expression.ts';
 import type { Selector } from '../expressions/selector.ts';
 import type { Labels } from '../values/labels.ts';
 
@@ -81,6 +82,8 @@ export interface Claim {
   path: FieldPath;
   /** The version of what the change puts there, as it was written. */
   version?: string;
+  /** This is set if the claim holds on only some of the change's clusters. */
+  holdsOn?(cluster: Labelled): boolean;
 }
 
 export interface Reference {

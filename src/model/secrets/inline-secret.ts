@@ -71,6 +71,14 @@ const withAnnotations = (object: Mapping, annotations: Mapping): Mapping => ({
 export interface ManifestEntry {
   readonly inline?: unknown;
   readonly stored?: { readonly content: string };
+  readonly overrides?: readonly ManifestEntry[];
+}
+
+/** Changes an entry's own source, and each of its overrides. */
+export function mapSources<Entry extends ManifestEntry>(entry: Entry, change: (source: Entry) => Entry): Entry {
+  const { overrides, ...own } = entry;
+  if (!overrides) return change(entry);
+  return { ...change(own as Entry), overrides: overrides.map((override) => change(override as Entry)) };
 }
 
 /** Takes the data out of inline Secrets, and collects what must be stored in its place. */

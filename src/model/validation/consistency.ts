@@ -129,7 +129,7 @@ function conflictingClaims(
 
 /**
  * Returns each of `own` that is also among `theirs`, with the first shared cluster where they clash. Unless a claim has
- * placeholders, one cluster is enough to check.
+ * placeholders or holds on only some clusters, one cluster is enough to check.
  */
 function clashes(
   own: readonly Claim[],
@@ -140,10 +140,12 @@ function clashes(
   const varies = [...own, ...theirs].some(({ what }) => hasPlaceholders(what));
   if (!varies && !own.some(({ what }) => known.has(what))) return [];
   const found = new Map<Claim, Claim & { cluster: string }>();
-  for (const member of shared().slice(0, varies ? undefined : 1)) {
+  const isUniform = !varies && ![...own, ...theirs].some(({ holdsOn }) => holdsOn);
+  for (const member of shared().slice(0, isUniform ? 1 : undefined)) {
+    const holds = ({ holdsOn }: Claim): boolean => holdsOn?.(member) ?? true;
     const filled = ({ what }: Claim): string => (what.includes('${{') ? substituteIfPossible(what, member) : what);
-    const taken = new Set(theirs.map(filled));
-    for (const claim of own.filter((each) => !found.has(each) && taken.has(filled(each))))
+    const taken = new Set(theirs.filter(holds).map(filled));
+    for (const claim of own.filter((each) => !found.has(each) && taken.has(filled(each)) && holds(each)))
       found.set(claim, { ...claim, what: filled(claim), cluster: member.name });
   }
   return [...found.values()];

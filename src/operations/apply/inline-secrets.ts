@@ -2,12 +2,13 @@ import type { ChangeKind } from '../../changes/kind.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
 import type { LoadedBundle, LoadedResource } from '../../load/bundle.ts';
 import type { Problem } from '../../model/reporting/errors.ts';
-import type { Resource } from '../../model/resources/resource.ts';
+import type { FieldPath, Resource } from '../../model/resources/resource.ts';
 import {
   InlineSecretSplitter,
   inlineSecretNamesIn,
   isInlineSecretName,
   type ManifestEntry,
+  mapSources,
 } from '../../model/secrets/inline-secret.ts';
 import type { Mistake } from '../../model/validation/schema-errors.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
@@ -15,7 +16,7 @@ import { contentIfAny } from '../../store/content.ts';
 import type { ContentStore, Store } from '../../store/contract.ts';
 import { moveInlineSecrets } from '../../store/inline-secrets.ts';
 
-/** One entry of a spec's `manifests`. */
+/** One entry of a spec's `manifests`, or one of its overrides. */
 interface ManifestSource extends ManifestEntry {
   readonly stored?: {
     readonly content: string;
@@ -26,10 +27,21 @@ interface ManifestSource extends ManifestEntry {
 type Kinds = readonly ChangeKind[];
 
 /** Returns the entries of a resource's `manifests`, or none if its kind has no such list. */
-export function manifestsOf(kinds: Kinds, resource: Resource | undefined): readonly ManifestSource[] {
+function entriesOf(kinds: Kinds, resource: Resource | undefined): readonly ManifestSource[] {
   const hasManifests = kinds.some(({ type, hasManifests }) => hasManifests && type.kind === resource?.kind);
   return (hasManifests && Object(resource?.spec).manifests) || [];
 }
+
+/** Returns each entry's own source, followed by its overrides. */
+export const manifestsOf = (kinds: Kinds, resource: Resource | undefined): readonly ManifestSource[] =>
+  entriesOf(kinds, resource).flatMap(({ overrides = [], ...own }) => [own, ...overrides]);
+
+/** Returns where one of the sources that `manifestsOf` lists stands in the resource. */
+const pathOfSource = (kinds: Kinds, resource: Resource, position: number): FieldPath =>
+  entriesOf(kinds, resource).flatMap(({ overrides = [] }, index) => [
+    ['spec', 'manifests', index],
+    ...overrides.map((_, at) => ['spec', 'manifests', index, 'overrides', at]),
+  ])[position] ?? [];
 
 const validManifestsOf = (kinds: Kinds, { valid, resource }: LoadedResource): readonly ManifestSource[] =>
   valid ? manifestsOf(kinds, resource) : [];
@@ -39,8 +51,8 @@ function mapManifests(
   loaded: LoadedResource,
   change: (source: ManifestSource) => ManifestSource,
 ): LoadedResource {
-  const manifests = validManifestsOf(kinds, loaded).map(change);
-  const { resource } = loaded;
+  const { resource, valid } = loaded;
+  const manifests = valid ? entriesOf(kinds, resource).map((entry) => mapSources(entry, change)) : [];
   return manifests.length === 0
     ? loaded
     : { ...loaded, resource: { ...resource, spec: { ...Object(resource.spec), manifests } } };
@@ -101,7 +113,11 @@ const listedSecrets = ({ source }: InspectedManifest): string[] =>
     .filter(({ kind, apiVersion }) => kind === 'Secret' && apiVersion === 'v1')
     .map(canonicalJson);
 
-function newSecretsIn(sources: readonly InspectedManifest[], stored: readonly InspectedManifest[]): Mistake[] {
+function newSecretsIn(
+  sources: readonly InspectedManifest[],
+  stored: readonly InspectedManifest[],
+  pathOf: (position: number) => FieldPath,
+): Mistake[] {
   const storedData = new Set(stored.flatMap(({ secrets }) => secrets));
   const storedNames = new Set(stored.flatMap(listedSecrets));
   // If the Content of either side is missing, Secrets can be compared only by name.
@@ -114,7 +130,7 @@ function newSecretsIn(sources: readonly InspectedManifest[], stored: readonly In
       : listedSecrets(each).some((name) => !storedNames.has(name));
   const message =
     "contains the data of a Secret, which anyone who can read Addons in the hub would see; put this manifest in a Secret in the hub's namespace, and refer to it with secretRef";
-  return sources.flatMap((each, index) => (isNew(each) ? { path: ['spec', 'manifests', index], message } : []));
+  return sources.flatMap((each, index) => (isNew(each) ? { path: pathOf(index), message } : []));
 }
 
 /** Returns a mistake for each inline Secret that the stored Addon lacks or has with other data. A hub refuses those. */
@@ -126,6 +142,7 @@ export async function newInlineSecrets(
   return newSecretsIn(
     await inspectManifests(manifestsOf(kinds, resource), content),
     await inspectManifests(manifestsOf(kinds, stored), content),
+    (position) => pathOfSource(kinds, resource, position),
   );
 }
 
@@ -142,7 +159,8 @@ export async function keepStoredInlineSecrets(kinds: Kinds, bundle: LoadedBundle
     const sources = await inspectManifests(manifestsOf(kinds, each.resource), content);
     const before = await store.get(each.type, each.resource.metadata.name);
     const stored = await inspectManifests(manifestsOf(kinds, before), content);
-    problems.push(...newSecretsIn(sources, stored).map((mistake) => each.problemAt(mistake)));
+    const mistakes = newSecretsIn(sources, stored, (position) => pathOfSource(kinds, each.resource, position));
+    problems.push(...mistakes.map((mistake) => each.problemAt(mistake)));
     const asStored = new Map(stored.map(({ source, split }) => [canonicalJson(split), source]));
     const kept = mapManifests(kinds, each, (source) => asStored.get(canonicalJson(source)) ?? source);
     resources[index] = kept;
@@ -160,7 +178,9 @@ export function inlineSecretProblems(kinds: Kinds, { resources, content }: Loade
   const splitter = new InlineSecretSplitter((digest) => content.get(digest));
   return resources.flatMap((each) =>
     validManifestsOf(kinds, each).flatMap((source, index) =>
-      splitter.splitEntry(source) === source ? [] : each.problemAt({ path: ['spec', 'manifests', index], message }),
+      splitter.splitEntry(source) === source
+        ? []
+        : each.problemAt({ path: pathOfSource(kinds, each.resource, index), message }),
     ),
   );
 }

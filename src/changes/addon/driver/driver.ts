@@ -1,6 +1,7 @@
 import { secretTextsIn } from '../../../helm/objects/spec/declared.ts';
 import { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
 import type { StepAction } from '../../../helm/release/spec/actions.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
 import type { Driver, DriverContext, EarlierRevisions, PermissionsRequest, Updates } from '../../driver.ts';
@@ -8,7 +9,6 @@ import { earlierReleasesOf } from '../../earlier-releases.ts';
 import { Observers } from '../../observers.ts';
 import { decideAddon } from '../decide/decide.ts';
 import { manifestsFor } from '../decide/desired.ts';
-import { manifestsDoNotRender, preflightManifests } from '../decide/preflight.ts';
 import { addonReleaseRequestOf } from '../decide/release-request.ts';
 import type { AddonSpec } from '../spec/schema.ts';
 import type {
@@ -53,14 +53,26 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     return this.#reconciler.findUpdates(spec.helmCharts ?? [], 'spec.helmCharts', known, signal);
   }
 
-  preflight(content: AddonContent, clusters: readonly FleetMember[], signal: AbortSignal): Promise<Finding[]> {
-    return this.#secretManifests.into(content).then(
-      async (whole) => [
-        ...preflightManifests(whole, clusters),
-        ...(await this.#reconciler.preflight(whole.releases, { clusters, field: 'spec.helmCharts' }, signal)),
-      ],
-      (error) => [manifestsDoNotRender(error)],
-    );
+  async preflight(content: AddonContent, clusters: readonly FleetMember[], signal: AbortSignal): Promise<Finding[]> {
+    return [
+      ...(await this.#preflightManifests(content, clusters)),
+      ...(await this.#reconciler.preflight(content.releases, { clusters, field: 'spec.helmCharts' }, signal)),
+    ];
+  }
+
+  /** Returns a Blocker for the first cluster whose manifests cannot be read, or filled in. */
+  async #preflightManifests(content: AddonContent, clusters: readonly FleetMember[]): Promise<Finding[]> {
+    for (const cluster of content.manifests || content.secretManifests ? clusters : []) {
+      try {
+        manifestsFor(await this.#secretManifests.into(content, cluster), cluster);
+      } catch (error) {
+        const message = messageOf(error);
+        return [
+          { severity: 'Blocker', code: 'RenderFailed', object: 'spec.manifests', cluster: cluster.name, message },
+        ];
+      }
+    }
+    return [];
   }
 
   async compare(requests: readonly AddonComparisonRequest[], signal: AbortSignal) {
@@ -73,7 +85,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
 
   async permissions(request: PermissionsRequest<AddonSpec, AddonContent, AddonCheckpoint>, signal: AbortSignal) {
     const { cluster, secrets, checkpoint, spec } = request;
-    const content = await this.#secretManifests.into(request.content, secrets);
+    const content = await this.#secretManifests.into(request.content, cluster, secrets);
     const ownedObjects = { wanted: () => manifestsFor(content, cluster), inventory: checkpoint?.objects ?? [] };
     return this.#reconciler.permissions(
       { cluster, releases: content.releases, secrets, checkpoint, ownedObjects, deleteData: spec.deleteData },

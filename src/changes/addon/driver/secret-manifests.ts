@@ -1,15 +1,16 @@
 import { type Manifest, manifest, objectNameOf } from '../../../helm/objects/spec/manifest.ts';
 import { sourceAnnotation } from '../../../helm/objects/spec/marks.ts';
 import type { ReleaseClaimant } from '../../../helm/release/spec/request.ts';
+import type { Labelled } from '../../../model/expressions/expression.ts';
 import { mapStrings } from '../../../model/expressions/substitution.ts';
-import type { SecretKeyRef, SecretReader, StoredSecret } from '../../../model/resources/secret.ts';
+import type { SecretReader, StoredSecret } from '../../../model/resources/secret.ts';
+import type { SecretSource } from '../../../model/resources/secret-source.ts';
 import { refuseEncrypted } from '../../../model/secrets/sops.ts';
 import { readYaml, YamlError } from '../../../yaml/index.ts';
 import { roundedIntegers } from '../../../yaml/rounded-integers.ts';
+import { contentFor, declaredFor, withOverrides } from '../decide/cluster-content.ts';
 import { byApplyOrder } from '../decide/order.ts';
-import { declaredNamesOf } from '../decide/release-claims.ts';
 import { joinManifests } from '../spec/decrypted-manifests.ts';
-import { secretSourcesOf } from '../spec/inputs.ts';
 import type { AddonComparisonRequest, AddonContent, AddonRequest } from '../spec/types.ts';
 
 function documentsIn(subject: string, text: string): unknown[] {
@@ -24,8 +25,9 @@ function documentsIn(subject: string, text: string): unknown[] {
   });
 }
 
-function manifestsInSecret({ name, key }: SecretKeyRef, secret: StoredSecret | undefined): Manifest[] {
+function manifestsInSecret({ name, key, optional }: SecretSource, secret: StoredSecret | undefined): Manifest[] {
   const text = secret?.data[key];
+  if (optional && text === undefined) return [];
   if (!secret || text === undefined) throw new Error(`there is no key "${key}" in Secret ${name}`);
   const documents = documentsIn(`key "${key}" of Secret ${name}`, text);
   // A substitution that failed in a pipeline leaves the key empty, which must not prune the whole fleet.
@@ -62,8 +64,8 @@ function withInlineSecrets(content: AddonContent, secrets: SecretReader): Promis
 const versionsInMemory = 4;
 
 /**
- * Adds to a revision's content the manifests that are in Secrets. The revision only names those Secrets, and their
- * objects are kept in memory alone.
+ * Gives a revision's content as one cluster gets it: after its overrides, and with the manifests that are in Secrets.
+ * The revision only names those Secrets, and their objects are kept in memory alone.
  */
 export class SecretManifests {
   readonly #secrets: SecretReader | undefined;
@@ -75,8 +77,8 @@ export class SecretManifests {
   }
 
   /** `pinned` gives the versions of the Secrets to fill in. The default is the present ones. */
-  async into(resolved: AddonContent, pinned?: SecretReader): Promise<AddonContent> {
-    const content = this.#secrets ? await withInlineSecrets(resolved, this.#secrets) : resolved;
+  async into(resolved: AddonContent, cluster: Labelled, pinned?: SecretReader): Promise<AddonContent> {
+    const content = contentFor(this.#secrets ? await withInlineSecrets(resolved, this.#secrets) : resolved, cluster);
     return this.#fill(content, content.secretManifests ?? [], pinned, (objects) => ({
       ...content,
       manifests: [...(content.manifests ?? []), ...objects].sort(byApplyOrder),
@@ -86,9 +88,9 @@ export class SecretManifests {
   async intoRequest(request: AddonRequest): Promise<AddonRequest> {
     return {
       ...request,
-      content: request.content && (await this.into(request.content, request.secrets)),
-      leaving: await this.#intoIfPossible(request.leaving, request.secrets),
-      applied: await this.#intoIfPossible(request.applied, request.secrets),
+      content: request.content && (await this.into(request.content, request.cluster, request.secrets)),
+      leaving: await this.#intoIfPossible(request.leaving, request),
+      applied: await this.#intoIfPossible(request.applied, request),
       releaseClaimants: await this.#intoClaimants(request),
     };
   }
@@ -96,28 +98,32 @@ export class SecretManifests {
   async intoComparison(request: AddonComparisonRequest): Promise<AddonComparisonRequest> {
     return {
       ...request,
-      wanted: await this.#intoIfPossible(request.wanted, request.secrets),
-      applied: await this.#intoIfPossible(request.applied, request.secrets),
+      wanted: await this.#intoIfPossible(request.wanted, request),
+      applied: await this.#intoIfPossible(request.applied, request),
       releaseClaimants: await this.#intoClaimants(request),
     };
   }
 
   /** The Secret of a past revision may be gone. Its objects are then known by the checkpoint. */
-  async #intoIfPossible(content: AddonContent | undefined, pinned?: SecretReader): Promise<AddonContent | undefined> {
-    return content && this.into(content, pinned).catch(() => content);
+  async #intoIfPossible(
+    content: AddonContent | undefined,
+    { cluster, secrets }: { cluster: Labelled; secrets?: SecretReader },
+  ): Promise<AddonContent | undefined> {
+    return content && this.into(content, cluster, secrets).catch(() => withOverrides(content, cluster));
   }
 
   /** Adds to the claims of each addon the objects in its Secrets. One addon's missing Secret must not hold up another. */
   #intoClaimants({
+    cluster,
     claimants,
     releaseClaimants,
-  }: Pick<AddonRequest, 'claimants' | 'releaseClaimants'>): Promise<ReleaseClaimant[]> {
+  }: Pick<AddonRequest, 'cluster' | 'claimants' | 'releaseClaimants'>): Promise<ReleaseClaimant[]> {
     const specs = new Map(claimants.map(({ change, spec }) => [change, spec]));
     const withObjects = async (claimant: ReleaseClaimant): Promise<ReleaseClaimant> => {
       const spec = specs.get(claimant.change);
       if (!spec || !claimant.objects) return claimant;
-      const names = declaredNamesOf(spec);
-      const declared = await this.#fill(names, secretSourcesOf(spec), undefined, (objects) => [
+      const { objects: names, secrets } = declaredFor(spec, cluster);
+      const declared = await this.#fill(names, secrets, undefined, (objects) => [
         ...names,
         ...objects.map(objectNameOf),
       ]).catch(() => names);
@@ -128,7 +134,7 @@ export class SecretManifests {
 
   async #fill<Whole extends object>(
     partial: Whole,
-    refs: readonly SecretKeyRef[],
+    refs: readonly SecretSource[],
     pinned: SecretReader | undefined,
     fill: (objects: Manifest[]) => Whole,
   ): Promise<Whole> {

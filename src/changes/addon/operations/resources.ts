@@ -57,7 +57,7 @@ export async function readAddonResources(delivery: AddonRequest, session: KubeSe
     reports.push(...own.map((each) => ({ ...each, release: releaseKey(release) })));
   }
   const desired = desiredObjects(
-    delivery.content && (await new SecretManifests(secrets).into(delivery.content)),
+    delivery.content && (await new SecretManifests(secrets).into(delivery.content, delivery.cluster)),
     request,
   );
   const hidden = desired.flatMap(({ manifest }) => secretTextsIn(manifest));

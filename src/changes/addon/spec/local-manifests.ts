@@ -4,9 +4,16 @@ import { formatPath } from '../../../model/reporting/wording.ts';
 import type { FieldPath } from '../../../model/resources/resource.ts';
 import { check } from '../../../model/validation/schema-errors.ts';
 import type { LocalFiles } from '../../kind.ts';
-import { declaredObjects } from './claims.ts';
+import { objectsIn } from './claims.ts';
 import { manifestStoredIn } from './decrypted-manifests.ts';
-import { type AuthoredManifestSource, type ManifestSource, maxManifestObjects } from './manifest-source.ts';
+import { alternativesOf } from './manifest-overrides.ts';
+import {
+  type AuthoredManifestEntry,
+  type AuthoredManifestSource,
+  type ManifestEntry,
+  type ManifestSource,
+  maxManifestObjects,
+} from './manifest-source.ts';
 import type { AddonSpec } from './schema.ts';
 
 async function readManifestSource(
@@ -26,23 +33,45 @@ async function readManifestSource(
   return { stored: { content: files.keep(objects), ...kustomize, objects: objects.map(objectNameOf) } };
 }
 
+/** Whether an override repeats an object of another entry depends on the cluster, and is left to the preflight. */
 export function checkDeclaredObjects(spec: AddonSpec, files: LocalFiles): void {
-  const declared = declaredObjects(spec);
-  if (declared.length > maxManifestObjects)
+  const entries = alternativesOf(spec);
+  const most = entries.reduce((sum, entry) => sum + Math.max(...entry.map((each) => objectsIn(each).length)), 0);
+  if (most > maxManifestObjects)
     files.report(
       ['manifests'],
-      `has ${declared.length} objects, but an addon can have at most ${maxManifestObjects}; split it into several addons`,
+      `has ${most} objects, but an addon can have at most ${maxManifestObjects}; split it into several addons`,
     );
-  const seen = new Set<string>();
-  for (const { object, path } of declared) {
-    if (seen.has(objectClaim(object))) files.report(path, `${objectTitleOf(object)} appears twice in the manifests`);
-    seen.add(objectClaim(object));
+  const everywhere = new Set<string>();
+  for (const entry of entries) {
+    for (const source of entry) {
+      const seen = entry.length > 1 ? new Set<string>() : everywhere;
+      for (const object of objectsIn(source)) {
+        if (seen.has(objectClaim(object)))
+          files.report(source.path, `${objectTitleOf(object)} appears twice in the manifests`);
+        seen.add(objectClaim(object));
+      }
+    }
   }
+}
+
+async function readEntry(
+  { overrides, ...own }: AuthoredManifestEntry,
+  at: FieldPath,
+  files: LocalFiles,
+): Promise<ManifestEntry> {
+  const entry = await readManifestSource(own, [...at, 'path'], files);
+  if (!overrides) return entry;
+  const read = overrides.map(async ({ selector, ...source }, index) => ({
+    selector,
+    ...(await readManifestSource(source, [...at, 'overrides', index, 'path'], files)),
+  }));
+  return { ...entry, overrides: await Promise.all(read) };
 }
 
 /** Turns each `path` among an addon's manifests into stored content. */
 export const readLocalManifests = (
-  sources: readonly AuthoredManifestSource[],
+  entries: readonly AuthoredManifestEntry[],
   files: LocalFiles,
-): Promise<ManifestSource[]> =>
-  Promise.all(sources.map((source, index) => readManifestSource(source, ['manifests', index, 'path'], files)));
+): Promise<ManifestEntry[]> =>
+  Promise.all(entries.map((entry, index) => readEntry(entry, ['manifests', index], files)));

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { manifest, objectName } from '../../../helm/objects/spec/manifest.ts';
+import { selector } from '../../../model/expressions/selector.ts';
 import { contentDigest } from '../../../model/resources/content.ts';
-import { secretKeyRef } from '../../../model/resources/secret.ts';
+import { secretSource } from '../../../model/resources/secret-source.ts';
 import { exactlyOneOf } from '../../../model/validation/unique.ts';
 
 /** A Delivery lists the objects that it has applied, and must fit in etcd. */
@@ -18,7 +19,7 @@ export type StoredManifests = z.infer<typeof storedManifests>;
 
 const sourceFields = z.strictObject({
   inline: manifest.optional().describe('One Kubernetes object.'),
-  secretRef: secretKeyRef
+  secretRef: secretSource
     .optional()
     .describe(
       'A Secret with YAML documents. Placeholders in them are not filled in, and a plan shows only their names.',
@@ -26,16 +27,40 @@ const sourceFields = z.strictObject({
   stored: storedManifests.optional().describe('What path held when it was applied. Sluice sets this.'),
 });
 
-export const manifestSource = sourceFields.superRefine(exactlyOneOf('inline', 'secretRef', 'stored'));
-export type ManifestSource = z.infer<typeof manifestSource>;
+export type ManifestSource = z.infer<typeof sourceFields>;
 
-export const authoredManifestSource = sourceFields
-  .extend({
-    path: z
-      .string()
-      .min(1)
-      .optional()
-      .describe("A file, a folder with its subfolders, or a Kustomize folder, relative to the Addon's file."),
-  })
-  .superRefine(exactlyOneOf('inline', 'path', 'secretRef', 'stored'));
-export type AuthoredManifestSource = z.infer<typeof authoredManifestSource>;
+const authoredFields = sourceFields.extend({
+  path: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("A file, a folder with its subfolders, or a Kustomize folder, relative to the Addon's file."),
+});
+export type AuthoredManifestSource = z.infer<typeof authoredFields>;
+
+const overridesOf = <Override>(override: z.ZodType<Override>) =>
+  z
+    .array(override)
+    .min(1)
+    .optional()
+    .describe('Other manifests for some clusters. The last one that selects a cluster replaces the entry there.');
+
+/** An entry with overrides may have no source of its own, and then gives the other clusters nothing. */
+const hasOneSource =
+  <Field extends string>(...fields: Field[]) =>
+  (entry: Partial<Record<Field | 'overrides', unknown>>, context: z.RefinementCtx): void => {
+    if (!entry.overrides || fields.some((field) => entry[field] !== undefined)) exactlyOneOf(...fields)(entry, context);
+  };
+
+const oneStoredSource = hasOneSource('inline', 'secretRef', 'stored');
+const oneAuthoredSource = hasOneSource('inline', 'path', 'secretRef', 'stored');
+
+export const manifestEntry = sourceFields
+  .extend({ overrides: overridesOf(sourceFields.extend({ selector }).superRefine(oneStoredSource)) })
+  .superRefine(oneStoredSource);
+export type ManifestEntry = z.infer<typeof manifestEntry>;
+
+export const authoredManifestEntry = authoredFields
+  .extend({ overrides: overridesOf(authoredFields.extend({ selector }).superRefine(oneAuthoredSource)) })
+  .superRefine(oneAuthoredSource);
+export type AuthoredManifestEntry = z.infer<typeof authoredManifestEntry>;

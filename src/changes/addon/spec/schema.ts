@@ -18,10 +18,11 @@ import {
 } from '../../../model/resources/change.ts';
 import { groupKindOf, type HealthRule, healthRule } from '../../../model/resources/health-rule.ts';
 import type { Reference, ResourceType } from '../../../model/resources/resource.ts';
-import { secretReference } from '../../../model/resources/secret.ts';
+import { secretSourceReference } from '../../../model/resources/secret-source.ts';
 import { uniqueBy } from '../../../model/validation/unique.ts';
 import { addonClaimsOf } from './claims.ts';
-import { authoredManifestSource, manifestSource } from './manifest-source.ts';
+import { alternativesOf } from './manifest-overrides.ts';
+import { authoredManifestEntry, manifestEntry } from './manifest-source.ts';
 
 function specWith<Chart extends AuthoredChart, Source>(chart: z.ZodType<Chart>, source: z.ZodType<Source>) {
   return changeSpec
@@ -71,19 +72,20 @@ function specWith<Chart extends AuthoredChart, Source>(chart: z.ZodType<Chart>, 
     );
 }
 
-const addonSpec = specWith(helmChart, manifestSource);
+const addonSpec = specWith(helmChart, manifestEntry);
 export type AddonSpec = z.infer<typeof addonSpec>;
 
-export const authoredAddonSpec = specWith(authoredChart, authoredManifestSource);
+export const authoredAddonSpec = specWith(authoredChart, authoredManifestEntry);
 export type AuthoredAddonSpec = z.infer<typeof authoredAddonSpec>;
 
 /**
  * A Secret with manifests is usually kept apart from the Addon's files, and so may arrive later. No revision is made
  * until it has.
  */
-const secretManifestsOf = ({ manifests = [] }: AddonSpec): Reference[] =>
-  manifests
-    .flatMap(({ secretRef }, index) => secretReference(secretRef, ['manifests', index, 'secretRef']))
+const secretManifestsOf = (spec: AddonSpec): Reference[] =>
+  alternativesOf(spec)
+    .flat()
+    .flatMap(({ secretRef, path }) => secretSourceReference(secretRef, [...path, 'secretRef']))
     .map((reference) => ({ ...reference, mayFollow: true }));
 
 export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
@@ -94,12 +96,12 @@ export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
   author: 'user',
   spec: addonSpec,
   status: changeStatus,
-  selectors: ({ helmCharts = [] }) =>
-    helmCharts.flatMap(({ releaseName, overrides = [] }) =>
-      overrides.map(({ selector }, index) => ({
-        subject: `Override ${index + 1} of release ${releaseName}`,
-        selector,
-      })),
+  selectors: ({ helmCharts = [], manifests = [] }) =>
+    [
+      ...helmCharts.map(({ releaseName, overrides }) => ({ owner: `release ${releaseName}`, overrides })),
+      ...manifests.map(({ overrides }, index) => ({ owner: `manifests[${index}]`, overrides })),
+    ].flatMap(({ owner, overrides = [] }) =>
+      overrides.map(({ selector }, index) => ({ subject: `Override ${index + 1} of ${owner}`, selector })),
     ),
   claims: addonClaimsOf,
   references: (spec) => [...changeReferences(spec), ...chartReferences(spec), ...secretManifestsOf(spec)],

@@ -4,8 +4,9 @@ import type { ReleaseCheckpoint } from '../../../helm/release/spec/checkpoint.ts
 import type { ReleaseObservation } from '../../../helm/release/spec/observation.ts';
 import type { ReleaseClaimant, ReleaseOwner, ReleaseRequest } from '../../../helm/release/spec/request.ts';
 import type { ResolvedRelease } from '../../../helm/release/spec/resolved.ts';
+import type { Selector } from '../../../model/expressions/selector.ts';
 import type { Health } from '../../../model/kubernetes/health.ts';
-import type { SecretKeyRef } from '../../../model/resources/secret.ts';
+import type { SecretSource } from '../../../model/resources/secret-source.ts';
 import type { ComparisonRequest, DeliveryRequest } from '../../driver.ts';
 import type { AddonSpec } from './schema.ts';
 
@@ -14,7 +15,16 @@ export interface AddonContent {
   readonly releases: readonly ResolvedRelease[];
   /** The manifests still have their placeholders, and are in the order in which they are applied. */
   readonly manifests?: readonly Manifest[];
-  readonly secretManifests?: readonly SecretKeyRef[];
+  readonly secretManifests?: readonly SecretSource[];
+  /** The alternatives of each entry that has overrides. The two lists above hold the manifests of them all. */
+  readonly alternatives?: readonly (readonly ResolvedAlternative[])[];
+}
+
+/** An entry's own source, or one of its overrides, as positions in the lists of an AddonContent. */
+export interface ResolvedAlternative {
+  readonly selector?: Selector;
+  readonly manifests: readonly number[];
+  readonly secretManifests: readonly number[];
 }
 
 /** An object that the addon has applied, or set out to apply. */
