@@ -89,7 +89,10 @@ export const engineReasons = [
         ['NothingToJudge', 'Forced', 'Expedited'],
         'The stage passed without a soak: it had no cluster, or someone used `complete --force` or `expedite --from`.',
       ],
-      [['NotAffected'], 'An edit of a Secret or label changes no cluster of the stage, so it passed at once.'],
+      [
+        ['NotAffected'],
+        'The revision, or the edit of a Secret, label or variable, changes no cluster of the stage, so it needed no soak.',
+      ],
       [
         ['TooManyFailures'],
         'More clusters failed than `maxFailures` allows, so the rollout halted.',

@@ -5,6 +5,7 @@ import { locksHeldBy } from '../clusters/locks.ts';
 import { editsOnAdmission } from '../edits/admission.ts';
 import { statusForEdit } from '../edits/record.ts';
 import { nextLastGood } from '../rollback/last-good.ts';
+import { nextPassed } from '../rollout/unchanged.ts';
 import type { Placement } from '../state/scope-state.ts';
 import type { Admit } from './directive.ts';
 
@@ -24,6 +25,7 @@ export function recordAdmission(
   return {
     ...(edit === undefined ? withTarget(target, status, placement) : status),
     edits: editsOnAdmission(status, admit, placement),
+    passed: nextPassed(status, placement),
     note: undefined,
     failedContainers: target.intent === 'Restore' ? status.failedContainers : undefined,
     work: {

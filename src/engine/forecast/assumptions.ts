@@ -17,6 +17,8 @@ export interface Assumptions {
   isAbsent(change: string, cluster: string): boolean;
   /** Returns the impact of the work on this cluster, if it is known to differ from the scope's. */
   impactOf?(change: string, cluster: string): Impact | undefined;
+  /** Returns the digest that the work on this cluster will end with, if it is known to change nothing there. */
+  digestOf?(change: string, cluster: string): string | undefined;
 }
 
 export interface Period {

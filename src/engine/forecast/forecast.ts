@@ -234,7 +234,8 @@ export class Forecast {
     const impact =
       this.#assumptions.impactOf?.(view.id, name) ?? status.work.impact ?? placement.scopeState.scope.impact;
     const assumed = assumedDecision(period, this.#assumptions.isAbsent(view.id, name), now);
-    const decision = { ...assumed, impact, soaking: status.work.soaking };
+    const digest = this.#assumptions.digestOf?.(view.id, name);
+    const decision = { ...assumed, impact, digest, soaking: status.work.soaking };
     const entry = recordDecision(status, decision, {
       drive: directive,
       rules: workRulesOf(placement.scopeState.scope),

@@ -21,6 +21,8 @@ export type Outcome<Action> =
       unproven?: DeliveryWork['unproven'];
       remark?: Reason;
       finalizeBlocker?: Reason;
+      /** Identifies all that the cluster was given, whatever the revision. A kind that gives none always soaks. */
+      digest?: string;
     }
   /** The work cannot go on until someone fixes something. It keeps its slot and does not count as a failure. */
   | { outcome: 'stalled'; why: Reason }

@@ -238,6 +238,7 @@ function recordDone(
     unproven,
     remark,
     finalizeBlocker,
+    digest,
     wakeAt,
   }: Omit<Outcome<unknown> & { outcome: 'done' }, 'outcome'> & Pick<Decision, 'wakeAt'>,
 ): StatusUpdate {
@@ -262,6 +263,7 @@ function recordDone(
       gates,
       gating,
       objects: finalizeBlocker && true,
+      digest,
     },
     unhealthy ?? verdict?.why ?? finalizeBlocker ?? remark,
     failsAt,
@@ -271,7 +273,7 @@ function recordDone(
 
 function recordFinished(
   { status, work, drive, rules, now }: DecisionInput,
-  results: Pick<DeliveryWork, 'health' | 'drifted' | 'unproven' | 'lapse' | 'gates' | 'gating' | 'objects'>,
+  results: Pick<DeliveryWork, 'health' | 'drifted' | 'unproven' | 'lapse' | 'gates' | 'gating' | 'objects' | 'digest'>,
   note: Reason | undefined,
   failsAt: number,
 ): StatusUpdate {

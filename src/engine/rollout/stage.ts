@@ -13,6 +13,7 @@ import type { ScopeState } from '../state/scope-state.ts';
 import type { Tally } from '../state/tally.ts';
 import { awaitingRestart } from './holds.ts';
 import { continueSoak, pauseSoak } from './soak.ts';
+import { unchangedSince } from './unchanged.ts';
 
 /** A step that has opened, and whose failures are within `maxFailures`. */
 export interface OpenStep {
@@ -145,6 +146,15 @@ function holdIfUnproven(open: OpenStep): StageUpdate | undefined {
   return { record: withoutRunningSoak(record, endsByItself ? 'Soaking' : 'Blocked', why) };
 }
 
+/** Passes a healthy stage without its soak if the revision has changed none of its clusters. */
+function passIfUnchanged(open: OpenStep): StageUpdate | undefined {
+  const { scopeState, rollout, step, tally } = open;
+  const passed = unchangedSince(scopeState, step.stage, tally);
+  if (passed === undefined || tally.of('unavailable', 'failed').size > 0) return undefined;
+  const message = `Stage ${step.stage.name} needed no soak: revision ${rollout.spec.revision} gives its clusters the same as revision ${passed}, which it has passed.`;
+  return passStage(open, because('NotAffected', message));
+}
+
 function judgeHealth(open: OpenStep): StageUpdate {
   const { scopeState, tally, record } = open;
   const unhealthy = tally.of('unhealthy');
@@ -168,7 +178,8 @@ function judgeHealth(open: OpenStep): StageUpdate {
     );
     return { record: { ...record, state: 'Soaking', ...reasonOf(why) } };
   }
-  if (tally.of('healthy', 'soakingUnfinished').size > 0) return holdIfUnproven(open) ?? judgeSoak(open);
+  if (tally.of('healthy', 'soakingUnfinished').size > 0)
+    return passIfUnchanged(open) ?? holdIfUnproven(open) ?? judgeSoak(open);
   if (tally.of('unavailable').size > 0) {
     const [state, why] = stateWhileUnavailable(open);
     return { record: { ...record, state, ...reasonOf(why) } };

@@ -54,6 +54,8 @@ export interface DeliveryFacts {
   readonly health: DeliveryWork['health'];
   readonly drifted?: boolean;
   readonly unproven?: DeliveryWork['unproven'];
+  /** The passed revision under which the cluster had just what it has now. */
+  readonly sameAs?: number;
   /** The ends of the soaks since which this process has read the cluster without its watches. */
   readonly rereadSince?: readonly string[];
   readonly gating?: DeliveryWork['gating'];
@@ -137,7 +139,7 @@ export function factsOf(
   { reachability, plannedOutage, paused, pause, observeOnly, disabled, policy, onboarding, selectedBy }: ClusterFacts,
   confirmed: boolean,
 ): DeliveryFacts {
-  const { wanted, lastGood, work, removal, vetting } = delivery?.status ?? {};
+  const { wanted, lastGood, passed, work, removal, vetting } = delivery?.status ?? {};
   const { redeliver, approveRemoval } = delivery?.spec ?? {};
   const { failure, retries, skipped, leftOut } = failureFactsOf(delivery?.spec, delivery?.status);
   return {
@@ -161,6 +163,7 @@ export function factsOf(
     health: !work || (work.health === 'Healthy' && !confirmed) ? 'Unknown' : work.health,
     drifted: work?.drifted,
     unproven: work?.unproven,
+    sameAs: work?.progress === 'Finished' && work.digest === passed?.digest ? passed?.revision : undefined,
     rereadSince: undefined,
     gating: work?.gating,
     impact: work?.impact,

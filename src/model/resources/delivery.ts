@@ -142,6 +142,7 @@ const work = z.object({
     .enum(['Due', 'Failed'])
     .optional()
     .describe('Set while a finished revision is delivered again, to repair drift or for an Immediate Secret.'),
+  digest: z.string().optional().describe('Identifies what the finished work has given the cluster.'),
   edit: z.int().optional().describe('The rollout of an edit that this work is for. Default the wanted revision.'),
 });
 export type DeliveryWork = z.infer<typeof work>;
@@ -184,6 +185,10 @@ const status = z.object({
   wanted: target.optional(),
   applied: z.int().optional().describe('The last revision that was finished here.'),
   lastGood: z.int().optional().describe('The revision that a rollback of the wanted one returns to.'),
+  passed: z
+    .object({ revision: z.int(), digest: z.string() })
+    .optional()
+    .describe('What the cluster last had that its stage had passed. A revision that gives the same needs no soak.'),
   work: work.optional(),
   note: reason.optional().describe("The latest report from the cluster's work."),
   failure: failure.optional(),

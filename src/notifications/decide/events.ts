@@ -9,7 +9,7 @@ import { counted } from '../../model/reporting/wording.ts';
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
 import type { NotificationData, NotifiedEvent } from '../../model/resources/notifier.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
-import { isWithdrawal, type Rollout, type RolloutStatus } from '../../model/resources/rollout.ts';
+import { isEdit, isWithdrawal, type Rollout, type RolloutStatus } from '../../model/resources/rollout.ts';
 
 interface EventDetails extends Omit<NotificationData, 'title'> {
   readonly event: NotifiedEvent;
@@ -95,8 +95,8 @@ function rollback({ rollout, status }: EventSource): EventDetails[] {
 }
 
 function completion({ rollout, status }: EventSource): EventDetails[] {
-  if (status.state !== 'Done' || status.aside || status.stages.every(({ reason }) => reason === 'NotAffected'))
-    return [];
+  const isIdleEdit = isEdit(rollout) && status.stages.every(({ reason }) => reason === 'NotAffected');
+  if (status.state !== 'Done' || status.aside || isIdleEdit) return [];
   const predicate = isWithdrawal(rollout) ? 'has finished withdrawing the change' : 'has passed every stage';
   return [{ event: 'Completed', topic: 'done', occurrence: lastTransitionTime(status), predicate }];
 }

@@ -1,7 +1,10 @@
+import type { Assumptions } from '../../engine/forecast/assumptions.ts';
 import { hasReached } from '../../engine/state/delivery-facts.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
 import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
 import type { DryRun } from '../runtime/dry-run.ts';
+import type { ChangeComparison } from './comparison.ts';
 
 // What a plan takes for granted, written into the dry run as a controller would have observed it.
 
@@ -24,6 +27,28 @@ export async function assumeObserved({ store }: DryRun, rollouts: readonly Rollo
     if (rollout?.status)
       await store.updateStatus(rollout, { ...rollout.status, observedGeneration: rollout.metadata.generation });
   }
+}
+
+/**
+ * Tells the forecast that a cluster which was compared, and has no difference, keeps its digest. Its stage may then
+ * need no soak. `accessFindings` name the clusters that could not be compared.
+ */
+export function assumeUnchanged(
+  { store }: DryRun,
+  compared: ReadonlyMap<string, ChangeComparison>,
+  accessFindings: readonly Finding[],
+): Assumptions['digestOf'] {
+  const digests = new Map<string, string | undefined>();
+  for (const [change, { differences, findings }] of compared) {
+    if (findings.some(({ code, severity }) => code === 'NotCompared' || severity === 'Blocker')) continue;
+    const differing = new Set([
+      ...differences.flatMap(({ clusters }) => clusters),
+      ...accessFindings.map(({ cluster }) => cluster),
+    ]);
+    for (const [cluster, { status }] of store.cache.view(change).deliveries)
+      if (!differing.has(cluster)) digests.set(`${change}/${cluster}`, status?.work?.digest);
+  }
+  return (change, cluster) => digests.get(`${change}/${cluster}`);
 }
 
 /**

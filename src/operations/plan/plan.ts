@@ -13,7 +13,7 @@ import { openDrivers } from '../runtime/drivers.ts';
 import { type DryRun, dryRunOf } from '../runtime/dry-run.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { statusReportOf } from '../status/status.ts';
-import { assumeObserved, assumeReady, assumeRefresh, observedRollouts } from './assumptions.ts';
+import { assumeObserved, assumeReady, assumeRefresh, assumeUnchanged, observedRollouts } from './assumptions.ts';
 import { type ChangeComparison, compareChange, compareEdits, targetClustersOf } from './comparison.ts';
 import { assumptionFindings, catchUpFindings } from './findings.ts';
 import { findAwaitingBootstrap, permissionFindings } from './permissions.ts';
@@ -77,7 +77,8 @@ export async function planValidated(
   const differences = [...compared.values()].flatMap((each) => each.differences);
   for (const { change, clusters } of differences)
     for (const name of clusters) await assumeRefresh(dryRun, change, name);
-  const assumptions = { ...assumptionsOf(cache, assumeMs), ...assumptionsFrom(differences) };
+  const digestOf = assumeUnchanged(dryRun, compared, accessFindings);
+  const assumptions = { ...assumptionsOf(cache, assumeMs), ...assumptionsFrom(differences), digestOf };
   const forecast = new Forecast(cache, runtime.kinds, now, assumptions);
   const { rollouts, findings } = statusReportOf(cache, now, { forecast });
   return {

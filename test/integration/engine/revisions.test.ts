@@ -126,7 +126,7 @@ describe('removal', () => {
   test('from a selector withdraws in the turn of the stage', async () => {
     const simulation = await delivered();
     await simulation.edit({ clusterSelector: { matchLabels: { stage: 'dev' } } });
-    await simulation.run('90m');
+    await simulation.run('30m');
     expect(simulation.versions()).toEqual({ 'dev-1': 'v1', 'ope-1': 'v1' });
   });
 

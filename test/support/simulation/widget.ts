@@ -122,7 +122,12 @@ function decide(request, seen, now) {
   }
   const decision = request.spec.twoSteps ? decideInTwoSteps(request, seen, now) : decideStep(request, seen, now);
   if (decision.outcome !== 'done') return { ...decision, undoable: seen.staged !== undefined || undefined };
-  return { ...decision, finalizeBlocker: seen.blocksFinalize ? because('InUse', 'The cluster says so.') : undefined };
+  const digest = request.content && !request.spec.regional ? JSON.stringify([seen.version, seen.config]) : undefined;
+  return {
+    ...decision,
+    digest,
+    finalizeBlocker: seen.blocksFinalize ? because('InUse', 'The cluster says so.') : undefined,
+  };
 }
 
 /** The version is staged, which is a small disruption. Past the barrier, the switch to it is a larger one. */
@@ -251,6 +256,7 @@ export const widgetSubject = ({ clusters, clock }, widget = 'w') => ({
   follows: (scope) => (scope === 'west' ? 'east' : undefined),
   holdMs: () => phaseDelayMs,
   soaks: (pass) => pass !== 'prepare',
+  versionOf: (name) => clusters.get(name).version,
   configOf: (name, pass) => clusters.get(name)[pass === 'prepare' ? 'stagedConfig' : 'config'],
   isHealthy(name, pass) {
     const real = clusters.get(name);

@@ -126,6 +126,18 @@ export class InputHistory {
     }
   }
 
+  /** Returns whether one of these stored Rollouts has carried each value of `config` to the cluster. */
+  areAmong(records, stored, name, config = {}) {
+    const { onSecretChange, label, variable } = records.change.spec;
+    const keys = stored.map(({ metadata }) => keyOf(metadata));
+    const own = this.rollouts.filter(({ key }) => keys.includes(key));
+    return Object.entries(config).every(
+      ([input, value]) =>
+        (onSecretChange === 'Immediate' && ![label, variable].includes(input)) ||
+        own.some((each) => each.carries(input) && each.valueOf(name, input) === value),
+    );
+  }
+
   #open(key, spec) {
     const secrets = { ...this.#referee.environment.secrets };
     const labels = new Map(this.#referee.all('Cluster').map((each) => [each.metadata.name, this.#labelsOf(each)]));

@@ -13,6 +13,7 @@ const singleStage = [{ name: 'all' }];
  * - `isMidStep(name)`: it really is where it must not be left;
  * - for a change that reads Secrets or labels: `configOf(name, pass)`, the values that it really has, and
  *   `isHealthy(name, pass)`;
+ * - for a change whose stages may pass unchanged without a soak: `versionOf(name)`, the version that it really runs;
  * - optionally `isHeldInPlace(name)`, for one whose dependency is switched off, and `isPermanent`.
  */
 export class Records {

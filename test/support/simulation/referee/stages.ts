@@ -66,10 +66,36 @@ function checkPassing(records, rollout, stage, record) {
     wasCut || spec.expedite?.soak || stage.soak?.includes('bd') || stage.gates?.some(({ passAfter }) => passAfter);
   const soak = stage.soak ?? (stage === records.stages.at(-1) ? undefined : '1m');
   if (judgeSample.length === 0 || !soak || mayBeShort || !records.subject.soaks(record.pass)) return;
+  if (!spec.edit && runsWhatHasPassed(records, rollout, stage, judgeSample)) return;
   const starts = [record.start, record.soak?.start].map((each) => records.referee.trueTimeOf(each));
   const observedMs = observedSince(records, Math.max(...starts));
   records.require('a soak lasts its time, observed', observedMs >= parseDuration(soak), title);
 }
+
+/**
+ * Returns whether the clusters really run the version of one earlier revision that their stage has passed and that still
+ * stands, each with only such values as the stage has passed with that revision or since.
+ */
+function runsWhatHasPassed(records, { spec }, stage, names) {
+  const { subject, referee } = records;
+  const passed = referee
+    .all('Rollout')
+    .filter((each) => each.spec.change === spec.change && each.spec.scope === spec.scope)
+    .filter(({ status }) => status?.state === 'Done' || hasPassed(status, stage))
+    .filter(({ status }) => !['RollingBack', 'RolledBack'].includes(status.state));
+  return passed.some((earlier) => {
+    const since = passed.filter(
+      (each) => each === earlier || (each.spec.edit && each.spec.revision > earlier.spec.revision),
+    );
+    const runsIt = (name) =>
+      records.selects(earlier, name) &&
+      subject.versionOf?.(name) === earlier.spec.summary &&
+      referee.inputs.areAmong(records, since, name, subject.configOf(name));
+    return earlier.spec.revision < spec.revision && names.every(runsIt);
+  });
+}
+
+const hasPassed = (status, stage) => status?.stages.some(({ name, state }) => name === stage.name && state === 'Done');
 
 function observedSince({ referee }, start) {
   const { now, outages } = referee;

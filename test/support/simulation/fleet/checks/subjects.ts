@@ -64,6 +64,7 @@ export const subjectsOf = (simulation) =>
         !simulation.writeRules.forgotten.has(cluster) && midStep[kind]?.(simulation.clusters.get(cluster).state, name),
       isHeldInPlace: (cluster) =>
         name === 'app' && simulation.fleet.hasDependency && simulation.referee.of('addon/base').isSwitchedOff(cluster),
+      versionOf: (cluster) => kind === 'Addon' && deployed(simulation.clusters.get(cluster).state, name)?.chart,
       configOf: (cluster) => deployed(simulation.clusters.get(cluster).state, release)?.config,
       isHealthy: (cluster) => knowableStates(simulation, cluster).some((each) => deployed(each, release)?.isHealthy),
       isSound(cluster, { spec }, pass) {
