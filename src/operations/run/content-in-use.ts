@@ -13,6 +13,9 @@ const digestsIn = (text: string): string[] => [
   ...[...inlineSecretNamesIn(text), ...decryptedSecretNamesIn(text)].map((name) => digestOf(markerOf(name))),
 ];
 
+const storedValuesFilesIn = (json: string): string[] =>
+  json.match(/(?<="storedValuesFiles":")sha256:[0-9a-f]{64}/g) ?? [];
+
 /**
  * Returns every digest in a spec or a resolved revision, and the markers of the inline Secrets there. It errs toward
  * keeping content: some digests, such as fingerprints, name none.
@@ -27,11 +30,12 @@ export async function digestsInUse(
     ),
   );
   const named = resources.flatMap(({ spec }) => digestsIn(JSON.stringify(spec)));
-  // The manifests of an Addon that has no revision yet may name inline Secrets.
+  // The manifests and values files of a change that has no revision yet may name inline or decrypted Secrets.
+  const valuesFiles = resources.flatMap(({ spec }) => storedValuesFilesIn(JSON.stringify(spec)));
   const manifests = resources
     .flatMap((each) => manifestsOf(kinds, each))
     .flatMap(({ stored }) => stored?.content ?? []);
-  for (const digest of new Set([...revisions, ...manifests]))
+  for (const digest of new Set([...revisions, ...manifests, ...valuesFiles]))
     named.push(digest, ...digestsIn(String(await contentIfAny(store.content, digest))));
   return new Set(named);
 }

@@ -27,6 +27,17 @@ test.each([
   expect(await app.revisions()).toEqual(['app-1.0.0+build.1', 'app-1.0.0+build.1', 'app-1.1.0']);
 });
 
+test("a range keeps its version when a cluster's values file is edited", async () => {
+  const app = versionsWorkspace(helm4, await chartRepository());
+  app.writeAddon({ chartVersion: '^1.0.0', valuesFiles: [{ path: 'own/${{ cluster.name }}.yaml', optional: true }] });
+  for (const replicas of [0, 1]) {
+    await app.publish(`1.${replicas}.0`);
+    app.write('own/ope-1.yaml', { replicas });
+    await app.expecting(0, 'apply -f fleet.yaml');
+  }
+  expect(await app.revisions()).toEqual(['app-1.0.0', 'app-1.0.0']);
+});
+
 test("editing one of a release's ranges leaves the others at their versions", async () => {
   const repository = await chartRepository();
   const app = versionsWorkspace(helm4, repository);

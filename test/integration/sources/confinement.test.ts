@@ -42,6 +42,17 @@ test('a Source reads nothing outside its checkout, and all that -f reads inside 
   const refused = [
     [withChart({ path: 'chart', valuesFiles: [`${up}/values.yaml`] }), isOutside],
     [withChart({ path: 'chart', valuesFiles: [join(outside, 'values.yaml')] }), isOutside],
+    [
+      withChart({ path: 'chart', valuesFiles: [{ path: `${up}/\${{ cluster.name }}.yaml`, optional: true }] }),
+      isOutside,
+    ],
+    [
+      {
+        ...withChart({ path: 'chart', valuesFiles: [{ path: 'own/${{ cluster.name }}/values.yaml', optional: true }] }),
+        'own/dev-1': link(outside),
+      },
+      isLink,
+    ],
     [withChart({ path: 'chart', valuesFrom: [{ env: 'PRIVATE', targetPath: 'a' }] }), 'env'],
     [withChart({ repositoryURL: `file://${outside}`, chartName: 'a', chartVersion: '1.0.0' }), 'repositoryURL'],
     [{ ...withChart({ path: 'chart' }), 'chart/files/a': link(join(outside, 'values.yaml')) }, isLink],

@@ -1,6 +1,6 @@
 import type { Labelled } from '../../../model/expressions/expression.ts';
 import { selectsOrThrow } from '../../../model/expressions/selector.ts';
-import { substitute, substituteMerged } from '../../../model/expressions/substitution.ts';
+import { substitute, substituteIfPossible, substituteMerged } from '../../../model/expressions/substitution.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
 import { secretSourceFor } from '../../../model/resources/secret-source.ts';
 import { withDecryptedValues } from '../../../model/secrets/decrypted.ts';
@@ -152,8 +152,11 @@ export async function secretsToHide(
 ): Promise<string[]> {
   const releases = [...request.releases, ...(request.leaving ?? [])];
   const same = releases.filter((each) => releaseKey(each) === releaseKey(release));
-  const sources = same.flatMap((each) => sourcesFor(each, request.cluster));
   // A past revision may no longer fit the cluster's labels, and its Secret may be gone.
+  const sources = same
+    .flatMap((each) => [each, ...overridesFor(each, request.cluster)])
+    .flatMap(({ valuesFrom = [] }) => valuesFrom)
+    .map(({ secretRef, targetPath }) => ({ secretRef: substituteIfPossible(secretRef, request.cluster), targetPath }));
   const decrypted = await Promise.all(same.map((each) => decryptedValuesOf(each, request).catch(() => [])));
   const others = await Promise.all(
     sources.map(async ({ secretRef, targetPath }) => {

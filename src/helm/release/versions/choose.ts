@@ -47,5 +47,12 @@ async function newestOldEnough(spec: HelmChartSpec, { earlier, repositories, now
 }
 
 /** Leaves out the fields that only say how the chart is installed. */
-const sourceDigestOf = ({ values, valuesFrom, overrides, options, patches, ...source }: HelmChartSpec): string =>
-  digestOfJson(chartPayloadOf(source));
+const sourceDigestOf = ({
+  values,
+  storedValuesFiles,
+  valuesFrom,
+  overrides,
+  options,
+  patches,
+  ...source
+}: HelmChartSpec): string => digestOfJson(chartPayloadOf(source));
