@@ -95,6 +95,8 @@ function refusingLocalInputs(stored: StructuralSchema, authored: StructuralSchem
     };
     const refused = {
       ...field,
+      // An API server refuses a rule on a list whose items have no type. Items of another type are refused anyway.
+      ...(field.items && !field.items.type && { items: { type: 'string' } }),
       description: 'Only for files. A hub refuses it.',
       'x-kubernetes-validations': [refusal],
     };
