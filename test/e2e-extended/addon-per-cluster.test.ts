@@ -61,6 +61,20 @@ test('each cluster gets its own variables, file and Secret, also one that joins 
   expect(await app.shown('ope-1')).toMatchObject({ net: { mtu: 9000, zones: ['a', 'b'] }, proxy: 'hush-proxy' });
 });
 
+test('a cluster that joins together with its required file is installed once, with that file', async () => {
+  const app = addonWorkspace({ clusters: ['dev-1', 'ope-1'] });
+  app.writeClusters(cluster('dev-1'));
+  app.writeAddon({ valuesFiles: ['../clusters/${{ cluster.name }}.yaml'] });
+  app.write('clusters/dev-1.yaml', { shown: { size: 'small' } });
+  await app.expecting(0, 'run -f fleet');
+
+  app.writeSequence({ dev: { soak: '24h' } });
+  app.writeClusters(cluster('dev-1'), cluster('ope-1'));
+  app.write('clusters/ope-1.yaml', { shown: { size: 'large' } });
+  await app.expecting(0, 'run -f fleet --timeout 1m');
+  expect([await app.history('ope-1'), await app.shown('ope-1')]).toEqual([['1.0.0 deployed'], { size: 'large' }]);
+});
+
 test('an override gives production other manifests, and an edit for production alone does not soak in dev', async () => {
   const app = addonWorkspace({ clusters: ['dev-1', 'ope-1'] });
   const namesOn = async (name) =>
