@@ -10,6 +10,13 @@ export const breakages = [
     rule: 'maxConcurrency holds',
   },
   {
+    what: 'A stage takes every revision for one that it has passed',
+    file: 'src/engine/rollout/unchanged.ts',
+    from: 'facts.sameAs === passed',
+    to: 'true',
+    rule: 'a soak lasts its time, observed',
+  },
+  {
     what: 'A gap in observation counts toward a soak',
     file: 'src/engine/rollout/soak.ts',
     from: 'gap <= maxGapMs',

@@ -53,7 +53,7 @@ export const keysAsWritten = ({ secrets = [], optionalSecrets = [] }: InputUse):
   ...optionalSecrets,
 ];
 
-/** Fills in the keys of Secrets for one cluster. One whose name cannot be filled is left out, and fails the rendering. */
+/** Fills in the keys of Secrets for one cluster. A name that cannot be filled is left out, and fails later. */
 export const keysFor = (keys: readonly string[], cluster: Labelled): string[] =>
   keys.flatMap((secretKey) => {
     const { name, key } = parseSecretKey(secretKey);

@@ -62,7 +62,7 @@ function toCel(value: unknown): unknown {
 const convertedVars = new WeakMap<Vars, unknown>();
 const noVars: Vars = {};
 
-/** Evaluates a valid expression. Reading a label or variable that the cluster lacks is an error, as everywhere in CEL. */
+/** Evaluates a valid expression. Reading a missing label or variable is an error, as everywhere in CEL. */
 export function evaluate(expression: string, { name, labels, vars = noVars }: Labelled): Evaluation {
   let program = programs.get(expression);
   if (!program) {

@@ -1,5 +1,5 @@
-// Narrows an addon's manifests to those of one cluster. Other caches are keyed by the results, so clusters with the same
-// overrides and Secrets get the very same object.
+// Narrows an addon's manifests to those of one cluster. Other caches are keyed by the results, so clusters with the
+// same overrides and Secrets get the very same object.
 import type { ObjectName } from '../../../helm/objects/spec/manifest.ts';
 import type { Labelled } from '../../../model/expressions/expression.ts';
 import { substituteIfPossible } from '../../../model/expressions/substitution.ts';

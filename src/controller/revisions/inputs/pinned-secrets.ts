@@ -20,7 +20,7 @@ export interface SecretVault {
 }
 
 /**
- * Pins the current value of each key of `needs`, and stores a copy. A value that one of `rollouts` has pinned keeps that
+ * Pins the current value of each needed key, and stores a copy. A value that one of `rollouts` has pinned keeps that
  * version, so neither an edit of another key nor a revert counts as a new value. A missing key is left out, unless it
  * is optional.
  */

@@ -73,8 +73,8 @@ function checkPassing(records, rollout, stage, record) {
 }
 
 /**
- * Returns whether the clusters really run the version of one earlier revision that their stage has passed and that still
- * stands, each with only such values as the stage has passed with that revision or since.
+ * Returns whether the clusters really run the version of one earlier revision that their stage has passed and that
+ * still stands, each with only such values as the stage has passed with that revision or since.
  */
 function runsWhatHasPassed(records, { spec }, stage, names) {
   const { subject, referee } = records;
