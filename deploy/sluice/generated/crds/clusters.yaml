@@ -250,6 +250,10 @@ spec:
                   type: string
                   maxLength: 53
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                vars:
+                  description: Variables of any type, which placeholders read as cluster.vars.NAME. An edit goes through the stages.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
               required:
                 - connection
             status:

@@ -662,6 +662,12 @@ spec:
                       type: string
                   required:
                     - stages
+                firstSeen:
+                  description: When Sluice first saw each followed version for which the repository gives no time.
+                  type: object
+                  additionalProperties:
+                    type: string
+                    format: date-time
                 reason:
                   type: string
                 message:

@@ -105,7 +105,7 @@ spec:
                     required:
                       - revision
                 labels:
-                  description: The cluster's labels when revisions were made, oldest first.
+                  description: The cluster's labels and variables when revisions were made, oldest first.
                   type: array
                   items:
                     type: object
@@ -118,11 +118,14 @@ spec:
                         additionalProperties:
                           type: string
                           pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                      vars:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     required:
                       - revision
                       - labels
                 labelEdits:
-                  description: How the labels have been edited since.
+                  description: How the labels and variables have been edited since.
                   type: array
                   items:
                     type: object
@@ -142,6 +145,19 @@ spec:
                         type: array
                         items:
                           type: string
+                      vars:
+                        type: object
+                        properties:
+                          set:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          removed:
+                            type: array
+                            items:
+                              type: string
+                        required:
+                          - set
+                          - removed
                     required:
                       - revision
                       - fingerprint
@@ -297,6 +313,17 @@ spec:
                 lastGood:
                   description: The revision that a rollback of the wanted one returns to.
                   type: integer
+                passed:
+                  description: What the cluster last had that its stage had passed. A revision that gives the same needs no soak.
+                  type: object
+                  properties:
+                    revision:
+                      type: integer
+                    digest:
+                      type: string
+                  required:
+                    - revision
+                    - digest
                 work:
                   type: object
                   properties:
@@ -445,6 +472,9 @@ spec:
                       enum:
                         - Due
                         - Failed
+                    digest:
+                      description: Identifies what the finished work has given the cluster.
+                      type: string
                     edit:
                       description: The rollout of an edit that this work is for. Default the wanted revision.
                       type: integer

@@ -51,3 +51,7 @@ spec:
                   type: string
                   maxLength: 53
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                vars:
+                  description: Variables that the members inherit. A member's own are merged over them.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true

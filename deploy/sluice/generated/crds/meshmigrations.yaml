@@ -325,7 +325,14 @@ spec:
                           chartVersion:
                             type: string
                             minLength: 1
-                            description: A version, or a range that is resolved once per revision.
+                            description: A version, or a range. A range keeps its version until it is edited or followed.
+                          follow:
+                            type: object
+                            description: Make a revision when a range of this chart has a newer version. Editing this makes no revision.
+                            properties:
+                              minAge:
+                                description: How long a version must have been out. Default 0s.
+                                type: string
                           credentials:
                             description: A Secret with the keys username and password, ca.crt, or all three.
                             type: object
@@ -344,6 +351,40 @@ spec:
                           plainHTTP:
                             description: Reach an OCI registry without TLS.
                             type: boolean
+                          verify:
+                            type: object
+                            description: The chart is stored only if one of these keys has signed it.
+                            properties:
+                              cosign:
+                                description: A Secret whose keys *.pub are cosign public keys. The chart must be in an OCI registry.
+                                type: object
+                                properties:
+                                  secretRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 53
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    required:
+                                      - name
+                                required:
+                                  - secretRef
+                              provenance:
+                                description: A Secret whose keys *.asc are OpenPGP public keys, for the chart's .prov file.
+                                type: object
+                                properties:
+                                  secretRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 53
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    required:
+                                      - name
+                                required:
+                                  - secretRef
                           content:
                             description: The digest of a stored chart. Sluice sets this from path.
                             type: string
@@ -399,6 +440,46 @@ spec:
                                   - background
                                   - foreground
                                   - orphan
+                          patches:
+                            description: Kustomize patches for what the chart renders, apart from hooks and crds/.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                patch:
+                                  type: string
+                                  description: A strategic merge patch, or a list of JSON patch operations, as YAML text. Strings may have placeholders.
+                                target:
+                                  description: The objects to patch. Without this, a strategic merge patch goes to the object that it names.
+                                  type: object
+                                  properties:
+                                    group:
+                                      description: A regular expression for the whole API group.
+                                      type: string
+                                    version:
+                                      description: A regular expression for the whole API version.
+                                      type: string
+                                    kind:
+                                      description: A regular expression for the whole kind.
+                                      type: string
+                                    name:
+                                      description: A regular expression for the whole name.
+                                      type: string
+                                    namespace:
+                                      description: A regular expression for the whole namespace, as the chart writes it.
+                                      type: string
+                                    labelSelector:
+                                      description: "Labels, as in kubectl: a=b,c!=d,e in (f,g)"
+                                      type: string
+                                    annotationSelector:
+                                      description: Annotations, in the same form.
+                                      type: string
+                              required:
+                                - patch
+                          storedValuesFiles:
+                            description: The digest of the stored values files. Sluice sets this if a path in valuesFiles has placeholders.
+                            type: string
+                            pattern: ^sha256:[0-9a-f]{64}$
                           values:
                             description: Helm values. Strings may have placeholders.
                             type: object
@@ -443,6 +524,10 @@ spec:
                                     cel:
                                       description: A CEL expression over `cluster.name` and `cluster.labels`. If it reads a label that a cluster lacks, it does not select that cluster.
                                       type: string
+                                storedValuesFiles:
+                                  description: The digest of the stored values files. Sluice sets this if a path in valuesFiles has placeholders.
+                                  type: string
+                                  pattern: ^sha256:[0-9a-f]{64}$
                                 values:
                                   description: Helm values. Strings may have placeholders.
                                   type: object
@@ -458,11 +543,13 @@ spec:
                                         properties:
                                           name:
                                             type: string
-                                            maxLength: 53
-                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            description: It may have placeholders.
                                           key:
                                             type: string
                                             pattern: ^[-\w.]{1,253}$
+                                          optional:
+                                            description: A cluster for which the Secret or its key does not exist goes without it.
+                                            type: boolean
                                         required:
                                           - name
                                           - key
@@ -497,10 +584,46 @@ spec:
                                         x-kubernetes-validations:
                                           - rule: "false"
                                             message: a hub cannot read local files; apply the output of sluice render instead
+                                patches:
+                                  description: More patches, which are applied after the chart's own.
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      patch:
+                                        type: string
+                                        description: A strategic merge patch, or a list of JSON patch operations, as YAML text. Strings may have placeholders.
+                                      target:
+                                        description: The objects to patch. Without this, a strategic merge patch goes to the object that it names.
+                                        type: object
+                                        properties:
+                                          group:
+                                            description: A regular expression for the whole API group.
+                                            type: string
+                                          version:
+                                            description: A regular expression for the whole API version.
+                                            type: string
+                                          kind:
+                                            description: A regular expression for the whole kind.
+                                            type: string
+                                          name:
+                                            description: A regular expression for the whole name.
+                                            type: string
+                                          namespace:
+                                            description: A regular expression for the whole namespace, as the chart writes it.
+                                            type: string
+                                          labelSelector:
+                                            description: "Labels, as in kubectl: a=b,c!=d,e in (f,g)"
+                                            type: string
+                                          annotationSelector:
+                                            description: Annotations, in the same form.
+                                            type: string
+                                    required:
+                                      - patch
                                 chartVersion:
                                   type: string
                                   minLength: 1
-                                  description: A version, or a range that is resolved once per revision.
+                                  description: A version, or a range. A range keeps its version until it is edited or followed.
                                 content:
                                   description: The digest of a stored chart. Sluice sets this from path.
                                   type: string
@@ -534,11 +657,13 @@ spec:
                                   properties:
                                     name:
                                       type: string
-                                      maxLength: 53
-                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      description: It may have placeholders.
                                     key:
                                       type: string
                                       pattern: ^[-\w.]{1,253}$
+                                    optional:
+                                      description: A cluster for which the Secret or its key does not exist goes without it.
+                                      type: boolean
                                   required:
                                     - name
                                     - key
@@ -1039,6 +1164,12 @@ spec:
                       type: string
                   required:
                     - stages
+                firstSeen:
+                  description: When Sluice first saw each followed version for which the repository gives no time.
+                  type: object
+                  additionalProperties:
+                    type: string
+                    format: date-time
                 reason:
                   type: string
                 message:

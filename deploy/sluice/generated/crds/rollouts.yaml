@@ -132,6 +132,9 @@ spec:
                     cel:
                       description: A CEL expression over `cluster.name` and `cluster.labels`. If it reads a label that a cluster lacks, it does not select that cluster.
                       type: string
+                followed:
+                  description: Sluice made the revision by itself, for a version that the change follows.
+                  type: boolean
                 uses:
                   description: The Secrets and labels that its content reads.
                   type: array
@@ -179,7 +182,12 @@ spec:
                         items:
                           type: string
                       secrets:
-                        description: The keys of Secrets that it reads, each as NAME/KEY.
+                        description: The keys of Secrets that it reads, each as NAME/KEY. NAME may have placeholders.
+                        type: array
+                        items:
+                          type: string
+                      optionalSecrets:
+                        description: Those that need not exist, in the same form.
                         type: array
                         items:
                           type: string
@@ -189,12 +197,17 @@ spec:
                   additionalProperties:
                     type: string
                 edit:
-                  description: It delivers edited Secrets or labels, and each cluster keeps the content that it has.
+                  description: It delivers edited Secrets, labels or variables, and each cluster keeps the content that it has.
                   type: object
                   properties:
                     labels:
                       type: array
                       description: The labels that were edited. Their values are in the Deliveries.
+                      items:
+                        type: string
+                    vars:
+                      description: The variables that were edited, likewise.
+                      type: array
                       items:
                         type: string
                     supersedes:
