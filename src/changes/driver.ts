@@ -1,6 +1,7 @@
 import type { Impact } from '../calendar/calendar.ts';
 import type { Decision } from '../engine/kind/decision.ts';
 import type { HelmLimits } from '../helm/program/limits.ts';
+import type { ReadGitChart } from '../helm/release/context.ts';
 import type { ReleaseClaimant } from '../helm/release/spec/request.ts';
 import type { Connections } from '../kube/connections.ts';
 import type { PolicyRule } from '../model/access/rbac.ts';
@@ -26,6 +27,7 @@ export interface DriverContext {
   readonly env: NodeJS.ProcessEnv;
   /** The drivers of one process share these. */
   readonly helmLimits?: HelmLimits;
+  readonly readGitChart?: ReadGitChart;
   /** When this is set, nothing may be contacted. Only `resolve`, which may then refuse, and `compare` are called. */
   readonly offline?: boolean;
   /**

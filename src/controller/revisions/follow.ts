@@ -23,6 +23,7 @@ function isInFlight(rollout: Rollout): boolean {
 export function followHoldOf(view: ChangeView): string | undefined {
   const rollouts = rolloutsInOrder(view);
   const newest = view.newest()?.spec;
+  if (view.environment.partialCommit()) return 'a Source has applied only part of a commit';
   if (newest?.rollback) return `revision ${newest.revision} was rolled back, which holds until the change is edited`;
   if (newest?.cancelled && !newest.followed)
     return `revision ${newest.revision} was cancelled, which holds until it is retried or the change is edited`;
@@ -72,7 +73,7 @@ export async function followVersions(view: ChangeView, options: RolloutWriterOpt
     const newest = (await isStillDue()) && view.newest();
     if (newest) {
       const revision = { ...revisionOf(newest.spec), ...described, revision: view.nextRevision(), content: digest };
-      await createRollouts(view, { ...revision, followed: true }, new RolloutWriter(options));
+      await createRollouts(view, { ...revision, commit: undefined, followed: true }, new RolloutWriter(options));
     }
   }
   if (error) throw error;

@@ -1,14 +1,18 @@
 import type { Connections } from '../../kube/connections.ts';
 import type { Stored } from '../../model/resources/resource.ts';
-import type { SecretReader, StoredSecret } from '../../model/resources/secret.ts';
+import type { Secret, SecretReader, StoredSecret } from '../../model/resources/secret.ts';
+import type { FileSet } from '../../system/files/file-set.ts';
 import type { Clock } from '../../system/time/clock.ts';
 import type { HelmLimits } from '../program/limits.ts';
+import type { GitChart } from './spec/git-chart.ts';
 
 /** Keeps charts under their digests. */
 export interface ChartStore {
   put(bytes: Uint8Array): Promise<string>;
   get(digest: string): Promise<Buffer>;
 }
+
+export type ReadGitChart = (chart: GitChart, login: Secret | undefined, signal: AbortSignal) => Promise<FileSet>;
 
 /** What the reconciler needs from the process that it runs in. */
 export interface ReconcilerContext {
@@ -20,6 +24,7 @@ export interface ReconcilerContext {
   readonly scratch: string;
   readonly env: NodeJS.ProcessEnv;
   readonly helmLimits?: HelmLimits;
+  readonly readGitChart?: ReadGitChart;
   /** If true, no cluster or chart repository may be contacted. */
   readonly offline?: boolean;
   /**

@@ -62,7 +62,7 @@ export class ReleaseReconciler {
     signal: AbortSignal,
     earlier?: EarlierReleases,
   ): Promise<ResolvedRelease[]> {
-    const services = { context: this.#context, binary: this.#binary, signal };
+    const services = { context: this.#context, binary: this.#binary, signal, kept: earlier?.kept ?? [] };
     const choice = { earlier, repositories: this.repositories(signal), now: this.#context.clock.now() };
     return resolveReleases(charts, field, { ...services, chooseVersion: (spec) => chooseVersion(spec, choice) });
   }

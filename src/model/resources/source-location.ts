@@ -1,4 +1,4 @@
-// Where a Source reads from. These schemas admit no address that names a local file or makes Git run a program.
+// Where a Source, or a chart in Git, is read from. These schemas admit no address that names a local file or makes Git run a program.
 import { z } from 'zod';
 import { semver } from '../values/libraries.ts';
 import { isSecureUrl } from '../values/secure-url.ts';
@@ -24,7 +24,7 @@ export const httpsUrl = urlWhere((url) =>
   url && isSecureUrl(url) ? undefined : 'must start with https://; plain http:// is allowed only to this machine',
 );
 
-const gitUrl = urlWhere((url, text) => {
+export const gitUrl = urlWhere((url, text) => {
   const [, user, host, path] = /^([\w.-]+)@([\w.-]+):\/?([\w./~-]+)$/.exec(text) ?? [];
   if (path) return `must be written as a URL: ssh://${user}@${host}/${path}`;
   // ssh would take a user or host that starts with "-" for an option.
@@ -41,7 +41,7 @@ const ociUrl = urlWhere((url) =>
 );
 
 /** These are the rules of git-check-ref-format(1). */
-const refName = z
+export const refName = z
   .string()
   .max(255)
   .refine(
@@ -49,6 +49,18 @@ const refName = z
     'is not a valid name for a branch or tag',
   )
   .refine((name) => !/^refs\/(heads|tags)\//.test(name), 'must be the name alone, without refs/heads/ or refs/tags/');
+
+export const commitHash = z
+  .string()
+  .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, 'must be the whole hash of a commit, in lowercase');
+
+export const pathInRepository = z
+  .string()
+  .min(1)
+  .refine(
+    (text) => !text.startsWith('/') && !text.split('/').includes('..'),
+    'must be a path inside the repository, without a leading "/" or ".."',
+  );
 
 const versionRange = z
   .string()
@@ -68,10 +80,7 @@ export const gitLocation = z
     branch: refName.optional().describe("By default, the repository's default branch."),
     tag: refName.optional(),
     semver: versionRange.optional(),
-    commit: z
-      .string()
-      .regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, 'must be the whole hash of a commit, in lowercase')
-      .optional(),
+    commit: commitHash.optional(),
     secretRef: secretRef
       .optional()
       .describe('For HTTPS: username and password, or bearerToken, and ca.crt. For SSH: identity and known_hosts.'),

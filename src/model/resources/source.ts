@@ -5,7 +5,7 @@ import { durationUpTo, parseDuration } from '../values/duration.ts';
 import { conditionFields } from './conditions.ts';
 import { type ResourceType, resourceName, type Stored, timestamp } from './resource.ts';
 import { secretReference } from './secret.ts';
-import { gitLocation, httpsUrl, ociLocation } from './source-location.ts';
+import { gitLocation, httpsUrl, ociLocation, pathInRepository } from './source-location.ts';
 
 /** `source sync` sets this annotation to a new value. The Source is then applied again, even at the same commit. */
 export const syncRequestAnnotation = 'sluice.dev/sync-request';
@@ -15,20 +15,12 @@ export const pollRequestAnnotation = 'sluice.dev/poll-request';
 const secretRef = z.strictObject({ name: resourceName });
 const fromSecret = (description: string) => z.strictObject({ secretRef: secretRef.describe(description) }).optional();
 
-const path = z
-  .string()
-  .min(1)
-  .refine(
-    (text) => !text.startsWith('/') && !text.split('/').includes('..'),
-    'must be a path inside the repository, without a leading "/" or ".."',
-  );
-
 const spec = z
   .strictObject({
     git: gitLocation.optional(),
     oci: ociLocation.optional(),
     paths: z
-      .array(path)
+      .array(pathInRepository)
       .min(1)
       .max(100)
       .optional()

@@ -3,6 +3,7 @@ import { type DriverFor, lazyDrivers } from '../../changes/drivers.ts';
 import { defaultHelmLimits, helmLimitsWithin } from '../../helm/program/limits.ts';
 import type { Connections } from '../../kube/connections.ts';
 import { openConnections } from './connections.ts';
+import { gitChartReader } from './git-charts.ts';
 import type { Runtime } from './runtime.ts';
 
 /** Returns connections to the clusters, and the drivers that use them. The caller must close the connections. */
@@ -13,7 +14,16 @@ export function openDrivers(
 ): { connections: Connections; driverFor: DriverFor } {
   const { clock, scratch, env } = runtime;
   const connections = openConnections(runtime, secrets);
-  const context = { content, secrets, connections, clock, scratch, env, ...forDrivers };
+  const context = {
+    content,
+    secrets,
+    connections,
+    clock,
+    scratch,
+    env,
+    readGitChart: gitChartReader(runtime),
+    ...forDrivers,
+  };
   return { connections, driverFor: lazyDrivers(context, runtime.helmMebibytes) };
 }
 

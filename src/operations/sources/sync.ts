@@ -1,5 +1,3 @@
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import { EventRecorder } from '../../controller/runtime/event-recorder.ts';
 import { formatProblem, InvalidInput, messageOf } from '../../model/reporting/errors.ts';
 import { because, type Finding, type Reason } from '../../model/reporting/reason.ts';
@@ -9,6 +7,7 @@ import { hasSyncRequest, type Source, type SourceStatus, syncRequestAnnotation }
 import { type Commit, describeCommit, shortId } from '../../model/values/commit.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
 import { type Download, type RemoteHead, type SourceLimits, sourceLimits } from '../../sources/remote.ts';
+import { inScratchFolder } from '../../system/files/state-directory.ts';
 import { withDeadline } from '../../system/time/deadline.ts';
 import { refuseTakeover } from '../apply/ownership.ts';
 import { resolveEditedChanges } from '../apply/resolve.ts';
@@ -44,14 +43,9 @@ class SyncFailed extends Error {
  * Reads a Source, and applies its newest commit unless that is applied already. How that ended goes into the Source's
  * status, which is written only if it changes.
  */
-export async function syncSource(caller: Runtime, source: Source, options: SyncOptions): Promise<void> {
-  await mkdir(caller.scratch, { recursive: true, mode: 0o700 });
-  const folder = await mkdtemp(join(caller.scratch, 'source-'));
-  try {
-    await new Sync({ ...caller, actor: `source/${source.metadata.name}` }, source, options).run(folder);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+export function syncSource(caller: Runtime, source: Source, options: SyncOptions): Promise<void> {
+  const sync = new Sync({ ...caller, actor: `source/${source.metadata.name}` }, source, options);
+  return inScratchFolder(caller.scratch, (folder) => sync.run(folder));
 }
 
 class Sync {

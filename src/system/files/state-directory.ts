@@ -1,4 +1,5 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isAlive } from '../process/is-alive.ts';
 
@@ -23,6 +24,20 @@ const scratchPrefix = 'scratch-';
  * Returns this process's folder for the files of the programs that it runs. Whoever first uses the folder creates it.
  */
 export const scratchIn = (directory: string): string => join(directory, `${scratchPrefix}${process.pid}`);
+
+/** Runs `work` with a new private folder in `scratch`, and removes that folder afterwards. */
+export async function inScratchFolder<Result>(
+  scratch: string,
+  work: (folder: string) => Promise<Result>,
+): Promise<Result> {
+  await mkdir(scratch, { recursive: true, mode: 0o700 });
+  const folder = await mkdtemp(join(scratch, 'work-'));
+  try {
+    return await work(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
 
 /** Removes this process's scratch folder and those that killed processes left, which may hold secret values. */
 export function sweepScratch(directory: string): void {

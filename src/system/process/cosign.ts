@@ -1,10 +1,11 @@
 import { createPublicKey } from 'node:crypto';
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { Refused } from '../../model/reporting/errors.ts';
 import type { Secret } from '../../model/resources/secret.ts';
 import { redactSecretTexts } from '../../model/secrets/redact.ts';
+import { inScratchFolder } from '../files/state-directory.ts';
 import { dockerConfigFor } from '../network/docker-config.ts';
 import { runProgram } from './programs.ts';
 
@@ -53,13 +54,11 @@ export async function verifyCosignSignature(artifact: SignedArtifact, options: C
   const { reference, keys, login, plainHTTP } = artifact;
   if (!/^[\w[][^@\s]*@sha256:[0-9a-f]{64}$/.test(reference)) throw new Error(`${reference} does not name a digest`);
   const publicKeys = publicKeysIn(keys);
-  await mkdir(options.scratch, { recursive: true, mode: 0o700 });
-  const folder = await mkdtemp(join(options.scratch, 'cosign-'));
-  const write = async (name: string, text: string): Promise<string> => {
-    await writeFile(join(folder, name), text, { mode: 0o600 });
-    return join(folder, name);
-  };
-  try {
+  return inScratchFolder(options.scratch, async (folder) => {
+    const write = async (name: string, text: string): Promise<string> => {
+      await writeFile(join(folder, name), text, { mode: 0o600 });
+      return join(folder, name);
+    };
     // These variables would make cosign look for signatures elsewhere, or set any of its flags.
     const env = Object.fromEntries(Object.entries(options.env).filter(([name]) => !name.startsWith('COSIGN_')));
     if (login?.password) {
@@ -78,9 +77,7 @@ export async function verifyCosignSignature(artifact: SignedArtifact, options: C
         if (await isSigned(artifact, [...flags, key, format], { ...options, env })) return name;
     }
     throw new NotSigned(`${reference} has no cosign signature by a key of Secret ${keys.name}`);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  });
 }
 
 function publicKeysIn({ name, data }: Secret): [name: string, pem: string][] {

@@ -359,6 +359,35 @@ spec:
                                   - name
                             required:
                               - secretRef
+                      git:
+                        type: object
+                        description: A chart in a folder of a Git repository.
+                        properties:
+                          url:
+                            type: string
+                            maxLength: 2000
+                          tag:
+                            type: string
+                            maxLength: 255
+                          commit:
+                            type: string
+                            pattern: ^([0-9a-f]{40}|[0-9a-f]{64})$
+                          path:
+                            description: The chart's folder. By default, the root.
+                            type: string
+                            minLength: 1
+                          secretRef:
+                            description: A Secret like that of a Source's git.
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 53
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            required:
+                              - name
+                        required:
+                          - url
                       content:
                         description: The digest of a stored chart. Sluice sets this from path.
                         type: string
@@ -598,6 +627,35 @@ spec:
                               type: string
                               minLength: 1
                               description: A version, or a range. A range keeps its version until it is edited or followed.
+                            git:
+                              type: object
+                              description: A chart in a folder of a Git repository.
+                              properties:
+                                url:
+                                  type: string
+                                  maxLength: 2000
+                                tag:
+                                  type: string
+                                  maxLength: 255
+                                commit:
+                                  type: string
+                                  pattern: ^([0-9a-f]{40}|[0-9a-f]{64})$
+                                path:
+                                  description: The chart's folder. By default, the root.
+                                  type: string
+                                  minLength: 1
+                                secretRef:
+                                  description: A Secret like that of a Source's git.
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 53
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  required:
+                                    - name
+                              required:
+                                - url
                             content:
                               description: The digest of a stored chart. Sluice sets this from path.
                               type: string

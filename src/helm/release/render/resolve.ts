@@ -10,15 +10,20 @@ import type { HelmBinary } from '../../program/binary.ts';
 import type { ChartSource } from '../../program/pull.ts';
 import type { ReconcilerContext } from '../context.ts';
 import type { HelmChartSpec } from '../spec/chart.ts';
+import type { GitChart } from '../spec/git-chart.ts';
 import { parsePatch } from '../spec/patches.ts';
 import type { ResolvedChart, ResolvedOverride, ResolvedRelease, VersionChoice } from '../spec/resolved.ts';
 import { type StoredValuesFile, storedValuesFile } from '../spec/values-files.ts';
+import { chartsOf } from '../versions/ranges.ts';
+import { fetchGitChart, gitChartDigestOf } from './git-chart.ts';
 import { pullVerified } from './verified-pull.ts';
 
 interface ResolveServices {
   readonly context: ReconcilerContext;
   readonly binary: HelmBinary;
   readonly signal: AbortSignal;
+  /** The releases of the revision whose versions a new one keeps. */
+  readonly kept: readonly ResolvedRelease[];
   chooseVersion(spec: HelmChartSpec): Promise<VersionChoice>;
 }
 
@@ -52,13 +57,14 @@ async function resolveRelease(spec: HelmChartSpec, services: ResolveServices): P
   };
   const chart = await chartAt(spec.chartVersion);
   const overrides: ResolvedOverride[] = [];
-  for (const { selector, storedValuesFiles, values, valuesFrom, chartVersion, content, patches } of spec.overrides ??
-    []) {
-    const own = content
-      ? resolveChartVersion({ ...spec, content }, services)
-      : chartVersion
-        ? chartAt(chartVersion)
-        : undefined;
+  for (const override of spec.overrides ?? []) {
+    const { selector, storedValuesFiles, values, valuesFrom, chartVersion, git, content, patches } = override;
+    const own =
+      content || git
+        ? resolveChartVersion({ ...spec, git, content }, services)
+        : chartVersion
+          ? chartAt(chartVersion)
+          : undefined;
     overrides.push({
       selector,
       values,
@@ -99,10 +105,19 @@ async function resolveChartVersion(spec: HelmChartSpec, services: ResolveService
     const bytes = await content.get(spec.content);
     return describe(decodeFileSet(bytes), await content.put(bytes));
   }
+  if (spec.git) return resolveGitChart(spec.git, services);
   const { version, requested, stored } = await services.chooseVersion(spec);
   if (stored) return { ...stored, requested };
   const { archive, files } = await download({ ...spec, chartVersion: version }, services);
   return { ...(await describe(files, await content.put(encodeFileSet(files)))), archive: digestOf(archive), requested };
+}
+
+async function resolveGitChart(git: GitChart, { context, signal, kept }: ResolveServices): Promise<ResolvedChart> {
+  const digest = gitChartDigestOf(git);
+  const stored = kept.flatMap(chartsOf).find((chart) => chart.git === digest);
+  if (stored) return stored;
+  const files = await fetchGitChart(git, context, signal);
+  return { ...(await describe(files, await context.content.put(encodeFileSet(files)))), git: digest };
 }
 
 async function describe(files: FileSet, content: string): Promise<ResolvedChart> {

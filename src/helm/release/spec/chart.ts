@@ -9,6 +9,7 @@ import { exactlyOneOf, uniqueBy } from '../../../model/validation/unique.ts';
 import { helmOptions } from '../../spec/options.ts';
 import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
 import { follow, followsARange } from './follow.ts';
+import { gitChart, gitChartPayloadOf } from './git-chart.ts';
 import { patchList } from './patches.ts';
 import { authoredValuesFile } from './values-files.ts';
 import { canBeVerified, verify, verifyReferences } from './verify.ts';
@@ -86,6 +87,7 @@ const override = z.strictObject({
   valuesFrom: z.array(valuesSource).optional(),
   patches: patchList.describe("More patches, which are applied after the chart's own."),
   chartVersion: chartVersion.optional(),
+  git: gitChart.optional(),
   content: storedChart,
 });
 
@@ -105,6 +107,7 @@ const chartFields = z.strictObject({
     .describe('A Secret with the keys username and password, ca.crt, or all three.'),
   plainHTTP: z.boolean().optional().describe('Reach an OCI registry without TLS.'),
   verify: verify.optional(),
+  git: gitChart.optional(),
   content: storedChart,
   options: helmOptions.optional(),
   patches: patchList.describe('Kustomize patches for what the chart renders, apart from hooks and crds/.'),
@@ -142,20 +145,22 @@ export type AuthoredChart = z.infer<typeof authoredChartFields>;
 function hasOneSource(chart: AuthoredChart, context: z.RefinementCtx): void {
   const complain = (path: PropertyKey[], message: string): void => context.addIssue({ code: 'custom', path, message });
   canBeVerified(chart, context);
-  const [source, ...others] = (['repositoryURL', 'path', 'content'] as const).filter(
+  const [source, ...others] = (['repositoryURL', 'git', 'path', 'content'] as const).filter(
     (field) => chart[field] !== undefined,
   );
-  if (!source) complain([], 'needs a chart: either path, or repositoryURL with chartName and chartVersion');
+  if (!source) complain([], 'needs a chart: either path, git, or repositoryURL with chartName and chartVersion');
   for (const other of others) complain([other], `cannot be used together with ${source}`);
   for (const field of ['chartName', 'chartVersion'] as const) {
     if (source === 'repositoryURL' && !chart[field]) complain([field], 'is required with repositoryURL');
   }
   chart.overrides?.forEach((each, index) => {
-    const [first, second] = (['chartVersion', 'path', 'content'] as const).filter((field) => each[field] !== undefined);
+    const [first, second] = (['chartVersion', 'git', 'path', 'content'] as const).filter(
+      (field) => each[field] !== undefined,
+    );
     if (second) complain(['overrides', index, second], `cannot be used together with ${first}`);
   });
   if (!source || source === 'repositoryURL') return;
-  const needsRepository = 'needs repositoryURL; a local chart takes its name and version from its Chart.yaml';
+  const needsRepository = 'needs repositoryURL; a chart in a folder takes its name and version from its Chart.yaml';
   for (const field of ['chartName', 'chartVersion', 'credentials', 'plainHTTP'] as const) {
     if (chart[field] !== undefined)
       complain([field], field.startsWith('chart') ? needsRepository : 'needs repositoryURL');
@@ -173,7 +178,10 @@ export const authoredChart = authoredChartFields.superRefine(hasOneSource).super
  * does not change what is delivered.
  */
 export const chartPayloadOf = ({ credentials: _, plainHTTP: __, follow: ___, ...chart }: HelmChartSpec) =>
-  withNulls(chart);
+  withNulls({ ...withoutGitLogin(chart), ...(chart.overrides && { overrides: chart.overrides.map(withoutGitLogin) }) });
+
+const withoutGitLogin = <Part extends Pick<HelmChartSpec, 'git'>>(part: Part): Part =>
+  part.git ? { ...part, git: gitChartPayloadOf(part.git) } : part;
 
 /** Returns the release that an entry of `helmCharts` names. */
 export const releaseNameOf = ({
@@ -188,13 +196,20 @@ export const releaseNameOf = ({
 export const chartListOf = <Chart extends AuthoredChart>(chart: z.ZodType<Chart>) =>
   z.array(chart).superRefine(uniqueBy<Chart>('releaseName', (each) => releaseKey(releaseNameOf(each))));
 
-function secretsOf({ credentials, verify, valuesFrom, overrides = [] }: HelmChartSpec, index: number): Reference[] {
+function secretsOf(
+  { credentials, git, verify, valuesFrom, overrides = [] }: HelmChartSpec,
+  index: number,
+): Reference[] {
   const inSources = (sources: HelmChartSpec['valuesFrom'], ...place: PropertyKey[]): Reference[] =>
     (sources ?? []).flatMap(({ secretRef }, at) =>
       secretSourceReference(secretRef, ['helmCharts', index, ...place, 'valuesFrom', at, 'secretRef']),
     );
   return [
     ...secretReference(credentials?.secretRef, ['helmCharts', index, 'credentials', 'secretRef']),
+    ...secretReference(git?.secretRef, ['helmCharts', index, 'git', 'secretRef']),
+    ...overrides.flatMap((override, at) =>
+      secretReference(override.git?.secretRef, ['helmCharts', index, 'overrides', at, 'git', 'secretRef']),
+    ),
     ...verifyReferences(verify, ['helmCharts', index, 'verify']),
     ...inSources(valuesFrom),
     ...overrides.flatMap((override, at) => inSources(override.valuesFrom, 'overrides', at)),

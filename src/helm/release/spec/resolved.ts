@@ -25,6 +25,8 @@ export interface ResolvedChart {
   /** The digest of the archive as its repository served it. */
   readonly archive?: string;
   readonly requested?: RequestedChart;
+  /** For a chart from Git, the digest of its repository, tag or commit, and folder. */
+  readonly git?: string;
   /** The chart, or one of its dependencies, has files under crds/. */
   readonly hasDefinitions: boolean;
 }

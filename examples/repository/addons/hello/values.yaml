@@ -1,0 +1,1 @@
+greeting: Hello, ${{ cluster.vars.city }}
