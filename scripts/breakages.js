@@ -40,14 +40,14 @@ export const breakages = [
   {
     what: 'A cluster is rendered from a Secret as it is now',
     file: 'src/worker/pinned-reader.ts',
-    from: 'if (version === awaitedVersion || version === secret?.version) return secret;',
+    from: 'if (version === undefined || version === awaitedVersion || version === secret?.version) return secret;',
     to: 'return secret;',
     rule: 'no edit reaches a later stage first',
   },
   {
     what: 'A cluster is rendered from its labels as they are now',
     file: 'src/controller/revisions/inputs/rendered-from.ts',
-    from: 'cluster: isRelabelled ?',
+    from: 'cluster: isEdited ?',
     to: 'cluster: false ?',
     rule: 'no edit reaches a later stage first',
   },
