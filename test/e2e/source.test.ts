@@ -90,7 +90,8 @@ test('a push to Gitea rolls through three clusters and turns green, and no misha
   await gitea.stop();
   expect((await app.expecting(1, 'source sync platform')).stdout).toContain(`Cannot read ${gitea.url}`);
   await gitea.start();
-  await app.expecting(0, 'source sync platform');
+  const { token } = await app.json('token create ci --role operator');
+  await app.expecting(0, `source sync platform --server ${replica.url}`, { env: { SLUICE_TOKEN: token } });
   expect(writes()).toEqual(writesAtRest);
 
   // This commit has a new password, then many resources, and then the chart that the password is for.

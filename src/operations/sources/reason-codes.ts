@@ -11,13 +11,17 @@ export const sourceReasons = [
         'The host cannot be reached, refuses the login or lacks the branch or tag, or the commit is too large.',
         'Correcting what the message names',
       ],
-      [['VerificationFailed'], 'No key under `verify` has signed the commit, tag or artifact.', 'A signed commit'],
+      [['NotVerified'], 'No key under `verify` has signed the commit, tag or artifact.', 'A signed commit'],
       [
         ['CommitInvalid'],
         '`apply` would refuse the files, they have no resource, or they have one of another Source or set.',
         'A commit with a fix',
       ],
-      [['ApplyFailed'], 'The store refused a write, or the apply took too long.', 'Correcting what the message names'],
+      [
+        ['ApplyInterrupted'],
+        'The store refused a write, or the apply took too long.',
+        'Correcting what the message names',
+      ],
     ],
   },
 ] as const satisfies CodeSection[];

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import { Refused } from '../../model/reporting/errors.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
 import { hasSyncRequest, type Source, sourceType, syncRequestAnnotation } from '../../model/resources/source.ts';
 import { LockHeld } from '../../store/contract.ts';
@@ -27,6 +28,9 @@ export const signalSource = (runtime: Runtime, name: string, annotation: string)
 /** Asks the leader to read and apply a Source now, even if its commit has been applied before. */
 async function requestSync(runtime: Runtime, name: string): Promise<void> {
   requireRole(runtime, 'operator');
+  // A server leaves the lock to its own controller.
+  if (runtime.live && !(await runtime.store.lockHolder()))
+    throw new Refused('no replica of the server runs the controller at the moment; try again shortly');
   await signalSource(runtime, name, syncRequestAnnotation);
   await recorderOf(runtime).record({ action: 'SyncRequested', object: `source/${name}` });
 }
@@ -39,7 +43,6 @@ export async function syncNow(runtime: Runtime, name: string): Promise<SyncRepor
     const source = await requireStored(runtime, sourceType, name);
     if (!hasSyncRequest(source)) return { source: name, status: source.status ?? {} };
     signal.throwIfAborted();
-    // A server leaves the work to its own controller, which is about to take the lock.
     if (runtime.live || (await store.lockHolder())) await delay(clock, checkEveryMs, signal);
     else await syncUnderOwnLock(runtime, name);
   }

@@ -114,7 +114,7 @@ class Sync {
     try {
       if (verify) await download.verify(await requireSecret(this.#runtime, verify.secretRef));
     } catch (error) {
-      throw new SyncFailed(because('VerificationFailed', `${this.#notApplied()}: ${messageOf(error)}`));
+      throw new SyncFailed(because('NotVerified', `${this.#notApplied()}: ${messageOf(error)}`));
     }
   }
 
@@ -125,7 +125,7 @@ class Sync {
   #whyNotApplied(error: unknown): Reason {
     const subject = this.#commit ? `commit ${shortId(this.#commit)}` : 'the Source';
     if (!(error instanceof InvalidInput))
-      return because('ApplyFailed', `Applying ${subject} failed: ${messageOf(error)}`);
+      return because('ApplyInterrupted', `Applying ${subject} failed: ${messageOf(error)}`);
     return because('CommitInvalid', `${this.#notApplied()}: ${firstFew(error.problems.map(formatProblem)).join('\n')}`);
   }
 

@@ -51,33 +51,40 @@ const noSignature = /no signatures found|no matching (signatures|attestations)/;
  * contacted, and no transparency log. Throws NotSigned, or Refused if cosign is not installed.
  */
 export async function verifyCosignSignature(artifact: SignedArtifact, options: CosignOptions): Promise<string> {
-  const { reference, keys, login, plainHTTP } = artifact;
+  const { reference, keys } = artifact;
   if (!/^[\w[][^@\s]*@sha256:[0-9a-f]{64}$/.test(reference)) throw new Error(`${reference} does not name a digest`);
   const publicKeys = publicKeysIn(keys);
-  return inScratchFolder(options.scratch, async (folder) => {
-    const write = async (name: string, text: string): Promise<string> => {
-      await writeFile(join(folder, name), text, { mode: 0o600 });
-      return join(folder, name);
-    };
-    // These variables would make cosign look for signatures elsewhere, or set any of its flags.
-    const env = Object.fromEntries(Object.entries(options.env).filter(([name]) => !name.startsWith('COSIGN_')));
-    if (login?.password) {
-      await write('config.json', dockerConfigFor(reference.split('/')[0] ?? '', login));
-      env.DOCKER_CONFIG = folder;
-    }
-    const flags = [
-      '--insecure-ignore-tlog',
-      `--trusted-root=${await write('trusted-root.json', emptyTrustedRoot)}`,
-      ...(plainHTTP ? ['--allow-http-registry'] : []),
-      ...(login?.ca ? [`--registry-cacert=${await write('ca.crt', login.ca)}`] : []),
-    ];
-    for (const [name, pem] of publicKeys) {
-      const key = `--key=${await write('key.pub', pem)}`;
-      for (const format of formats)
-        if (await isSigned(artifact, [...flags, key, format], { ...options, env })) return name;
-    }
-    throw new NotSigned(`${reference} has no cosign signature by a key of Secret ${keys.name}`);
-  });
+  return inScratchFolder(options.scratch, (folder) => findSigner(artifact, publicKeys, { ...options, folder }));
+}
+
+async function findSigner(
+  artifact: SignedArtifact,
+  publicKeys: readonly [name: string, pem: string][],
+  { folder, ...options }: CosignOptions & { folder: string },
+): Promise<string> {
+  const { reference, keys, login, plainHTTP } = artifact;
+  const write = async (name: string, text: string): Promise<string> => {
+    await writeFile(join(folder, name), text, { mode: 0o600 });
+    return join(folder, name);
+  };
+  // These variables would make cosign look for signatures elsewhere, or set any of its flags.
+  const env = Object.fromEntries(Object.entries(options.env).filter(([name]) => !name.startsWith('COSIGN_')));
+  if (login?.password) {
+    await write('config.json', dockerConfigFor(reference.split('/')[0] ?? '', login));
+    env.DOCKER_CONFIG = folder;
+  }
+  const flags = [
+    '--insecure-ignore-tlog',
+    `--trusted-root=${await write('trusted-root.json', emptyTrustedRoot)}`,
+    ...(plainHTTP ? ['--allow-http-registry'] : []),
+    ...(login?.ca ? [`--registry-cacert=${await write('ca.crt', login.ca)}`] : []),
+  ];
+  for (const [name, pem] of publicKeys) {
+    const key = `--key=${await write('key.pub', pem)}`;
+    for (const format of formats)
+      if (await isSigned(artifact, [...flags, key, format], { ...options, env })) return name;
+  }
+  throw new NotSigned(`${reference} has no cosign signature by a key of Secret ${keys.name}`);
 }
 
 function publicKeysIn({ name, data }: Secret): [name: string, pem: string][] {

@@ -154,5 +154,4 @@ test('a webhook makes the leader poll at once, if it proves that it knows the se
   const id = await repository.commit();
   await simulation.run('1m');
   await expect.poll(async () => (await source()).status.applied.id).toBe(id);
-  expect((await api.viewer('POST /sources/:name/sync', { params: { name: 'platform' } })).status).toBe(403);
 });

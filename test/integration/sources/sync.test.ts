@@ -174,7 +174,7 @@ describe('no rollout starts on part of a commit', () => {
       write === 'update Widget/w' ? Promise.reject(new Error('denied by a policy')) : perform(),
     );
     expect(await sync({ store })).toMatchObject({
-      reason: 'ApplyFailed',
+      reason: 'ApplyInterrupted',
       message: expect.stringContaining('denied by a policy'),
     });
     await simulation.run('1h');

@@ -45,7 +45,7 @@ describe('the command line takes', () => {
 
 /** These contact something, or need what only a rollout on real clusters leaves in the state. */
 const needingMore = `
-  run serve demo sandbox doctor discover drain notifier helm register deregister audit describe addons
+  run serve demo sandbox doctor discover drain notifier source helm register deregister audit describe addons
   approve complete retry skip rollback`.split(/\s+/);
 
 function needsNoCluster({ words, isFed, shown }) {
@@ -57,6 +57,10 @@ function needsNoCluster({ words, isFed, shown }) {
 
 /** What a page tells its reader to write, between two commands. */
 const preparations = {
+  'sluice apply -f source.yaml': (page) => {
+    const login = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'git-login' }, stringData: { password: 'x' } };
+    appendFileSync('source.yaml', `${JSON.stringify(login)}\n---\n${blocksOf(page, 'yaml')[0]}`);
+  },
   'sluice windows paris-nights -f policy.yaml': (page) => appendFileSync('policy.yaml', blocksOf(page, 'yaml')[0]),
 };
 

@@ -13,7 +13,7 @@ async function scraped(count) {
   return { simulation, scrape };
 }
 
-test.for([1, 8])('%i clusters make 8 series and 26 for the change, which go when it does', async (count) => {
+test.for([1, 8])('%i clusters make 9 series and 26 for the change, which go when it does', async (count) => {
   const { simulation, scrape } = await scraped(count);
   await expect
     .poll(async () => (await scrape()).filter((line) => !line.endsWith(' 0')))
@@ -24,8 +24,8 @@ test.for([1, 8])('%i clusters make 8 series and 26 for the change, which go when
       `sluice_deliveries{change="widget/w",state="Done"} ${count}`,
       'sluice_stages_awaiting_approval{change="widget/w"} 1',
     ]);
-  expect(await scrape()).toHaveLength(8 + 26);
+  expect(await scrape()).toHaveLength(9 + 26);
   await simulation.delete('Widget', 'w');
   await simulation.run('10m');
-  await expect.poll(scrape).toHaveLength(8);
+  await expect.poll(scrape).toHaveLength(9);
 });

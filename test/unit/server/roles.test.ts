@@ -9,6 +9,7 @@ import { resource } from '../../support/cli/workspace.ts';
 import { bundleOf } from '../../support/inputs/bundles.ts';
 import { apiOn, callerAt, simulatedFleets } from '../../support/servers/sluice-api.ts';
 
+const webhook = 'POST /sources/:name/webhook';
 const ranks = ['none', 'viewer', 'member', 'operator'];
 
 /** Not read from the table of routes, so that a slip there shows here. */
@@ -18,6 +19,7 @@ const leastRoleOf = (key) =>
     'POST /sign-in/begin': 'none',
     'POST /sign-in/finish': 'none',
     'POST /sign-in/renew': 'none',
+    [webhook]: 'none',
     'GET /clusters/:cluster/resumption': 'operator',
     'POST /plan': 'viewer',
     'PATCH /clusters/:cluster': 'member',
@@ -25,7 +27,7 @@ const leastRoleOf = (key) =>
 
 const isSignInStep = (key) => key.startsWith('POST /sign-in/');
 const writes = Object.keys(routes).filter(
-  (key) => !key.startsWith('GET') && key !== 'POST /plan' && !isSignInStep(key),
+  (key) => !key.startsWith('GET') && !['POST /plan', webhook].includes(key) && !isSignInStep(key),
 );
 const origin = 'http://127.0.0.1';
 const password = 'correct-horse-battery';
@@ -62,8 +64,8 @@ async function setUp() {
 
 function expectationFor(key, role) {
   const rank = Math.max(0, ranks.indexOf(role));
-  // This server has no OIDC provider, which it tells anyone who asks.
-  const admitted = isSignInStep(key) ? 409 : 200;
+  // This server has no OIDC provider, and no controller to read a Source. No role stands in for a webhook's secret.
+  const admitted = key === webhook ? 401 : isSignInStep(key) || key.endsWith('/sync') ? 409 : 200;
   const status = rank >= ranks.indexOf(leastRoleOf(key)) ? admitted : rank === 0 ? 401 : 403;
   const isWrite = status === 200 && writes.includes(key);
   return { key, role, status, changed: isWrite, actors: isWrite ? [`token:${role}`] : [], secretsShown: [] };
