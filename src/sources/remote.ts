@@ -48,11 +48,14 @@ export interface Download {
 export const tooLargeToDownload = ({ downloadBytes }: SourceLimits): Error =>
   new Error(`the download is larger than ${downloadBytes / mebibyte} MiB`);
 
-/** Throws if files of these sizes are too many, or too large, to be checked out. */
-export function refuseLargeCheckout(sizes: readonly number[], { files, checkoutBytes }: SourceLimits): void {
-  if (sizes.length > files) throw new Error(`it has more than ${files} files`);
-  if (sizes.reduce((total, size) => total + size, 0) > checkoutBytes)
-    throw new Error(`its files are larger than ${checkoutBytes / mebibyte} MiB in all`);
+/** Returns a function to call with the size of each file. It throws once the files are too many, or too large. */
+export function checkoutGuard({ files, checkoutBytes }: SourceLimits): (bytes: number) => void {
+  let [count, total] = [0, 0];
+  return (bytes) => {
+    total += bytes;
+    if (++count > files) throw new Error(`it has more than ${files} files`);
+    if (total > checkoutBytes) throw new Error(`its files are larger than ${checkoutBytes / mebibyte} MiB in all`);
+  };
 }
 
 export function highestTag(tags: readonly string[], range: string, versionOf = (tag: string) => tag): string {

@@ -1,10 +1,10 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { formatDuration } from '../../model/values/duration.ts';
-import { runProgram } from '../../system/process/programs.ts';
+import { type ProgramOptions, runProgram } from '../../system/process/programs.ts';
 import { type RemoteOptions, tooLargeToDownload } from '../remote.ts';
 
-export interface GitSettings {
+export interface GitSettings extends Pick<ProgramOptions, 'input' | 'isBinary'> {
   /** Git's configuration. It is passed in the environment, so that no credential is among the arguments. */
   readonly config?: Readonly<Record<string, string>>;
   readonly env?: Readonly<Record<string, string>>;
@@ -43,6 +43,8 @@ export function isolatedGit({ folder, env, limits, signal }: RemoteOptions): Git
       },
       timeoutMs: limits.timeoutMs,
       graceMs: 1000,
+      input: settings.input,
+      isBinary: settings.isBinary,
       fileBytes: isFetch ? limits.downloadBytes : undefined,
       signal,
     });

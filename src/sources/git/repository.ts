@@ -1,10 +1,8 @@
-import { mkdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import { messageOf } from '../../model/reporting/errors.ts';
 import type { GitLocation } from '../../model/resources/source-location.ts';
 import { commitOf } from '../../model/values/commit.ts';
-import { checkoutTree } from '../directory/checkout.ts';
-import { type Download, highestTag, type RemoteHead, type RemoteOptions, refuseLargeCheckout } from '../remote.ts';
+import { type CheckoutEntry, checkoutTree } from '../checkout.ts';
+import { checkoutGuard, type Download, highestTag, type RemoteHead, type RemoteOptions } from '../remote.ts';
 import type { FileTree } from '../source.ts';
 import { type Git, isolatedGit } from './git.ts';
 import { verifySignature } from './signatures.ts';
@@ -67,17 +65,29 @@ async function findTarget(
 const parseRefs = (output: string): Map<string, string> =>
   new Map([...output.matchAll(/^(\w+)\t(.+)$/gm)].map(([, id = '', ref = '']) => [ref, id]));
 
-/** `git archive` is not used, since `export-ignore` in .gitattributes would make it leave files out. */
-async function checkOut(git: Git, commit: string, { folder, env, limits }: RemoteOptions): Promise<FileTree> {
+const linkMode = '120000';
+
+/** Reads the files as they were committed. `git archive` would leave out those that .gitattributes tells it to. */
+async function checkOut(git: Git, commit: string, options: RemoteOptions): Promise<FileTree> {
   const listing = await git(['ls-tree', '-r', '-l', '-z', commit]);
-  const entries = [...listing.matchAll(/\d+ (\w+) \w+ +(\d+|-)\t([^\0]*)\0/g)];
-  refuseLargeCheckout(
-    entries.map(([, , size]) => Number(size) || 0),
-    limits,
+  const listed = [...listing.matchAll(/(\d+) (\w+) (\w+) +(\d+|-)\t([^\0]*)\0/g)].map(
+    ([, mode, type, id, size, path = '']) => ({ mode, type, id, size: Number(size) || 0, path }),
   );
-  const root = join(folder, 'checkout');
-  await mkdir(root);
-  await git(['read-tree', '--reset', '-u', commit], { env: { GIT_WORK_TREE: root } });
-  const submodules = entries.flatMap(([, type, , path = '']) => (type === 'commit' ? path : []));
-  return checkoutTree(root, env, submodules);
+  const count = checkoutGuard(options.limits);
+  for (const { size } of listed) count(size);
+  const entries = new Map<string, CheckoutEntry>();
+  for (const { path } of listed.filter(({ type }) => type !== 'blob')) entries.set(path, { type: 'submodule' });
+
+  // With an empty format, git prints a line break, the blob, and another line break.
+  const blobs = listed.filter(({ type }) => type === 'blob');
+  const input = blobs.map(({ id }) => `${id}\n`).join('');
+  const output = Buffer.from(await git(['cat-file', '--batch=', '--buffer'], { input, isBinary: true }), 'latin1');
+  let offset = 0;
+  for (const { mode, size, path } of blobs) {
+    const bytes = output.subarray(offset + 1, offset + 1 + size);
+    entries.set(path, mode === linkMode ? { type: 'link', target: bytes.toString() } : { type: 'file', bytes });
+    offset += size + 2;
+  }
+  if (offset !== output.length) throw new Error('git did not give the files that it has listed');
+  return checkoutTree(entries, options);
 }

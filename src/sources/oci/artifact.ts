@@ -1,7 +1,5 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { extract, list } from 'tar';
-import { messageOf } from '../../model/reporting/errors.ts';
+import { posix } from 'node:path';
+import { Parser, type ReadEntry } from 'tar';
 import type { Secret } from '../../model/resources/secret.ts';
 import type { OciLocation } from '../../model/resources/source-location.ts';
 import { type Commit, commitOf } from '../../model/values/commit.ts';
@@ -9,13 +7,13 @@ import { digestOf } from '../../model/values/digest.ts';
 import { encodeLogin, loginInDockerConfig, type RegistryLogin } from '../../system/network/docker-config.ts';
 import { RegistryClient } from '../../system/network/registry-client.ts';
 import { verifyCosignSignature } from '../../system/process/cosign.ts';
-import { checkoutTree } from '../directory/checkout.ts';
+import { type CheckoutEntry, checkoutTree } from '../checkout.ts';
 import {
+  checkoutGuard,
   type Download,
   highestTag,
   type RemoteHead,
   type RemoteOptions,
-  refuseLargeCheckout,
   tooLargeToDownload,
   trimmedLogin,
 } from '../remote.ts';
@@ -84,17 +82,32 @@ function describeArtifact(id: string, reference: string, annotations: Record<str
   return commitOf(id, authors, description ?? revision ?? (reference === id ? undefined : reference));
 }
 
-async function unpack(archive: Buffer, { folder, env, limits }: RemoteOptions): Promise<FileTree> {
-  const [file, root] = [join(folder, 'layer.tgz'), join(folder, 'checkout')];
-  await writeFile(file, archive);
-  await mkdir(root);
-  const sizes: number[] = [];
-  const unreadable = (error: unknown): never => {
-    throw new Error(`its first layer cannot be unpacked as a .tgz archive: ${messageOf(error).replaceAll(folder, '')}`);
-  };
-  await list({ file, strict: true, onReadEntry: ({ size }) => void sizes.push(size) }).catch(unreadable);
-  refuseLargeCheckout(sizes, limits);
-  // With `strict`, an entry that would land outside the folder is an error.
-  await extract({ file, cwd: root, strict: true, preserveOwner: false }).catch(unreadable);
-  return checkoutTree(root, env);
+function unpack(archive: Buffer, options: RemoteOptions): Promise<FileTree> {
+  const entries = new Map<string, CheckoutEntry>();
+  const count = checkoutGuard(options.limits);
+  function add(entry: ReadEntry): void {
+    count(entry.size);
+    const [path, target] = [posix.normalize(entry.path), entry.linkpath ?? ''];
+    // A hard link names its target from the root, and a symbolic link from its own folder.
+    if (entry.type === 'Link') entries.set(path, { type: 'link', target: posix.relative(posix.dirname(path), target) });
+    if (entry.type === 'SymbolicLink') entries.set(path, { type: 'link', target });
+    const chunks: Buffer[] = [];
+    entry.on('data', (chunk) => chunks.push(chunk));
+    if (entry.type.endsWith('File'))
+      entry.on('end', () => entries.set(path, { type: 'file', bytes: Buffer.concat(chunks) }));
+  }
+  return new Promise((resolve, reject) => {
+    const parser = new Parser({ strict: true });
+    parser.on('entry', (entry) => {
+      try {
+        add(entry);
+      } catch (error) {
+        reject(error);
+        parser.abort(error as Error);
+      }
+    });
+    parser.on('error', (cause) => reject(new Error('its first layer is not a whole .tgz archive', { cause })));
+    parser.on('end', () => resolve(checkoutTree(entries, options)));
+    parser.end(archive);
+  });
 }

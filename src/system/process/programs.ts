@@ -24,6 +24,8 @@ export interface ProgramOptions {
   /** The program's whole environment. Nothing is inherited. */
   readonly env: NodeJS.ProcessEnv;
   readonly input?: string | Uint8Array;
+  /** The output is kept whole, with one character for each byte. The caller must know how large it can be. */
+  readonly isBinary?: boolean;
   readonly timeoutMs: number;
   /** The time between SIGTERM and SIGKILL. */
   readonly graceMs: number;
@@ -55,7 +57,8 @@ export async function runProgram(program: string, args: readonly string[], run: 
   const { env, input = '', timeoutMs, graceMs, signal } = run;
   signal.throwIfAborted();
   const [file = program, ...rest] = underLimits(run, [program, ...args]);
-  const child = execa(file, rest, { env, extendEnv: false, input, detached: true, reject: false });
+  const output = run.isBinary && ({ encoding: 'latin1', stripFinalNewline: false, maxBuffer: Infinity } as const);
+  const child = execa(file, rest, { env, extendEnv: false, input, detached: true, reject: false, ...output });
   if (child.pid === undefined) return child;
   const group = -child.pid;
   const stopWatchdog = killOnExit(group);

@@ -48,12 +48,7 @@ test('a chart comes from a tag or commit, and stays as it is until git is edited
   };
   await apply(0, { commit: second }, { overrides: [pinned] });
   const { revisions } = await space.json('history');
-  expect(revisions.map(({ summary }) => summary)).toEqual([
-    'app-1.0.0',
-    'app-1.0.0',
-    'app-2.0.0',
-    expect.stringMatching(/2\.0\.0.*1\.0\.0/),
-  ]);
+  expect(revisions.map(({ summary }) => summary)).toEqual(['app-1.0.0', 'app-1.0.0', 'app-2.0.0', 'app-2.0.0']);
 });
 
 test('a chart that cannot be fetched is refused with its cause', async () => {

@@ -7,7 +7,7 @@ import { gpgKey } from '../../support/inputs/sops.ts';
 import { tcpProxy } from '../../support/servers/tcp.ts';
 import { webServer } from '../../support/servers/web-server.ts';
 import { sshKey, startGitea } from '../../support/sources/gitea.ts';
-import { servedRepository, temporaryFolder, writeFiles } from '../../support/sources/repository.ts';
+import { link, servedRepository, temporaryFolder, writeFiles } from '../../support/sources/repository.ts';
 
 function headOf(location, { data, limits, env } = {}) {
   return findGitHead(location, {
@@ -78,6 +78,28 @@ test("neither the repository's attributes nor this machine's configuration chang
   const home = temporaryFolder();
   writeFiles(home, { '.gitconfig': '[filter "shout"]\nsmudge = tr a-z A-Z\n' });
   expect(await read('a.txt', { url }, { env: { HOME: home, GIT_CONFIG_GLOBAL: `${home}/.gitconfig` } })).toBe('hello');
+});
+
+test('files keep every byte, and links are followed only within the repository', async () => {
+  const { url, commit } = await servedRepository();
+  const bytes = Buffer.concat([randomBytes(100_000), Buffer.from('\r')]);
+  await commit({
+    'a/b/é x.txt': 'text',
+    empty: '',
+    'z.bin': bytes,
+    deep: link('a/b'),
+    up: link('deep/../../empty'),
+    circle: link('circle'),
+    out: link('a/../../git'),
+  });
+  const tree = await (await download({ url })).checkOut();
+  expect(await Promise.all(['z.bin', 'deep/é x.txt', 'up'].map(tree.read))).toEqual([
+    bytes,
+    Buffer.from('text'),
+    Buffer.of(),
+  ]);
+  for (const path of ['circle', 'out/config'])
+    await expect(tree.read(path)).rejects.toThrow('does not lead to a file of the repository');
 });
 
 test('a redirect is not followed, so the login reaches no other host', async () => {

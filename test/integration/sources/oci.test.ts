@@ -114,6 +114,6 @@ test('a layer that is damaged, is no archive or leaves its folder is refused', a
   const archive = (path) => create({ cwd: join(cwd, 'inner'), gzip: true, preservePaths: true }, [path]).concat();
   expect(String(await (await registryServing(await archive('b.yaml'))).read('b.yaml'))).toBe('a: b');
   await expect(registryServing(await archive('b.yaml'), { declared: Buffer.of(1) })).rejects.toThrow('a damaged layer');
-  await expect(registryServing(Buffer.from('kind: Fleet'))).rejects.toThrow('cannot be unpacked as a .tgz archive');
-  await expect(registryServing(await archive('../a.yaml'))).rejects.toThrow("path contains '..'");
+  await expect(registryServing(Buffer.from('kind: Fleet'))).rejects.toThrow('is not a whole .tgz archive');
+  await expect(registryServing(await archive('../a.yaml'))).rejects.toThrow('"../a.yaml" leaves its folder');
 });
