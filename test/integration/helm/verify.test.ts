@@ -118,7 +118,7 @@ test.each(['2.0.0', '>=2.0.0, <3'])(
   async (chartVersion) => {
     const space = await workspaceWith(helm4);
     const key = await gpgKey(space.root);
-    const [archive, provenance] = await space.packSigned('1.0.0', key);
+    const [archive, { provenance }] = await space.packSigned('1.0.0', key);
     const entries = { app: [{ apiVersion: 'v2', name: 'app', version: '2.0.0', urls: ['app-1.0.0.tgz'] }] };
     const files = {
       '/index.yaml': JSON.stringify({ apiVersion: 'v1', entries }),
