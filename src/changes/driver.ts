@@ -210,8 +210,15 @@ export interface Driver<
     firstSeen: Updates['firstSeen'],
     signal: AbortSignal,
   ): Promise<Updates>;
-  /** Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting. */
-  preflight(content: Content, clusters: readonly FleetMember[], signal: AbortSignal): Promise<Finding[]>;
+  /**
+   * Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting.
+   */
+  preflight(
+    content: Content,
+    clusters: readonly FleetMember[],
+    signal: AbortSignal,
+    asNew?: NewRevision<Content>,
+  ): Promise<Finding[]>;
   /** Says what would differ from now, for each group of similar clusters. It only reads, and shows no secret. */
   compare(cases: readonly ComparisonRequest<Spec, Content, Checkpoint>[], signal: AbortSignal): Promise<Comparison>;
   /**
@@ -251,4 +258,12 @@ export interface Driver<
   secretsOf?(request: DeliveryRequest<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<string[]>;
   /** Stops the watches that `observe` started for a request. */
   forget(requestId: string): void;
+}
+
+/** What a preflight is told if the revision that it checks is new. */
+export interface NewRevision<Content = unknown> {
+  /** Every cluster that the revision selects. A plan checks only those that it can reach. */
+  readonly selected: readonly FleetMember[];
+  /** The content of the revision before. */
+  readonly before?: Content;
 }

@@ -54,6 +54,10 @@ export async function load(source: SourceFiles, options: LoadOptions): Promise<L
       loader.localFiles.usedFiles.has(absolutePath(source.tree, file.name))
     )
       continue;
+    if (file.found && problems.length === 0 && documents.length > 0 && documents.every(isPlainMapping)) {
+      loader.reportUnused(file.name);
+      continue;
+    }
     loader.problems.push(...problems);
     for (const document of documents)
       await loader.add(document, file.folder).catch((error) => loader.reportEncrypted(error));
@@ -71,6 +75,10 @@ export async function load(source: SourceFiles, options: LoadOptions): Promise<L
   }
   return { resources, secrets, problems, findings, content: localFiles.content, undecrypted };
 }
+
+/** Returns whether a document has none of the fields of a resource, as is usual for values and other tools' settings. */
+const isPlainMapping = ({ value }: ParsedDocument): boolean =>
+  isMapping(value) && ['apiVersion', 'kind', 'metadata', 'spec'].every((field) => !(field in value));
 
 export const documentSchemaOf = (spec: z.ZodType) =>
   z.strictObject({
@@ -147,6 +155,13 @@ class Loader {
   reportEncrypted(error: unknown): void {
     if (!(error instanceof EncryptedMistake)) throw error;
     this.problems.push(error.problem);
+  }
+
+  /** An invalid resource may have been meant to use the file, so its own mistake is reported alone. */
+  reportUnused(file: string): void {
+    const message =
+      'has no apiVersion and kind, and no resource uses it as values; delete it, or move it out of the folders that are read';
+    if (this.resources.every(({ valid }) => valid)) this.problems.push({ file, message });
   }
 
   /** Returns whether a converter recognizes the document. */

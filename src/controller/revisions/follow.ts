@@ -2,7 +2,7 @@ import { readResolved } from '../../changes/resolved-revision.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { rolloutsInOrder } from '../../engine/edits/next-edit.ts';
 import { blocksQueue, stateOf } from '../../engine/state/rollout-history.ts';
-import { inputsEditedBy, type Rollout } from '../../model/resources/rollout.ts';
+import { notEditedSince, type Rollout } from '../../model/resources/rollout.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { earlierRevisionsOf, hasStopped } from './earlier.ts';
 import { createRollouts, describeRevision, lacksRollouts, revisionOf } from './open.ts';
@@ -35,12 +35,8 @@ export function followHoldOf(view: ChangeView): string | undefined {
 }
 
 /** Returns an edit of Secrets or labels that did not go through, unless the same ones have been edited again since. */
-function stoppedEditOf(edits: readonly Rollout[]): Rollout | undefined {
-  return edits.find((edit, index) => {
-    const editedSince = edits.slice(index + 1).flatMap(inputsEditedBy);
-    return (hasStopped(edit) || edit.spec.rollback) && inputsEditedBy(edit).some((each) => !editedSince.includes(each));
-  });
-}
+const stoppedEditOf = (edits: readonly Rollout[]): Rollout | undefined =>
+  notEditedSince(edits).find((edit) => hasStopped(edit) || edit.spec.rollback);
 
 /**
  * Looks for newer versions of what an unedited change follows, and opens a revision with them. It writes nothing if it

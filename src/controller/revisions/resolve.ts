@@ -30,7 +30,10 @@ export async function resolveRevision(
 ): Promise<{ digest: string; findings: Finding[] }> {
   const selected = clusters.filter((cluster) => selects(change.spec.clusterSelector, cluster));
   const resolved = await driver.resolve(change.spec, signal, selected, earlier);
-  const findings = withAcknowledgements(await driver.preflight(resolved.content, selected, signal), change.spec);
+  const findings = withAcknowledgements(
+    await driver.preflight(resolved.content, selected, signal, { selected, before: earlier?.kept }),
+    change.spec,
+  );
   const blockers = findings.filter(({ severity }) => severity === 'Blocker');
   if (blockers.length > 0) throw new InvalidInput(blockers.map(({ object, message }) => ({ field: object, message })));
   const revision: ResolvedRevision = {

@@ -86,7 +86,7 @@ export function howToStartAgain(scopeState: ScopeState): string {
   if (keepsFinishedWork(scope) || rollsBackWholeScope(scope))
     return `Edit ${change}, or start again: ${scopeState.command('retry')}`;
   return edit
-    ? 'Edit the Secret or label again to start a new rollout.'
+    ? 'Edit the Secret, label or variable again to start a new rollout.'
     : `To start a new rollout, edit what ${change} delivers.`;
 }
 

@@ -17,7 +17,7 @@ import { ReleaseObserver } from './observe/observer.ts';
 import { secretsOfReleases } from './observe/secrets.ts';
 import { ReleasePermissions, type ReleasePermissionsRequest } from './permissions/permissions.ts';
 import { secretsToHide } from './render/desired.ts';
-import { preflightReleases } from './render/preflight.ts';
+import { type PreflightScope, preflightReleases } from './render/preflight.ts';
 import { resolveReleases } from './render/resolve.ts';
 import { RiskyObjectRenderer } from './render/risky-objects.ts';
 import type { ActionServices, ClusterServices, ReleaseServices } from './services.ts';
@@ -88,11 +88,7 @@ export class ReleaseReconciler {
   }
 
   /** Returns a Blocker for each release that does not render for one of the clusters. */
-  preflight(
-    releases: readonly ResolvedRelease[],
-    where: { clusters: readonly FleetMember[]; field: string },
-    signal: AbortSignal,
-  ): Promise<Finding[]> {
+  preflight(releases: readonly ResolvedRelease[], where: PreflightScope, signal: AbortSignal): Promise<Finding[]> {
     return preflightReleases(releases, where, this.#services(signal));
   }
 

@@ -197,6 +197,13 @@ export const inputsEditedBy = ({ spec: { secrets = {}, edit } }: Rollout): strin
   ...describeKeys(edit),
 ];
 
+/** Returns those of the edits, which come oldest first, that have an input which no later one has edited again. */
+export const notEditedSince = (edits: readonly Rollout[]): Rollout[] =>
+  edits.filter((edit, index) => {
+    const editedSince = edits.slice(index + 1).flatMap(inputsEditedBy);
+    return inputsEditedBy(edit).some((each) => !editedSince.includes(each));
+  });
+
 export const isWithdrawal = (rollout: Rollout): boolean => rollout.spec.content === undefined && !isEdit(rollout);
 
 /** Returns a scope's name, or undefined for the single scope of a change that has no others. */

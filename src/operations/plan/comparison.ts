@@ -1,5 +1,5 @@
 import type { Impact } from '../../calendar/calendar.ts';
-import type { Comparison, ComparisonRequest, Driver } from '../../changes/driver.ts';
+import type { Comparison, ComparisonRequest, Driver, NewRevision } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import { type ResolvedRevision, readResolved } from '../../changes/resolved-revision.ts';
 import { claimantsOf } from '../../controller/deliveries/claimants.ts';
@@ -10,6 +10,7 @@ import type { DeliveryContext } from '../../engine/delivery/context.ts';
 import { editsOn } from '../../engine/edits/inputs.ts';
 import { hasReached } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
+import { selects } from '../../model/expressions/selector.ts';
 import { InvalidInput, Refused, Withheld } from '../../model/reporting/errors.ts';
 import { type Finding, withAcknowledgements } from '../../model/reporting/reason.ts';
 import type { Difference } from '../../model/reporting/report.ts';
@@ -164,19 +165,14 @@ export async function compareChange(
   if (!change || (targets.length === 0 && resolvedDigest !== undefined)) return { differences: [], findings: [] };
   const compare = async (): Promise<RevisionComparison> => {
     if (change.metadata.deletionTimestamp) return compareRevision(view, undefined, targets, compareOptions);
-    return compareRevision(
-      view,
-      await (resolvedDigest
-        ? readResolved(content, resolvedDigest)
-        : driver.resolve(
-            change.spec,
-            signal,
-            targets.flatMap(({ isWanted, cluster }) => (isWanted ? cluster : [])),
-            await revisionsBeforePlan(view, content),
-          )),
-      targets,
-      compareOptions,
-    );
+    if (resolvedDigest)
+      return compareRevision(view, await readResolved(content, resolvedDigest), targets, compareOptions);
+    const earlier = await revisionsBeforePlan(view, content);
+    const reachable = targets.flatMap(({ isWanted, cluster }) => (isWanted ? cluster : []));
+    const resolved = await driver.resolve(change.spec, signal, reachable, earlier);
+    const selected = view.environment.clusters.members().filter((each) => selects(change.spec.clusterSelector, each));
+    const asNew = { selected, before: earlier?.kept };
+    return compareRevision(view, { ...resolved, asNew }, targets, compareOptions);
   };
   return withChangeId(view, await compare().catch((error) => comparisonOfError(error, offline)));
 }
@@ -193,7 +189,7 @@ type RevisionComparison = Comparison & { summary?: string };
 
 async function compareRevision(
   view: ChangeView,
-  wanted: Omit<ResolvedRevision, 'fingerprint'> | undefined,
+  wanted: (Omit<ResolvedRevision, 'fingerprint'> & { asNew?: NewRevision }) | undefined,
   targets: readonly TargetCluster[],
   { cache, kinds, driver, content, secrets, offline, signal }: CompareOptions,
 ): Promise<RevisionComparison> {
@@ -201,7 +197,9 @@ async function compareRevision(
   const spec = view.change?.spec ?? {};
   const selected = targets.filter(({ isWanted, finished }) => isWanted && !finished).map(({ cluster }) => cluster);
   const preflight =
-    wanted && !offline ? withAcknowledgements(await driver.preflight(wanted.content, selected, signal), spec) : [];
+    wanted && !offline
+      ? withAcknowledgements(await driver.preflight(wanted.content, selected, signal, wanted.asNew), spec)
+      : [];
   if (preflight.some(({ severity }) => severity === 'Blocker'))
     return { summary, differences: [], findings: preflight };
   const contents = new Map<string | undefined, unknown>();

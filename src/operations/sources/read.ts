@@ -9,7 +9,7 @@ import { findGitHead } from '../../sources/git/repository.ts';
 import { findOciHead } from '../../sources/oci/artifact.ts';
 import type { RemoteHead, RemoteOptions } from '../../sources/remote.ts';
 import { decryptWithSecret } from '../../sources/sops/sops.ts';
-import type { FileTree, SourceFiles } from '../../sources/source.ts';
+import { CannotDecrypt, type Decrypt, type FileTree, type SourceFiles } from '../../sources/source.ts';
 import { requireSecret } from '../runtime/lookup.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
@@ -36,13 +36,9 @@ export async function findHead(
 /** Loads the Source's paths. Throws InvalidInput if they are empty, which must never look like a wish to prune. */
 export async function loadCheckout(runtime: Runtime, source: Source, tree: FileTree): Promise<LoadedBundle> {
   const { paths = ['.'], recursive, decryption } = source.spec;
-  const decrypt =
-    decryption &&
-    (await requireSecret(runtime, decryption.secretRef)
-      .then((keys) => decryptWithSecret(keys, runtime))
-      .catch((error) => Promise.reject(new InvalidInput(`spec.decryption: ${messageOf(error)}`))));
+  const decrypt = decryption ? await decryptionWith(runtime, decryption.secretRef) : withoutKeys;
   const files = { tree, paths, recursive, decrypt };
-  await refuseEmptyFolders(files);
+  await refuseEmptyPaths(files);
   const bundle = await load(files, { kinds: runtime.kinds, converters: documentConverters });
   const others = bundle.resources.filter(
     ({ type, resource }) => type !== sourceType || resource.metadata.name !== source.metadata.name,
@@ -52,8 +48,21 @@ export async function loadCheckout(runtime: Runtime, source: Source, tree: FileT
   return bundle;
 }
 
-async function refuseEmptyFolders(files: SourceFiles): Promise<void> {
+const withoutKeys: Decrypt = () => Promise.reject(new CannotDecrypt('the Source has no spec.decryption'));
+
+async function decryptionWith(runtime: Runtime, secretRef: { name: string }): Promise<Decrypt> {
+  try {
+    return await decryptWithSecret(await requireSecret(runtime, secretRef), runtime);
+  } catch (error) {
+    throw new InvalidInput(`the Source's spec.decryption: ${messageOf(error)}`);
+  }
+}
+
+async function refuseEmptyPaths(files: SourceFiles): Promise<void> {
   for (const path of files.paths) {
+    await files.tree.stat(path).catch((error) => {
+      throw new InvalidInput(`the Source's spec.paths names ${path}: ${messageOf(error)}`);
+    });
     if (!(await isFolder(files.tree, path)) || (await listFiles({ ...files, paths: [path] })).length > 0) continue;
     const hint = files.recursive ? '' : '; to read its subfolders, name them in spec.paths or set spec.recursive';
     throw new InvalidInput(`${path === '.' ? 'the root folder' : path} has no YAML or JSON file${hint}`);

@@ -11,6 +11,7 @@ const outcomes = {
   Waiting: { state: 'pending', description: 'Waiting to start' },
   AwaitingApproval: { state: 'pending', description: 'Waiting for approval' },
   Progressing: { state: 'pending', description: 'Rolling out' },
+  Blocked: { state: 'pending', description: 'Blocked; sluice status shows the cause' },
   Passed: { state: 'success', description: 'Passed' },
   Halted: { state: 'failure', description: 'Halted; sluice status shows the cause' },
   RolledBack: { state: 'failure', description: 'Rolled back' },
@@ -45,8 +46,8 @@ function outcomeOf(rollout: Rollout, stage: string, lastPhase: string | undefine
   if (records.some((each) => each.pass === lastPhase && each.state === 'Done')) return 'Passed';
   if (state === 'Superseded') return 'Superseded';
   if (state === 'Cancelled') return 'Stopped';
-  if (records.some((each) => each.state === 'AwaitingApproval')) return 'AwaitingApproval';
-  return hasBegun ? 'Progressing' : 'Waiting';
+  const held = (['AwaitingApproval', 'Blocked'] as const).find((hold) => records.some((each) => each.state === hold));
+  return held ?? (hasBegun ? 'Progressing' : 'Waiting');
 }
 
 /** Returns the statuses of a change's stages, by group. Of several revisions from one commit, the newest counts. */

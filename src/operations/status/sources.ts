@@ -2,16 +2,28 @@
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import { inScope } from '../../model/resources/rollout.ts';
+import { inScope, notEditedSince, type Rollout } from '../../model/resources/rollout.ts';
 import type { Source } from '../../model/resources/source.ts';
 import { shortId } from '../../model/values/commit.ts';
+
+/** A refused commit has one line for each problem. */
+export function briefMessageOf(source: string, message = ''): string {
+  const [first = '', ...others] = message.split('\n');
+  return others.length > 0 ? `${first} (there are more problems: sluice source sync ${source})` : first;
+}
 
 export function findingsOfSource({ metadata, spec, status = {} }: Source): Finding[] {
   const object = `source/${metadata.name}`;
   const unsent = spec.commitStatus && status.commitStatuses?.error;
   const findings: (Finding | undefined | false | '')[] = [
-    status.state === 'Failing' && { severity: 'Warning', code: 'SourceFailing', object, message: status.message ?? '' },
+    status.state === 'Failing' && {
+      severity: 'Warning',
+      code: 'SourceFailing',
+      object,
+      message: briefMessageOf(metadata.name, status.message),
+    },
     unsent && {
       severity: 'Warning',
       code: 'CommitStatusFailing',
@@ -28,16 +40,26 @@ export function sourceFindings(cache: Cache): Finding[] {
   return [...held, ...cache.sources().flatMap(findingsOfSource)];
 }
 
-/** Returns a warning for each scope whose newest revision is rolled back, since the files still ask for that one. */
+const isTakenBack = (rollout: Rollout): boolean =>
+  rollout.spec.rollback !== undefined || ['RollingBack', 'RolledBack'].includes(stateOf(rollout));
+
+/**
+ * Returns the rolled-back rollouts that the files still ask for: the newest revision, and each later edit of inputs that
+ * have not been edited again.
+ */
+function takenBackIn({ history: { newest }, edits }: ScopeState): Rollout[] {
+  if (!newest) return [];
+  const later = edits.flatMap(({ edit }) => (edit && edit.spec.revision > newest.spec.revision ? edit : []));
+  return [newest, ...notEditedSince(later)].filter(isTakenBack);
+}
+
 export function rollbackFindings(view: ChangeView): Finding[] {
   if (view.needsRevision()) return [];
-  return view.scopeStates().flatMap(({ scope, history: { newest } }): Finding | [] => {
-    const isTakenBack = newest && (newest.spec.rollback || ['RollingBack', 'RolledBack'].includes(stateOf(newest)));
-    // A deferred scope is rolled back because its files say so.
-    if (!isTakenBack || scope.withheld) return [];
-    const { revision, summary, commit } = newest.spec;
+  // A deferred scope is rolled back because its files say so.
+  const scopeStates = view.scopeStates().filter(({ scope }) => !scope.withheld);
+  return scopeStates.flatMap(takenBackIn).map(({ spec: { revision, scope, summary, commit } }) => {
     const files = commit ? `commit ${shortId(commit)} still asks` : 'the files that were applied still ask';
-    const message = `The fleet differs from Git: revision ${revision}${inScope(scope.name)} was rolled back, and ${files} for it (${summary}). Applying the same files again does not undo the rollback. Revert that edit, or commit a fix.`;
+    const message = `The fleet differs from Git: revision ${revision}${inScope(scope)} was rolled back, and ${files} for it (${summary}). Applying the same files again does not undo the rollback. Revert that edit, or commit a fix.`;
     return { severity: 'Warning', code: 'DiffersFromGit', object: view.id, message };
   });
 }

@@ -73,6 +73,11 @@ describe('a commit changes and prunes nothing if it', () => {
     ['has invalid YAML', { ...v2, 'clusters.yaml': 'a: b\n c: d: e' }, /clusters\.yaml:\d/],
     ['has an invalid field', { ...v2, 'fleet.yaml': resource('Fleet', 'f', { level: [] }) }, /fleet\.yaml:6: Fleet\/f/],
     ['removes a Sequence that is in use', { 'sequence.yaml': null }, /widget\.yaml:\d+: .*no Sequence "standard"/],
+    [
+      'has a file that nothing uses',
+      { ...v2, 'renovate.json': '{"extends": []}' },
+      /renovate.json: has no apiVersion and kind/,
+    ],
     ['has no file', none, /the root folder has no YAML or JSON file/],
     ['has only empty files', { ...none, 'widget.yaml': '# nothing\n' }, /there are no resources/],
     ['has only a Secret', { ...none, 'secret.yaml': secret('s', 'x') }, /never prunes everything/],
@@ -87,17 +92,19 @@ describe('a commit changes and prunes nothing if it', () => {
     expect((await attention(simulation.runtime)).items).toContainEqual({
       need: 'SourceFailing',
       source: 'platform',
-      message: status.message,
+      message: expect.stringContaining(status.message.split('\n')[0]),
     });
 
-    const fixed = await push({ 'fleet.yaml': null, ...before, ...v2 });
+    const fixed = await push({ 'fleet.yaml': null, 'renovate.json': null, ...before, ...v2 });
     expect([fixed.state, fixed.refused, simulation.versions()]).toEqual(['Ready', undefined, everywhere('v2')]);
   });
 
   test('lacks one of the paths, or has emptied it', async () => {
     const { simulation, push, addSource, repository } = await fleetFromGit();
     await addSource('platform', { git: { url: repository.url }, prune: true, paths: ['.', 'widgets'] });
-    expect((await push({ 'widget.yaml': null })).message).toMatch(/widgets: .*no such file or directory/);
+    expect((await push({ 'widget.yaml': null })).message).toMatch(
+      /spec.paths names widgets: no such file or directory/,
+    );
     expect((await push({ 'widgets/README.md': 'Moved.' })).message).toContain('widgets has no YAML or JSON file');
     expect(simulation.versions()).toEqual(everywhere('v1'));
   });
@@ -295,5 +302,21 @@ test('after a rollback, status says that the fleet differs from Git until the ch
     }),
   );
   await push({ 'widget.yaml': widget('v1') });
+  expect(await codesOf(simulation)).not.toContain('DiffersFromGit');
+});
+
+test('a rolled-back edit of a Secret differs from Git too, until that Secret is edited again', async () => {
+  const { simulation, push } = await fleetFromGit();
+  const pushSecret = (value, files) => {
+    simulation.secrets.login = value;
+    return push({ 'secret.yaml': secret('login', value), ...files });
+  };
+  await pushSecret('one', { 'widget.yaml': widget('v2', { secrets: [{ name: 'login' }] }) });
+  await pushSecret('two');
+  await simulation.control('rollback');
+  await simulation.run('10m');
+  expect(simulation.configs('login')).toEqual(everywhere('one'));
+  expect(await codesOf(simulation)).toContain('DiffersFromGit');
+  await pushSecret('three');
   expect(await codesOf(simulation)).not.toContain('DiffersFromGit');
 });

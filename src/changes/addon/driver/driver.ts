@@ -4,7 +4,14 @@ import type { StepAction } from '../../../helm/release/spec/actions.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
-import type { Driver, DriverContext, EarlierRevisions, PermissionsRequest, Updates } from '../../driver.ts';
+import type {
+  Driver,
+  DriverContext,
+  EarlierRevisions,
+  NewRevision,
+  PermissionsRequest,
+  Updates,
+} from '../../driver.ts';
 import { earlierReleasesOf } from '../../earlier-releases.ts';
 import { Observers } from '../../observers.ts';
 import { decideAddon } from '../decide/decide.ts';
@@ -53,10 +60,19 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     return this.#reconciler.findUpdates(spec.helmCharts ?? [], 'spec.helmCharts', known, signal);
   }
 
-  async preflight(content: AddonContent, clusters: readonly FleetMember[], signal: AbortSignal): Promise<Finding[]> {
+  async preflight(
+    content: AddonContent,
+    clusters: readonly FleetMember[],
+    signal: AbortSignal,
+    asNew?: NewRevision<AddonContent>,
+  ): Promise<Finding[]> {
     return [
       ...(await this.#preflightManifests(content, clusters)),
-      ...(await this.#reconciler.preflight(content.releases, { clusters, field: 'spec.helmCharts' }, signal)),
+      ...(await this.#reconciler.preflight(
+        content.releases,
+        { clusters, field: 'spec.helmCharts', asNew: asNew && { ...asNew, before: asNew.before?.releases } },
+        signal,
+      )),
     ];
   }
 

@@ -5,6 +5,7 @@ export const addonFindings = [
     title: 'Addons',
     rows: [
       [['RenderFailed'], 'A chart or a manifest cannot be rendered.', 'Blocker'],
+      [['ValuesFileUnused'], 'An optional path in `valuesFiles` matches a file that no cluster reads.', 'Warning'],
       [
         ['CrdsNotRolledBack', 'HooksNotRolledBack'],
         "A rollback will not undo a chart's `crds/`, or what its hooks do.",

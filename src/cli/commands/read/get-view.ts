@@ -11,6 +11,7 @@ import { sequenceType } from '../../../model/resources/sequence.ts';
 import { sourceType } from '../../../model/resources/source.ts';
 import { shortId } from '../../../model/values/commit.ts';
 import type { SecretOutline } from '../../../operations/status/get.ts';
+import { briefMessageOf } from '../../../operations/status/sources.ts';
 import { plain, table } from '../../output.ts';
 
 type Columns = Record<string, string | number | undefined>;
@@ -30,12 +31,12 @@ const layouts = [
     EXCLUSIONS: spec.exclusions?.length ?? 0,
     'PROJECTED TO': spec.projectTo?.join(','),
   })),
-  columnsFor(sourceType, ({ spec, status }) => ({
+  columnsFor(sourceType, ({ metadata, spec, status }) => ({
     URL: (spec.git ?? spec.oci)?.url,
     STATE: status?.state,
     COMMIT: status?.applied && shortId(status.applied),
     APPLIED: status?.applied?.time,
-    DETAIL: status?.state === 'Failing' ? status.message : status?.applied?.subject,
+    DETAIL: status?.state === 'Failing' ? briefMessageOf(metadata.name, status.message) : status?.applied?.subject,
   })),
   columnsFor(notifierType, ({ spec, status }) => ({
     TYPE: spec.slack ? 'slack' : 'webhook',

@@ -1,43 +1,69 @@
 import { hasPlaceholders, substitute } from '../../../model/expressions/substitution.ts';
 import { messageOf, Refused, Withheld } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { redactSecretTexts } from '../../../model/secrets/redact.ts';
 import { HelmError } from '../../program/binary.ts';
+import { isSameRelease } from '../../spec/release-name.ts';
 import type { ReleaseServices } from '../services.ts';
 import type { ResolvedRelease } from '../spec/resolved.ts';
 import { desiredReleaseFor, overridesFor, patchesFor, plainValues, renderInputOf, sourcesFor } from './desired.ts';
+import { hasEditedOwnFile, unusedFilesOf } from './own-files.ts';
 
-/** Fills in the values for every cluster, and renders each chart once for each set of overrides that occurs. */
+export interface PreflightScope {
+  readonly clusters: readonly FleetMember[];
+  /** The path of the list of charts in the change. */
+  readonly field: string;
+  /** For a new revision: every cluster that it selects, and the releases of the revision before. */
+  readonly asNew?: { readonly selected: readonly FleetMember[]; readonly before?: readonly ResolvedRelease[] };
+}
+
+/** Of the clusters whose own values files were edited, this many are rendered. */
+const mostEditedClusters = 20;
+
 export async function preflightReleases(
   releases: readonly ResolvedRelease[],
-  { clusters, field }: { clusters: readonly FleetMember[]; field: string },
+  scope: PreflightScope,
   services: ReleaseServices,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const [index, release] of releases.entries()) {
-    const rendered = new Set<string>();
-    for (const cluster of clusters) {
-      const variant = overridesFor(release, cluster)
-        .map((override) => release.overrides.indexOf(override))
-        .join();
-      const message = await problemOf(
-        rendered.has(variant) ? fillIn(cluster, release, services) : render(cluster, release, services),
-        services,
-      );
-      rendered.add(variant);
-      if (!message) continue;
-      findings.push({
-        severity: 'Blocker',
-        code: 'RenderFailed',
-        cluster: cluster.name,
-        object: `${field}[${index}]`,
-        message,
-      });
-      break;
-    }
+    const object = `${scope.field}[${index}]`;
+    const failure = await firstFailureOf(release, scope, services);
+    if (failure) findings.push({ severity: 'Blocker', code: 'RenderFailed', object, ...failure });
+    const unused = failure || !scope.asNew ? [] : unusedFilesOf(release, scope.asNew.selected);
+    const message = `No cluster that gets this chart reads ${listNames(unused, unused.length)}. Check the name, unless the cluster is yet to be added.`;
+    if (unused.length > 0) findings.push({ severity: 'Warning', code: 'ValuesFileUnused', object, message });
   }
   return findings;
+}
+
+/**
+ * Fills in the values for every cluster. Renders the chart once for each set of overrides that occurs, and for the
+ * clusters whose own values files are new or edited.
+ */
+async function firstFailureOf(
+  release: ResolvedRelease,
+  { clusters, asNew }: PreflightScope,
+  services: ReleaseServices,
+): Promise<{ cluster: string; message: string } | undefined> {
+  const earlier = asNew?.before?.find((each) => isSameRelease(each, release));
+  const rendered = new Set<string>();
+  let edited = 0;
+  const check = async (cluster: FleetMember): Promise<void> => {
+    const variant = overridesFor(release, cluster)
+      .map((override) => release.overrides.indexOf(override))
+      .join();
+    const isEdited = earlier && hasEditedOwnFile(release, earlier, cluster) && edited++ < mostEditedClusters;
+    await (rendered.has(variant) && !isEdited ? fillIn : render)(cluster, release, services);
+    rendered.add(variant);
+  };
+  for (const cluster of clusters) {
+    const message = await problemOf(check(cluster), services);
+    if (message) return { cluster: cluster.name, message };
+  }
+  return undefined;
 }
 
 /** Secrets are read only if they differ by cluster. Those that clusters share are read when the chart is rendered. */
