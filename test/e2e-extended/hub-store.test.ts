@@ -168,20 +168,25 @@ test('a hub of a newer format is refused untouched', async () => {
   await setFormat(formatVersion);
 });
 
-test("the chart's account can read no other namespace's secrets, and neither create nor delete a change", async () => {
+test("the chart's account can write Sluice's resources, as a Source must, and nothing else of the hub", async () => {
   const may = async (...args) => {
     const who = `--as=system:serviceaccount:${hubNamespace}:sluice`;
     return (await hub.kubectl(['auth', 'can-i', who, ...args], { reject: false })).stdout;
   };
   const asked = [
     ['get', 'secrets', '-n', 'kube-system'],
-    ['create', 'addons'],
-    ['delete', 'addons'],
-    ['patch', 'sequences'],
+    ['create', 'clusterrolebindings'],
+    ['patch', 'customresourcedefinitions'],
+    ['deletecollection', 'addons'],
     ['create', 'pods'],
   ];
   for (const args of asked) expect([args, await may(...args)]).toEqual([args, 'no']);
-  expect(await may('patch', 'addons', '--subresource=status')).toBe('yes');
+  for (const args of [
+    ['patch', 'addons', '--subresource=status'],
+    ['create', 'sequences'],
+    ['delete', 'addons'],
+  ])
+    expect([args, await may(...args)]).toEqual([args, 'yes']);
 });
 
 test('replicas share one certificate and renew it without a moment in which the hub distrusts them', async () => {

@@ -192,14 +192,19 @@ describe('an Automatic fleet', () => {
   });
 
   test.each([
-    ['a deferral', (simulation) => simulation.edit(deferred), (simulation) => simulation.edit(automatic)],
-    ['a rollback', (simulation) => simulation.control('rollback'), (simulation) => simulation.control('retry')],
-  ])('starts from its first stage after %s is lifted', async (_, stop, start) => {
+    ['a deferral', (simulation) => simulation.edit(deferred), (simulation) => simulation.edit(automatic), []],
+    [
+      'a rollback',
+      (simulation) => simulation.control('rollback'),
+      (simulation) => simulation.control('retry'),
+      ['DiffersFromGit undefined'],
+    ],
+  ])('starts from its first stage after %s is lifted', async (_, stop, start, items) => {
     const simulation = await retail({ clusters: { a: order('early'), b: {} } });
     await simulation.run('1h');
     await stop(simulation);
     await simulation.run('1h');
-    expect([simulation.controller.outlook(), await attentionItems(simulation)]).toEqual(['done', []]);
+    expect([simulation.controller.outlook(), await attentionItems(simulation)]).toEqual(['done', items]);
     await start(simulation);
     await simulation.run('1h');
     expect(['a', 'b'].map(simulation.restarts)).toEqual([
