@@ -5,11 +5,14 @@ import { parse, parseAllDocuments } from 'yaml';
 import { because } from '../../src/model/reporting/reason.ts';
 import { pauseAnnotation } from '../../src/model/resources/switches.ts';
 import { pauseAll } from '../../src/operations/controls/send.ts';
+import { syncNow } from '../../src/operations/sources/sync-now.ts';
+import { resource } from '../support/cli/workspace.ts';
 import { sandbox } from '../support/sandbox/fleet.ts';
 import { startPrometheus } from '../support/servers/prometheus.ts';
 import { receiver, runAndSend } from '../support/servers/receiver.ts';
 import { metricsOn } from '../support/servers/sluice-metrics.ts';
 import { Simulation } from '../support/simulation/simulation.ts';
+import { servedRepository, temporaryFolder } from '../support/sources/repository.ts';
 
 const shipped = parse(readFileSync('deploy/sluice/alerts.yaml', 'utf8'));
 
@@ -47,6 +50,11 @@ test('Prometheus scrapes two replicas, and each shipped alert fires once for its
   }
   await expect.poll(() => prometheus.query('sluice_driving')).toHaveLength(2);
   await expectFiring();
+
+  await fleet.apply(resource('Source', 'empty', { git: { url: (await servedRepository()).url } }));
+  await syncNow({ ...fleet.runtime, scratch: temporaryFolder(), env: { PATH: process.env.PATH } }, 'empty');
+  await expectFiring('SourceFailing');
+  await fleet.delete('Source', 'empty');
 
   hook.answer = 503;
   await fleet.edit({ version: 'broken' });
