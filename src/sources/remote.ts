@@ -66,10 +66,6 @@ export function highestTag(tags: readonly string[], range: string, versionOf = (
   return highest;
 }
 
-/** Returns the entries whose keys end in `suffix`, such as `.asc`. */
-export const entriesEndingIn = ({ data }: Secret, suffix: string): [key: string, value: string][] =>
-  Object.entries(data).filter(([key]) => key.endsWith(suffix));
-
 /** A file, or `echo`, often leaves a newline after a username or password. */
 export const trimmedLogin = ({ username, password }: RegistryLogin): RegistryLogin => ({
   username: username?.trim(),

@@ -1,7 +1,8 @@
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Refused } from '../../model/reporting/errors.ts';
 import { formatDuration } from '../../model/values/duration.ts';
+import { inScratchFolder } from '../../system/files/state-directory.ts';
 import { runProgram } from '../../system/process/programs.ts';
 import { defaultHelmLimits, type HelmLimits } from './limits.ts';
 import { patchFailureIn, pluginsFolder } from './post-renderer.ts';
@@ -78,13 +79,11 @@ export class HelmBinary {
 
   async inWorkspace<Result>(signal: AbortSignal, work: (workspace: HelmWorkspace) => Promise<Result>): Promise<Result> {
     signal.throwIfAborted();
-    await mkdir(this.#scratch, { recursive: true, mode: 0o700 });
-    const root = await mkdtemp(join(this.#scratch, 'helm-'));
-    const write = async (name: string, content: string | Uint8Array): Promise<string> => {
-      await writeFile(join(root, name), content, { mode: 0o600 });
-      return join(root, name);
-    };
-    try {
+    return inScratchFolder(this.#scratch, 'helm', async (root) => {
+      const write = async (name: string, content: string | Uint8Array): Promise<string> => {
+        await writeFile(join(root, name), content, { mode: 0o600 });
+        return join(root, name);
+      };
       const own = {
         KUBECONFIG: await write('kubeconfig', ''),
         KUBECACHEDIR: join(root, 'cache'),
@@ -99,10 +98,8 @@ export class HelmBinary {
           { input: '', reads: 'stdout', ...options, env: { ...this.#env, ...own, ...options.env } },
           signal,
         ).catch((error) => throwWithPatchFailure(error, root));
-      return await work({ root, write, helm });
-    } finally {
-      await rm(root, { recursive: true, force: true });
-    }
+      return work({ root, write, helm });
+    });
   }
 
   async #run(args: readonly string[], options: Required<RunOptions>, signal: AbortSignal): Promise<string> {

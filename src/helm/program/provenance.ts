@@ -1,9 +1,11 @@
 import type { Secret } from '../../model/resources/secret.ts';
+import { entriesEndingIn } from '../../model/resources/secret.ts';
 
 /** Turns the entries `*.asc` of a Secret into a keyring. helm reads only the binary form, and a Secret holds text. */
-export async function keyringOf({ name, data }: Secret): Promise<Buffer> {
+export async function keyringOf(secret: Secret): Promise<Buffer> {
   const { readKeys } = await import('openpgp');
-  const entries = Object.entries(data).filter(([key]) => key.endsWith('.asc'));
+  const { name } = secret;
+  const entries = entriesEndingIn(secret, '.asc');
   if (entries.length === 0) throw new Error(`Secret ${name} has no key whose name ends in .asc`);
   const keys = entries.map(async ([key, text]) => {
     // A project's KEYS file has one armored block for each maintainer, with notes between them.

@@ -4,8 +4,8 @@ import { hasValidPlaceholders } from '../expressions/substitution.ts';
 import type { FailedContainer } from '../kubernetes/failed-container.ts';
 import { uniqueBy } from '../validation/unique.ts';
 import { durationUpTo, positiveDuration } from '../values/duration.ts';
-import { dnsLabel, type FieldPath, type Reference, resourceName } from './resource.ts';
-import { secretReference } from './secret.ts';
+import { dnsLabel, type FieldPath, type Reference } from './resource.ts';
+import { secretNameRef, secretReference } from './secret.ts';
 
 export const gateDefaults = {
   interval: '1m',
@@ -37,7 +37,7 @@ const endpoint = z.strictObject({
   url,
   headers: z.record(headerName, template).optional().describe('Headers to send. Put secret ones in credentials.'),
   credentials: z
-    .strictObject({ secretRef: z.strictObject({ name: resourceName }) })
+    .strictObject({ secretRef: secretNameRef })
     .optional()
     .describe(
       'A Secret with the key token, or username and password. A key such as header.X-Api-Key adds a header, and ca.crt, tls.crt and tls.key set up TLS.',

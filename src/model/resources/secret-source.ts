@@ -30,7 +30,7 @@ export const secretSource = z.strictObject({
 export type SecretSource = z.infer<typeof secretSource>;
 
 /** Fills in the name of a Secret for one cluster. Throws SubstitutionError if that gives no valid name. */
-export function secretNameFor(name: string, cluster: Labelled): string {
+function secretNameFor(name: string, cluster: Labelled): string {
   if (!hasPlaceholders(name)) return name;
   const filled = substituteInText(name, cluster);
   const problem = nameProblem(filled);

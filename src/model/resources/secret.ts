@@ -32,6 +32,13 @@ export const standInText = `${withheld}: ${withheld}`;
 
 export const secretKey = z.string().regex(/^[-\w.]{1,253}$/, 'must be letters, digits, "-", "_" and "."');
 
+/** A reference to a whole Secret. */
+export const secretNameRef = z.strictObject({ name: resourceName });
+
+/** Returns the entries whose keys have one of these endings, such as `.asc`. */
+export const entriesEndingIn = ({ data }: Secret, ...endings: string[]): [key: string, value: string][] =>
+  Object.entries(data).filter(([key]) => endings.some((ending) => key.endsWith(ending)));
+
 export const secretKeyRef = z.strictObject({ name: resourceName, key: secretKey });
 export type SecretKeyRef = z.infer<typeof secretKeyRef>;
 

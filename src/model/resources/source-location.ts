@@ -1,10 +1,10 @@
-// Where a Source, or a chart in Git, is read from. These schemas admit no address that names a local file or makes Git run a program.
+// Where a Source, or a chart in Git, is read from. These schemas accept no address that names a local file or makes
+// Git run a program.
+
 import { z } from 'zod';
 import { semver } from '../values/libraries.ts';
 import { isSecureUrl } from '../values/secure-url.ts';
-import { resourceName } from './resource.ts';
-
-const secretRef = z.strictObject({ name: resourceName });
+import { secretNameRef } from './secret.ts';
 
 /** Returns the schema of a URL. A URL is shown in messages, so it may hold no password, query or fragment. */
 const urlWhere = (problemOf: (url: URL | null, text: string) => string | undefined) =>
@@ -81,7 +81,7 @@ export const gitLocation = z
     tag: refName.optional(),
     semver: versionRange.optional(),
     commit: commitHash.optional(),
-    secretRef: secretRef
+    secretRef: secretNameRef
       .optional()
       .describe('For HTTPS: username and password, or bearerToken, and ca.crt. For SSH: identity and known_hosts.'),
   })
@@ -105,7 +105,9 @@ export const ociLocation = z
       .regex(/^sha256:[0-9a-f]{64}$/, 'must be sha256: and 64 hexadecimal digits')
       .optional(),
     plainHTTP: z.boolean().optional().describe('The registry has no TLS. It must then be on this machine.'),
-    secretRef: secretRef.optional().describe('A Secret with username and password, or .dockerconfigjson, and ca.crt.'),
+    secretRef: secretNameRef
+      .optional()
+      .describe('A Secret with username and password, or .dockerconfigjson, and ca.crt.'),
   })
   .refine((oci) => atMostOne(oci.tag, oci.semver, oci.digest), 'may have only one of tag, semver and digest')
   .refine(({ url, plainHTTP }) => !plainHTTP || httpsUrl.safeParse(url.replace(/^oci/, 'http')).success, {

@@ -3,8 +3,8 @@ import { optionalReason } from '../reporting/reason.ts';
 import { commit } from '../values/commit.ts';
 import { durationUpTo, parseDuration } from '../values/duration.ts';
 import { conditionFields } from './conditions.ts';
-import { type ResourceType, resourceName, type Stored, timestamp } from './resource.ts';
-import { secretReference } from './secret.ts';
+import { type ResourceType, type Stored, timestamp } from './resource.ts';
+import { secretNameRef, secretReference } from './secret.ts';
 import { gitLocation, httpsUrl, ociLocation, pathInRepository } from './source-location.ts';
 
 /** `source sync` sets this annotation to a new value. The Source is then applied again, even at the same commit. */
@@ -12,8 +12,8 @@ export const syncRequestAnnotation = 'sluice.dev/sync-request';
 /** A webhook sets this annotation to a new value. The leader then polls at once, whichever replica was called. */
 export const pollRequestAnnotation = 'sluice.dev/poll-request';
 
-const secretRef = z.strictObject({ name: resourceName });
-const fromSecret = (description: string) => z.strictObject({ secretRef: secretRef.describe(description) }).optional();
+const fromSecret = (description: string) =>
+  z.strictObject({ secretRef: secretNameRef.describe(description) }).optional();
 
 const spec = z
   .strictObject({
@@ -39,7 +39,7 @@ const spec = z
     commitStatus: z
       .strictObject({
         provider: z.enum(['github', 'gitlab', 'gitea']),
-        secretRef: secretRef.describe('A Secret with an access token, under "token", "bearerToken" or "password".'),
+        secretRef: secretNameRef.describe('A Secret with an access token, under "token", "bearerToken" or "password".'),
         address: httpsUrl.optional().describe("The root of the host's API, if it cannot be derived from git.url."),
       })
       .optional()

@@ -17,7 +17,7 @@ import { type Runtime, recorderOf } from '../runtime/runtime.ts';
  */
 export async function openRevisions(runtime: Runtime, cache: Cache, commit?: SourceCommit): Promise<void> {
   // A driving process could see the Rollout of an edit before the labels that belong to it, so it opens edits itself.
-  // A commit is applied by that very process.
+  // A Source's commit is applied by the driving process, so its edits can be opened here.
   const opensEdits = commit !== undefined || (await runtime.store.lockHolder()) === undefined;
   for (const view of cache.views()) {
     const options = writerOptionsOf(runtime, cache, view);

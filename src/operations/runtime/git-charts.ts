@@ -8,7 +8,7 @@ import type { Runtime } from './runtime.ts';
 export const gitChartReader =
   ({ scratch, env }: Runtime): ReadGitChart =>
   ({ path = '.', ...location }, login, signal) =>
-    inScratchFolder(scratch, async (folder) => {
+    inScratchFolder(scratch, 'chart', async (folder) => {
       const [{ findGitHead }, { sourceLimits }, { readChartFolder }] = await Promise.all([
         import('../../sources/git/repository.ts'),
         import('../../sources/remote.ts'),

@@ -1,7 +1,7 @@
 // Gets the files of a Source, from its host to a bundle. Nothing here writes to the store.
 import { documentConverters } from '../../importers/index.ts';
 import type { LoadedBundle } from '../../load/bundle.ts';
-import { isFolder, listFiles } from '../../load/files.ts';
+import { listFiles } from '../../load/files.ts';
 import { load } from '../../load/load.ts';
 import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
 import { type Source, sourceType } from '../../model/resources/source.ts';
@@ -60,10 +60,10 @@ async function decryptionWith(runtime: Runtime, secretRef: { name: string }): Pr
 
 async function refuseEmptyPaths(files: SourceFiles): Promise<void> {
   for (const path of files.paths) {
-    await files.tree.stat(path).catch((error) => {
+    const { type } = await files.tree.stat(path).catch((error) => {
       throw new InvalidInput(`the Source's spec.paths names ${path}: ${messageOf(error)}`);
     });
-    if (!(await isFolder(files.tree, path)) || (await listFiles({ ...files, paths: [path] })).length > 0) continue;
+    if (type !== 'folder' || (await listFiles({ ...files, paths: [path] })).length > 0) continue;
     const hint = files.recursive ? '' : '; to read its subfolders, name them in spec.paths or set spec.recursive';
     throw new InvalidInput(`${path === '.' ? 'the root folder' : path} has no YAML or JSON file${hint}`);
   }

@@ -28,7 +28,7 @@ export const signalSource = (runtime: Runtime, name: string, annotation: string)
 /** Asks the leader to read and apply a Source now, even if its commit has been applied before. */
 async function requestSync(runtime: Runtime, name: string): Promise<void> {
   requireRole(runtime, 'operator');
-  // A server leaves the lock to its own controller.
+  // An API server never takes the lock for a request, so without a leader nobody would answer.
   if (runtime.live && !(await runtime.store.lockHolder()))
     throw new Refused('no replica of the server runs the controller at the moment; try again shortly');
   await signalSource(runtime, name, syncRequestAnnotation);

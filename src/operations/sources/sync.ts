@@ -45,7 +45,7 @@ class SyncFailed extends Error {
  */
 export function syncSource(caller: Runtime, source: Source, options: SyncOptions): Promise<void> {
   const sync = new Sync({ ...caller, actor: `source/${source.metadata.name}` }, source, options);
-  return inScratchFolder(caller.scratch, (folder) => sync.run(folder));
+  return inScratchFolder(caller.scratch, 'source', (folder) => sync.run(folder));
 }
 
 class Sync {

@@ -8,7 +8,7 @@ import { inScope, notEditedSince, type Rollout } from '../../model/resources/rol
 import type { Source } from '../../model/resources/source.ts';
 import { shortId } from '../../model/values/commit.ts';
 
-/** A refused commit has one line for each problem. */
+/** Returns the first line of a Source's message, which has one line for each problem of a refused commit. */
 export function briefMessageOf(source: string, message = ''): string {
   const [first = '', ...others] = message.split('\n');
   return others.length > 0 ? `${first} (there are more problems: sluice source sync ${source})` : first;
@@ -16,22 +16,13 @@ export function briefMessageOf(source: string, message = ''): string {
 
 export function findingsOfSource({ metadata, spec, status = {} }: Source): Finding[] {
   const object = `source/${metadata.name}`;
+  const findings: Finding[] = [];
+  const warn = (code: Finding['code'], message: string) =>
+    findings.push({ severity: 'Warning', code, object, message });
+  if (status.state === 'Failing') warn('SourceFailing', briefMessageOf(metadata.name, status.message));
   const unsent = spec.commitStatus && status.commitStatuses?.error;
-  const findings: (Finding | undefined | false | '')[] = [
-    status.state === 'Failing' && {
-      severity: 'Warning',
-      code: 'SourceFailing',
-      object,
-      message: briefMessageOf(metadata.name, status.message),
-    },
-    unsent && {
-      severity: 'Warning',
-      code: 'CommitStatusFailing',
-      object,
-      message: `Commit statuses are not being sent: ${unsent}`,
-    },
-  ];
-  return findings.flatMap((each) => each || []);
+  if (unsent) warn('CommitStatusFailing', `Commit statuses are not being sent: ${unsent}`);
+  return findings;
 }
 
 export function sourceFindings(cache: Cache): Finding[] {

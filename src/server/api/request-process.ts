@@ -1,4 +1,3 @@
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { PlanReport } from '../../model/reporting/report.ts';
@@ -8,6 +7,7 @@ import { previewResumption, type ResumptionReport } from '../../operations/plan/
 import { planSealed, sealedPlanRequest } from '../../operations/plan/sealed.ts';
 import { refuseSwitches } from '../../operations/runtime/access.ts';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
+import { inScratchFolder } from '../../system/files/state-directory.ts';
 import { packageRoot } from '../../system/process/package.ts';
 import { type ProgramOptions, runProgram } from '../../system/process/programs.ts';
 import { type Failure, HttpError } from './errors.ts';
@@ -67,13 +67,9 @@ async function runProcess(scratch: string, options: ProgramOptions & { mebibytes
     `--max-old-space-size=${Math.floor(options.mebibytes * 0.75)}`,
     join(packageRoot, 'dist', 'request-process.js'),
   ];
-  await mkdir(scratch, { recursive: true, mode: 0o700 });
-  const folder = await mkdtemp(join(scratch, 'request-'));
-  try {
-    return await runProgram(process.execPath, args, { ...options, env: { ...options.env, TMPDIR: folder } });
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  return inScratchFolder(scratch, 'request', (folder) =>
+    runProgram(process.execPath, args, { ...options, env: { ...options.env, TMPDIR: folder } }),
+  );
 }
 
 /**

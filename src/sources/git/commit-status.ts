@@ -77,7 +77,7 @@ export function statusesUrl(gitUrl: string, { provider, address }: Omit<Settings
 }
 
 function authorizationFor({ provider }: Settings, { name, data }: Secret): string {
-  // Gitea takes an account's password too, and either that or a token in this form.
+  // With basic authentication, Gitea accepts both an account's password and an access token.
   if (provider === 'gitea' && data.username && data.password && !data.token)
     return basicAuthorization(data.username, data.password);
   const token = (data.token ?? data.bearerToken ?? data.password)?.trim();

@@ -1,8 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Secret } from '../../model/resources/secret.ts';
+import { entriesEndingIn } from '../../model/resources/secret.ts';
 import { runProgram } from '../../system/process/programs.ts';
-import { entriesEndingIn, type RemoteOptions } from '../remote.ts';
+import type { RemoteOptions } from '../remote.ts';
 import { type GitSettings, isolatedGit } from './git.ts';
 import { writePrivateFile } from './transport.ts';
 

@@ -1,6 +1,7 @@
 import { armor, Decrypter } from 'age-encryption';
 import { decrypt, type PrivateKey, readMessage, readPrivateKeys } from 'openpgp';
 import type { Secret } from '../../model/resources/secret.ts';
+import { entriesEndingIn } from '../../model/resources/secret.ts';
 
 /** Each method returns the data key of a file from the armored text in its metadata, or throws if no key fits. */
 export interface PrivateKeys {
@@ -9,8 +10,9 @@ export interface PrivateKeys {
 }
 
 /** Reads the entries `*.agekey` and `*.asc` of a Secret. A message names a bad entry, and never quotes it. */
-export async function readKeys({ name, data }: Secret): Promise<PrivateKeys> {
-  const entries = Object.entries(data).filter(([key]) => /\.(agekey|asc)$/.test(key));
+export async function readKeys(secret: Secret): Promise<PrivateKeys> {
+  const { name } = secret;
+  const entries = entriesEndingIn(secret, '.agekey', '.asc');
   if (entries.length === 0) throw new Error(`Secret ${name} has no key whose name ends in .agekey or .asc`);
   const age = new Decrypter();
   const decryptionKeys: PrivateKey[] = [];

@@ -28,10 +28,11 @@ export const scratchIn = (directory: string): string => join(directory, `${scrat
 /** Runs `work` with a new private folder in `scratch`, and removes that folder afterwards. */
 export async function inScratchFolder<Result>(
   scratch: string,
+  prefix: string,
   work: (folder: string) => Promise<Result>,
 ): Promise<Result> {
   await mkdir(scratch, { recursive: true, mode: 0o700 });
-  const folder = await mkdtemp(join(scratch, 'work-'));
+  const folder = await mkdtemp(join(scratch, `${prefix}-`));
   try {
     return await work(folder);
   } finally {

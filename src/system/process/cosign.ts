@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { Refused } from '../../model/reporting/errors.ts';
 import type { Secret } from '../../model/resources/secret.ts';
+import { entriesEndingIn } from '../../model/resources/secret.ts';
 import { redactSecretTexts } from '../../model/secrets/redact.ts';
 import { inScratchFolder } from '../files/state-directory.ts';
 import { dockerConfigFor } from '../network/docker-config.ts';
@@ -54,7 +55,9 @@ export async function verifyCosignSignature(artifact: SignedArtifact, options: C
   const { reference, keys } = artifact;
   if (!/^[\w[][^@\s]*@sha256:[0-9a-f]{64}$/.test(reference)) throw new Error(`${reference} does not name a digest`);
   const publicKeys = publicKeysIn(keys);
-  return inScratchFolder(options.scratch, (folder) => findSigner(artifact, publicKeys, { ...options, folder }));
+  return inScratchFolder(options.scratch, 'cosign', (folder) =>
+    findSigner(artifact, publicKeys, { ...options, folder }),
+  );
 }
 
 async function findSigner(
@@ -87,8 +90,9 @@ async function findSigner(
   throw new NotSigned(`${reference} has no cosign signature by a key of Secret ${keys.name}`);
 }
 
-function publicKeysIn({ name, data }: Secret): [name: string, pem: string][] {
-  const entries = Object.entries(data).filter(([key]) => key.endsWith('.pub'));
+function publicKeysIn(secret: Secret): [name: string, pem: string][] {
+  const { name } = secret;
+  const entries = entriesEndingIn(secret, '.pub');
   if (entries.length === 0) throw new Error(`Secret ${name} has no key whose name ends in .pub`);
   return entries.map(([key, text]) => {
     try {

@@ -14,7 +14,7 @@ function syncText({ source, status: { state, message = '', applied } }: SyncRepo
 
 export const sourceSyncHandler: Handler = async (invocation) => {
   const name = (invocation.args[0] ?? '').replace(/^source\//, '');
-  // In a hub, the folder for the checkout may have to be created.
+  // Without a state there is no Source to read, so none is created.
   const creates = !(await missingState(invocation));
   return withBackend(
     invocation,

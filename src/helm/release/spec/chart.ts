@@ -3,7 +3,7 @@ import { selector } from '../../../model/expressions/selector.ts';
 import { hasValidPlaceholders, withNulls } from '../../../model/expressions/substitution.ts';
 import { contentDigest } from '../../../model/resources/content.ts';
 import { dnsLabel, type Reference, resourceName } from '../../../model/resources/resource.ts';
-import { secretKey, secretReference } from '../../../model/resources/secret.ts';
+import { secretKey, secretNameRef, secretReference } from '../../../model/resources/secret.ts';
 import { secretSource, secretSourceReference } from '../../../model/resources/secret-source.ts';
 import { exactlyOneOf, uniqueBy } from '../../../model/validation/unique.ts';
 import { helmOptions } from '../../spec/options.ts';
@@ -102,7 +102,7 @@ const chartFields = z.strictObject({
   chartVersion: chartVersion.optional(),
   follow: follow.optional(),
   credentials: z
-    .strictObject({ secretRef: z.strictObject({ name: resourceName }) })
+    .strictObject({ secretRef: secretNameRef })
     .optional()
     .describe('A Secret with the keys username and password, ca.crt, or all three.'),
   plainHTTP: z.boolean().optional().describe('Reach an OCI registry without TLS.'),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { resourceName } from '../../../model/resources/resource.ts';
+import { secretNameRef } from '../../../model/resources/secret.ts';
 import { commitHash, gitUrl, pathInRepository, refName } from '../../../model/resources/source-location.ts';
 
 export const gitChart = z
@@ -8,7 +8,7 @@ export const gitChart = z
     tag: refName.optional(),
     commit: commitHash.optional(),
     path: pathInRepository.optional().describe("The chart's folder. By default, the root."),
-    secretRef: z.strictObject({ name: resourceName }).optional().describe("A Secret like that of a Source's git."),
+    secretRef: secretNameRef.optional().describe("A Secret like that of a Source's git."),
   })
   .refine(
     ({ tag, commit }) => !tag !== !commit,

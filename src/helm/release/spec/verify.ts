@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { type FieldPath, type Reference, resourceName } from '../../../model/resources/resource.ts';
-import { secretReference } from '../../../model/resources/secret.ts';
+import type { FieldPath, Reference } from '../../../model/resources/resource.ts';
+import { secretNameRef, secretReference } from '../../../model/resources/secret.ts';
 import { exactlyOneOf } from '../../../model/validation/unique.ts';
 
-const trustedKeys = z.strictObject({ secretRef: z.strictObject({ name: resourceName }) });
+const trustedKeys = z.strictObject({ secretRef: secretNameRef });
 
 export const verify = z
   .strictObject({
