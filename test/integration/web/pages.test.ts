@@ -6,6 +6,7 @@ import { expectText, seriousFindings } from '../../support/dashboard/browser.ts'
 import { serveDashboard, simulationSince } from '../../support/dashboard/simulated-dashboard.ts';
 import { withCrashingContainer } from '../../support/simulation/container-logs.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
+import { fleetFromGit, widget } from '../../support/sources/simulated.ts';
 
 const markup = '<script>document.title=1</script><b>bold</b>';
 const inDays = (days) => new Date(Date.now() + days * 86_400_000).toISOString();
@@ -202,4 +203,16 @@ test('of 10,000 clusters, only those in sight are read and drawn', async () => {
   expect([...offsets].filter(Number)).toEqual(['9900']);
   await page.getByRole('searchbox').fill('SHOP-123');
   await expectText(page.getByRole('main'), /\b10 clusters .* shop-1230 .* shop-1239$/);
+});
+
+test("a revision's commit is shown as text, and so is a Source that fails", async () => {
+  const { simulation, push } = await fleetFromGit({ resources: [resource('Fleet', 'retail', {})] });
+  const { applied } = await push({ 'widget.yaml': widget('v2') }, markup);
+  await push({ 'widget.yaml': 'spec: [' });
+  const page = await (await serveDashboard(simulation)).open('/');
+  const needs = page.getByRole('list', { name: 'What needs attention' }).getByRole('listitem');
+  await expectText(needs.first(), /Source platform.*was not applied: widget\.yaml:\d/);
+  await page.goto(new URL('/changes/widget/w', page.url()).href);
+  await expectText(page.locator('main'), `${applied.id.slice(0, 7)} ${markup} · Platform Team`);
+  expect(await page.locator('main script, main b').count()).toBe(0);
 });
