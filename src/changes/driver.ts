@@ -1,13 +1,14 @@
 import type { Impact } from '../calendar/calendar.ts';
 import type { Decision } from '../engine/kind/decision.ts';
 import type { HelmLimits } from '../helm/program/limits.ts';
+import type { ComparisonFinding } from '../helm/release/compare/request.ts';
 import type { ReadGitChart } from '../helm/release/context.ts';
 import type { ReleaseClaimant } from '../helm/release/spec/request.ts';
 import type { Connections } from '../kube/connections.ts';
 import type { PolicyRule } from '../model/access/rbac.ts';
 import type { FailedContainer } from '../model/kubernetes/failed-container.ts';
+import type { Difference } from '../model/reporting/difference.ts';
 import type { Finding, Reason } from '../model/reporting/reason.ts';
-import type { Difference } from '../model/reporting/report.ts';
 import type { ChangeId, ChangeSpec } from '../model/resources/change.ts';
 import type { FleetMember } from '../model/resources/cluster.ts';
 import type { DeliveryTarget } from '../model/resources/delivery.ts';
@@ -30,6 +31,10 @@ export interface DriverContext {
   readonly readGitChart?: ReadGitChart;
   /** When this is set, nothing may be contacted. Only `resolve`, which may then refuse, and `compare` are called. */
   readonly offline?: boolean;
+  /** With `offline`, `compare` may still ask a cluster for its version and its APIs. */
+  readonly readsCatalog?: boolean;
+  /** `compare` renders every group of alike clusters, however many there are. */
+  readonly comparesEveryGroup?: boolean;
   /**
    * This is set for a plan whose specs come from someone who may only read. `secrets` then gives stand-ins. Such a spec
    * must not choose an address or a file, nor have the contents of a cluster's objects shown.
@@ -178,7 +183,7 @@ export interface Comparison {
   /** With `creates`, the clusters lack the change altogether. */
   readonly differences: (Omit<Difference, 'change'> & { creates: boolean; impact?: Impact })[];
   /** The findings include what a rollback could not undo. */
-  readonly findings: Finding[];
+  readonly findings: ComparisonFinding[];
 }
 
 /**

@@ -11,6 +11,7 @@ import { defineImport } from './commands/import/define.ts';
 import { defineMesh } from './commands/mesh/define.ts';
 import { defineNodes } from './commands/nodes/define.ts';
 import { defineNotifier } from './commands/notifier/define.ts';
+import { defineDiff } from './commands/plan/define.ts';
 import { defineReadCommands } from './commands/read/define.ts';
 import { defineRender } from './commands/render/define.ts';
 import { defineSandbox } from './commands/sandbox/define.ts';
@@ -65,6 +66,7 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
   defineDiscover(define, program);
   program.commandsGroup('Read:');
   defineReadCommands(define);
+  defineDiff(define);
   defineWindows(define);
   program.commandsGroup('Control a rollout (name its change as in addon/podinfo):');
   defineControls(define);

@@ -64,6 +64,14 @@ export async function lookupsOf(chart: FileSet): Promise<{ apiVersion: string; k
     .map(([, apiVersion = '', kind = '']) => ({ apiVersion, kind }));
 }
 
+/** Returns the text of the templates and default values of the chart and its dependencies. */
+export async function templateTextOf(chart: FileSet): Promise<string> {
+  return [...(await withDependenciesUnpacked(chart))]
+    .filter(([path]) => /^(charts\/[^/]+\/)*(templates\/|values\.yaml$)/.test(path))
+    .map(([, bytes]) => bytes.toString())
+    .join('\n');
+}
+
 /** Returns whether any file of the chart or of its dependencies matches the pattern. */
 export async function chartMentions(chart: FileSet, pattern: RegExp): Promise<boolean> {
   return [...(await withDependenciesUnpacked(chart)).values()].some((bytes) => pattern.test(bytes.toString()));

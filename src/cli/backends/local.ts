@@ -31,6 +31,7 @@ export const localBackend = (runtime: Runtime) => ({
   why: bound(runtime, () => import('../../operations/status/why.ts'), (all) => all.why),
   history: bound(runtime, () => import('../../operations/status/history.ts'), (all) => all.history),
   plan: bound(runtime, () => import('../../operations/plan/plan.ts'), (all) => all.plan),
+  diff: bound(runtime, () => import('../../operations/plan/diff.ts'), (all) => all.diff),
   previewResumption: bound(runtime, () => import('../../operations/plan/resumption.ts'), (all) => all.previewResumption),
   editCluster: writing(runtime, () => import('../../operations/clusters/edit-cluster.ts'), (all) => all.editCluster),
   listOpenings: bound(runtime, windows, (all) => all.listOpenings),

@@ -46,6 +46,13 @@ export async function remoteBackend(invocation: Invocation, server: string): Pro
         query: { from },
       }),
     plan: (request) => planRemotely(call, request),
+    diff({ change, from, to, cluster }) {
+      const { kind, name } = parseChangeId(changeKinds, change);
+      return call('GET /changes/:kind/:name/diff', {
+        params: { kind: kind.prefix, name },
+        query: { from, to, cluster },
+      });
+    },
     sendControl(control, { change, ...body }) {
       const { kind, name } = parseChangeId(changeKinds, change);
       return call(`POST /changes/:kind/:name/${control}`, { params: { kind: kind.prefix, name }, body });
@@ -72,9 +79,9 @@ function storedPolicy({ policy, bundle }: WindowsRequest): { policy: string } {
 
 /** Sends the loaded bundle, so the server gets resources and content and never a path. */
 async function planRemotely(call: Call, request: PlanRequest): Promise<PlanReport> {
-  const { bundle, set, prune, offline, now, assumeMs } = request;
+  const { bundle, set, prune, full, offline, now, assumeMs } = request;
   if (bundle.problems.length > 0) throw new InvalidInput(bundle.problems);
-  const body = { ...toSentBundle(splitInlineSecrets(changeKinds, bundle)), set, prune, offline, now, assumeMs };
+  const body = { ...toSentBundle(splitInlineSecrets(changeKinds, bundle)), set, prune, full, offline, now, assumeMs };
   // The server would hang up during an oversized request, and its answer would be lost.
   if (Buffer.byteLength(JSON.stringify(body)) > limits.planBytes)
     throw new InvalidInput(

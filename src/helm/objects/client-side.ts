@@ -29,28 +29,48 @@ const repeatsKeys = ({ message }: ApiError): boolean => message.includes('duplic
  */
 export async function applyClientSide(apply: RefusedApply, session: KubeSession): Promise<KubeObject> {
   const { path, manager, refusal } = apply;
+  await writeClientSide(apply, session);
+  const written = await retryOnConflict(() => recordAsApplied(path, manager, session));
+  // Only an apply gives the writer the fields that had the declared value already.
+  return hasStatus(refusal, 422)
+    ? session.kube.client.apply(path, withoutVersion(apply.declared), session.signal, { manager })
+    : written;
+}
+
+/** Returns what `applyClientSide` would store, or throws what it would. */
+export const dryRunClientSide = (apply: RefusedApply, session: KubeSession): Promise<KubeObject> =>
+  writeClientSide({ ...apply, dryRun: 'All' }, session);
+
+const withoutVersion = (declared: Mapping): Mapping => ({
+  ...declared,
+  metadata: { ...Object(declared.metadata), resourceVersion: undefined },
+});
+
+type ClientSideWrite = RefusedApply & { readonly dryRun?: 'All' };
+
+async function writeClientSide(apply: ClientSideWrite, session: KubeSession): Promise<KubeObject> {
+  const { refusal } = apply;
   if (!(refusal instanceof ApiError) || !(refusal.status === 422 || isUnfitForServerSideApply(refusal.message)))
     throw refusal;
-  const declared = { ...apply.declared, metadata: { ...Object(apply.declared.metadata), resourceVersion: undefined } };
+  const declared = withoutVersion(apply.declared);
   const attempt = (failure: ApiError) => retryOnConflict(() => write({ ...apply, declared }, failure, session));
-  await attempt(refusal).catch((error) => {
+  return attempt(refusal).catch((error) => {
     // An object that repeats a key was refused before its validation, which only now tells the fields in the way.
     if (repeatsKeys(refusal) && hasStatus(error, 422)) return attempt(error);
     throw hasStatus(error, 400, 422) && !repeatsKeys(refusal) ? refusal : error;
   });
-  const written = await retryOnConflict(() => recordAsApplied(path, manager, session));
-  // Only an apply gives the writer the fields that had the declared value already.
-  return refusal.status === 422 ? session.kube.client.apply(path, declared, session.signal, { manager }) : written;
 }
 
-async function write(apply: RefusedApply, failure: ApiError, { kube: { client }, signal }: KubeSession): Promise<void> {
-  const { path, declared, manager } = apply;
-  const live = await client.find<KubeObject>(path, { signal });
+async function write(apply: ClientSideWrite, failure: ApiError, session: KubeSession): Promise<KubeObject> {
+  const { path, declared, manager, dryRun } = apply;
+  const { kube, signal } = session;
+  const live = await kube.client.find<KubeObject>(path, { signal });
   const merged = live && threeWayMerge({ ...apply, live, failure });
   if (failure.status === 422 && !merged?.removesMore) throw failure;
-  const query = { fieldManager: manager, fieldValidation: 'Strict' };
-  if (merged) await client.call('PUT', path, { body: merged.object, query, signal });
-  else await client.call('POST', path.slice(0, path.lastIndexOf('/')), { body: declared, query, signal });
+  const query = { fieldManager: manager, fieldValidation: 'Strict', dryRun };
+  return merged
+    ? kube.client.call('PUT', path, { body: merged.object, query, signal })
+    : kube.client.call('POST', path.slice(0, path.lastIndexOf('/')), { body: declared, query, signal });
 }
 
 /** The server keeps a manager's updates apart from its applies, and a later apply would not remove their fields. */
@@ -67,7 +87,7 @@ async function recordAsApplied(
   return client.call('PATCH', path, { body, contentType: 'application/merge-patch+json', query, signal });
 }
 
-async function retryOnConflict<Result>(attempt: () => Promise<Result>): Promise<Result> {
+export async function retryOnConflict<Result>(attempt: () => Promise<Result>): Promise<Result> {
   for (let tries = 1; ; tries++) {
     try {
       return await attempt();

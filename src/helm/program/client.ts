@@ -39,6 +39,9 @@ export interface HelmOperation extends DeletionRules {
 
 const renderTimeoutMs = 2 * 60_000;
 
+/** Helm has this flag from 3.17 on, so it is passed only when it is needed. */
+const takeOwnership = '--take-ownership';
+
 export const capabilityFlags = ({ version, apis }: Catalog): string[] => [
   `--kube-version=${version}`,
   `--api-versions=${apis.join()}`,
@@ -47,6 +50,15 @@ export const capabilityFlags = ({ version, apis }: Catalog): string[] => [
 /** Returns whether helm could not resolve the kinds in the release's record, and so did nothing. */
 export const isUnreadableRecordError = (error: unknown): boolean =>
   error instanceof HelmError && error.message.includes('current release manifest');
+
+/** Returns the kinds that helm could not find among the cluster's APIs. */
+export const unservedKindsIn = ({ message }: HelmError): { apiVersion: string; kind: string }[] =>
+  [...message.matchAll(/no matches for kind "(\w+)" in version "([\w./-]+)"/g)].map(
+    ([, kind = '', apiVersion = '']) => ({
+      apiVersion,
+      kind,
+    }),
+  );
 
 /** Runs helm's commands. Each method throws HelmError, or Unreachable if the cluster was at fault. */
 export class HelmClient {
@@ -76,6 +88,31 @@ export class HelmClient {
       }),
     );
     return objectsAndHooksOf(record);
+  }
+
+  /**
+   * Works like `dryRun`, but also while another operation is under way, and over objects that the release does not own.
+   * `intercept` may show helm the cluster otherwise than it is.
+   */
+  preview(
+    rendering: RenderInput,
+    { isUpgrade, ...access }: Pick<HelmOperation, 'client' | 'intercept' | 'signal'> & { isUpgrade: boolean },
+  ): Promise<RenderedObject[]> {
+    const operation = { ...access, timeoutMs: 30_000, deleteData: false, serverSide: false };
+    const run = (command: readonly string[]): Promise<ReleaseRecord> =>
+      this.#dryRun(command, rendering, operation).catch((error) => {
+        if (!(error instanceof HelmError)) throw error;
+        if (error.isOwnershipConflict && !command.includes(takeOwnership)) return run([...command, takeOwnership]);
+        if (command[0] === 'upgrade' && (error.isLocked || isUnreadableRecordError(error))) return run(['install']);
+        throw error;
+      });
+    return this.#binary.limits
+      .online(() => run(isUpgrade ? ['upgrade', '--reset-values'] : ['install']))
+      .then(objectsAndHooksOf);
+  }
+
+  majorVersion(signal: AbortSignal): Promise<number> {
+    return this.#binary.majorVersion(signal);
   }
 
   /** Returns the objects that `installAgain` would write. */

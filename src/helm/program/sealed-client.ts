@@ -47,6 +47,10 @@ export class SealedHelmClient extends HelmClient {
     });
   }
 
+  override async preview({ name }: RenderInput): Promise<never> {
+    throw new Withheld(`release ${name} is not rendered on a cluster, which a viewer's plan may not read`);
+  }
+
   /** Renders with the cluster's version and APIs, but without `lookup`, which would read its Secrets. */
   override async dryRun(rendering: RenderInput, client: KubeClient, signal: AbortSignal) {
     try {

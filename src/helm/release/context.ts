@@ -27,6 +27,10 @@ export interface ReconcilerContext {
   readonly readGitChart?: ReadGitChart;
   /** If true, no cluster or chart repository may be contacted. */
   readonly offline?: boolean;
+  /** With `offline`, `compare` may still ask a cluster for its version and its APIs. */
+  readonly readsCatalog?: boolean;
+  /** `compare` renders every group of alike clusters, however many there are. */
+  readonly comparesEveryGroup?: boolean;
   /**
    * Set for a plan by someone who may only read. `secrets` then gives stand-ins, a chart is fetched only from a
    * repository that a stored resource names, and the contents of a cluster's objects are not shown.

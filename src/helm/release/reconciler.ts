@@ -8,6 +8,7 @@ import type { ReleaseName } from '../spec/release-name.ts';
 import { type ActionAttempt, attemptAction } from './act/attempt.ts';
 import { actOnRelease } from './act/helm/actions.ts';
 import { deleteStuckPods } from './act/stuck-pods.ts';
+import { ComparisonCache } from './compare/cache.ts';
 import { compareReleases } from './compare/compare.ts';
 import type { ReleaseComparison, ReleaseDifferences } from './compare/request.ts';
 import type { ReconcilerContext } from './context.ts';
@@ -46,6 +47,7 @@ export class ReleaseReconciler {
   readonly #riskyObjects: RiskyObjectRenderer;
   readonly #observers = new Map<string, ReleaseObserver>();
   readonly #knownTimes = new Map<string, number | undefined>();
+  #comparisonCache: ComparisonCache | undefined;
 
   constructor(context: ReconcilerContext) {
     this.#context = context;
@@ -92,11 +94,13 @@ export class ReleaseReconciler {
     return preflightReleases(releases, where, this.#services(signal));
   }
 
-  /** Returns what would change on each group of alike clusters. It only reads, and shows no secret. */
+  /** Returns what would change on each group of alike clusters. It stores nothing, and shows no secret. */
   compare(comparisons: readonly ReleaseComparison[], signal: AbortSignal): Promise<ReleaseDifferences> {
+    const { sealed, offline, readsCatalog = !offline } = this.#context;
     // A diff against what is live would show any release or object that a viewer's spec cared to name.
-    const context = this.#context.sealed ? { ...this.#context, offline: true } : this.#context;
-    return compareReleases(comparisons, { ...this.#services(signal), context });
+    const context = sealed ? { ...this.#context, offline: true, readsCatalog } : this.#context;
+    this.#comparisonCache ??= new ComparisonCache(context);
+    return compareReleases(comparisons, { ...this.#services(signal), context, cache: this.#comparisonCache });
   }
 
   permissions(request: ReleasePermissionsRequest, signal: AbortSignal): Promise<PolicyRule[]> {

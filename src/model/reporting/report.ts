@@ -4,6 +4,7 @@ import { deliveryState, unit } from '../resources/delivery.ts';
 import { timestamp } from '../resources/resource.ts';
 import { rolloutState, stageState } from '../resources/rollout.ts';
 import { sourceCommit } from '../values/commit.ts';
+import { difference } from './difference.ts';
 import { finding, optionalReason, reason } from './reason.ts';
 
 const period = {
@@ -64,14 +65,6 @@ export type RolloutReport = z.infer<typeof rolloutReport>;
 export const statusReport = z.object({ rollouts: z.array(rolloutReport), findings: z.array(finding) });
 export type StatusReport = z.infer<typeof statusReport>;
 
-export const difference = z.object({
-  change: z.string(),
-  clusters: z.array(z.string()).describe('They would all change alike.'),
-  summary: z.string(),
-  diff: z.string().optional().describe('A unified diff for the first of them, with secrets masked.'),
-});
-export type Difference = z.infer<typeof difference>;
-
 export const removalReport = z.object({
   change: z.string(),
   cause: z.enum(['Deleted', 'SelectorEdited', 'Relabelled', 'SwitchedOff', 'PartsDropped']),
@@ -83,6 +76,10 @@ export type RemovalReport = z.infer<typeof removalReport>;
 export const planReport = statusReport.extend({
   resources: z.array(
     z.object({ kind: z.string(), name: z.string(), result: z.enum(['created', 'configured', 'unchanged', 'deleted']) }),
+  ),
+  changes: z.array(z.string()).describe('The changes that the plan is about. Any other rollout holds one of them up.'),
+  holdUps: z.array(
+    z.object({ change: z.string(), by: z.array(z.string()).describe('The unfinished changes that it waits for.') }),
   ),
   differences: z.array(difference),
   removals: z.array(removalReport),

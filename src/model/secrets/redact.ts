@@ -17,14 +17,16 @@ function formsOf(secret: string): string[] {
   return [secret, json, asGoJson(json), words.join(' '), ...words, Buffer.from(secret).toString('base64')];
 }
 
-/** Replaces each secret in a message by `[secret]`, in every form in which helm or the API server may quote it. */
-export function redactSecretTexts(message: string, secrets: readonly string[]): string {
-  return secrets
-    .flatMap(formsOf)
+/** Returns a function that does what `redactSecretTexts` does, for many texts. */
+export function redactorOf(secrets: readonly string[]): (text: string) => string {
+  const forms = [...new Set(secrets.flatMap(formsOf))]
     .filter((form) => form.length >= shortestSecret)
-    .sort((a, b) => b.length - a.length)
-    .reduce((text, form) => text.replaceAll(form, '[secret]'), message);
+    .sort((a, b) => b.length - a.length);
+  return (text) => forms.reduce((rest, form) => rest.replaceAll(form, '[secret]'), text);
 }
+
+/** Replaces each secret in a message by `[secret]`, in every form in which helm or the API server may quote it. */
+export const redactSecretTexts = (message: string, secrets: readonly string[]): string => redactorOf(secrets)(message);
 
 /** Returns each secret, and the secrets within it, such as the password in a URL or in a configuration file. */
 const withParts = (secret: string): string[] => [

@@ -3,8 +3,9 @@ import { keyOf, type Node, type Pod, type Taint, type Toleration } from '../../m
 import { formatTaint, formatToleration, matchesTaint, taintsOf } from '../../model/kubernetes/taints.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { warning } from '../../model/reporting/reason.ts';
+import { entryOf, groupBy } from '../../model/values/maps.ts';
 import { nodeFilter } from './filters/node-filter.ts';
-import { byKey, entryOf, groupBy } from './snapshot/collections.ts';
+import { byKey } from './snapshot/collections.ts';
 import {
   isConditionKey,
   isDedicatingTaint,

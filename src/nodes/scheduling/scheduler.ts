@@ -1,6 +1,7 @@
 import { selectsEverything } from '../../model/expressions/selector.ts';
 import { isInTerminalPhase } from '../../model/kubernetes/pods.ts';
 import type { Node, Pod } from '../../model/kubernetes/schemas.ts';
+import { entryOf } from '../../model/values/maps.ts';
 import { Capacity } from './filters/capacity.ts';
 import { antiAffinityOf, Neighbours } from './filters/neighbours.ts';
 import { namedNodes } from './filters/node-affinity.ts';
@@ -9,7 +10,7 @@ import { type SchedulerFilter, type SchedulingObstacle, summaryLine } from './fi
 import { affinityOf, podAffinityFilters } from './filters/pod-affinity.ts';
 import { Spread } from './filters/spread.ts';
 import { claimKeysOf, VolumeBindings } from './filters/storage.ts';
-import { byKey, entryOf } from './snapshot/collections.ts';
+import { byKey } from './snapshot/collections.ts';
 import type { Snapshot } from './snapshot/snapshot.ts';
 
 export type Fit =

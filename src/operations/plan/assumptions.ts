@@ -5,6 +5,7 @@ import { clusterType } from '../../model/resources/cluster.ts';
 import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
 import type { DryRun } from '../runtime/dry-run.ts';
 import type { ChangeComparison } from './comparison.ts';
+import { covers, type PlanScope } from './scope.ts';
 
 // What a plan takes for granted, written into the dry run as a controller would have observed it.
 
@@ -36,7 +37,7 @@ export async function assumeObserved({ store }: DryRun, rollouts: readonly Rollo
 export function assumeUnchanged(
   { store }: DryRun,
   compared: ReadonlyMap<string, ChangeComparison>,
-  accessFindings: readonly Finding[],
+  { scope, accessFindings }: { scope: PlanScope; accessFindings: readonly Finding[] },
 ): Assumptions['digestOf'] {
   const digests = new Map<string, string | undefined>();
   for (const [change, { differences, findings }] of compared) {
@@ -46,7 +47,8 @@ export function assumeUnchanged(
       ...accessFindings.map(({ cluster }) => cluster),
     ]);
     for (const [cluster, { status }] of store.cache.view(change).deliveries)
-      if (!differing.has(cluster)) digests.set(`${change}/${cluster}`, status?.work?.digest);
+      if (covers(scope, change, cluster) && !differing.has(cluster))
+        digests.set(`${change}/${cluster}`, status?.work?.digest);
   }
   return (change, cluster) => digests.get(`${change}/${cluster}`);
 }

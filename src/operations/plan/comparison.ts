@@ -11,9 +11,9 @@ import { editsOn } from '../../engine/edits/inputs.ts';
 import { hasReached } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { selects } from '../../model/expressions/selector.ts';
+import type { Difference } from '../../model/reporting/difference.ts';
 import { InvalidInput, Refused, Withheld } from '../../model/reporting/errors.ts';
-import { type Finding, withAcknowledgements } from '../../model/reporting/reason.ts';
-import type { Difference } from '../../model/reporting/report.ts';
+import { withAcknowledgements } from '../../model/reporting/reason.ts';
 import type { ChangeSpec } from '../../model/resources/change.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { SecretReader } from '../../model/resources/secret.ts';
@@ -30,6 +30,8 @@ export interface CompareOptions {
   readonly secrets: SecretReader;
   /** These clusters did not answer, and are not compared. */
   readonly unreachable: ReadonlySet<string>;
+  /** If this is set, no other cluster is compared. */
+  readonly among?: ReadonlySet<string>;
   readonly offline: boolean;
   readonly now: number;
   readonly signal: AbortSignal;
@@ -37,7 +39,7 @@ export interface CompareOptions {
 
 export interface ChangeComparison {
   readonly differences: (Difference & { creates: boolean; impact?: Impact })[];
-  readonly findings: Finding[];
+  readonly findings: Comparison['findings'];
   /** What the revision delivers, if that could be found out. */
   readonly summary?: string;
 }
@@ -61,12 +63,12 @@ const activeEdits = ({ edits }: ScopeState): Rollout[] =>
   edits.flatMap((scopeState) => (scopeState.history.current && activeRollout(scopeState, scopeState.edit)) ?? []);
 
 /** Returns the clusters that the change's newest revision goes to, or none if that revision has stopped. */
-export function targetClustersOf(view: ChangeView, now: number): TargetCluster[] {
+export function targetClustersOf(view: ChangeView, now: number, among?: ReadonlySet<string>): TargetCluster[] {
   return view.scopeStates().flatMap((scopeState) => {
     const newest = activeRollout(scopeState);
     if (!newest) return [];
     const { revision } = newest.spec;
-    const names = [...scopeState.targetedClusters(revision)].sort();
+    const names = [...scopeState.targetedClusters(revision)].filter((name) => among?.has(name) ?? true).sort();
     const deliveryContexts = names.flatMap((name) => view.deliveryContext(name, now) ?? []);
     return deliveryContexts.map((context) => targetClusterOf(view, context, revision));
   });
@@ -105,7 +107,7 @@ function targetClusterOf(view: ChangeView, context: DeliveryContext, revision: n
  * Compares the clusters that an edit affects and that `compareChange` skips: those on an older or a stopped revision.
  */
 export async function compareEdits(view: ChangeView, compareOptions: CompareOptions): Promise<ChangeComparison> {
-  const { content, unreachable, offline, now } = compareOptions;
+  const { content, unreachable, among, offline, now } = compareOptions;
   const all: RevisionComparison = { differences: [], findings: [] };
   for (const scopeState of view.scopeStates()) {
     const active = activeEdits(scopeState).map(({ spec }) => spec.revision);
@@ -114,7 +116,7 @@ export async function compareEdits(view: ChangeView, compareOptions: CompareOpti
       .where(({ edits = [] }) => edits.some((edit) => edit.affected && active.includes(edit.revision)));
     for (const { spec } of scopeState.history.rollouts.filter((each) => each !== activeRollout(scopeState))) {
       const names = [...affected.where(({ wanted }) => wanted?.revision === spec.revision)].filter(
-        (name) => !unreachable.has(name),
+        (name) => !unreachable.has(name) && (among?.has(name) ?? true),
       );
       if (names.length === 0 || !spec.content) continue;
       const targets = view.deliveryContexts(names, now).map((context) => targetClusterOf(view, context, spec.revision));
@@ -159,8 +161,8 @@ export async function compareChange(
   resolvedDigest: string | undefined,
   compareOptions: CompareOptions,
 ): Promise<ChangeComparison> {
-  const { driver, content, unreachable, offline, now, signal } = compareOptions;
-  const targets = targetClustersOf(view, now).filter(({ cluster }) => !unreachable.has(cluster.name));
+  const { driver, content, unreachable, among, offline, now, signal } = compareOptions;
+  const targets = targetClustersOf(view, now, among).filter(({ cluster }) => !unreachable.has(cluster.name));
   const { change } = view;
   if (!change || (targets.length === 0 && resolvedDigest !== undefined)) return { differences: [], findings: [] };
   const compare = async (): Promise<RevisionComparison> => {

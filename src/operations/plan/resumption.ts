@@ -4,8 +4,8 @@ import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { nextMove } from '../../engine/delivery/admission.ts';
 import { contextForRollout, type DeliveryContext } from '../../engine/delivery/context.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
+import { difference } from '../../model/reporting/difference.ts';
 import { finding, optionalReason } from '../../model/reporting/reason.ts';
-import { difference } from '../../model/reporting/report.ts';
 import { pauseAnnotation, withoutSwitch } from '../../model/resources/switches.ts';
 import { openDrivers } from '../runtime/drivers.ts';
 import { dryRunOf } from '../runtime/dry-run.ts';
@@ -88,7 +88,7 @@ export async function previewResumption(runtime: Runtime, cluster: string): Prom
       };
       const { differences, findings } = await compareCluster(view, { cluster, revision: next?.to }, compareOptions);
       report.differences.push(...differences.map(({ creates: _, impact: __, ...each }) => each));
-      report.findings.push(...findings);
+      report.findings.push(...findings.map(({ customKind: _, ...each }) => each));
     }
     return report;
   } finally {

@@ -18,6 +18,7 @@ import { loadSentBundle, sentBundle } from './sent-bundle.ts';
 export const sealedPlanRequest = sentBundle.extend({
   set: z.string().optional(),
   prune: z.boolean().optional().describe('The resources of the set that are not sent would be deleted.'),
+  full: z.boolean().optional().describe('Also plan the changes that the resources leave as they are.'),
   offline: z.boolean().optional().describe('Contact no cluster and no repository.'),
   now: z
     .int()
@@ -40,7 +41,7 @@ export async function planSealed(runtime: Runtime, request: SealedPlanRequest): 
   const isStored = (name: string): boolean => existing.secretKeys.has(name);
   const restrictions: PlanRestrictions = {
     forDrivers: {
-      secrets: standInSecrets(runtime, validated),
+      secrets: standInSecrets(runtime, bundle.secrets),
       sealed: { stored: existing.resources, secrets: runtime.store.secrets },
     },
     confine: (dryRun) => keepStoredConnections(dryRun, validated),
@@ -62,11 +63,14 @@ export async function planSealed(runtime: Runtime, request: SealedPlanRequest): 
 }
 
 /** Returns a reader of Secrets with their real keys and versions, and a stand-in for every value. */
-function standInSecrets({ store }: Runtime, { bundle }: ValidatedBundle): DriverContext['secrets'] {
+export function standInSecrets(
+  { store }: Runtime,
+  sent: ValidatedBundle['bundle']['secrets'],
+): DriverContext['secrets'] {
   return {
     async get(name) {
       const stored = await store.secrets.get(name);
-      const { data } = bundle.secrets.find((secret) => secret.name === name) ?? stored ?? {};
+      const { data } = sent.find((secret) => secret.name === name) ?? stored ?? {};
       const version = stored?.version ?? 'staged';
       return data && { name, version, data: Object.fromEntries(Object.keys(data).map((key) => [key, standInText])) };
     },

@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import type { PlanReport } from '../../model/reporting/report.ts';
 import { formatDuration } from '../../model/values/duration.ts';
 import { type OutdatedReport, outdated, outdatedRequest } from '../../operations/outdated/outdated.ts';
+import { type DiffReport, diffRequest, diffSealed } from '../../operations/plan/diff.ts';
 import { previewResumption, type ResumptionReport } from '../../operations/plan/resumption.ts';
 import { planSealed, sealedPlanRequest } from '../../operations/plan/sealed.ts';
 import { refuseSwitches } from '../../operations/runtime/access.ts';
@@ -20,13 +21,14 @@ import { parseRawBody, validatorOf } from './validation.ts';
  */
 interface Results {
   plan: PlanReport;
+  diff: DiffReport;
   resumption: ResumptionReport;
   outdated: OutdatedReport;
 }
 
 type Name = keyof Results;
 
-/** The input of a plan is the request's body, that of a resumption the cluster's name, and that of `outdated` its query. */
+/** The input of a plan is the request's body, that of a resumption the cluster's name, and that of the others their query. */
 export type RequestRunner = <Of extends Name>(runtime: Runtime, name: Of, input: Uint8Array) => Promise<Results[Of]>;
 
 const byName: { [Of in Name]: (runtime: Runtime, input: Uint8Array) => Promise<Results[Of]> } = {
@@ -37,6 +39,7 @@ const byName: { [Of in Name]: (runtime: Runtime, input: Uint8Array) => Promise<R
     if ('error' in checked) throw checked.error;
     return planSealed(runtime, checked.value);
   },
+  diff: (runtime, input) => diffSealed(runtime, diffRequest.parse(parseRawBody(input))),
   resumption: (runtime, input) => previewResumption(runtime, new TextDecoder().decode(input)),
   outdated: (runtime, input) => outdated(runtime, outdatedRequest.parse(parseRawBody(input))),
 };
@@ -84,7 +87,7 @@ export const helmShareOf = (mebibytes: number): number => Math.floor(mebibytes /
 export function inOwnProcess(location: StateLocation, mebibytes: number = limits.planMebibytes): RequestRunner {
   // An operator's preview does not wait behind the plans of viewers.
   const plans = pLimit(limits.plansAtOnce);
-  const queues = { plan: plans, outdated: plans, resumption: pLimit(limits.resumptionsAtOnce) };
+  const queues = { plan: plans, diff: plans, outdated: plans, resumption: pLimit(limits.resumptionsAtOnce) };
   const helmMebibytes = helmShareOf(mebibytes);
   return async <Of extends Name>({ actor, grant, scratch, env, signal }: Runtime, name: Of, input: Uint8Array) => {
     if (queues[name].pendingCount >= limits.plansWaiting)

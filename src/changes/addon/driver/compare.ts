@@ -1,25 +1,21 @@
 import pLimit from 'p-limit';
-import type { RenderedObject } from '../../../helm/manifest.ts';
-import { locateObject, observeObject, readObject } from '../../../helm/objects/read.ts';
-import { type Manifest, type ObjectName, objectNameOf } from '../../../helm/objects/spec/manifest.ts';
-import { digestAnnotation, ownerMarksOf, sourceAnnotation } from '../../../helm/objects/spec/marks.ts';
+import { observeObject } from '../../../helm/objects/read.ts';
+import { type ObjectName, objectNameOf } from '../../../helm/objects/spec/manifest.ts';
+import { ownerMarksOf } from '../../../helm/objects/spec/marks.ts';
 import { listObjects, objectClaim } from '../../../helm/objects/spec/names.ts';
 import type { DesiredObject, ObservedObject } from '../../../helm/objects/spec/observed.ts';
 import { ownersOfData, withCluster } from '../../../helm/release/compare/data-loss.ts';
-import { diffObjects } from '../../../helm/release/compare/diff.ts';
 import { driftWarnings, refusalFindings } from '../../../helm/release/compare/findings.ts';
 import type { ObjectsChange, ReleaseComparison } from '../../../helm/release/compare/request.ts';
 import { manifestFindings } from '../../../helm/release/data-loss/action-findings.ts';
 import type { ClusterServices } from '../../../helm/release/services.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
-import { digestOf } from '../../../model/values/digest.ts';
-import { isMapping } from '../../../model/values/merge.ts';
 import { desiredObjects } from '../decide/desired.ts';
 import { staleObjects } from '../decide/manifests.ts';
 import { isPruned, ownershipOfManifests } from '../decide/ownership.ts';
 import { addonOwnerOf } from '../decide/release-request.ts';
 import type { AddonComparisonRequest, AddonOwner } from '../spec/types.ts';
+import { type ManifestChange, manifestsDetail, manifestsGroupKey } from './manifest-diff.ts';
 import { expectedManifestOf, objectsToObserve, splitByWanted } from './observer.ts';
 
 /** Describes one cluster of a plan to the release reconciler, which calls back to have the manifests compared. */
@@ -52,9 +48,13 @@ async function compareManifests(
     const had = applied.get(objectClaim(object))?.manifest;
     return { object, found: had && { uid: '', isTerminating: false, marks: ownerMarksOf(had), edits: [] } };
   };
+  // Two past revisions are compared without a checkpoint.
+  const inventory = owner.checkpoint ?? {
+    objects: [...applied.values()].map(({ manifest }) => objectNameOf(manifest)),
+  };
   const { wanted, unwanted } = await splitByWanted(
     desired,
-    await pLimit(8).map(objectsToObserve(desired, owner.checkpoint), observe),
+    await pLimit(8).map(objectsToObserve(desired, inventory), observe),
     session,
   );
   const { own } = ownershipOfManifests(owner, wanted);
@@ -88,49 +88,22 @@ async function compareManifests(
   if (groups.length === 0) return { findings };
 
   const summary = `Manifests: ${groups.map(([verb, objects]) => `${verb} ${listObjects(objects)}`).join('; ')}`;
-  const after = stale.map(({ desired }) => forDisplay(desired.manifest));
   const earlier = (object: ObjectName) => applied.get(objectClaim(object))?.manifest;
-  const replaced = [
-    ...stale.filter(({ found }) => found).map(({ desired }) => desired.manifest),
-    ...toPrune.flatMap(({ object }) => earlier(object) ?? []),
+  const changes: ManifestChange[] = [
+    ...stale.map(({ object, found, desired: { manifest } }): ManifestChange => {
+      const action = !found ? 'Create' : found.marks.appliedBy ? 'Update' : 'TakeOver';
+      return {
+        object,
+        action,
+        before: action === 'Update' ? earlier(objectNameOf(manifest)) : undefined,
+        after: manifest,
+      };
+    }),
+    ...dropped.map((each): ManifestChange => {
+      return { object: each.object, action: toPrune.includes(each) ? 'Delete' : 'Leave', before: earlier(each.object) };
+    }),
   ];
-  const diff = async (): Promise<string> => {
-    const before = replaced.map(
-      async (manifest) => earlier(objectNameOf(manifest)) ?? (session ? liveFieldsOf(manifest, session) : manifest),
-    );
-    return diffObjects((await Promise.all(before)).map(forDisplay), after, { texts: [], places: new Set() });
-  };
-  const groupKey = JSON.stringify([
-    summary,
-    after,
-    replaced.map((each) => forDisplay(earlier(objectNameOf(each)) ?? each)),
-  ]);
+  const groupKey = await manifestsGroupKey(owner, changes, session);
   const creates = groups.every(([verb]) => verb === 'create');
-  return {
-    findings,
-    change: { summary, creates, groupKey: digestOf(groupKey.replaceAll(owner.cluster.name, '\0')), diff },
-  };
-}
-
-function forDisplay(manifest: Manifest): RenderedObject {
-  const { apiVersion, kind, metadata } = manifest;
-  const source = metadata.annotations?.[sourceAnnotation];
-  if (source) {
-    const annotations = { [sourceAnnotation]: source };
-    return { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace, annotations } };
-  }
-  const { [digestAnnotation]: _, ...rest } = manifest.metadata.annotations ?? {};
-  const annotations = Object.keys(rest).length > 0 ? rest : undefined;
-  return JSON.parse(JSON.stringify({ ...manifest, metadata: { ...manifest.metadata, annotations } }));
-}
-
-/** Returns the live values of the fields that a manifest declares, for an object that is about to be adopted. */
-async function liveFieldsOf(manifest: Manifest, session: KubeSession): Promise<Manifest> {
-  const within = (declared: unknown, live: unknown): unknown => {
-    if (Array.isArray(declared) && Array.isArray(live)) return live.map((item, index) => within(declared[index], item));
-    if (!isMapping(declared) || !isMapping(live)) return live;
-    return Object.fromEntries(Object.keys(declared).map((key) => [key, within(declared[key], live[key])]));
-  };
-  const live = await readObject(await locateObject(objectNameOf(manifest), session), session);
-  return live ? (within(manifest, live) as Manifest) : manifest;
+  return { findings, change: { summary, creates, groupKey, detail: () => manifestsDetail(owner, changes, session) } };
 }

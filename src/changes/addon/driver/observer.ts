@@ -18,7 +18,10 @@ import { desiredObjects } from '../decide/desired.ts';
 import { byApplyOrder } from '../decide/order.ts';
 import type { AddonCheckpoint, AddonContent, AddonReleaseRequest, ObservedManifests } from '../spec/types.ts';
 
-export const expectedManifestOf = ({ manifest }: DesiredObject, { settings }: ReleaseOwner): ExpectedObject => ({
+export const expectedManifestOf = (
+  { manifest }: Pick<DesiredObject, 'manifest'>,
+  { settings }: ReleaseOwner,
+): ExpectedObject => ({
   manifest,
   manager: manifestManager,
   exclusions: settings.driftExclusions ?? [],
@@ -30,7 +33,7 @@ export const expectedManifestOf = ({ manifest }: DesiredObject, { settings }: Re
  */
 export function objectsToObserve(
   desired: readonly DesiredObject[],
-  checkpoint: AddonCheckpoint | undefined,
+  checkpoint: Pick<AddonCheckpoint, 'objects'> | undefined,
 ): ObjectName[] {
   const wanted = desired.map(({ manifest }) => objectNameOf(manifest));
   const claims = new Set(wanted.map(objectClaim));

@@ -8,7 +8,19 @@ export const addonFindings = [
       [['ValuesFileUnused'], 'An optional path in `valuesFiles` matches a file that no cluster reads.', 'Warning'],
       [
         ['CrdsNotRolledBack', 'HooksNotRolledBack'],
-        "A rollback will not undo a chart's `crds/`, or what its hooks do.",
+        'A rollback will not undo the change of a CRD, or what a hook does.',
+        'Warning',
+      ],
+      [
+        ['DryRunRefused'],
+        'The API server refuses an object in a [dry run](plan.md#dry-runs). This is a Warning if the object had to be tried in another namespace, or another change brings its CRD.',
+        'Blocker',
+      ],
+      [['DryRunFailed'], 'The API server did not judge an object, as when a webhook is down.', 'Warning'],
+      [['KindNotServed'], 'The cluster lacks the API of an object, and the change does not bring its CRD.', 'Warning'],
+      [
+        ['RandomValues'],
+        'A chart generates [random values](plan.md#differences) anew with every upgrade. Where `lookup` may keep them and cannot be used, this is an Info.',
         'Warning',
       ],
       [

@@ -1,6 +1,6 @@
 import { releaseKey } from '../../../helm/spec/release-name.ts';
 import { counted } from '../../../model/reporting/wording.ts';
-import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import type { Mesh } from '../spec/objects.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';
 import type { LabelValues, MeshContent } from '../spec/types.ts';

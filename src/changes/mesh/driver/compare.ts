@@ -7,7 +7,7 @@ import { changeId } from '../../../model/resources/change.ts';
 import { fleetLabel } from '../../../model/resources/fleet.ts';
 import { isA, type Stored } from '../../../model/resources/resource.ts';
 import { splitBusinessDuration } from '../../../model/values/duration.ts';
-import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import type { Comparison } from '../../driver.ts';
 import { checkFleetLimits, checkMesh, kindsToRead, type Scale, scaleOf } from '../decide/check/check.ts';
 import { checkOptionsOf } from '../decide/check/options.ts';
@@ -48,7 +48,13 @@ export async function compareMigration(
   );
   const moves = [...groupBy(proceeding, ({ summary }) => summary ?? '')].flatMap(([summary, alike]) =>
     summary
-      ? { summary, diff: alike[0]?.diff, clusters: alike.map(({ request }) => request.cluster.name), creates: false }
+      ? {
+          summary,
+          diff: alike[0].diff,
+          irreversible: alike[0].request.wanted ? ['finalizing the migration'] : undefined,
+          clusters: alike.map(({ request }) => request.cluster.name),
+          creates: false,
+        }
       : [],
   );
   const fleets = [...groupBy(previews, ({ request }) => request.cluster.labels[fleetLabel] ?? '')];

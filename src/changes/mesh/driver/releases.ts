@@ -10,7 +10,7 @@ import {
 } from '../../../helm/storage/records.ts';
 import type { KubeClient } from '../../../kube/client/client.ts';
 import { type KubeObject, pathOf, secrets } from '../../../model/kubernetes/objects.ts';
-import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import { revisionLabel } from '../decide/istio/injection.ts';
 import { revisionUsesOf } from '../decide/istio/releases.ts';
 import type { InstalledRelease } from '../spec/types.ts';

@@ -5,8 +5,8 @@ import { flattenObjects, type ObjectShape, readDocuments, validateObject } from 
 import { keyOf, metadata } from '../../../model/kubernetes/schemas.ts';
 import { InvalidInput, type Problem } from '../../../model/reporting/errors.ts';
 import { check } from '../../../model/validation/schema-errors.ts';
+import { entryOf } from '../../../model/values/maps.ts';
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
-import { entryOf } from '../../../nodes/scheduling/snapshot/collections.ts';
 import type { SourceFiles } from '../../../sources/source.ts';
 import { type Mesh, meshKinds, meshParts } from '../spec/objects.ts';
 import { type CheckedKind, injectorConfigMaps, injectorConfigName, partKinds } from '../spec/rules/kinds.ts';

@@ -2,7 +2,7 @@ import { because, type Finding, type Reason } from '../../../model/reporting/rea
 import { counted } from '../../../model/reporting/wording.ts';
 import type { Unit } from '../../../model/resources/delivery.ts';
 import { resolveAmount } from '../../../model/values/amount.ts';
-import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import type { Snapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
 import { describeNodes } from '../spec/schema.ts';
 import { BatchPlanner } from './batch.ts';

@@ -1,7 +1,7 @@
 import { conditionOf, isReady } from '../../../model/kubernetes/conditions.ts';
 import { isLive, isServing, unschedulableMessage } from '../../../model/kubernetes/pods.ts';
 import { keyOf, type Node, type Pod } from '../../../model/kubernetes/schemas.ts';
-import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import type { Snapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
 import { type Workload, Workloads } from '../../../nodes/scheduling/snapshot/workloads.ts';
 

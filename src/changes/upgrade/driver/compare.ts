@@ -3,8 +3,8 @@ import type { Node } from '../../../model/kubernetes/schemas.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding, Reason } from '../../../model/reporting/reason.ts';
 import { withAcknowledgements } from '../../../model/reporting/reason.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import { readSnapshot, watchSourceOf } from '../../../nodes/read-snapshot.ts';
-import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
 import { ProviderDenied } from '../../../providers/contract/operations.ts';
 import type { Inventory } from '../../../providers/contract/provider.ts';
 import { providerOf } from '../../../providers/index.ts';
@@ -71,7 +71,16 @@ function differenceOf(
     ...due.map(({ impact }) => impact),
   ];
   const impact = (['MinorUpgrade', 'NodeUpgrade', 'ControlPlanePatch'] as const).find((each) => impacts.includes(each));
-  return parts.length > 0 ? { summary: `Upgrade ${parts.join('; ')}`, impact } : undefined;
+  const replaced = due.filter(({ pool }) => !strategyOf(spec, pool).includes('BlueGreen'));
+  const lasting = [
+    ...(hops.length > 0 ? ['upgrading the control plane'] : []),
+    ...(replaced.length > 0
+      ? [`replacing the nodes of ${replaced.map(({ pool }) => pool.logicalName).join(', ')}`]
+      : []),
+  ];
+  return parts.length > 0
+    ? { summary: `Upgrade ${parts.join('; ')}`, impact, irreversible: lasting.length > 0 ? lasting : undefined }
+    : undefined;
 }
 
 async function compareCluster(

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { wholeNumber } from '../../arguments.ts';
 import { type Define, fileOption, reasonOption, recursiveOption } from '../../define.ts';
+import { definePlan } from '../plan/define.ts';
 
 const files = () => import('./apply.ts');
 
@@ -25,19 +26,7 @@ export function defineApplyCommands(define: Define): void {
   })
     .addOption(fileOption().makeOptionMandatory())
     .addOption(recursiveOption());
-  define('plan', {
-    description: 'Preview what applying files would change, what would block it, and when each stage would run',
-    example: 'plan -f addons/ -o markdown',
-    hasMarkdown: true,
-    load: async () => (await import('./plan.ts')).planHandler,
-  })
-    .addOption(fileOption().makeOptionMandatory())
-    .addOption(recursiveOption())
-    .option('--offline', 'do not contact any cluster or chart repository')
-    .option('--now <time>', 'plan as if the files were applied at this RFC 3339 time')
-    .option('--assume <duration>', 'assume that the work on each cluster takes this long')
-    .option('--set <name>', 'plan as if the files were applied as this set, for use with --prune')
-    .option('--prune', 'also show the resources of the --set that would be deleted');
+  definePlan(define);
   withApplyOptions(
     define('apply', {
       description: 'Validate files, fetch and render their charts, and store them for the controller to roll out',

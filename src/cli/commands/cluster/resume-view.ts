@@ -1,6 +1,6 @@
 import type { ResumedStep, ResumptionReport } from '../../../operations/plan/resumption.ts';
 import { type Paint, plain } from '../../output.ts';
-import { differenceLines } from '../apply/plan-view.ts';
+import { differenceTexts } from '../plan/text.ts';
 
 function stepLine({ change, intent, from, to, summary, message }: ResumedStep): string {
   const destination = to === 0 ? 'what it had before Sluice' : `revision ${to} (${summary})`;
@@ -19,7 +19,7 @@ export function resumptionText({ cluster, steps, differences }: ResumptionReport
     paint('bold', `Once ${cluster} is resumed:`),
     ...steps.map(stepLine),
     '',
-    ...differenceLines(differences, paint),
+    ...differenceTexts(differences, paint),
   ];
   return `${lines.join('\n')}\n`;
 }

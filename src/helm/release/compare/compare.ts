@@ -1,171 +1,128 @@
 import pLimit from 'p-limit';
-import parseVersion from 'semver/functions/parse.js';
-import type { KubeSession } from '../../../kube/connections.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
-import type { Finding } from '../../../model/reporting/reason.ts';
-import { canonicalJson, digestOf, sameJson } from '../../../model/values/digest.ts';
-import { releaseKey } from '../../spec/release-name.ts';
-import { ownershipOfRelease } from '../decide/ownership.ts';
-import type { ReleaseServices } from '../services.ts';
-import { chartLabelOf } from '../spec/resolved.ts';
-import { chartDataFindings, releaseDataFindings } from './data-loss.ts';
-import { type RenderedDiff, renderDiff } from './detail.ts';
-import { driftWarning, obstacleFindings, wantedReleaseFindings } from './findings.ts';
-import type { ReleaseComparison, ReleaseDifferences } from './request.ts';
-import { changesNothing, type ReleaseTransition, transitionsOf } from './transitions.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import { canonicalJson } from '../../../model/values/digest.ts';
+import { groupBy, type NonEmpty } from '../../../model/values/maps.ts';
+import type { ReleaseDetail } from './detail.ts';
+import { digestWithoutName } from './group-key.ts';
+import { type ChangedPart, changedPartsOf } from './parts.ts';
+import type {
+  ComparisonFinding,
+  ComparisonServices,
+  GroupDetail,
+  ReleaseComparison,
+  ReleaseDifferences,
+} from './request.ts';
 
-/** Each diff of a release costs several runs of helm. Further groups are only named. */
-const maxDiffs = 25;
+/** Each group costs several runs of helm, and a dry run. Further groups are only named. */
+const usualMaxGroups = 25;
 
-/** A release, or a change's own objects, on a cluster where they would change. */
-interface ChangedPart {
-  readonly comparison: ReleaseComparison;
-  readonly groupKey: string;
-  readonly summary: string;
-  readonly creates: boolean;
-  detail(): Promise<RenderedDiff>;
-  /** Returns this part's findings, given the diff that was rendered for the sample of its group. */
-  check?(detail: RenderedDiff, sample: ChangedPart): Promise<Finding[]>;
-  readonly transition?: ReleaseTransition;
-}
+type Group = NonEmpty<ChangedPart>;
 
-/** Groups the clusters that would change alike, apart from their names, and renders the change for one of each group. */
+/** Groups the clusters that would change alike, apart from their names, and describes the change for one of each group. */
 export async function compareReleases(
   comparisons: readonly ReleaseComparison[],
-  services: ReleaseServices,
+  services: ComparisonServices,
 ): Promise<ReleaseDifferences> {
-  const findings: Finding[] = [];
-  const orWarn = <Item>({ cluster }: ReleaseComparison, reading: Promise<Item[]>): Promise<Item[]> =>
-    reading.catch((error) => {
-      services.signal.throwIfAborted();
-      findings.push({ severity: 'Warning', code: 'NotCompared', cluster: cluster.name, message: messageOf(error) });
-      return [];
-    });
+  const run = new ComparisonRun(services);
   const byName = comparisons.toSorted((a, b) => a.cluster.name.localeCompare(b.cluster.name));
-  const parts = await pLimit(32).map(byName, (each) => orWarn(each, partsOf(each, findings, services)));
-  const groups = new Map<string, { sample: ChangedPart; alike: ChangedPart[] }>();
-  for (const part of parts.flat()) {
-    const group = groups.get(part.groupKey) ?? { sample: part, alike: [] };
-    group.alike.push(part);
-    groups.set(part.groupKey, group);
-  }
-  const differences: ReleaseDifferences['differences'] = [];
-  for (const { sample, alike } of groups.values()) {
-    const detail: RenderedDiff =
-      differences.length < maxDiffs ? await sample.detail() : { isSkipped: true, findings: [] };
-    const clusters = alike.map(({ comparison }) => comparison.cluster.name).sort();
-    differences.push({ clusters, summary: sample.summary, diff: detail.diff, creates: sample.creates });
-    findings.push(...detail.findings.filter((each) => !findings.some((known) => sameJson(known, each))));
-    const checked = await pLimit(32).map(alike, ({ comparison, check }) =>
-      check ? orWarn(comparison, check(detail, sample)) : [],
-    );
-    findings.push(...checked.flat());
-  }
-  return { differences, findings };
-}
-
-async function partsOf(
-  comparison: ReleaseComparison,
-  findings: Finding[],
-  services: ReleaseServices,
-): Promise<ChangedPart[]> {
-  const { context, signal } = services;
-  const session = context.offline ? undefined : { kube: await context.connections.of(comparison.cluster), signal };
-  const parts: ChangedPart[] = [];
-  for (const transition of await transitionsOf(comparison, services)) {
-    const stays = await changesNothing(transition, services);
-    if (session && transition.wanted)
-      findings.push(...(await wantedReleaseFindings(comparison, transition, { stays }, session)));
-    if (stays || (transition.wanted && ownershipOfRelease(comparison, transition).is !== 'Own')) continue;
-    if (transition.cause !== 'Drift') parts.push(partOf(comparison, transition, session, services));
-    else
-      findings.push(
-        driftWarning(comparison, `Release ${releaseKey(transition)} was changed or removed outside Sluice`),
-      );
-  }
-  const objects = await comparison.compareObjects?.(session && { ...services, ...session });
-  const change = objects?.change;
-  findings.push(...(objects?.findings ?? []));
-  return change
-    ? [...parts, { ...change, comparison, detail: async () => ({ diff: await change.diff(), findings: [] }) }]
-    : parts;
-}
-
-function partOf(
-  comparison: ReleaseComparison,
-  transition: ReleaseTransition,
-  session: KubeSession | undefined,
-  services: ReleaseServices,
-): ChangedPart {
-  const before = labelBefore(transition, services);
+  const found = await pLimit(32).map(byName, (each) => run.orWarn(each.cluster.name, changedPartsOf(each, services)));
+  const parts = found.flatMap((each) => each?.parts ?? []);
+  const described = await run.describe(inTurns(groupsOf(parts, ({ groupKey }) => groupKey)));
+  const order = new Map(parts.map((part, index) => [part, index]));
+  described.sort((a, b) => Number(order.get(a.group[0])) - Number(order.get(b.group[0])));
+  const findings = [...found.flatMap((each) => each?.findings ?? []), ...run.findings, ...skippedFindings(described)];
   return {
-    comparison,
-    transition,
-    groupKey: groupKeyOf(transition, services),
-    summary: summaryOf(transition, services),
-    creates: before === undefined,
-    detail: async () => (transition.withdrawal === 'Leave' ? { findings: [] } : renderDiff(transition, services)),
-    async check(detail, sample) {
-      if (!session) return [];
-      return [
-        ...(await obstacleFindings(comparison, transition, detail.added ?? [], session)),
-        ...(await releaseDataFindings(comparison, transition, { ...services, ...session })),
-        ...(await chartDataFindings(
-          comparison,
-          { ...detail, of: sample.transition ?? transition },
-          { ...services, ...session },
-        )),
-      ];
-    },
+    differences: differencesOf(described),
+    findings: [...new Map(findings.map((each) => [canonicalJson(each), each])).values()],
   };
 }
 
-const labelOf = (chart: { name: string; version: string } | undefined): string | undefined =>
-  chart && chartLabelOf(chart);
+const groupsOf = (parts: readonly ChangedPart[], keyOf: (part: ChangedPart) => string | undefined): Group[] => [
+  ...groupBy(parts, keyOf).values(),
+];
 
-const chartBefore = ({ live, applied }: ReleaseTransition, { context }: ReleaseServices) =>
-  context.offline ? applied?.chart : live?.chart.metadata;
-
-const labelBefore = (transition: ReleaseTransition, services: ReleaseServices): string | undefined =>
-  labelOf(chartBefore(transition, services));
-
-function isDowngrade(transition: ReleaseTransition, services: ReleaseServices): boolean {
-  const [from, to] = [chartBefore(transition, services), transition.wanted?.chart];
-  const [old, next] = [parseVersion(from?.version), parseVersion(to?.version)];
-  return from?.name === to?.name && old !== null && next !== null && next.compare(old) < 0;
+/** Puts the first group of every edit before the second of any, so that each edit is shown if not every group can be. */
+function inTurns(groups: readonly Group[]): Group[] {
+  const byEdit = [...groupBy(groups, ([{ editKey }]) => editKey).values()];
+  const turns = byEdit.flatMap((alike) => alike.map((group, turn) => ({ group, turn })));
+  return turns.sort((a, b) => a.turn - b.turn).map(({ group }) => group);
 }
 
-function groupKeyOf(transition: ReleaseTransition, services: ReleaseServices): string {
-  const { cluster, wanted, applied, live } = transition;
-  const values = canonicalJson([
-    wanted?.values,
-    live?.config ?? applied?.values,
-    wanted?.patches,
-    applied?.patches,
-  ]).replaceAll(cluster.name, '\0');
-  return [
-    releaseKey(transition),
-    labelBefore(transition, services),
-    wanted?.chart.content,
-    transition.withdrawal,
-    digestOf(values),
-  ].join();
+interface DescribedGroup {
+  readonly group: Group;
+  /** There is none if there are too many groups. */
+  readonly detail?: Omit<GroupDetail, 'findings'>;
 }
 
-function summaryOf(transition: ReleaseTransition, services: ReleaseServices): string {
-  const before = labelBefore(transition, services);
-  const after = labelOf(transition.wanted?.chart);
-  const release = `Release ${releaseKey(transition)}`;
-  if (!after)
-    return transition.withdrawal === 'Leave'
-      ? `${release}: leave ${before} running, and stop managing it`
-      : `${release}: UNINSTALL ${before}`;
-  if (!before) return `${release}: install ${after}`;
-  if (transition.cause === 'Inputs')
-    return `${release}: upgrade ${after}, because a Secret, label or variable has changed`;
-  if (before === after && !sameJson(transition.applied?.patches, transition.wanted?.patches))
-    return `${release}: upgrade ${after} with changed patches`;
-  return before === after
-    ? `${release}: upgrade ${after} with changed values or files`
-    : `${release}: ${isDowngrade(transition, services) ? 'DOWNGRADE' : 'upgrade'} ${before} to ${after}`;
+class ComparisonRun {
+  readonly findings: ComparisonFinding[] = [];
+  readonly #services: ComparisonServices;
+  #groupsLeft: number;
+
+  constructor(services: ComparisonServices) {
+    this.#services = services;
+    this.#groupsLeft = services.context.comparesEveryGroup ? Infinity : usualMaxGroups;
+  }
+
+  /** A cluster that cannot be read is a finding, and does not keep the others from being compared. */
+  orWarn<Result>(cluster: string, reading: Promise<Result>): Promise<Result | undefined> {
+    return reading.catch((error) => {
+      this.#services.signal.throwIfAborted();
+      this.findings.push({ severity: 'Warning', code: 'NotCompared', cluster, message: messageOf(error) });
+      return undefined;
+    });
+  }
+
+  /** Clusters whose live objects turn out to differ from those of their group's first cluster form groups of their own. */
+  async describe(groups: readonly Group[]): Promise<DescribedGroup[]> {
+    // A server's plan has little memory, and one helm process at a time.
+    const limit = pLimit(this.#services.context.helmLimits?.mebibytes ? 1 : 4);
+    const checked = await limit.map(groups, async (group) => {
+      const detail = await this.#detailOf(group);
+      const [first = group, ...others] = await this.#checkAndSplit(group, detail);
+      return { described: { group: first, detail: withoutRendering(detail) }, others };
+    });
+    const splitOff = await limit.map(
+      checked.flatMap(({ others }) => others),
+      async (group) => ({ group, detail: withoutRendering(await this.#detailOf(group)) }),
+    );
+    return [...checked.map(({ described }) => described), ...splitOff];
+  }
+
+  async #detailOf([first]: Group): Promise<ReleaseDetail | undefined> {
+    if (this.#groupsLeft-- <= 0) return undefined;
+    const detail = (await this.orWarn(first.cluster, first.detail())) ?? { findings: [] };
+    this.findings.push(...detail.findings);
+    return detail;
+  }
+
+  async #checkAndSplit(group: Group, detail: ReleaseDetail | undefined): Promise<Group[]> {
+    const checks = await pLimit(16).map(group, ({ cluster, check }) => check && this.orWarn(cluster, check(detail)));
+    this.findings.push(...checks.flatMap((each) => each?.findings ?? []));
+    const variants = new Map(group.map((part, index) => [part, checks[index]?.variant]));
+    return groupsOf(group, (part) => variants.get(part));
+  }
+}
+
+const withoutRendering = (detail: ReleaseDetail | undefined): DescribedGroup['detail'] =>
+  detail && { diff: detail.diff, objects: detail.objects, irreversible: detail.irreversible };
+
+/** Groups whose inputs differ may still have the same diff, and are then one difference. */
+function differencesOf(described: readonly DescribedGroup[]): ReleaseDifferences['differences'] {
+  const keyOf = ({ group: [{ cluster, summary }], detail }: DescribedGroup) =>
+    digestWithoutName([summary, detail], cluster);
+  return [...groupBy(described, keyOf).values()].map((alike) => {
+    const [{ group, detail }] = alike;
+    const clusters = alike.flatMap((each) => each.group.map(({ cluster }) => cluster)).sort();
+    return { clusters, summary: group[0].summary, ...detail, creates: group[0].creates };
+  });
+}
+
+function skippedFindings(described: readonly DescribedGroup[]): ComparisonFinding[] {
+  const clusters = new Set(
+    described.flatMap(({ group, detail }) => (detail ? [] : group.map(({ cluster }) => cluster))),
+  );
+  const message = `The clusters differ from each other in more than ${usualMaxGroups} ways, so ${counted(clusters.size, 'cluster')} got no diff and no dry run. --full compares them all, except through a server.`;
+  return clusters.size > 0 ? [{ severity: 'Info', code: 'NotCompared', message }] : [];
 }

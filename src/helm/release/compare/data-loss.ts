@@ -5,16 +5,17 @@ import type { KubeSession } from '../../../kube/connections.ts';
 import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
+import { isHook } from '../../manifest.ts';
 import { locateObject, readObject } from '../../objects/read.ts';
 import { holdsData } from '../../objects/spec/data.ts';
-import { type ObjectName, objectNameOf } from '../../objects/spec/manifest.ts';
+import type { ObjectName } from '../../objects/spec/manifest.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import { adoptionFindings, chartFindings, uninstallFindings } from '../data-loss/release-findings.ts';
-import { onHelmError } from '../render/risky-objects.ts';
+import { riskyAmong } from '../render/risky-objects.ts';
 import type { ClusterServices } from '../services.ts';
 import { onlyForAddon } from '../spec/advice.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
-import type { RenderedDiff } from './detail.ts';
+import type { RenderedRelease } from './detail.ts';
 import type { ReleaseComparison } from './request.ts';
 import type { ReleaseTransition } from './transitions.ts';
 
@@ -34,20 +35,21 @@ export async function releaseDataFindings(
     : [];
 }
 
-/** Checks one cluster against what was rendered for the first of its group, `of`. */
+/** Checks one cluster against what was rendered for the first of its group. */
 export async function chartDataFindings(
   comparison: ReleaseComparison,
-  { of: sample, dropped = [], isSkipped }: RenderedDiff & { of: ReleaseTransition },
+  release: ReleaseTransition,
+  { pairs, definitions }: RenderedRelease,
   services: ClusterServices,
 ): Promise<Finding[]> {
-  const release = { name: sample.name, namespace: sample.namespace, isUpgrade: sample.live !== undefined };
-  const rendering = isSkipped ? undefined : sample.wanted && services.riskyObjects.of(release, sample.wanted, services);
-  const risky = await rendering?.catch(onHelmError(async () => undefined));
-  const findings = risky ? await chartFindings(comparison, release, risky, services) : [];
-  const objects = dropped.map((object) => ({ namespace: sample.namespace, ...objectNameOf(object) }));
+  const templated = riskyAmong(pairs.flatMap(({ after }) => after ?? []));
+  const findings = release.wanted ? await chartFindings(comparison, release, { definitions, templated }, services) : [];
+  const objects = pairs.flatMap(({ name, before, after }) =>
+    before && !after && !isHook(before) ? { namespace: release.namespace, ...name } : [],
+  );
   const owners = [...(await ownersOfData(comparison, objects, services)).values()];
   if (owners.length > 0) {
-    const message = `Release ${releaseKey(sample)} no longer has ${listNames(owners, owners.length)}, which Sluice leaves running because data would be deleted too.${onlyForAddon(comparison, ' To delete the data as well, set deleteData: true.')}`;
+    const message = `Release ${releaseKey(release)} no longer has ${listNames(owners, owners.length)}, which Sluice leaves running because data would be deleted too.${onlyForAddon(comparison, ' To delete the data as well, set deleteData: true.')}`;
     findings.push({ severity: 'Warning', code: 'OwnsData', message });
   }
   return withCluster(comparison, findings);

@@ -1,135 +1,182 @@
-import type { Code } from '../../../model/reporting/codes.ts';
+import { hasStatus } from '../../../kube/client/client.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { redactSecretTexts } from '../../../model/secrets/redact.ts';
-import { sameJson } from '../../../model/values/digest.ts';
-import { isHook, parseManifest, type RenderedObject } from '../../manifest.ts';
-import { objectNameOf } from '../../objects/spec/manifest.ts';
-import { objectClaim } from '../../objects/spec/names.ts';
+import { entryOf } from '../../../model/values/maps.ts';
+import { isHook, objectsAndHooksOf, type RenderedObject } from '../../manifest.ts';
+import { diffObjects } from '../../objects/diff/diff.ts';
+import { type Redactions, textMaskerOf } from '../../objects/diff/mask.ts';
+import { hookEventsOf, type ObjectPair, pairObjects } from '../../objects/diff/pair.ts';
+import { objectTitleOf } from '../../objects/spec/names.ts';
 import { HelmError } from '../../program/binary.ts';
 import { releaseKey } from '../../spec/release-name.ts';
-import { renderInputOf } from '../render/desired.ts';
-import type { ReleaseServices } from '../services.ts';
+import { readDeployed } from '../../storage/records.ts';
+import type { ClusterServices } from '../services.ts';
 import type { DesiredRelease } from '../spec/resolved.ts';
-import { diffObjects, placesThatDiffer, secretsAt, withOtherSecrets } from './diff.ts';
+import { irreversibleOf } from './irreversible.ts';
+import { placesThatDiffer, regeneratedObjects, withEarlierValues } from './random.ts';
+import { hookRuns, tryReleaseWrites, withSparedObjects } from './release-writes.ts';
+import { definitionsOf, ReleaseRenderer } from './renderer.ts';
+import type { ComparisonServices, GroupDetail, ReleaseComparison } from './request.ts';
+import { secretPlacesOf, secretTextsOf } from './secrets.ts';
 import type { ReleaseTransition } from './transitions.ts';
+import { dryRunFindings } from './writes.ts';
 
-export interface RenderedDiff {
-  /** There are too many groups for this one to be rendered. */
-  readonly isSkipped?: boolean;
-  readonly diff?: string;
-  readonly findings: Finding[];
-  /** The objects that the release would gain. */
-  readonly added?: readonly RenderedObject[];
-  /** The objects that the release would lose. */
-  readonly dropped?: readonly RenderedObject[];
+/** A release's objects and hooks as they are and as they would be, against which the rest of its group is checked. */
+export interface RenderedRelease {
+  readonly pairs: readonly ObjectPair[];
+  /** The CRDs under the wanted chart's crds/. */
+  readonly definitions: readonly RenderedObject[];
 }
 
-/** Renders a transition, for its diff and for what a rollback of it could not undo. */
-export async function renderDiff(transition: ReleaseTransition, services: ReleaseServices): Promise<RenderedDiff> {
-  const { wanted, applied, live } = transition;
-  const secrets = [wanted, applied].flatMap((each) =>
-    each ? [...each.secrets, ...withOtherSecrets(each).secrets, ...secretsAt(each, live?.config)] : [],
-  );
+export interface ReleaseDetail extends GroupDetail {
+  readonly rendered?: RenderedRelease;
+}
+
+/** Renders a transition, tries it on its cluster as a dry run, and describes what would change. */
+export async function detailOf(
+  comparison: ReleaseComparison,
+  transition: ReleaseTransition,
+  services: ComparisonServices,
+): Promise<ReleaseDetail> {
+  const { context } = services;
+  const cluster = context.offline ? undefined : { ...services, kube: await context.connections.of(transition.cluster) };
+  let renderer: ReleaseRenderer | undefined;
   try {
-    const after = await render(transition, wanted, services);
-    const rendered = services.context.offline
-      ? await render(transition, applied, services)
-      : parseManifest(live?.manifest ?? '');
-    const before = rendered.filter((each) => !isHook(each));
-    const diff = diffObjects(
-      before,
-      after.filter((each) => !isHook(each)),
-      { texts: secrets, places: await secretPlaces(transition, services) },
-    );
-    const had = new Set(before.map((each) => objectClaim(objectNameOf(each))));
-    const added = after.filter((each) => !had.has(objectClaim(objectNameOf(each))));
-    const has = new Set(after.map((each) => objectClaim(objectNameOf(each))));
-    const dropped = before.filter((each) => !has.has(objectClaim(objectNameOf(each))));
-    return { diff, added, dropped, findings: irreversibleWarnings(transition, before, after) };
+    renderer = await ReleaseRenderer.of(transition, services);
+    return await describe(comparison, await renderSides(transition, renderer, services, cluster), cluster);
   } catch (error) {
-    if (!(error instanceof HelmError)) throw error;
-    const message = `Release ${releaseKey(transition)} has no diff, because its chart does not render without a cluster: ${redactSecretTexts(error.message, secrets)}`;
-    return { findings: [{ severity: 'Warning', code: 'NotCompared', message }] };
+    if (!(error instanceof HelmError || hasStatus(error, 403))) throw error;
+    const mask = textMaskerOf({ texts: secretTextsOf(transition), lookedUp: renderer?.lookedUp });
+    return { findings: [failureOf(transition, mask((error as Error).message), cluster !== undefined)] };
   }
 }
 
-/**
- * Returns the places that secrets reach. Rendering once more with other secrets shows each, however a template has
- * transformed them.
- */
-async function secretPlaces(transition: ReleaseTransition, services: ReleaseServices): Promise<Set<string>> {
-  const places = new Set<string>();
-  for (const desired of [transition.wanted, transition.applied]) {
-    if (!desired?.secrets.length) continue;
-    const [real, other] = [
-      await render(transition, desired, services),
-      await render(transition, withOtherSecrets(desired), services),
-    ];
-    for (const place of placesThatDiffer(real, other)) places.add(place);
-  }
-  return places;
+function failureOf(transition: ReleaseTransition, cause: string, isOnCluster: boolean): Finding {
+  const [release, cluster] = [`Release ${releaseKey(transition)}`, transition.cluster.name];
+  if (isOnCluster && !/\bforbidden\b/.test(cause))
+    return { severity: 'Blocker', code: 'RenderFailed', cluster, message: `${release} does not render: ${cause}` };
+  const why = isOnCluster ? 'Sluice lacks a permission' : 'its chart does not render without a cluster';
+  return { severity: 'Warning', code: 'NotCompared', message: `${release} has no diff, because ${why}: ${cause}` };
 }
 
-async function render(
-  transition: ReleaseTransition,
-  desired: DesiredRelease | undefined,
-  { context, helm, signal }: ReleaseServices,
-): Promise<RenderedObject[]> {
-  if (!desired) return [];
-  const { cluster, live } = transition;
-  const kube = context.offline ? undefined : await context.connections.of(cluster);
-  const version = await kube?.client.call<{ gitVersion: string }>('GET', '/version', { signal });
-  const flags = [
-    '--skip-tests',
-    ...(version ? [`--kube-version=${version.gitVersion}`] : []),
-    ...(live ? ['--is-upgrade'] : []),
-  ];
-  return parseManifest(await helm.template(await renderInputOf(transition, desired, context.content), signal, flags));
+interface Sides extends RenderedRelease {
+  readonly transition: ReleaseTransition;
+  readonly isInstalled: boolean;
+  /** Offline, these are the CRDs under crds/ as the two charts have them. */
+  readonly definitionPairs: readonly ObjectPair[];
+  readonly redactions: Redactions;
+  /** The values that secrets have turned into. */
+  readonly derivedSecrets: readonly string[];
+  readonly findings: readonly Finding[];
 }
 
-/** Returns a warning for each thing that a rollback would not undo. */
-function irreversibleWarnings(
+async function renderSides(
   transition: ReleaseTransition,
-  before: readonly RenderedObject[],
-  after: readonly RenderedObject[],
+  renderer: ReleaseRenderer,
+  services: ComparisonServices,
+  cluster: ClusterServices | undefined,
+): Promise<Sides> {
+  const { wanted, applied, namespace } = transition;
+  const [render, template] = [once((each) => renderer.render(each)), once((each) => renderer.template(each))];
+  const uses = wanted && (await services.cache.usesOf(wanted));
+  const readBefore = async () => {
+    if (!cluster) return applied ? template(applied) : [];
+    return objectsAndHooksOf(transition.live && (await readDeployed(cluster.kube.client, transition, cluster.signal)));
+  };
+  const [before, after, again, newSecrets, oldSecrets, oldDefinitions] = await Promise.all([
+    readBefore(),
+    wanted ? render(wanted) : [],
+    wanted && uses?.randomness ? renderer.render(wanted) : undefined,
+    secretPlacesOf(wanted, namespace, render),
+    // The earlier chart may need the cluster too.
+    secretPlacesOf(applied, namespace, (each) => template(each).catch(() => renderer.render(each))),
+    cluster || !wanted ? [] : definitionsOf(transition, applied, services),
+  ]);
+  const inUse = (objects: readonly RenderedObject[]) => objects.filter((each) => isUsed(each, wanted ?? applied));
+  const random = again ? placesThatDiffer(after, again, namespace) : new Map<string, unknown>();
+  const places = new Set(random.keys());
+  const pairs = pairObjects(inUse(before), inUse(after), namespace);
+  // Without `lookup`, a value that the chart would keep looks as random as one that it would not.
+  const isUncertain = !cluster && uses?.lookup === true;
+  const definitionPairs = cluster ? [] : pairObjects(oldDefinitions, renderer.definitions, namespace);
+  return {
+    transition,
+    isInstalled: (cluster ? transition.live : applied) !== undefined,
+    pairs: isUncertain ? pairs.map((pair) => withEarlierValues(pair, places)) : pairs,
+    definitions: renderer.definitions,
+    definitionPairs: definitionPairs.filter(({ after }) => after),
+    redactions: {
+      texts: secretTextsOf(transition),
+      lookedUp: renderer.lookedUp,
+      places: new Set([...newSecrets.keys(), ...oldSecrets.keys(), ...(isUncertain ? places : [])]),
+      random: isUncertain ? undefined : places,
+      isForeign: !applied && transition.live !== undefined,
+    },
+    derivedSecrets: [...newSecrets.values(), ...oldSecrets.values(), ...random.values()].map(String),
+    findings: randomFindings(transition, regeneratedObjects(pairs, places), isUncertain),
+  };
+}
+
+function once(render: (desired: DesiredRelease) => Promise<RenderedObject[]>): typeof render {
+  const known = new Map<DesiredRelease, Promise<RenderedObject[]>>();
+  return (desired) => entryOf(known, desired, () => render(desired));
+}
+
+/** A chart's tests and its other hooks count only if Sluice runs them. */
+function isUsed(object: RenderedObject, desired: DesiredRelease | undefined): boolean {
+  const events = hookEventsOf(object);
+  if (!events) return true;
+  return events.every((event) => event.startsWith('test'))
+    ? desired?.runsTests === true
+    : !desired?.options?.disableHooks;
+}
+
+function randomFindings(
+  transition: ReleaseTransition,
+  objects: readonly ObjectPair[],
+  isUncertain: boolean,
 ): Finding[] {
-  const warn = (code: Code, message: string): Finding => ({
-    severity: 'Warning',
-    code,
-    message: `Release ${releaseKey(transition)} ${message}`,
-  });
-  const names = (objects: RenderedObject[]): string =>
-    listNames(
-      objects.map(({ metadata }) => metadata.name),
-      objects.length,
-    );
-  const hooks = after.filter(isHook);
-  const definitions = after.filter(
-    (each) => each.kind === 'CustomResourceDefinition' && !before.some((old) => sameJson(old, each)),
+  if (objects.length === 0) return [];
+  const titles = objects.map(({ name }) => objectTitleOf(name));
+  const subject = `Release ${releaseKey(transition)} generates random values in ${listNames(titles, titles.length)}`;
+  const message = isUncertain
+    ? `${subject}, and may keep the earlier ones through lookup. This comparison cannot use lookup, and takes them to stay.`
+    : `${subject}, so they change with every upgrade. To keep them, set them in the chart's values.`;
+  return [{ severity: isUncertain ? 'Info' : 'Warning', code: 'RandomValues', message }];
+}
+
+async function describe(
+  comparison: ReleaseComparison,
+  sides: Sides,
+  cluster: ClusterServices | undefined,
+): Promise<ReleaseDetail> {
+  const { transition, isInstalled, redactions } = sides;
+  const hooks = sides.pairs
+    .map(({ before, after }) => (transition.wanted ? after : before))
+    .filter((each): each is RenderedObject => hookRuns(each, transition, isInstalled));
+  // An uninstall removes no hook from the chart.
+  const own = transition.wanted ? sides.pairs : sides.pairs.filter(({ before }) => before && !isHook(before));
+  const pairs = await withSparedObjects(comparison, transition, own, cluster);
+  const tried = cluster
+    ? await tryReleaseWrites(comparison, transition, { ...sides, pairs }, cluster)
+    : [...sides.definitionPairs, ...pairs].map((pair) => ({ pair }));
+  const { diff, objects } = diffObjects(
+    tried.map(({ pair }) => pair),
+    redactions,
   );
-  const { wanted, applied } = transition;
-  const bringsDefinitions =
-    wanted?.chart.hasDefinitions && !wanted.options?.skipCRDs && wanted.chart.content !== applied?.chart.content;
-  return [
-    ...(bringsDefinitions
-      ? [
-          warn(
-            'CrdsNotRolledBack',
-            "applies the CRDs in its chart's crds/ folder. A rollback does not restore the earlier CRDs.",
-          ),
-        ]
-      : []),
-    ...(definitions.length > 0
-      ? [
-          warn(
-            'CrdsNotRolledBack',
-            `adds or changes the CRDs ${names(definitions)}. A rollback does not delete CRDs or migrate stored objects back.`,
-          ),
-        ]
-      : []),
-    ...(hooks.length > 0
-      ? [warn('HooksNotRolledBack', `has the hooks ${names(hooks)}. A rollback does not undo what they do.`)]
-      : []),
-  ];
+  const mask = textMaskerOf(redactions);
+  const refusals = dryRunFindings(tried, (text) => mask(redactSecretTexts(text, sides.derivedSecrets)));
+  const { irreversible, findings } = irreversibleOf(`Release ${releaseKey(transition)}`, objects, hooks);
+  return {
+    diff,
+    objects,
+    irreversible,
+    findings: [
+      ...refusals.map((each) => ({ ...each, cluster: transition.cluster.name })),
+      ...sides.findings,
+      ...findings,
+    ],
+    rendered: { pairs: sides.pairs, definitions: sides.definitions },
+  };
 }

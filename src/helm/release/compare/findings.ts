@@ -10,8 +10,7 @@ import type { ObservedObject } from '../../objects/spec/observed.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import { ownershipOfRelease, refusalOfObstacles } from '../decide/ownership.ts';
 import { misplacedRecordsReason } from '../decide/release-state.ts';
-import { expectedObjectsIn } from '../observe/expected.ts';
-import { obstaclesTo } from '../observe/obstacles.ts';
+import { expectedObjectsIn, expectedObjectsOf } from '../observe/expected.ts';
 import { retryCommandOf } from '../spec/advice.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
 import type { ReleaseComparison } from './request.ts';
@@ -78,15 +77,32 @@ export async function wantedReleaseFindings(
   ];
 }
 
-/** Returns a finding if an object that the release would gain exists, and may not be adopted. */
-export async function obstacleFindings(
+/** Returns a warning if the upgrade would undo what someone has done to the release's workloads. */
+export async function undoneEditFindings(
   comparison: ReleaseComparison,
   transition: ReleaseTransition,
-  added: readonly RenderedObject[],
+  workloads: readonly RenderedObject[],
   session: KubeSession,
 ): Promise<Finding[]> {
-  const obstacles = await Promise.all(
-    (await obstaclesTo(transition, added, session)).map((each) => confirmReleaseMark(each, session)),
+  const observed = await pLimit(8).map(expectedObjectsOf(workloads, transition, comparison), (expected) =>
+    observeObject(objectNameOf(expected.manifest), expected, session),
   );
+  // A field that was added by hand stays. A workload that is not found may be named after another cluster of the group.
+  const edited = observed
+    .flatMap(({ object, found }) =>
+      found ? { object, found: { ...found, edits: found.edits.filter(({ isAddition }) => !isAddition) } } : [],
+    )
+    .filter(hasDrifted);
+  const message = `${describeDrift(edited)}. The upgrade of release ${releaseKey(transition)} undoes that.`;
+  return edited.length > 0 ? [{ severity: 'Warning', code: 'Drifted', cluster: comparison.cluster.name, message }] : [];
+}
+
+/** Returns a finding if an object that is in the way of a release may not be adopted. */
+export async function obstacleFindings(
+  comparison: ReleaseComparison,
+  found: readonly ObservedObject[],
+  session: KubeSession,
+): Promise<Finding[]> {
+  const obstacles = await Promise.all(found.map((each) => confirmReleaseMark(each, session)));
   return refusalFindings(comparison, (owner) => refusalOfObstacles(owner, obstacles, Infinity));
 }

@@ -1,9 +1,22 @@
+import type { Difference } from '../../../model/reporting/difference.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
-import type { Difference } from '../../../model/reporting/report.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
-import type { ClusterServices } from '../services.ts';
+import type { ClusterServices, ReleaseServices } from '../services.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
 import type { ResolvedRelease } from '../spec/resolved.ts';
+import type { ComparisonCache } from './cache.ts';
+
+export interface ComparisonServices extends ReleaseServices {
+  readonly cache: ComparisonCache;
+}
+
+/** A finding that may not hold if another change brings the CRD of `customKind`, such as `Widget.example.com`. */
+export type ComparisonFinding = Finding & { readonly customKind?: string };
+
+/** What was found out about one cluster on behalf of its group. */
+export interface GroupDetail extends Pick<Difference, 'diff' | 'objects' | 'irreversible'> {
+  readonly findings: readonly ComparisonFinding[];
+}
 
 /** How a change's `OwnedObjects` would change on one cluster. */
 export interface ObjectsChange {
@@ -12,7 +25,7 @@ export interface ObjectsChange {
   readonly creates: boolean;
   /** Is equal for clusters that would change alike, apart from their names. */
   readonly groupKey: string;
-  diff(): Promise<string>;
+  detail(): Promise<GroupDetail>;
 }
 
 /** Asks what a revision would change on one cluster. */
@@ -25,12 +38,14 @@ export interface ReleaseComparison extends ReleaseOwner {
   readonly applied: readonly ResolvedRelease[];
   /** The cluster has the revision, and so changes only if a Secret, label or variable has. */
   readonly finished: boolean;
-  /** Compares the change's `OwnedObjects`. It gets no services if the cluster must not be contacted. */
+  /** The version of Kubernetes that the cluster will have when it gets the revision, if it is upgraded first. */
+  readonly kubeVersion?: string;
+  /** Compares the change's `OwnedObjects`. It gets no services if the cluster's objects must not be read. */
   compareObjects?(services: ClusterServices | undefined): Promise<{ change?: ObjectsChange; findings: Finding[] }>;
 }
 
 export interface ReleaseDifferences {
   /** There is one for each group of clusters that would change alike. */
   readonly differences: (Omit<Difference, 'change'> & { creates: boolean })[];
-  readonly findings: Finding[];
+  readonly findings: ComparisonFinding[];
 }

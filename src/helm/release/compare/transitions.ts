@@ -1,19 +1,18 @@
 import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { sameJson } from '../../../model/values/digest.ts';
-import { decodeFileSet } from '../../../system/files/file-set.ts';
 import { isMadeFrom } from '../../chart.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import { type ReleaseRecord, readDeployed } from '../../storage/records.ts';
 import { withdrawalOfRelease } from '../decide/release-state.ts';
 import { desiredReleaseFor } from '../render/desired.ts';
-import type { ReleaseServices } from '../services.ts';
 import type { DesiredRelease, ResolvedRelease } from '../spec/resolved.ts';
-import type { ReleaseComparison } from './request.ts';
+import type { ComparisonServices, ReleaseComparison } from './request.ts';
 
 /** One release on one cluster, as it is and as it would be. */
 export interface ReleaseTransition extends ReleaseName {
   readonly cluster: FleetMember;
+  readonly kubeVersion?: ReleaseComparison['kubeVersion'];
   readonly wanted?: DesiredRelease;
   /** The release as Sluice last delivered it. */
   readonly applied?: DesiredRelease;
@@ -31,7 +30,7 @@ export interface ReleaseTransition extends ReleaseName {
 /** Returns every release of a comparison, whether or not it differs from what is wanted. */
 export async function transitionsOf(
   comparison: ReleaseComparison,
-  services: ReleaseServices,
+  services: ComparisonServices,
 ): Promise<ReleaseTransition[]> {
   const { wanted, applied, finished } = comparison;
   const releases = [...wanted, ...(finished ? [] : applied)];
@@ -44,9 +43,9 @@ export async function transitionsOf(
 async function transitionOf(
   comparison: ReleaseComparison,
   { name, namespace }: ReleaseName,
-  services: ReleaseServices,
+  services: ComparisonServices,
 ): Promise<ReleaseTransition> {
-  const { cluster, checkpoint, finished } = comparison;
+  const { cluster, checkpoint, finished, kubeVersion } = comparison;
   const { offline, connections } = services.context;
   const { secrets = services.context.secrets } = comparison;
   const key = releaseKey({ name, namespace });
@@ -60,11 +59,14 @@ async function transitionOf(
   const live = offline
     ? undefined
     : await readDeployed((await connections.of(cluster)).client, { name, namespace }, services.signal);
-  const withdrawal = wanted ? undefined : withdrawalOfRelease(comparison, { name, namespace }, memory);
+  // Two past revisions are compared without a checkpoint, as if Sluice had installed the earlier one.
+  const managed = offline && !checkpoint ? { writes: [] } : memory;
+  const withdrawal = wanted ? undefined : withdrawalOfRelease(comparison, { name, namespace }, managed);
   return {
     name,
     namespace,
     cluster,
+    kubeVersion,
     wanted,
     applied,
     live,
@@ -75,7 +77,7 @@ async function transitionOf(
 
 export async function changesNothing(
   { wanted, applied, live, cause }: ReleaseTransition,
-  { context }: ReleaseServices,
+  { context, cache }: ComparisonServices,
 ): Promise<boolean> {
   if (context.offline) return cause !== 'Inputs' && wanted?.digest === applied?.digest;
   if (!wanted || !live) return !wanted && !live;
@@ -86,6 +88,13 @@ export async function changesNothing(
     hasSameFiles &&
     sameJson(applied?.patches, wanted.patches) &&
     sameJson(live.config ?? {}, wanted.values) &&
-    isMadeFrom(live, decodeFileSet(await context.content.get(wanted.chart.content)))
+    isMadeFrom(live, await cache.filesOf(wanted))
   );
+}
+
+/** Drops the chart's files and the manifests from the record. They take megabytes, and only one cluster of a group needs them. */
+export function withoutContents(transition: ReleaseTransition): ReleaseTransition {
+  const { live } = transition;
+  const contents = { manifest: undefined, hooks: undefined };
+  return { ...transition, live: live && { ...live, ...contents, chart: { metadata: live.chart.metadata } } };
 }

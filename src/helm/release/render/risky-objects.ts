@@ -56,20 +56,36 @@ export class RiskyObjectRenderer {
       return { definitions: [], templated: [] };
     const rendering = await renderInputOf(release, desired, this.#content);
     const catalog = await readCatalog(kube.client, signal);
-    const render = (flags: string[], input: () => Promise<RenderInput>): Promise<RenderedObject[]> =>
-      this.#once(digestOfJson([release.namespace, release.name, desired.digest, flags]), async () =>
-        risky(parseManifest(await this.#helm.template(await input(), signal, flags))),
-      );
-    const definitions =
-      desired.chart.hasDefinitions && !desired.options?.skipCRDs
-        ? await render(['--include-crds', `--kube-version=${catalog.version}`], () => onlyDefinitionsOf(rendering))
-        : [];
+    const definitions = await this.definitionsOf(release, desired, catalog.version, signal);
     const flags = ['--skip-tests', ...(release.isUpgrade ? ['--is-upgrade'] : []), ...capabilityFlags(catalog)];
-    const templated = await render(flags, async () => rendering)
-      .catch(onHelmError(async () => risky(await this.#helm.dryRun(rendering, kube.client, signal))))
+    const templated = await this.#render({ release, desired, flags }, async () => rendering, signal)
+      .catch(onHelmError(async () => riskyAmong(await this.#helm.dryRun(rendering, kube.client, signal))))
       // A chart that renders neither without the cluster nor with it fails its upgrade, which reports why.
       .catch(onHelmError(async () => []));
-    return { definitions: definitions.filter(isDefinitionKind), templated };
+    return { definitions, templated };
+  }
+
+  /** Returns the CRDs under crds/, unless they are skipped. Throws HelmError. */
+  async definitionsOf(
+    release: ReleaseName,
+    desired: DesiredRelease,
+    kubeVersion: string | undefined,
+    signal: AbortSignal,
+  ): Promise<RenderedObject[]> {
+    if (!desired.chart.hasDefinitions || desired.options?.skipCRDs) return [];
+    const flags = ['--include-crds', ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : [])];
+    const input = async () => onlyDefinitionsOf(await renderInputOf(release, desired, this.#content));
+    return (await this.#render({ release, desired, flags }, input, signal)).filter(isDefinitionKind);
+  }
+
+  #render(
+    { release, desired, flags }: { release: ReleaseName; desired: DesiredRelease; flags: string[] },
+    input: () => Promise<RenderInput>,
+    signal: AbortSignal,
+  ): Promise<RenderedObject[]> {
+    return this.#once(digestOfJson([release.namespace, release.name, desired.digest, flags]), async () =>
+      riskyAmong(parseManifest(await this.#helm.template(await input(), signal, flags))),
+    );
   }
 
   async #mentionsRiskyWords(digest: string): Promise<boolean> {
@@ -101,7 +117,7 @@ export const onlyDefinitionsOf = async (rendering: RenderInput): Promise<RenderI
   patches: undefined,
 });
 
-const risky = (objects: readonly RenderedObject[]): RenderedObject[] =>
+export const riskyAmong = (objects: readonly RenderedObject[]): RenderedObject[] =>
   objects.filter((object) => isDefinitionKind(object) || isStatefulSet(object) || isCustomGroup(object.apiVersion));
 
 export const onHelmError =

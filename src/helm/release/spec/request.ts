@@ -22,6 +22,7 @@ export const releaseBlockers = z.enum([
   'AccountNamespace',
   'CrdDropsFields',
   'CrdDropsVersion',
+  'DryRunRefused',
   'ManagedElsewhere',
   'NotProven',
   'ObjectExists',

@@ -1,13 +1,13 @@
 import { isLive, isServing, unschedulableMessage } from '../../../model/kubernetes/pods.ts';
 import { keyOf, type Pod, type PodDisruptionBudget } from '../../../model/kubernetes/schemas.ts';
 import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import {
   allowsUnreadyEviction,
   describeBudgetHealth,
   disruptionsAllowed,
   neverAllowsDisruption,
 } from '../../scheduling/snapshot/budgets.ts';
-import { groupBy } from '../../scheduling/snapshot/collections.ts';
 import type { Workload } from '../../scheduling/snapshot/workloads.ts';
 import type { DrainIndexes } from './filters.ts';
 import type { DrainMemory, EvictionAttempt } from './types.ts';

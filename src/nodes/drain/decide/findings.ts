@@ -3,6 +3,7 @@ import { isLive, isServing } from '../../../model/kubernetes/pods.ts';
 import { keyOf, type Pod, type PodDisruptionBudget } from '../../../model/kubernetes/schemas.ts';
 import type { Finding, Reason } from '../../../model/reporting/reason.ts';
 import { counted } from '../../../model/reporting/wording.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import type { Fit } from '../../scheduling/scheduler.ts';
 import {
   allowsUnreadyEviction,
@@ -11,7 +12,6 @@ import {
   disruptionsAllowed,
   neverAllowsDisruption,
 } from '../../scheduling/snapshot/budgets.ts';
-import { groupBy } from '../../scheduling/snapshot/collections.ts';
 import type { Snapshot } from '../../scheduling/snapshot/snapshot.ts';
 import { Workloads } from '../../scheduling/snapshot/workloads.ts';
 import { classifyForDrain, overlappingBudgets, protectionOf } from './filters.ts';

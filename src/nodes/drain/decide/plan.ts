@@ -2,9 +2,10 @@ import { isLive, isServing, isTerminating } from '../../../model/kubernetes/pods
 import { keyOf, type Node, type Pod, type VolumeAttachment } from '../../../model/kubernetes/schemas.ts';
 import { blockingTaints, isBlockedByCordon, taintsOf } from '../../../model/kubernetes/taints.ts';
 import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import { VolumeBindings } from '../../scheduling/filters/storage.ts';
 import { Budgets } from '../../scheduling/snapshot/budgets.ts';
-import { byKey, groupBy } from '../../scheduling/snapshot/collections.ts';
+import { byKey } from '../../scheduling/snapshot/collections.ts';
 import type { Snapshot } from '../../scheduling/snapshot/snapshot.ts';
 import { Workloads } from '../../scheduling/snapshot/workloads.ts';
 import { DisruptionAllowances, evictionRetryMs, uidOf } from './allowances.ts';

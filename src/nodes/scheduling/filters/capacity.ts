@@ -1,5 +1,5 @@
 import { keyOf, type Node, type Pod } from '../../../model/kubernetes/schemas.ts';
-import { entryOf } from '../snapshot/collections.ts';
+import { entryOf } from '../../../model/values/maps.ts';
 import type { SchedulerFilter, SchedulingObstacle } from './obstacle.ts';
 import {
   addTo,

@@ -1,6 +1,7 @@
 import { labelsMatch } from '../../../model/expressions/selector.ts';
 import type { AffinityTerm, LabelSelector, Node, ObjectMeta, Pod } from '../../../model/kubernetes/schemas.ts';
-import { byKey, entryOf } from '../snapshot/collections.ts';
+import { entryOf } from '../../../model/values/maps.ts';
+import { byKey } from '../snapshot/collections.ts';
 import { anyNamespace, indexKeysOfObject, indexKeysOfSelector, LabelIndex } from '../snapshot/label-index.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 

@@ -2,7 +2,7 @@ import { selectsEverything } from '../../../model/expressions/selector.ts';
 import { isTerminating } from '../../../model/kubernetes/pods.ts';
 import type { Node, Pod, SpreadConstraint } from '../../../model/kubernetes/schemas.ts';
 import { blockingTaints, taintsOf } from '../../../model/kubernetes/taints.ts';
-import { entryOf } from '../snapshot/collections.ts';
+import { entryOf } from '../../../model/values/maps.ts';
 import { domainOf, type Neighbours, type PodsByDomain, queryOf } from './neighbours.ts';
 import { matchesNodeAffinity } from './node-affinity.ts';
 import { nodeFilterSignature } from './node-filter.ts';

@@ -2,7 +2,7 @@ import { labelsMatch } from '../../../model/expressions/selector.ts';
 import { isLive, isServing } from '../../../model/kubernetes/pods.ts';
 import type { Pod, PodDisruptionBudget } from '../../../model/kubernetes/schemas.ts';
 import { resolveAmount } from '../../../model/values/amount.ts';
-import { entryOf } from './collections.ts';
+import { entryOf } from '../../../model/values/maps.ts';
 import { indexKeysOfSelector, LabelIndex } from './label-index.ts';
 import type { Snapshot } from './snapshot.ts';
 

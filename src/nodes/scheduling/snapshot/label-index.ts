@@ -1,5 +1,5 @@
 import type { LabelSelector, ObjectMeta } from '../../../model/kubernetes/schemas.ts';
-import { entryOf } from './collections.ts';
+import { entryOf } from '../../../model/values/maps.ts';
 
 /** In an index key, this stands for every namespace. */
 export const anyNamespace = '*';

@@ -3,7 +3,7 @@ import { keyOf, type Node } from '../../../model/kubernetes/schemas.ts';
 import { formatToleration, sameKeyAndEffect, taintsOf, tolerationFor } from '../../../model/kubernetes/taints.ts';
 import type { Code } from '../../../model/reporting/codes.ts';
 import { type Finding, finding } from '../../../model/reporting/reason.ts';
-import { groupBy } from '../snapshot/collections.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { scenarioFindings, sortBySeverity } from './consequences.ts';
 import { applyTaintEdit, kubectlTaintArguments, removes, type TaintEdit } from './edit.ts';

@@ -4,8 +4,8 @@ import { secondsUntilEviction } from '../../../model/kubernetes/taints.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { counted } from '../../../model/reporting/wording.ts';
 import { formatDuration } from '../../../model/values/duration.ts';
+import { entryOf } from '../../../model/values/maps.ts';
 import { Budgets, disruptionsAllowed, withStatuses } from '../snapshot/budgets.ts';
-import { entryOf } from '../snapshot/collections.ts';
 import { isSystemPod } from '../snapshot/conventions.ts';
 import { namesOf, type ScenarioCheck, type TaintScenario } from './scenario.ts';
 

@@ -9,7 +9,7 @@ import {
 } from '../../../model/kubernetes/taints.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import { groupBy } from '../snapshot/collections.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { Workloads } from '../snapshot/workloads.ts';
 

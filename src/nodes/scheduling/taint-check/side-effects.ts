@@ -1,8 +1,8 @@
 import { isLive } from '../../../model/kubernetes/pods.ts';
 import { formatTaint, secondsUntilEviction, taintsOf } from '../../../model/kubernetes/taints.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
+import { groupBy } from '../../../model/values/maps.ts';
 import { Scheduler } from '../scheduler.ts';
-import { groupBy } from '../snapshot/collections.ts';
 import { isConditionKey, isDedicatingTaint, taintSourceOf } from '../snapshot/conventions.ts';
 import { namesOf, type ScenarioCheck } from './scenario.ts';
 

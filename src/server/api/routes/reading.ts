@@ -17,6 +17,7 @@ import {
   stageClusterPage,
 } from '../../../operations/overview/rollouts.ts';
 import { storedTimetable, timetableReport } from '../../../operations/overview/timetable.ts';
+import { diffQuery, diffReport } from '../../../operations/plan/diff.ts';
 import { resumptionReport } from '../../../operations/plan/resumption.ts';
 import { sealedPlanRequest } from '../../../operations/plan/sealed.ts';
 import { pageSchemaOf, paginate, paging } from '../../../operations/runtime/paging.ts';
@@ -119,6 +120,16 @@ export const readingRoutes = {
     takesRawBody: true,
     response: planReport,
     handle: (context) => context.runCostly(context, 'plan', context.rawBody),
+  }),
+  'GET /changes/:kind/:name/diff': route({
+    summary: 'What differs between two revisions of a change',
+    role: 'viewer',
+    costly: true,
+    params: changeParams,
+    query: diffQuery,
+    response: diffReport,
+    handle: (context, { params, query }) =>
+      context.runCostly(context, 'diff', Buffer.from(JSON.stringify({ ...query, change: changeOf(params) }))),
   }),
   'GET /addons': route({
     summary: 'Every addon, with its type and what it depends on, on one page of clusters',

@@ -1,4 +1,4 @@
-import { groupBy } from '../../../../nodes/scheduling/snapshot/collections.ts';
+import { groupBy } from '../../../../model/values/maps.ts';
 import type { ConfigObject, Mesh } from '../../spec/objects.ts';
 import { type CheckedKind, isSameKind, istioKinds, kindOf } from '../../spec/rules/kinds.ts';
 import type { MeshCheckOptions } from '../../spec/rules/schema.ts';

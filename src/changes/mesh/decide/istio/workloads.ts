@@ -1,6 +1,6 @@
 import { controllerOf, keyOf } from '../../../../model/kubernetes/schemas.ts';
 import type { FieldPath } from '../../../../model/resources/resource.ts';
-import { entryOf } from '../../../../nodes/scheduling/snapshot/collections.ts';
+import { entryOf } from '../../../../model/values/maps.ts';
 import type { Mesh, MeshPod, MeshPodTemplate, NamedObject, WorkloadController } from '../../spec/objects.ts';
 
 export const objectLabelOf = (kind: string, object: NamedObject): string => `${kind} ${keyOf(object)}`;

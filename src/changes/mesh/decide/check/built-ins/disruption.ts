@@ -5,7 +5,7 @@ import { keyOf } from '../../../../../model/kubernetes/schemas.ts';
 import { counted, listNames } from '../../../../../model/reporting/wording.ts';
 import type { FieldPath } from '../../../../../model/resources/resource.ts';
 import { resolveAmount } from '../../../../../model/values/amount.ts';
-import { groupBy } from '../../../../../nodes/scheduling/snapshot/collections.ts';
+import { groupBy } from '../../../../../model/values/maps.ts';
 import type { Mesh } from '../../../spec/objects.ts';
 import { type MeshWorkload, sizeOf } from '../../istio/workloads.ts';
 import type { CheckContext } from '../context.ts';

@@ -1,5 +1,6 @@
 import type { ClusterReport, RolloutReport, StageReport } from '../../../model/reporting/report.ts';
 import { counted, listNames } from '../../../model/reporting/wording.ts';
+import { inScope } from '../../../model/resources/rollout.ts';
 import { plain } from '../../output.ts';
 
 export interface TimetableRow {
@@ -9,6 +10,9 @@ export interface TimetableRow {
   readonly end?: string;
   readonly note: string;
 }
+
+export const rolloutHeading = ({ change, revision, scope, summary }: RolloutReport): string =>
+  `${change} revision ${revision}${inScope(scope)} (${plain(summary)})`;
 
 const maxClusterRows = 8;
 

@@ -1,0 +1,119 @@
+// What `plan` and `diff` show, before it is written as text or as Markdown.
+import type { Difference } from '../../../model/reporting/difference.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import type { PlanReport, RolloutReport } from '../../../model/reporting/report.ts';
+import { counted, listNames } from '../../../model/reporting/wording.ts';
+import { groupBy } from '../../../model/values/maps.ts';
+import type { DiffReport } from '../../../operations/plan/diff.ts';
+import { removalLine } from '../apply/apply-view.ts';
+import { type ChangeSummary, rowsOfDifferences, rowsOfTimes } from './summary.ts';
+
+export interface Review {
+  readonly headline: string;
+  /** What becomes of Sluice's own resources. */
+  readonly notes: readonly string[];
+  readonly changes: readonly ChangeSummary[];
+  /** The gravest come first. */
+  readonly findings: readonly GroupedFinding[];
+  readonly differences: readonly Difference[];
+  readonly timetables: readonly RolloutReport[];
+}
+
+/** The findings that differ only in their cluster, or only in their object. */
+export interface GroupedFinding extends Pick<Finding, 'severity' | 'message'> {
+  /** The objects and the clusters, such as `addon/web on dev-1, dev-2`. It may be empty. */
+  readonly subject: string;
+}
+
+const severities = ['Blocker', 'Warning', 'Info'];
+
+export function groupFindings(findings: readonly Finding[], { full = false } = {}): GroupedFinding[] {
+  const keyOf = ({ severity, code, message, object, cluster }: Finding) =>
+    JSON.stringify([severity, code, message, cluster && [object]]);
+  return [...groupBy(findings, keyOf).values()]
+    .map((alike) => {
+      const [objects, clusters] = (['object', 'cluster'] as const).map((field) => {
+        const names = new Set(alike.flatMap((each) => each[field] ?? []));
+        return listNames(names, names.size, full ? Infinity : 5);
+      });
+      const [{ severity, message }] = alike;
+      return { severity, message, subject: [objects, clusters].filter(Boolean).join(' on ') };
+    })
+    .sort((a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity));
+}
+
+const clustersIn = (differences: readonly Difference[]): number =>
+  new Set(differences.flatMap(({ clusters }) => clusters)).size;
+
+const isUnfinished = ({ state, stages }: RolloutReport): boolean =>
+  !['Done', 'Halted', 'RolledBack', 'Cancelled'].includes(state) ||
+  stages.some(({ clusters }) => clusters.some((each) => each.forecast));
+
+export function reviewOfPlan(report: PlanReport, { full = false } = {}): Review {
+  const timetables = report.rollouts.filter(isUnfinished);
+  const differencesOf = groupBy(report.differences, ({ change }) => change);
+  const rolloutsOf = groupBy(timetables, ({ change }) => change);
+  const ids = [...new Set([...differencesOf.keys(), ...rolloutsOf.keys()])].filter((id) => report.changes.includes(id));
+  const changes = ids.sort().map((change): ChangeSummary => {
+    const [differences = [], rollouts = []] = [differencesOf.get(change), rolloutsOf.get(change)];
+    const [revision, clusters] = [rollouts[0]?.revision, clustersIn(differences)];
+    const about = [change, revision && `revision ${revision}`, clusters > 0 && `on ${counted(clusters, 'cluster')}`];
+    const delivers =
+      differences.length === 0 && rollouts[0] ? [{ label: 'Delivers', lines: [rollouts[0].summary] }] : [];
+    return {
+      title: about.filter(Boolean).join(', '),
+      rows: [...delivers, ...rowsOfDifferences(differences, { full }), ...rowsOfTimes(change, differences, report)],
+    };
+  });
+  const [notes, findings] = [resourceLines(report, { full }), groupFindings(report.findings, { full })];
+  const what =
+    changes.length > 0
+      ? [
+          counted(changes.length, 'change'),
+          ...(report.differences.length > 0 ? [counted(clustersIn(report.differences), 'cluster')] : []),
+        ].join(' on ')
+      : notes.length > 0
+        ? 'No cluster would change'
+        : 'Nothing would change';
+  return {
+    headline: headlineOf(what, findings),
+    notes,
+    changes,
+    findings,
+    differences: report.differences,
+    timetables,
+  };
+}
+
+export function reviewOfDiff({ change, from, to, differences, findings }: DiffReport, { full = false } = {}): Review {
+  const titleOf = ({ revision, summary }: DiffReport['to']) => `revision ${revision} (${summary})`;
+  const headline = `${change} ${from ? `from ${titleOf(from)} to` : 'at its first'} ${titleOf(to)}.`;
+  const title = `${change}, on ${counted(clustersIn(differences), 'cluster')}`;
+  return {
+    headline,
+    notes: differences.length > 0 ? [] : ['The two deliver the same.'],
+    changes: differences.length > 0 ? [{ title, rows: rowsOfDifferences(differences, { full }) }] : [],
+    findings: groupFindings(findings, { full }),
+    differences,
+    timetables: [],
+  };
+}
+
+function headlineOf(what: string, findings: readonly GroupedFinding[]): string {
+  const counts = ['Blocker', 'Warning'].flatMap((severity) => {
+    const count = findings.filter((each) => each.severity === severity).length;
+    return count > 0 ? counted(count, severity.toLowerCase()) : [];
+  });
+  return counts.length > 0 ? `${what}, with ${counts.join(' and ')}.` : `${what}.`;
+}
+
+function resourceLines({ resources, removals }: PlanReport, { full }: { full: boolean }): string[] {
+  const lines = (['created', 'configured', 'deleted'] as const).flatMap((result) => {
+    const names = resources
+      .filter((each) => each.result === result)
+      .map(({ kind, name }) => `${kind.toLowerCase()}/${name}`);
+    const most = full || result === 'deleted' ? Infinity : 10;
+    return names.length > 0 ? `Would be ${result}: ${listNames(names, names.length, most)}` : [];
+  });
+  return [...lines, ...removals.map(removalLine)];
+}

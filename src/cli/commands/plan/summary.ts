@@ -1,0 +1,135 @@
+// Sums up one change in a few labelled lines.
+import type { Difference, ImageDifference, ObjectDifference } from '../../../model/reporting/difference.ts';
+import type { PlanReport, StageReport } from '../../../model/reporting/report.ts';
+import { counted, listNames } from '../../../model/reporting/wording.ts';
+import { groupBy } from '../../../model/values/maps.ts';
+import { dayAndTime } from '../../output.ts';
+
+export interface SummaryRow {
+  readonly label: string;
+  readonly lines: readonly string[];
+}
+
+export interface ChangeSummary {
+  readonly title: string;
+  readonly rows: readonly SummaryRow[];
+}
+
+const maxLines = 8;
+const maxNames = 4;
+
+const distinct = (texts: readonly string[]): string[] => [...new Set(texts)];
+
+const shortTitleOf = ({ kind, name }: ObjectDifference): string => `${kind} ${name}`;
+
+export function rowsOfDifferences(differences: readonly Difference[], { full }: { full: boolean }): SummaryRow[] {
+  const all = differences.flatMap((each) => each.objects ?? []);
+  const objects = all.filter(({ hook }) => !hook);
+  const lines = (texts: readonly string[]): string[] =>
+    full || texts.length <= maxLines
+      ? [...texts]
+      : [...texts.slice(0, maxLines - 1), `and ${texts.length - maxLines + 1} more`];
+  const named = (isIt: (object: ObjectDifference) => boolean | undefined): string[] => {
+    const titles = distinct(objects.filter(isIt).map(shortTitleOf));
+    return titles.length > 0 ? [listNames(titles, titles.length, full ? Infinity : maxNames)] : [];
+  };
+  const scaled = objects.flatMap((each) =>
+    each.replicas ? `${shortTitleOf(each)} from ${each.replicas.from} to ${counted(each.replicas.to ?? 0, 'pod')}` : [],
+  );
+  const restarts = named((each) => each.restarts);
+  const updatesAny = objects.some(({ action }) => action === 'Update' || action === 'TakeOver');
+  return [
+    { label: 'Does', lines: lines(summariesOf(differences)) },
+    { label: 'Objects', lines: countsOf(all) },
+    { label: 'Images', lines: lines(imageLinesOf(all.flatMap(({ images = [] }) => images))) },
+    { label: 'Restarts', lines: restarts.length === 0 && updatesAny ? ['no workload among these objects'] : restarts },
+    { label: 'Scales', lines: lines(distinct(scaled)) },
+    { label: 'Takes over', lines: named(({ action }) => action === 'TakeOver') },
+    { label: 'Deletes', lines: named(({ action }) => action === 'Delete') },
+    { label: 'Cannot undo', lines: lines(distinct(differences.flatMap(({ irreversible = [] }) => irreversible))) },
+  ].filter((row) => row.lines.length > 0);
+}
+
+/** A summary that does not hold for every cluster of the change says where it does. */
+function summariesOf(differences: readonly Difference[]): string[] {
+  const clustersOf = (some: readonly Difference[]) => new Set(some.flatMap(({ clusters }) => clusters));
+  const total = clustersOf(differences).size;
+  return [...groupBy(differences, ({ summary }) => summary)].map(([summary, alike]) => {
+    const clusters = clustersOf(alike);
+    return clusters.size === total ? summary : `${summary} (${listNames(clusters, clusters.size, 2)})`;
+  });
+}
+
+const participles: Record<ObjectDifference['action'], string> = {
+  Create: 'created',
+  Update: 'updated',
+  TakeOver: 'taken over',
+  Delete: 'deleted',
+  Leave: 'left running',
+};
+
+function countsOf(all: readonly ObjectDifference[]): string[] {
+  const count = (isIt: (object: ObjectDifference) => unknown): number =>
+    distinct(all.filter(isIt).map((each) => `${each.namespace} ${shortTitleOf(each)}`)).length;
+  const counts = Object.entries(participles).flatMap(([action, participle]) => {
+    const number = count((each) => each.action === action && !each.hook);
+    return number > 0 ? `${number} ${participle}` : [];
+  });
+  const hooks = count(({ hook }) => hook);
+  const text = [counts.join(', '), hooks > 0 && `${counted(hooks, 'hook')} new, changed or gone`]
+    .filter(Boolean)
+    .join('; ');
+  return text ? [text] : [];
+}
+
+/** A digest is cut short, and left out beside a tag that changes. */
+function imageLinesOf(images: readonly ImageDifference[]): string[] {
+  const partsOf = (image: string) => {
+    const [, repository = image, tag = '', digest = ''] = /^(.+?)(:[\w.-]+)?(@\w+:\w{0,12})?\w*$/.exec(image) ?? [];
+    return { repository, tag, digest };
+  };
+  const lineOf = ({ from, to }: ImageDifference): string => {
+    const [old, next] = [from, to].map((each) => (each === undefined ? undefined : partsOf(each)));
+    const hasNewTag = old?.tag !== next?.tag;
+    const versionOf = ({ tag, digest }: { tag: string; digest: string }) => (hasNewTag && tag ? tag : tag + digest);
+    const [before, after] = [old, next].map((each) => each && each.repository + versionOf(each));
+    if (!old || !next) return old ? `${before} is no longer used here` : `${after}`;
+    return `${before} → ${old.repository === next.repository ? versionOf(next).replace(/^:/, '') || 'latest' : after}`;
+  };
+  // An image that moves from one container to another is no news.
+  const [olds, news] = [images.map(({ from }) => from), images.map(({ to }) => to)];
+  const telling = images.filter(({ from, to }) => (from && to) || !(from ? news.includes(from) : olds.includes(to)));
+  const replaced = telling.filter(({ from, to }) => from && to);
+  const others = telling.filter((each) => !replaced.some(({ from, to }) => from === each.from || to === each.to));
+  return distinct([...replaced, ...others].map(lineOf));
+}
+
+/** Says what the change waits for, and when the last of its stages that has anything to get gets it. */
+export function rowsOfTimes(change: string, differences: readonly Difference[], report: PlanReport): SummaryRow[] {
+  const differing = new Set(differences.flatMap(({ clusters }) => clusters));
+  const gets = ({ clusters }: StageReport) => clusters.some(({ name }) => differing.size === 0 || differing.has(name));
+  const rollouts = report.rollouts.filter((each) => each.change === change);
+  const last = rollouts.flatMap(({ stages }) => {
+    const name = stages.findLast(gets)?.name;
+    return stages.filter((stage) => stage.name === name && stage.state !== 'Done');
+  });
+  const needsApproval = rollouts.some(({ stages }) => stages.some(({ approvalAssumed }) => approvalAssumed));
+  const by = report.holdUps.find((each) => each.change === change)?.by ?? [];
+  return [
+    { label: 'Waits for', lines: by.length > 0 ? [listNames(by, by.length)] : [] },
+    { label: 'When', lines: last.length > 0 ? [timeOf(last) + (needsApproval ? ', if approved at once' : '')] : [] },
+  ].filter((row) => row.lines.length > 0);
+}
+
+function timeOf(stages: readonly StageReport[]): string {
+  const names = distinct(stages.map(({ name }) => name));
+  const subject = `stage ${listNames(names, names.length, 2)}`;
+  const clusters = stages.flatMap((stage) => stage.clusters).filter(({ state }) => state !== 'Done');
+  const [starts, ends] = (['start', 'end'] as const).map((field) =>
+    clusters.flatMap((each) => each[field] ?? []).sort(),
+  );
+  const first = starts?.[0] ?? stages[0]?.start;
+  if (!first) return `${subject} gets it at no time that can be forecast`;
+  const hasEnd = ends && ends.length > 0 && ends.length === clusters.length;
+  return `${subject} gets it from ${dayAndTime(first)}${hasEnd ? ` to ${dayAndTime(ends.at(-1))}` : ''} UTC`;
+}

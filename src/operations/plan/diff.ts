@@ -1,0 +1,134 @@
+import { z } from 'zod';
+import type { ComparisonRequest, DriverContext } from '../../changes/driver.ts';
+import { parseChangeId } from '../../changes/kind.ts';
+import { readResolved } from '../../changes/resolved-revision.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { selects } from '../../model/expressions/selector.ts';
+import { difference } from '../../model/reporting/difference.ts';
+import { InvalidInput, NotFound } from '../../model/reporting/errors.ts';
+import { type Finding, finding } from '../../model/reporting/reason.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
+import { inputsEditedBy, isEdit, type Rollout } from '../../model/resources/rollout.ts';
+import { sourceCommit } from '../../model/values/commit.ts';
+import { requireRole } from '../runtime/access.ts';
+import { openDrivers } from '../runtime/drivers.ts';
+import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { standInSecrets } from './sealed.ts';
+
+const revisionNumber = z.coerce.number().int().min(1);
+
+export const diffQuery = z.strictObject({
+  from: revisionNumber.optional().describe('Default the revision before `to`.'),
+  to: revisionNumber.optional().describe('Default the newest.'),
+  cluster: z.string().optional().describe('Default every cluster that either revision selects.'),
+});
+
+export const diffRequest = diffQuery.extend({ change: z.string() });
+export type DiffRequest = z.infer<typeof diffRequest> & {
+  /** Renders every group of alike clusters. A server does not. */
+  readonly full?: boolean;
+};
+
+const comparedRevision = z.object({ revision: z.int(), summary: z.string(), commit: sourceCommit.optional() });
+
+export const diffReport = z.object({
+  change: z.string(),
+  from: comparedRevision.optional().describe("There is none before a change's first revision."),
+  to: comparedRevision,
+  differences: z.array(difference),
+  findings: z.array(finding),
+});
+export type DiffReport = z.infer<typeof diffReport>;
+
+/** Returns what differs between two stored revisions, both rendered with today's Secrets, labels and variables. */
+export const diff = (runtime: Runtime, request: DiffRequest): Promise<DiffReport> =>
+  diffWith(runtime, request, { comparesEveryGroup: request.full });
+
+/** Works like `diff` for someone who may only read. The charts are given stand-ins for all secrets. */
+export function diffSealed(runtime: Runtime, request: DiffRequest): Promise<DiffReport> {
+  requireRole(runtime, 'viewer');
+  const sealed = { stored: [], secrets: runtime.store.secrets };
+  return diffWith(runtime, request, { sealed, secrets: standInSecrets(runtime, []) });
+}
+
+/** Of a driver's findings, only these are about the two revisions. The others are about delivering one now. */
+const ownCodes: readonly Finding['code'][] = ['NotCompared', 'RandomValues'];
+
+async function diffWith(runtime: Runtime, request: DiffRequest, context: Partial<DriverContext>): Promise<DiffReport> {
+  const { change } = request;
+  const cache = await readCache(runtime);
+  const view = viewOf(runtime, cache, change);
+  const { from, to, all } = revisionsOf(view, request);
+  const clusters =
+    request.cluster === undefined ? cache.clusters.members() : [requireCluster(cache, request.cluster).member];
+  const [applied, wanted] = await Promise.all([from, to].map((each) => deliveredBy(each, all, runtime)));
+  const requests = clusters.flatMap((cluster): ComparisonRequest<never>[] => {
+    const [before, after] = [applied, wanted].map((each) => (each?.selects(cluster) ? each : undefined));
+    if (before?.digest === after?.digest) return [];
+    const claims = { claimants: [], releaseClaimants: [] };
+    const spec = view.change?.spec as never;
+    return [{ change, spec, cluster, ...claims, applied: before?.content, wanted: after?.content, finished: false }];
+  });
+  const { connections, driverFor } = openDrivers(runtime, runtime.store, {
+    ...context,
+    offline: true,
+    readsCatalog: true,
+  });
+  try {
+    const driver = await driverFor(parseChangeId(runtime.kinds, change).kind);
+    const { differences, findings } = await driver.compare(requests, runtime.signal);
+    return {
+      change,
+      from: from && describe(from),
+      to: describe(to),
+      differences: differences.map(({ creates: _, impact: __, ...each }) => ({ change, ...each })),
+      findings: [
+        ...findings.filter(({ code }) => ownCodes.includes(code)),
+        ...editFindings(all, from?.spec.revision ?? 0, to.spec.revision),
+      ],
+    };
+  } finally {
+    await connections.close();
+  }
+}
+
+const describe = ({ spec: { revision, summary, commit } }: Rollout) => ({ revision, summary, commit });
+
+/** `all` has one Rollout for each revision that is still stored, oldest first. */
+function revisionsOf(view: ChangeView, request: DiffRequest): { from?: Rollout; to: Rollout; all: Rollout[] } {
+  const byNumber = new Map([...view.rollouts.values()].map((each) => [each.spec.revision, each]));
+  const all = [...byNumber.values()].sort((a, b) => a.spec.revision - b.spec.revision);
+  const newest = all.at(-1);
+  if (!newest) throw new InvalidInput(`${view.id} has no revision yet; to see why: sluice status ${view.id}`);
+  const find = (revision: number): Rollout => {
+    const rollout = byNumber.get(revision);
+    if (rollout) return rollout;
+    const stored = all.map(({ spec }) => spec.revision).join(', ');
+    throw new NotFound(`${view.id} has no revision ${revision}; the stored revisions are ${stored}`);
+  };
+  const to = find(request.to ?? newest.spec.revision);
+  const earlier = request.from ?? to.spec.revision - 1;
+  return { from: earlier > 0 ? find(earlier) : undefined, to, all };
+}
+
+/** An edit of a Secret or a label leaves the content of the revision before it in place. A withdrawal has none. */
+async function deliveredBy(rollout: Rollout | undefined, all: readonly Rollout[], { store }: Runtime) {
+  const base = rollout && all.findLast((each) => each.spec.revision <= rollout.spec.revision && !isEdit(each));
+  const { content: digest, clusterSelector = {} } = base?.spec ?? {};
+  if (!digest) return undefined;
+  const { content } = await readResolved(store.content, digest);
+  return { digest, content, selects: (cluster: FleetMember) => selects(clusterSelector, cluster) };
+}
+
+function editFindings(all: readonly Rollout[], from: number, to: number): Finding[] {
+  return all
+    .filter(
+      (each) => isEdit(each) && each.spec.revision > Math.min(from, to) && each.spec.revision <= Math.max(from, to),
+    )
+    .map((edit) => {
+      const inputs = inputsEditedBy(edit);
+      const message = `Revision ${edit.spec.revision} delivers an edit of ${listNames(inputs, inputs.length)}. That does not show here, since both revisions are rendered with today's values of those.`;
+      return { severity: 'Info', code: 'NotCompared', message };
+    });
+}
