@@ -37,8 +37,8 @@ test('test:charts takes good and broken charts through their life, and reports a
 
   const { stdout, exitCode } = await testCharts(folder, '--timeout=15');
   const table = stdout.replaceAll(/ +/g, ' ');
-  expect(table).toContain('| lone | 1.0.0 | ok | ok | ok | ok | ok | ok |');
-  expect(table).toContain('| worse | 1.9.0 → 1.10.0 | ok | ok | ok | halts | ok | ok |');
+  expect(table).toContain('| lone | 1.0.0 | ok | ok | ok | ok | ok | ok | ok |');
+  expect(table).toContain('| worse | 1.9.0 → 1.10.0 | ok | ok | ok | - | halts | ok | ok |');
   expect(table).toContain('The folder has no later version');
   expect(table).toContain('With plain helm too: Deployment worse still has old pods');
   expect(table).toContain('torn.tgz is not a packaged chart');

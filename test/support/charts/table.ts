@@ -2,6 +2,7 @@ const steps = {
   install: 'Install',
   secondRun: 'Second run',
   drift: 'Drift',
+  plan: 'Plan',
   upgrade: 'Upgrade',
   rollback: 'Rollback',
   withdrawal: 'Withdrawal',

@@ -7,6 +7,7 @@ import { parseManifest } from '../../../src/helm/manifest.ts';
 import { packageRoot } from '../../../src/system/process/package.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { groupOf, ReleaseObserver } from './evidence.ts';
+import { judgePlan, snapshotOf } from './plan.ts';
 import { judgeDelivery, judgeSecondRun, judgeWithdrawal, ok, wrong } from './verdicts.ts';
 
 export const [ownContext, plainContext] = ['dev-1', 'int-1'];
@@ -216,6 +217,9 @@ export class ChartTrial {
 
   async #upgradeAndRollBack(cells) {
     const next = this.to ?? (await this.#repackaged());
+    await this.#writeFiles(next);
+    const before = await snapshotOf(this.own);
+    const plan = await this.#sluice('plan', '--filename=fleet.yaml', '--output=json');
     const upgraded = await this.#deliver(next, [
       'upgrade',
       this.release,
@@ -229,6 +233,7 @@ export class ChartTrial {
       : { ...upgraded.cell, note: [upgraded.cell.note, only].filter(Boolean).join('. ') };
     if (upgraded.cell.mark === 'held' || upgraded.isRefused) return;
     if (upgraded.works) {
+      cells.plan = judgePlan(JSON.parse(plan.stdout), before, await snapshotOf(this.own));
       cells.drift = (cells.drift.mark === 'ok' && (await this.#falseDrift('after the upgrade'))) || cells.drift;
       await this.#must('rollback', `addon/${this.release}`, '--to=1');
     }

@@ -1,7 +1,7 @@
 // Lays differences out as lines in the manner of a diff, within limits.
 import type { DefinitionDifference, Difference, ObjectDifference } from '../../../model/reporting/difference.ts';
 import { counted, listNames } from '../../../model/reporting/wording.ts';
-import { entryOf } from '../../../model/values/maps.ts';
+import { entryOf, groupBy } from '../../../model/values/maps.ts';
 
 export interface DifferenceLimits {
   /** Show each unified diff whole, with nothing folded. The other limits then do not apply. */
@@ -83,7 +83,7 @@ function objectLines(objects: readonly ObjectDifference[], { limits, omitted, sh
   );
 }
 
-const isOnlyNoise = (object: ObjectDifference): boolean =>
+export const isOnlyNoise = (object: ObjectDifference): boolean =>
   object.action === 'Update' && !object.restarts && object.folded !== undefined && bodyOf(object).length === 0;
 
 /** What can do the most harm comes first, and so is the last to be left out. */
@@ -114,16 +114,25 @@ function headingOf({ kind, namespace, name, action, hook, restarts, replicas }: 
   return `${(hook ? verbsOfHooks : verbs)[action]} ${title}${notes.length > 0 ? ` (${notes.join('; ')})` : ''}`;
 }
 
-function bodyOf({ action, diff, definition }: ObjectDifference): string[] {
+function bodyOf({ action, diff = '', definition }: ObjectDifference): string[] {
   const isCompared = action === 'Update' || action === 'TakeOver';
+  const hunks = diff.split(/^(?=@@)/m).map(linesIn);
   return [
     ...(definition && isCompared ? definitionLines(definition) : []),
-    ...linesIn(diff)
-      .join('\n')
-      .split(/^(?=@@)/m)
-      .flatMap(unindented),
+    ...[...groupBy(hunks, changedFieldsOf).values()].flatMap(([first, ...others]) => [
+      ...unindented(first),
+      ...(others.length > 0 ? [`  the same in ${listNames(others.map(placeOf), others.length, 1)}`] : []),
+    ]),
   ];
 }
+
+/** Hunks that change the same fields in the same way, as a new image does in many containers, are shown once. */
+function changedFieldsOf(hunk: readonly string[]): unknown {
+  const changed = hunk.filter((line) => /^[-+]/.test(line)).map((line) => line.replace(/(?<=^.)\s+/, ''));
+  return changed.every((line) => /^.[\w./-]+: /.test(line)) ? changed.join('\n') : hunk;
+}
+
+const placeOf = ([heading = '']: readonly string[]): string => heading.slice('@@ '.length);
 
 const definitionLines = ({ versions, fields }: DefinitionDifference): string[] => [
   ...versions.removed.map((name) => `-   version ${name}`),
@@ -134,9 +143,8 @@ const definitionLines = ({ versions, fields }: DefinitionDifference): string[] =
 ];
 
 /** A hunk's heading says where it is, so the indentation that all its lines share says nothing. */
-function unindented(hunk: string): string[] {
-  const [heading, ...lines] = linesIn(hunk);
-  const shared = lines.reduce((least, line) => Math.min(least, line.slice(1).search(/\S/) >>> 0), Infinity);
-  const place = heading?.slice('@@ '.length);
-  return [...(place ? [`  in ${place}:`] : []), ...lines.map((line) => `${line[0]}   ${line.slice(1 + shared)}`)];
+function unindented(hunk: readonly string[]): string[] {
+  const [place, lines] = [placeOf(hunk), hunk.slice(1)];
+  const shared = lines.reduce((least, line) => Math.min(least, /^. *(?=\S)/.exec(line)?.[0].length ?? least), Infinity);
+  return [...(place ? [`  in ${place}:`] : []), ...lines.map((line) => `${line[0]}   ${line.slice(shared)}`)];
 }

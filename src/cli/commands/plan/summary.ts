@@ -1,9 +1,12 @@
 // Sums up one change in a few labelled lines.
+
+import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
 import type { Difference, ImageDifference, ObjectDifference } from '../../../model/reporting/difference.ts';
 import type { PlanReport, StageReport } from '../../../model/reporting/report.ts';
 import { counted, listNames } from '../../../model/reporting/wording.ts';
 import { groupBy } from '../../../model/values/maps.ts';
 import { dayAndTime } from '../../output.ts';
+import { isOnlyNoise } from './differences.ts';
 
 export interface SummaryRow {
   readonly label: string;
@@ -36,7 +39,14 @@ export function rowsOfDifferences(differences: readonly Difference[], { full }: 
   const scaled = objects.flatMap((each) =>
     each.replicas ? `${shortTitleOf(each)} from ${each.replicas.from} to ${counted(each.replicas.to ?? 0, 'pod')}` : [],
   );
-  const restarts = named((each) => each.restarts);
+  const byOperator = named(
+    ({ apiVersion, restarts, images = [] }) =>
+      isCustomGroup(apiVersion) && !restarts && images.some(({ from }) => from),
+  );
+  const restarts = [
+    ...named((each) => each.restarts),
+    ...byOperator.map((names) => `likely also the pods of ${names}`),
+  ];
   const updatesAny = objects.some(({ action }) => action === 'Update' || action === 'TakeOver');
   return [
     { label: 'Does', lines: lines(summariesOf(differences)) },
@@ -60,26 +70,30 @@ function summariesOf(differences: readonly Difference[]): string[] {
   });
 }
 
-const participles: Record<ObjectDifference['action'], string> = {
+const participles = {
   Create: 'created',
   Update: 'updated',
   TakeOver: 'taken over',
   Delete: 'deleted',
   Leave: 'left running',
 };
+const participlesOfHooks = { Create: 'added', Update: 'changed', Delete: 'dropped' };
 
 function countsOf(all: readonly ObjectDifference[]): string[] {
-  const count = (isIt: (object: ObjectDifference) => unknown): number =>
-    distinct(all.filter(isIt).map((each) => `${each.namespace} ${shortTitleOf(each)}`)).length;
-  const counts = Object.entries(participles).flatMap(([action, participle]) => {
-    const number = count((each) => each.action === action && !each.hook);
-    return number > 0 ? `${number} ${participle}` : [];
-  });
-  const hooks = count(({ hook }) => hook);
-  const text = [counts.join(', '), hooks > 0 && `${counted(hooks, 'hook')} new, changed or gone`]
-    .filter(Boolean)
-    .join('; ');
-  return text ? [text] : [];
+  const count = (some: readonly ObjectDifference[]): number =>
+    distinct(some.map((each) => `${each.namespace} ${shortTitleOf(each)}`)).length;
+  const byAction = groupBy(
+    all.filter((each) => !isOnlyNoise(each)),
+    ({ action, hook }) => (hook ? `${action} hook` : action),
+  );
+  const counts = [
+    ...Object.entries(participles).map(([action, word]) => `${count(byAction.get(action) ?? [])} ${word}`),
+    ...Object.entries(participlesOfHooks).map(
+      ([action, word]) => `${counted(count(byAction.get(`${action} hook`) ?? []), 'hook')} ${word}`,
+    ),
+    `${count(all.filter(isOnlyNoise))} with only new version labels or descriptions`,
+  ].filter((text) => !text.startsWith('0 '));
+  return counts.length > 0 ? [counts.join(', ')] : [];
 }
 
 /** A digest is cut short, and left out beside a tag that changes. */
@@ -130,6 +144,8 @@ function timeOf(stages: readonly StageReport[]): string {
   );
   const first = starts?.[0] ?? stages[0]?.start;
   if (!first) return `${subject} gets it at no time that can be forecast`;
-  const hasEnd = ends && ends.length > 0 && ends.length === clusters.length;
-  return `${subject} gets it from ${dayAndTime(first)}${hasEnd ? ` to ${dayAndTime(ends.at(-1))}` : ''} UTC`;
+  const [from, to] = [first, ends?.length === clusters.length ? ends.at(-1) : undefined].map(
+    (time) => time && dayAndTime(time),
+  );
+  return `${subject} gets it from ${from}${to && to !== from ? ` to ${to}` : ''} UTC`;
 }

@@ -73,6 +73,6 @@ function differenceOf(pair: ObjectPair, masked: Sides): ObjectDifference {
 function foldedDiffOf(unfolded: RenderedObject, after: RenderedObject): Pick<ObjectDifference, 'diff' | 'folded'> {
   const { before, folded } = foldNoise(unfolded, after);
   const hunks = sameJson(before, after) ? [] : hunksOf(withJsonSpread(before), withJsonSpread(after), 1);
-  const diff = hunks.map(({ path, lines }) => asText([`@@ ${path().join('.')}`.trimEnd(), ...lines])).join('');
+  const diff = hunks.map(({ path, lines }) => asText([`@@ ${path()}`.trimEnd(), ...lines])).join('');
   return { diff: diff || undefined, folded: folded || undefined };
 }
