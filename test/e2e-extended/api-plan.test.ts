@@ -78,7 +78,7 @@ test("a viewer's plan shows the diff of a pull request, and is given no secret a
   expect(
     problems.flatMap(({ path, message }) => (message.startsWith('unknown field') ? path.at(-1) : [])).sort(),
   ).toEqual(['env', 'path', 'path', 'valuesFiles']);
-  expect([elsewhere.requests, app.ownWrites('dev-1')]).toEqual([[], writes]);
+  expect([elsewhere.requests, app.ownWrites('dev-1'), app.dryRuns('dev-1')]).toEqual([[], writes, []]);
 
   // Whoever holds the state is trusted with all of it, which shows that the files above do reach that far.
   app.writeClusters(cluster('dev-1'));
@@ -120,4 +120,10 @@ test('a viewer is shown no password that was written inline, and cannot apply wh
     const applying = await app.expecting(2, ['apply', '-f', app.write('shown.yaml', stdout)]);
     expect(applying.stderr).toContain('a value that a server did not show');
   }
+
+  await app.expecting(0, 'apply -f fleet');
+  const between = (await app.expecting(0, 'diff addon/app --full', viewer)).stdout;
+  expect(between.match(/\+ +size: large/g)).toHaveLength(2);
+  for (const value of [password, 'another']) expect(between).not.toContain(value);
+  expect((await app.expecting(0, 'diff addon/app')).stdout).toContain(password);
 });

@@ -30,6 +30,13 @@ export const sealedPlanRequest = sentBundle.extend({
 });
 export type SealedPlanRequest = z.infer<typeof sealedPlanRequest>;
 
+const viewersLimits: Finding = {
+  severity: 'Info',
+  code: 'NotCompared',
+  message:
+    'A plan through a server compares addons with their stored revisions. It sends no dry run, and does not show drift, loss of data, or objects that would be taken over.',
+};
+
 /**
  * Plans for someone who may only read. That caller writes all that is planned, chart templates included, and so could
  * undo any masking of the result. Therefore the drivers get no secret, and only stored addresses are contacted.
@@ -59,6 +66,7 @@ export async function planSealed(runtime: Runtime, request: SealedPlanRequest): 
     .filter((name) => isStored(name) && !isInlineSecretName(name) && !isDecryptedSecretName(name));
   const message = `The values of Secrets are not sent to the server, so the plan assumes no change in ${counted(unsent.length, 'Secret')}: ${listNames(unsent, unsent.length)}.`;
   if (unsent.length > 0) report.findings.push({ severity: 'Info', code: 'NotCompared', message });
+  if (!request.offline && report.differences.some(({ objects }) => objects)) report.findings.push(viewersLimits);
   return report;
 }
 

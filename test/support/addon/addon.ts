@@ -23,6 +23,13 @@ export const secret = (name, stringData) => ({ apiVersion: 'v1', kind: 'Secret',
 
 const linesOf = (path) => readFileSync(path, 'utf8').split('\n').slice(0, -1);
 
+const auditedAbout = (context, text) =>
+  linesOf(join(sandbox.root, 'clusters', context, 'audit.log'))
+    .filter((line) => line.includes(text))
+    .map((line) => JSON.parse(line));
+
+const isDryRun = ({ requestURI }) => requestURI.includes('dryRun=All');
+
 /**
  * Returns a workspace for `addon/app`, whose one release, `app`, goes to a namespace of its own in the shared sandbox.
  * `fleet/` holds the resources and `chart/` the chart. Its queries about clusters use helm, kubectl and audit logs.
@@ -95,11 +102,9 @@ export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 }
       (await app.get(context, 'deployment/app')).spec.template.spec.containers[0].image.split(':')[1],
     shown: async (context) =>
       JSON.parse(Buffer.from((await app.get(context, 'configmap/app')).binaryData.shown, 'base64').toString()),
-    /** Returns the audit log's entries for whatever is in the namespace or named after it. */
-    writes: (context, about = namespace) =>
-      linesOf(join(sandbox.root, 'clusters', context, 'audit.log'))
-        .filter((line) => line.includes(about))
-        .map((line) => JSON.parse(line)),
+    /** Returns the audit log's entries for whatever is in the namespace or named after it. A dry run is no write. */
+    writes: (context, about = namespace) => auditedAbout(context, about).filter((entry) => !isDryRun(entry)),
+    dryRuns: (context) => auditedAbout(context, namespace).filter(isDryRun),
     /** Returns the writes that Sluice made, itself or through helm, such as `patch configmaps/app`. */
     ownWrites: (context) =>
       app

@@ -270,6 +270,7 @@ spec:
                       - AccountNamespace
                       - CrdDropsFields
                       - CrdDropsVersion
+                      - DryRunRefused
                       - ManagedElsewhere
                       - NotProven
                       - ObjectExists

@@ -21,7 +21,7 @@ export function definePlan(define: Define): void {
 export function defineDiff(define: Define): void {
   define('diff <change>', {
     description: 'Show what differs between two revisions of a change, by default the newest and the one before',
-    example: 'diff addon/policy --from 3 --to 5',
+    example: 'diff addon/policy --from 1 --to 2',
     hasMarkdown: true,
     load: async () => (await import('./diff.ts')).diffHandler,
   })

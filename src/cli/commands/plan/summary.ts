@@ -123,11 +123,12 @@ export function rowsOfTimes(change: string, differences: readonly Difference[], 
   const differing = new Set(differences.flatMap(({ clusters }) => clusters));
   const gets = ({ clusters }: StageReport) => clusters.some(({ name }) => differing.size === 0 || differing.has(name));
   const rollouts = report.rollouts.filter((each) => each.change === change);
-  const last = rollouts.flatMap(({ stages }) => {
-    const name = stages.findLast(gets)?.name;
-    return stages.filter((stage) => stage.name === name && stage.state !== 'Done');
-  });
-  const needsApproval = rollouts.some(({ stages }) => stages.some(({ approvalAssumed }) => approvalAssumed));
+  const upToLast = rollouts.map(({ stages }) => stages.slice(0, stages.findLastIndex(gets) + 1));
+  // A change with phases goes through the same stage once in each.
+  const last = upToLast.flatMap((stages) =>
+    stages.filter(({ name, state }) => name === stages.at(-1)?.name && state !== 'Done'),
+  );
+  const needsApproval = upToLast.flat().some(({ approvalAssumed }) => approvalAssumed);
   const by = report.holdUps.find((each) => each.change === change)?.by ?? [];
   return [
     { label: 'Waits for', lines: by.length > 0 ? [listNames(by, by.length)] : [] },

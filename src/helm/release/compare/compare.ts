@@ -106,7 +106,7 @@ class ComparisonRun {
 }
 
 const withoutRendering = (detail: ReleaseDetail | undefined): DescribedGroup['detail'] =>
-  detail && { diff: detail.diff, objects: detail.objects, irreversible: detail.irreversible };
+  detail && { summary: detail.summary, diff: detail.diff, objects: detail.objects, irreversible: detail.irreversible };
 
 /** Groups whose inputs differ may still have the same diff, and are then one difference. */
 function differencesOf(described: readonly DescribedGroup[]): ReleaseDifferences['differences'] {
@@ -115,7 +115,7 @@ function differencesOf(described: readonly DescribedGroup[]): ReleaseDifferences
   return [...groupBy(described, keyOf).values()].map((alike) => {
     const [{ group, detail }] = alike;
     const clusters = alike.flatMap((each) => each.group.map(({ cluster }) => cluster)).sort();
-    return { clusters, summary: group[0].summary, ...detail, creates: group[0].creates };
+    return { clusters, ...detail, summary: detail?.summary ?? group[0].summary, creates: group[0].creates };
   });
 }
 

@@ -1,4 +1,3 @@
-import { hasStatus } from '../../../kube/client/client.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { redactSecretTexts } from '../../../model/secrets/redact.ts';
@@ -17,8 +16,9 @@ import { irreversibleOf } from './irreversible.ts';
 import { placesThatDiffer, regeneratedObjects, withEarlierValues } from './random.ts';
 import { hookRuns, tryReleaseWrites, withSparedObjects } from './release-writes.ts';
 import { definitionsOf, ReleaseRenderer } from './renderer.ts';
-import type { ComparisonServices, GroupDetail, ReleaseComparison } from './request.ts';
+import type { ComparisonFinding, ComparisonServices, GroupDetail, ReleaseComparison } from './request.ts';
 import { secretPlacesOf, secretTextsOf } from './secrets.ts';
+import { summaryOf } from './summary.ts';
 import type { ReleaseTransition } from './transitions.ts';
 import { dryRunFindings } from './writes.ts';
 
@@ -46,22 +46,23 @@ export async function detailOf(
     renderer = await ReleaseRenderer.of(transition, services);
     return await describe(comparison, await renderSides(transition, renderer, services, cluster), cluster);
   } catch (error) {
-    if (!(error instanceof HelmError || hasStatus(error, 403))) throw error;
+    if (!(error instanceof HelmError)) throw error;
     const mask = textMaskerOf({ texts: secretTextsOf(transition), lookedUp: renderer?.lookedUp });
-    return { findings: [failureOf(transition, mask((error as Error).message), cluster !== undefined)] };
+    return { findings: [failureOf(transition, mask(error.message), cluster !== undefined)] };
   }
 }
 
 function failureOf(transition: ReleaseTransition, cause: string, isOnCluster: boolean): Finding {
   const [release, cluster] = [`Release ${releaseKey(transition)}`, transition.cluster.name];
-  if (isOnCluster && !/\bforbidden\b/.test(cause))
+  if (isOnCluster)
     return { severity: 'Blocker', code: 'RenderFailed', cluster, message: `${release} does not render: ${cause}` };
-  const why = isOnCluster ? 'Sluice lacks a permission' : 'its chart does not render without a cluster';
-  return { severity: 'Warning', code: 'NotCompared', message: `${release} has no diff, because ${why}: ${cause}` };
+  const message = `${release} has no diff, because its chart does not render without a cluster: ${cause}`;
+  return { severity: 'Warning', code: 'NotCompared', message };
 }
 
 interface Sides extends RenderedRelease {
   readonly transition: ReleaseTransition;
+  readonly summary: string;
   readonly isInstalled: boolean;
   /** Offline, these are the CRDs under crds/ as the two charts have them. */
   readonly definitionPairs: readonly ObjectPair[];
@@ -98,10 +99,11 @@ async function renderSides(
   const places = new Set(random.keys());
   const pairs = pairObjects(inUse(before), inUse(after), namespace);
   // Without `lookup`, a value that the chart would keep looks as random as one that it would not.
-  const isUncertain = !cluster && uses?.lookup === true;
+  const isUncertain = renderer.lacksLookup && uses?.lookup === true;
   const definitionPairs = cluster ? [] : pairObjects(oldDefinitions, renderer.definitions, namespace);
   return {
     transition,
+    summary: summaryOf(transition, services.context),
     isInstalled: (cluster ? transition.live : applied) !== undefined,
     pairs: isUncertain ? pairs.map((pair) => withEarlierValues(pair, places)) : pairs,
     definitions: renderer.definitions,
@@ -168,15 +170,19 @@ async function describe(
   const mask = textMaskerOf(redactions);
   const refusals = dryRunFindings(tried, (text) => mask(redactSecretTexts(text, sides.derivedSecrets)));
   const { irreversible, findings } = irreversibleOf(`Release ${releaseKey(transition)}`, objects, hooks);
+  const taken = objects.filter(({ action }) => action === 'TakeOver').map(objectTitleOf);
   return {
+    summary: taken.length > 0 ? `${sides.summary}, and TAKE OVER ${listNames(taken, taken.length, 2)}` : undefined,
     diff,
     objects,
     irreversible,
-    findings: [
-      ...refusals.map((each) => ({ ...each, cluster: transition.cluster.name })),
-      ...sides.findings,
-      ...findings,
-    ],
+    findings: [...refusals.map((each) => onCluster(each, transition)), ...sides.findings, ...findings],
     rendered: { pairs: sides.pairs, definitions: sides.definitions },
   };
+}
+
+function onCluster(finding: ComparisonFinding, { cluster, kubeVersion }: ReleaseTransition): ComparisonFinding {
+  if (!kubeVersion) return { ...finding, cluster: cluster.name };
+  const message = `Before its upgrade to Kubernetes ${kubeVersion}, the cluster may judge otherwise than after it. ${finding.message}`;
+  return { ...finding, severity: 'Warning', cluster: cluster.name, message };
 }

@@ -1,5 +1,6 @@
 // Works out what helm, and Sluice before it, would do with each object of a release on one cluster.
 import pLimit from 'p-limit';
+import { unlessForbidden } from '../../../kube/client/client.ts';
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import type { RenderedObject } from '../../manifest.ts';
 import { isChanged } from '../../objects/diff/diff.ts';
@@ -52,7 +53,8 @@ export async function tryReleaseWrites(
       actionOn: (found) => (isOfRelease(found, transition) ? 'Update' : 'TakeOver'),
     };
   };
-  const { writable } = await partitionCrdsByOwner(owner, transition, definitions, services);
+  const { writable = definitions } =
+    (await unlessForbidden(partitionCrdsByOwner(owner, transition, definitions, services))) ?? {};
   const definitionWriteOf = ({ after }: ObjectPair): PairWrite | undefined =>
     after && {
       manifest: { ...after, metadata: { ...after.metadata } },

@@ -15,11 +15,13 @@ export class ReleaseRenderer {
   readonly #transition: ReleaseTransition;
   readonly #services: ComparisonServices;
   readonly #cluster: UpcomingCluster;
+  #lacksLookup: boolean;
 
   private constructor(transition: ReleaseTransition, definitions: RenderedObject[], services: ComparisonServices) {
     this.definitions = definitions;
     this.#transition = transition;
     this.#services = services;
+    this.#lacksLookup = services.context.offline === true;
     this.#cluster = new UpcomingCluster(kindsDefinedBy(definitions), transition.kubeVersion);
   }
 
@@ -32,6 +34,11 @@ export class ReleaseRenderer {
     return [...this.#cluster.secretValues];
   }
 
+  /** Whether `render` has had to do without `lookup`. */
+  get lacksLookup(): boolean {
+    return this.#lacksLookup;
+  }
+
   /** Returns the objects and hooks as delivery would render them or, offline, as `template` does. */
   async render(desired: DesiredRelease): Promise<RenderedObject[]> {
     const { context, helm, signal } = this.#services;
@@ -41,15 +48,19 @@ export class ReleaseRenderer {
     const input = await this.#inputOf(desired);
     const run = () =>
       helm.preview(input, { client, isUpgrade: live !== undefined, intercept: this.#cluster.intercept, signal });
-    return run().catch((error) => {
-      // Before Helm 3.17, a chart cannot be rendered on a cluster whose objects it would take over.
-      if (error instanceof HelmError && error.message.includes('unknown flag')) return this.template(desired);
+    const rendering = run().catch((error) => {
       // Another change may bring the CRDs in time. Whether one does is judged with the whole plan.
       const unserved = error instanceof HelmError ? unservedKindsIn(error) : [];
       const mayCome = unserved.every(({ apiVersion }) => isCustomGroup(apiVersion) || this.#transition.kubeVersion);
       if (unserved.length === 0 || !mayCome) throw error;
       this.#cluster.kinds.push(...unserved);
       return run();
+    });
+    return rendering.catch((error) => {
+      // Sluice may have yet to be granted what the chart needs. Before 3.17, helm cannot render a takeover.
+      if (!(error instanceof HelmError && /is forbidden|unknown flag/.test(error.message))) throw error;
+      this.#lacksLookup = true;
+      return this.template(desired);
     });
   }
 

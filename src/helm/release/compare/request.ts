@@ -15,6 +15,8 @@ export type ComparisonFinding = Finding & { readonly customKind?: string };
 
 /** What was found out about one cluster on behalf of its group. */
 export interface GroupDetail extends Pick<Difference, 'diff' | 'objects' | 'irreversible'> {
+  /** Replaces the summary that was made without rendering. */
+  readonly summary?: string;
   readonly findings: readonly ComparisonFinding[];
 }
 

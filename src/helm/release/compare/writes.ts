@@ -1,8 +1,10 @@
 // Tries the writes of a revision on one cluster as dry runs, and turns what the API server says into findings.
 import pLimit from 'p-limit';
+import { hasStatus } from '../../../kube/client/client.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import type { RenderedObject } from '../../manifest.ts';
 import { definedKindOf } from '../../objects/diff/definitions.ts';
@@ -37,7 +39,11 @@ export const tryWrites = (
 ): Promise<TriedPair[]> =>
   pLimit(8).map(pairs, (pair) => {
     const write = writeOf(pair);
-    return write ? tryWrite(pair, write, session) : { pair };
+    if (!write) return { pair };
+    return tryWrite(pair, write, session).catch((error): TriedPair => {
+      if (!hasStatus(error, 403)) throw error;
+      return { pair, outcome: { is: 'Unknown', message: messageOf(error) } };
+    });
   });
 
 async function tryWrite(planned: ObjectPair, write: PairWrite, session: KubeSession): Promise<TriedPair> {
