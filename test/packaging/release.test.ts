@@ -7,11 +7,21 @@ import { packageRoot, packageVersion } from '../../src/system/process/package.ts
 import { programPath } from '../support/image/programs.ts';
 
 const folder = join(packageRoot, '.github/workflows');
-const workflows = readdirSync(folder).map((name) => join(folder, name));
+const workflows = [
+  ...readdirSync(folder).map((name) => join(folder, name)),
+  join(packageRoot, 'examples/ci/github-actions.yml'),
+];
 
 test('actionlint and shellcheck find nothing in the workflows', async () => {
   const flags = [`-shellcheck=${await programPath('shellcheck')}`, '-pyflakes='];
   const lint = execa(await programPath('actionlint'), [...flags, ...workflows], { all: true, reject: false });
+  expect(await lint).toMatchObject({ all: '', exitCode: 0 });
+});
+
+test("shellcheck finds nothing in the example's GitLab jobs", async () => {
+  const jobs = Object.values(parse(readFileSync(join(packageRoot, 'examples/ci/gitlab-ci.yml'), 'utf8')));
+  const input = jobs.flatMap((job) => [...job.before_script, ...job.script]).join('\n');
+  const lint = execa(await programPath('shellcheck'), ['--shell=sh', '-'], { input, all: true, reject: false });
   expect(await lint).toMatchObject({ all: '', exitCode: 0 });
 });
 

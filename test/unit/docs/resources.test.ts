@@ -66,8 +66,8 @@ test.each(examples)('%s: YAML example %i is valid', async (_page, _number, text)
   expect(verdicts).toContain('');
 });
 
-// examples/istiod is a chart, and examples/repository is tested through a Source.
-test.each(readdirSync('examples').filter((name) => !['istiod', 'repository'].includes(name)))(
+// examples/istiod is a chart, examples/ci holds CI jobs, and examples/repository is tested through a Source.
+test.each(readdirSync('examples').filter((name) => !['istiod', 'ci', 'repository'].includes(name)))(
   'examples/%s is valid',
   async (name) => {
     const { objections } = await validator();
