@@ -224,7 +224,9 @@ export interface Driver<
     signal: AbortSignal,
     asNew?: NewRevision<Content>,
   ): Promise<Finding[]>;
-  /** Says what would differ from now, for each group of similar clusters. It only reads, and shows no secret. */
+  /** Finds likely mistakes in a new revision that would not make it fail. Only a plan calls it, also offline. */
+  lint?(content: Content, clusters: readonly FleetMember[], signal: AbortSignal, before?: Content): Promise<Finding[]>;
+  /** Says what would differ from now, for each group of similar clusters. It stores nothing, and shows no secret. */
   compare(cases: readonly ComparisonRequest<Spec, Content, Checkpoint>[], signal: AbortSignal): Promise<Comparison>;
   /**
    * Returns the RBAC rules that delivering, watching and taking back this content need on the cluster. It may read

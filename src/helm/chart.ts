@@ -77,7 +77,7 @@ export async function chartMentions(chart: FileSet, pattern: RegExp): Promise<bo
   return [...(await withDependenciesUnpacked(chart)).values()].some((bytes) => pattern.test(bytes.toString()));
 }
 
-async function withDependenciesUnpacked(chart: FileSet): Promise<FileSet> {
+export async function withDependenciesUnpacked(chart: FileSet): Promise<FileSet> {
   const files = new Map<string, Buffer>();
   for (const [path, bytes] of chart) {
     const folder = /^((?:charts\/[^/]+\/)*charts\/[^/]+)\.tgz$/.exec(path)?.[1];

@@ -36,6 +36,7 @@ export function withPermissionChecks(
     resolve: driver.resolve.bind(driver),
     findUpdates: driver.findUpdates?.bind(driver),
     preflight: driver.preflight.bind(driver),
+    lint: driver.lint?.bind(driver),
     compare: driver.compare.bind(driver),
     permissions: driver.permissions.bind(driver),
     decide: driver.decide.bind(driver),

@@ -28,6 +28,7 @@ import type { ReleaseCheckpoint } from './spec/checkpoint.ts';
 import type { ReleaseObservation } from './spec/observation.ts';
 import type { ReleaseRequest } from './spec/request.ts';
 import type { EarlierReleases, ReleaseUpdates, ResolvedRelease } from './spec/resolved.ts';
+import { findIgnoredValues, type ValuesScope } from './values/ignored-values.ts';
 import { chooseVersion } from './versions/choose.ts';
 import { type FollowContext, findReleaseUpdates } from './versions/follow.ts';
 import { ChartRepositories } from './versions/repositories.ts';
@@ -92,6 +93,11 @@ export class ReleaseReconciler {
   /** Returns a Blocker for each release that does not render for one of the clusters. */
   preflight(releases: readonly ResolvedRelease[], where: PreflightScope, signal: AbortSignal): Promise<Finding[]> {
     return preflightReleases(releases, where, this.#services(signal));
+  }
+
+  /** Returns a Warning for each key in the values that its chart does not use. */
+  findIgnoredValues(releases: readonly ResolvedRelease[], where: ValuesScope, signal: AbortSignal): Promise<Finding[]> {
+    return findIgnoredValues(releases, where, this.#services(signal));
   }
 
   /** Returns what would change on each group of alike clusters. It stores nothing, and shows no secret. */

@@ -214,8 +214,11 @@ async function compareRevision(
     wanted: isWanted ? wanted?.content : undefined,
     applied: contents.get(applied),
   }));
-  const { differences, findings } = await driver.compare(requests as ComparisonRequest<ChangeSpec>[], signal);
-  return { summary, differences, findings: [...preflight, ...withAcknowledgements(findings, spec)] };
+  const [{ differences, findings }, mistakes = []] = await Promise.all([
+    driver.compare(requests as ComparisonRequest<ChangeSpec>[], signal),
+    wanted?.asNew && driver.lint?.(wanted.content, selected, signal, wanted.asNew.before),
+  ]);
+  return { summary, differences, findings: [...preflight, ...mistakes, ...withAcknowledgements(findings, spec)] };
 }
 
 /**

@@ -76,6 +76,11 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     ];
   }
 
+  lint({ releases }: AddonContent, clusters: readonly FleetMember[], signal: AbortSignal, before?: AddonContent) {
+    const scope = { clusters, field: 'spec.helmCharts', before: before?.releases };
+    return this.#reconciler.findIgnoredValues(releases, scope, signal);
+  }
+
   /** Returns a Blocker for the first cluster whose manifests cannot be read, or filled in. */
   async #preflightManifests(content: AddonContent, clusters: readonly FleetMember[]): Promise<Finding[]> {
     for (const cluster of content.manifests || content.secretManifests ? clusters : []) {

@@ -5,6 +5,7 @@ export const addonFindings = [
     title: 'Addons',
     rows: [
       [['RenderFailed'], 'A chart or a manifest cannot be rendered.', 'Blocker'],
+      [['ValueIgnored'], 'The values have a [key that the chart does not use](ignored-values.md).', 'Warning'],
       [['ValuesFileUnused'], 'An optional path in `valuesFiles` matches a file that no cluster reads.', 'Warning'],
       [
         ['CrdsNotRolledBack', 'HooksNotRolledBack'],

@@ -19,7 +19,7 @@ import { compareMigration } from './compare.ts';
 import { FleetScales } from './fleet-scale.ts';
 import { MeshObserver } from './observer.ts';
 import { migrationRules } from './permissions.ts';
-import { preflightMigration, resolveMigration } from './resolve.ts';
+import { chartsField, preflightMigration, resolveMigration } from './resolve.ts';
 
 type MaybeObserved = MeshObservation | undefined;
 
@@ -47,6 +47,11 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, MaybeO
 
   preflight(content: MeshContent, clusters: readonly FleetMember[], signal: AbortSignal) {
     return preflightMigration(content, clusters, this.#services(signal));
+  }
+
+  lint({ releases }: MeshContent, clusters: readonly FleetMember[], signal: AbortSignal, before?: MeshContent) {
+    const scope = { clusters, field: chartsField, before: before?.releases };
+    return this.#reconciler.findIgnoredValues(releases, scope, signal);
   }
 
   compare(cases: readonly MeshComparisonRequest[], signal: AbortSignal) {

@@ -9,7 +9,7 @@ import { isIstiod, istiodChartFindings } from '../decide/check/charts.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';
 import type { MeshContent, MeshServices } from '../spec/types.ts';
 
-const chartsField = 'spec.to.helmCharts';
+export const chartsField = 'spec.to.helmCharts';
 
 export async function resolveMigration(
   { from, to }: MeshMigrationSpec,

@@ -99,7 +99,7 @@ export const renderInputOf = async (
   chart: decodeFileSet(await content.get(chart.content)),
 });
 
-const chartFor = (release: ResolvedRelease, cluster: Labelled): ResolvedChart =>
+export const chartFor = (release: ResolvedRelease, cluster: Labelled): ResolvedChart =>
   overridesFor(release, cluster).findLast((override) => override.chart)?.chart ?? release.chart;
 
 /** Reads the sources. An optional one that is missing is left out, so that naming it upgrades no release. */

@@ -12,7 +12,7 @@ const entriesWithPlaceholders = (layers: readonly Pick<ResolvedRelease, 'valuesF
 const allEntriesOf = (release: ResolvedRelease): StoredValuesFile[] =>
   entriesWithPlaceholders([release, ...release.overrides]);
 
-function ownFilesOf(release: ResolvedRelease, cluster: Labelled): { name: string; values: unknown }[] {
+export function ownFilesOf(release: ResolvedRelease, cluster: Labelled): { name: string; values: unknown }[] {
   return entriesWithPlaceholders([release, ...overridesFor(release, cluster)]).map(({ path, files }) => {
     const name = substituteInText(path, cluster);
     return { name, values: files[name] };
