@@ -18,7 +18,7 @@ export interface Datum {
 /** All that an expression may give, since every branch of a template is taken. */
 export type Data = readonly Datum[];
 
-/** kube-prometheus-stack takes less than a tenth of this. */
+/** Loki's chart takes about a quarter of this, and kube-prometheus-stack an eighth. */
 const mostSteps = 3_000_000;
 
 export class DataFlow {
