@@ -166,8 +166,18 @@ export interface EarlierRevisions<Content = unknown> {
   readonly kept: Content;
   /** This is set if the revision of `kept` has halted or was cancelled. `lastDone` is the last one that went through. */
   readonly stopped?: { readonly lastDone?: Content };
+  /** Every revision that is still stored, newest first. */
+  readonly stored: readonly StoredRevision[];
   /** What `findUpdates` has found, if the new revision is for that. */
   readonly updates?: Updates['updates'];
+}
+
+export interface StoredRevision {
+  readonly revision: number;
+  /** The digest of its ResolvedRevision in the content store. */
+  readonly digest: string;
+  /** A revision has `Stopped` if it halted, or was cancelled or rolled back. Otherwise it may have `Passed` a stage. */
+  readonly outcome: 'Passed' | 'Untried' | 'Stopped';
 }
 
 export interface Updates {

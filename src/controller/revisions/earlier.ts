@@ -1,4 +1,4 @@
-import type { EarlierRevisions } from '../../changes/driver.ts';
+import type { EarlierRevisions, StoredRevision } from '../../changes/driver.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import { isEdit, type Rollout } from '../../model/resources/rollout.ts';
 import { contentIfAny } from '../../store/content.ts';
@@ -42,10 +42,26 @@ export async function earlierRevisionsOf(
   if (!last || newest === undefined) return undefined;
   const standing = all.find((each) => !isGivenUp(each, all)) ?? last;
   const kept = standing === last ? newest : ((await contentOf(standing, store)) ?? newest);
-  const earlier = { revision: last.spec.revision, newest, kept };
+  const earlier = { revision: last.spec.revision, newest, kept, stored: storedRevisionsOf(all) };
   if (!hasStopped(standing)) return earlier;
   const lastDone = all.find((each) => stateOf(each) === 'Done' || each.status?.reason === 'PromotionLimit');
   return { ...earlier, stopped: { lastDone: await contentOf(lastDone, store) } };
+}
+
+/** Takes the Rollouts newest first, and leaves out those from before the change was last deleted. */
+function storedRevisionsOf(all: readonly Rollout[]): StoredRevision[] {
+  const deletedAt = all.find(({ spec }) => !spec.content)?.spec.revision ?? 0;
+  const isRolledBack = (revision: number): boolean =>
+    all.some(
+      ({ spec }) => spec.rollback && revision <= spec.revision && revision > (spec.rollback.to ?? spec.revision - 1),
+    );
+  return all.flatMap((rollout): StoredRevision[] => {
+    const { revision, content: digest } = rollout.spec;
+    if (!digest || revision < deletedAt) return [];
+    if (hasStopped(rollout) || isRolledBack(revision)) return [{ revision, digest, outcome: 'Stopped' }];
+    const hasPassed = rollout.status?.stages.some(({ state }) => state === 'Done');
+    return [{ revision, digest, outcome: hasPassed ? 'Passed' : 'Untried' }];
+  });
 }
 
 /** Content that is lost must not keep the change from being edited, since a new revision is what replaces it. */

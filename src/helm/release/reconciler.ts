@@ -19,7 +19,7 @@ import { secretsOfReleases } from './observe/secrets.ts';
 import { ReleasePermissions, type ReleasePermissionsRequest } from './permissions/permissions.ts';
 import { secretsToHide } from './render/desired.ts';
 import { type PreflightScope, preflightReleases } from './render/preflight.ts';
-import { resolveReleases } from './render/resolve.ts';
+import { resolveChartVersion, resolveReleases } from './render/resolve.ts';
 import { RiskyObjectRenderer } from './render/risky-objects.ts';
 import type { ActionServices, ClusterServices, ReleaseServices } from './services.ts';
 import type { ReconcilerAction, StepAction } from './spec/actions.ts';
@@ -29,6 +29,8 @@ import type { ReleaseObservation } from './spec/observation.ts';
 import type { ReleaseRequest } from './spec/request.ts';
 import type { EarlierReleases, ReleaseUpdates, ResolvedRelease } from './spec/resolved.ts';
 import { findIgnoredValues, type ValuesScope } from './values/ignored-values.ts';
+import { versionStepFindings } from './steps/findings.ts';
+import { resolveVersionSteps, type VersionStepRequest } from './steps/resolve.ts';
 import { chooseVersion } from './versions/choose.ts';
 import { type FollowContext, findReleaseUpdates } from './versions/follow.ts';
 import { ChartRepositories } from './versions/repositories.ts';
@@ -68,6 +70,20 @@ export class ReleaseReconciler {
     const services = { context: this.#context, binary: this.#binary, signal, kept: earlier?.kept ?? [] };
     const choice = { earlier, repositories: this.repositories(signal), now: this.#context.clock.now() };
     return resolveReleases(charts, field, { ...services, chooseVersion: (spec) => chooseVersion(spec, choice) });
+  }
+
+  /** Adds the steps of `maxVersionStep` to what `resolve` has returned. Throws InvalidInput. */
+  resolveSteps(releases: readonly ResolvedRelease[], request: VersionStepRequest, signal: AbortSignal) {
+    const choice = { repositories: this.repositories(signal), now: this.#context.clock.now() };
+    const services = { ...this.#services(signal), binary: this.#binary, kept: [] };
+    const fetch = (spec: HelmChartSpec) =>
+      resolveChartVersion(spec, { ...services, chooseVersion: (each) => chooseVersion(each, choice) });
+    return resolveVersionSteps(releases, request, { ...services, ...choice, fetch });
+  }
+
+  /** Returns the steps that each cluster takes under `maxVersionStep`, and a Blocker where one is missing. */
+  findSteps(comparisons: readonly ReleaseComparison[], signal: AbortSignal): Promise<Finding[]> {
+    return versionStepFindings(comparisons, this.#services(signal));
   }
 
   /** Returns the newer versions that the charts with `follow` are due to have. Pass those to `resolve`. */

@@ -46,8 +46,17 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     this.#secretManifests = new SecretManifests(context.sealed ? undefined : context.secrets);
   }
 
-  resolve(spec: AddonSpec, signal: AbortSignal, _: readonly FleetMember[], earlier?: EarlierRevisions<AddonContent>) {
-    return resolveAddonContent(spec, { reconciler: this.#reconciler, context: this.#context, signal }, earlier);
+  resolve(
+    spec: AddonSpec,
+    signal: AbortSignal,
+    clusters: readonly FleetMember[],
+    earlier?: EarlierRevisions<AddonContent>,
+  ) {
+    return resolveAddonContent(
+      spec,
+      { reconciler: this.#reconciler, context: this.#context, signal, clusters },
+      earlier,
+    );
   }
 
   findUpdates(
@@ -98,10 +107,12 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
 
   async compare(requests: readonly AddonComparisonRequest[], signal: AbortSignal) {
     const whole = await Promise.all(requests.map((each) => this.#secretManifests.intoComparison(each)));
-    return this.#reconciler.compare(
-      (this.#context.sealed ? withStandIns(whole) : whole).map(addonComparisonOf),
-      signal,
-    );
+    const comparisons = (this.#context.sealed ? withStandIns(whole) : whole).map(addonComparisonOf);
+    const compared = await this.#reconciler.compare(comparisons, signal);
+    return {
+      ...compared,
+      findings: [...(await this.#reconciler.findSteps(comparisons, signal)), ...compared.findings],
+    };
   }
 
   async permissions(request: PermissionsRequest<AddonSpec, AddonContent, AddonCheckpoint>, signal: AbortSignal) {

@@ -1,14 +1,16 @@
 import { type Manifest, manifest, objectNameOf } from '../../../helm/objects/spec/manifest.ts';
 import { objectClaim } from '../../../helm/objects/spec/names.ts';
 import type { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
-import { chartLabelOf } from '../../../helm/release/spec/resolved.ts';
+import { chartLabelOf, type ResolvedRelease } from '../../../helm/release/spec/resolved.ts';
 import { withNulls } from '../../../model/expressions/substitution.ts';
 import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
+import { acknowledges } from '../../../model/reporting/reason.ts';
 import { counted, formatPath } from '../../../model/reporting/wording.ts';
+import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { refuseEncrypted } from '../../../model/secrets/sops.ts';
 import type { ContentStore } from '../../../store/contract.ts';
 import type { CallContext, EarlierRevisions, Resolved } from '../../driver.ts';
-import { earlierReleasesOf } from '../../earlier-releases.ts';
+import { earlierReleasesOf, readPastReleases } from '../../earlier-releases.ts';
 import { byApplyOrder } from '../decide/order.ts';
 import { type Alternative, alternativesOf } from '../spec/manifest-overrides.ts';
 import type { AddonSpec } from '../spec/schema.ts';
@@ -50,17 +52,33 @@ export async function resolveManifests(spec: AddonSpec, content: ContentStore) {
   };
 }
 
+interface ResolveContext extends CallContext {
+  readonly reconciler: ReleaseReconciler;
+  readonly clusters: readonly FleetMember[];
+}
+
+async function resolveCharts(
+  spec: AddonSpec,
+  { reconciler, context, signal, clusters }: ResolveContext,
+  revisions: EarlierRevisions<AddonContent> | undefined,
+): Promise<ResolvedRelease[]> {
+  const { helmCharts: charts = [] } = spec;
+  const field = 'spec.helmCharts';
+  const earlier = revisions && earlierReleasesOf(revisions);
+  const releases = await reconciler.resolve(charts, field, signal, earlier);
+  if (!charts.some(({ maxVersionStep }) => maxVersionStep)) return releases;
+  const past = await readPastReleases(revisions, context.content);
+  const skipsMissing = acknowledges(spec, 'VersionStepMissing');
+  return reconciler.resolveSteps(releases, { charts, field, clusters, earlier, past, skipsMissing }, signal);
+}
+
 export async function resolveAddonContent(
   spec: AddonSpec,
-  { reconciler, context, signal }: CallContext & { reconciler: ReleaseReconciler },
+  resolveContext: ResolveContext,
   earlier?: EarlierRevisions<AddonContent>,
 ): Promise<Resolved<AddonContent>> {
-  const releases = await reconciler.resolve(
-    spec.helmCharts ?? [],
-    'spec.helmCharts',
-    signal,
-    earlier && earlierReleasesOf(earlier),
-  );
+  const { context } = resolveContext;
+  const releases = await resolveCharts(spec, resolveContext, earlier);
   const { manifests, secretManifests, alternatives } = await resolveManifests(withNulls(spec), context.content);
   const objectCount = new Set(manifests.map((each) => objectClaim(objectNameOf(each)))).size;
   const parts = [

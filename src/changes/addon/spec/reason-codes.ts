@@ -71,6 +71,16 @@ export const addonReasons = [
         'Adding the values, or `acknowledge`',
       ],
       [
+        ['VersionSteps'],
+        'A release goes through [several versions](chart-versions.md#maxversionstep). In a plan, this shows its path.',
+        'Waiting',
+      ],
+      [
+        ['VersionStepMissing'],
+        'The release would [skip a version](chart-versions.md#a-missing-step), which `maxVersionStep` forbids.',
+        'Delivering that version, or `acknowledge`',
+      ],
+      [
         ['CrdDropsFields', 'CrdDropsVersion'],
         'A [CRD](data.md#crds) lacks a field or a version that stored objects use.',
         'Another CRD, or `acknowledge`',

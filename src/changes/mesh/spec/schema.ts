@@ -74,10 +74,15 @@ function specWith<Chart extends AuthoredChart>(chart: z.ZodType<Chart>) {
     to: z.strictObject({
       revision,
       helmCharts: chartListOf(
-        chart.refine(({ follow }) => !follow, {
-          path: ['follow'],
-          error: 'is only for an Addon; a new version of Istio needs a new to.revision',
-        }),
+        chart
+          .refine(({ follow }) => !follow, {
+            path: ['follow'],
+            error: 'is only for an Addon; a new version of Istio needs a new to.revision',
+          })
+          .refine(({ maxVersionStep }) => !maxVersionStep, {
+            path: ['maxVersionStep'],
+            error: 'is only for an Addon; a migration installs a new release beside the old one',
+          }),
       )
         .optional()
         .describe('The charts of the new revision. Leave this out if you install it yourself.'),

@@ -92,13 +92,14 @@ async function objectsOf(
     return record && parseManifest(record.manifest ?? '');
   }
   const resolved = request.releases.find((each) => releaseKey(each) === key);
-  if (!resolved)
+  // An upgrade may be to a step of `maxVersionStep`, and not yet to what the revision has.
+  const desired =
+    action.verb === 'upgrade' && releaseKey(action.release) === key
+      ? action.desired
+      : resolved && (await desiredReleaseFor(resolved, request.cluster, request.secrets));
+  if (!desired)
     return withdrawalOfRelease(request, release, request.checkpoint?.releases[key]) === 'Uninstall' ? [] : undefined;
-  const rendering = await renderInputOf(
-    release,
-    await desiredReleaseFor(resolved, request.cluster, request.secrets),
-    context.content,
-  );
+  const rendering = await renderInputOf(release, desired, context.content);
   const flags = ['--is-upgrade', ...capabilityFlags(await readCatalog(kube.client, signal))];
   return helm.template(rendering, signal, flags).then(
     parseManifest,

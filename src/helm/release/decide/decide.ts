@@ -21,6 +21,7 @@ import { jobRunsAfter, markReruns } from './job-runs.ts';
 import { isConflict } from './ownership.ts';
 import { type ReleaseState, releaseStateOf } from './release-state.ts';
 import type { ObservedState, ReleaseGoal, ReleaseStepContext, ReleaseStepResult } from './state.ts';
+import { missingStepOf, withVersionSteps } from './version-step-progress.ts';
 import { waitForDeletion, waitForLock } from './waits.ts';
 
 /** An observation that finds nothing new is worth a write to the store only this often. */
@@ -84,7 +85,8 @@ export function decideReleases(
   const progress = checkpoint?.effort?.key === key ? checkpoint.effort : { key, tries: 0 };
 
   const steps = stepsOf(releases, objects, { ...goal, request, now });
-  const { result, managed } = firstIncompleteStep(steps, { request, progress, obstacles, findings, now });
+  const { result: first, managed } = firstIncompleteStep(steps, { request, progress, obstacles, findings, now });
+  const { result, startedSteps } = withVersionSteps(releases, first, { request, progress, now });
   const leftRunning = [...releasesLeftRunning(steps), ...(objects?.leftRunning ?? []), ...(progress.kept ?? [])];
   const outcome = result?.outcome ?? doneOutcome(request, steps, leftRunning, evidenceOf(request, health));
   const units = [...releases.filter(({ desired, latest }) => desired ?? latest).map(unitOf), ...(objects?.units ?? [])];
@@ -100,6 +102,7 @@ export function decideReleases(
     checkpoint: {
       releases: Object.fromEntries(managed),
       effort: result?.progress,
+      startedSteps,
       settled: result || goal.isSettled ? checkpoint?.settled : { key, attempt: target.attempt, at: now },
       before: healthBeforeGoal(request, key, health),
       runs: jobRunsAfter(request, key, health, outcome),
@@ -133,6 +136,13 @@ function stepsOf(
     title: `Release ${releaseKey(release)}`,
     state: releaseStateOf(release, context.request.checkpoint?.releases[releaseKey(release)], context),
   });
+  const why = missingStepOf(releases);
+  if (why) return [{ state: { state: 'Unmanaged', why }, title: '' }];
+  // What follows the releases is meant for their final versions, and so waits until they have taken all their steps.
+  if (releases.some(({ versionStep }) => versionStep)) {
+    const moving = releases.filter(({ desired, versionStep }) => desired && versionStep?.is !== 'Held');
+    return [...objectSteps(objects?.beforeReleases), ...moving.map(releaseStep)];
+  }
   return [
     ...objectSteps(objects?.beforeReleases),
     ...releases.filter(({ desired }) => desired).map(releaseStep),

@@ -18,10 +18,16 @@ export async function secretsOfReleases(request: ReleaseRequest, { kube, signal 
     const release = parseReleaseKey(key);
     const wanted = request.releases.find((each) => releaseKey(each) === key);
     const desired = wanted && (await desiredReleaseFor(wanted, request.cluster, request.secrets));
+    const ofSteps = (wanted?.steps?.list ?? []).map(async ({ chart, delivered }) => {
+      const step = delivered && desiredReleaseFor({ ...delivered.release, chart }, request.cluster, request.secrets);
+      // A step that cannot be filled in for this cluster has not been given to it.
+      return (await step?.catch(() => undefined))?.secrets ?? [];
+    });
     const newest = (await readHistory(kube.client, release, signal)).slice(-2);
     const records = await Promise.all(newest.map((version) => readRecord(kube.client, release, version, signal)));
     return [
       ...(await secretsToHide(request, { ...release, desired })),
+      ...(await Promise.all(ofSteps)).flat(),
       ...secretValuesIn(records.map((record) => record?.config)),
       ...records.flatMap(objectsAndHooksOf).flatMap((object) => secretTextsIn(object as Manifest)),
     ];

@@ -28,6 +28,7 @@ import { desiredReleaseFor, secretsToHide } from '../render/desired.ts';
 import type { LatestVersion, ObservedRelease } from '../spec/observation.ts';
 import type { ReleaseRequest } from '../spec/request.ts';
 import { chartLabelOf, type DesiredRelease } from '../spec/resolved.ts';
+import { VersionStepObserver } from '../steps/observe.ts';
 import { expectedObjectsIn, expectedObjectsOf } from './expected.ts';
 import { healthCriteriaOf } from './health-query.ts';
 
@@ -49,6 +50,7 @@ export class ReleaseWatch {
   readonly #context: ReconcilerContext;
   readonly #summaries = new Map<string, RecordSummary>();
   readonly #watches = new Map<string, { health: HealthWatch; objects: ObjectWatch }>();
+  readonly #steps = new VersionStepObserver();
   #writes = 0;
   #kube: KubeConnection | undefined;
 
@@ -64,7 +66,8 @@ export class ReleaseWatch {
     // The watch is in place before anything is read, so that no change falls between the two.
     await kube.watches.follow(this.#id, releases.map(interestIn), wake);
     this.#keepOnly(releases.map(releaseKey));
-    return Promise.all(releases.map((release) => this.#observeRelease(release, { ...watchContext, request })));
+    const atSteps = await this.#steps.observe(releases, request, watchContext);
+    return Promise.all(atSteps.map((release) => this.#observeRelease(release, { ...watchContext, request })));
   }
 
   /** Call after a write, which the watches may not show yet. */

@@ -20,6 +20,7 @@ import { onlyDefinitionsOf } from '../render/risky-objects.ts';
 import type { ReleaseCheckpoint } from '../spec/checkpoint.ts';
 import type { OwnedObjects } from '../spec/request.ts';
 import type { ResolvedRelease } from '../spec/resolved.ts';
+import { releasesAtSteps } from '../steps/permissions.ts';
 import { rulesToKeepData } from './data-rules.ts';
 import { footprintOf, type RbacFootprint, rulesToManage } from './footprint.ts';
 
@@ -89,11 +90,13 @@ export class ReleasePermissions {
   }
 
   async rulesFor(request: ReleasePermissionsRequest, signal: AbortSignal): Promise<PolicyRule[]> {
-    const { client } = await this.#context.connections.of(request.cluster);
+    const kube = await this.#context.connections.of(request.cluster);
+    const { client } = kube;
     const onCluster = { ...request, client, catalog: await readCatalog(client, signal), signal };
     const rules = [...forHealth];
     const footprints: RbacFootprint[] = [];
-    for (const release of request.releases) {
+    const atSteps = await Promise.all(request.releases.map((each) => releasesAtSteps(each, request, { kube, signal })));
+    for (const release of [...request.releases, ...atSteps.flat()]) {
       const { footprint, lookups } = await this.#render(release, onCluster);
       footprints.push(footprint, ...(await installedFootprints(release, onCluster)));
       rules.push(forRecords, ...forNamespace(release.namespace));

@@ -98,7 +98,7 @@ async function readValuesFiles(
   return { valuesFiles: storedValuesFile.array().parse(JSON.parse(String(await context.content.get(digest)))) };
 }
 
-async function resolveChartVersion(spec: HelmChartSpec, services: ResolveServices): Promise<ResolvedChart> {
+export async function resolveChartVersion(spec: HelmChartSpec, services: ResolveServices): Promise<ResolvedChart> {
   const { content } = services.context;
   if (spec.content) {
     // The revision keeps a copy of its own, since Git may prune the one that it supplied.

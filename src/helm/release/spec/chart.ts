@@ -13,6 +13,7 @@ import { gitChart, gitChartPayloadOf } from './git-chart.ts';
 import { patchList } from './patches.ts';
 import { authoredValuesFile } from './values-files.ts';
 import { canBeVerified, verify, verifyReferences } from './verify.ts';
+import { maxVersionStep } from './version-steps.ts';
 
 export type HelmValues = Record<string, unknown>;
 
@@ -101,6 +102,7 @@ const chartFields = z.strictObject({
     .optional(),
   chartVersion: chartVersion.optional(),
   follow: follow.optional(),
+  maxVersionStep: maxVersionStep.optional(),
   credentials: z
     .strictObject({ secretRef: secretNameRef })
     .optional()

@@ -4,6 +4,7 @@ import type { JobRun } from '../../../model/kubernetes/health.ts';
 import type { Reason } from '../../../model/reporting/reason.ts';
 import type { ObjectName } from '../../objects/spec/manifest.ts';
 import type { HelmOptions } from '../../spec/options.ts';
+import type { StartedStep } from './version-steps.ts';
 
 /** A version of a release that Sluice wrote, set out to write, or adopted. */
 export interface WrittenVersion {
@@ -72,6 +73,8 @@ export interface ReleaseCheckpoint {
   /** The keys are those of `releaseKey`. */
   readonly releases: Readonly<Record<string, ManagedRelease>>;
   readonly effort?: StepProgress;
+  /** The steps of `maxVersionStep` that are under way, by `releaseKey`. */
+  readonly startedSteps?: Readonly<Record<string, StartedStep>>;
   /** The last goal that was reached, and when. While the goal has this key, whatever differs is drift. */
   readonly settled?: { readonly key: string; readonly attempt: number; readonly at?: number };
   /** When work on the goal with this key began, which DaemonSets ran then, and on which nodes their pods were in trouble. */

@@ -33,4 +33,10 @@ export function inputUsesOfLayer({
 }
 
 export const inputUsesOfReleases = (releases: readonly ResolvedRelease[]): InputUse[] =>
-  releases.flatMap((release): ValuesLayer[] => [release, ...release.overrides]).flatMap(inputUsesOfLayer);
+  releases
+    .flatMap((release) => [
+      release,
+      ...(release.steps?.list ?? []).flatMap(({ delivered }) => delivered?.release ?? []),
+    ])
+    .flatMap((release): ValuesLayer[] => [release, ...release.overrides])
+    .flatMap(inputUsesOfLayer);

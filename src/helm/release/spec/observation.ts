@@ -1,9 +1,10 @@
 import type { Health } from '../../../model/kubernetes/health.ts';
-import type { Finding } from '../../../model/reporting/reason.ts';
+import type { Finding, Reason } from '../../../model/reporting/reason.ts';
 import type { ObservedObject } from '../../objects/spec/observed.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import type { ReleaseVersion } from '../../storage/records.ts';
 import type { DesiredRelease } from './resolved.ts';
+import type { StartedStep } from './version-steps.ts';
 
 /** The newest version of a release, with what its record and its objects show. */
 export interface LatestVersion extends ReleaseVersion {
@@ -26,6 +27,16 @@ export interface LatestVersion extends ReleaseVersion {
 export interface ObservedRelease extends ReleaseName {
   /** Unset for a release that Sluice has written to, and that is no longer wanted. */
   readonly desired?: DesiredRelease;
+  /**
+   * Set while `maxVersionStep` keeps the release from its revision's version. At a `Step`, `desired` is that step. A
+   * release is `Held` while others take a step or lack one.
+   */
+  readonly versionStep?:
+    | { is: 'Step'; version: string; to: string; isDowngrade: boolean }
+    | { is: 'Held' }
+    | { is: 'Missing'; why: Reason };
+  /** Set if the release has `maxVersionStep`, and its revision's version is the next step. */
+  readonly lastStep?: StartedStep;
   readonly history: readonly ReleaseVersion[];
   readonly latest?: LatestVersion;
 }

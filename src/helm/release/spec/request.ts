@@ -29,6 +29,7 @@ export const releaseBlockers = z.enum([
   'RecordElsewhere',
   'ScaleDownDeletesClaims',
   'ValuesDropped',
+  'VersionStepMissing',
 ]);
 
 /** How releases are managed. The settings come from the change as it is now, and are not part of a revision. */

@@ -5,6 +5,7 @@ import type { Patch } from '../../spec/patch.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import type { HelmValues, ValuesSource } from './chart.ts';
 import type { StoredValuesFile } from './values-files.ts';
+import type { MaxVersionStep } from './version-steps.ts';
 
 /** What an entry of `helmCharts`, or an override, asked a repository for. */
 export interface RequestedChart {
@@ -50,6 +51,30 @@ export interface ResolvedRelease extends ReleaseName {
   readonly valuesFrom: readonly ValuesSource[];
   readonly options?: HelmOptions;
   readonly patches?: readonly Patch[];
+  /** This is set if the entry has `maxVersionStep`. */
+  readonly steps?: VersionSteps;
+}
+
+/** The versions through which a cluster can reach a release's chart. */
+export interface VersionSteps {
+  readonly limit: MaxVersionStep;
+  /** The highest minor that is known to exist, by major. */
+  readonly lastMinors: Readonly<Record<string, number>>;
+  /** There is at most one step for each minor or major, and the newest comes first. */
+  readonly list: readonly VersionStep[];
+}
+
+export interface VersionStep {
+  readonly chart: ResolvedChart;
+  /** The earlier revision that had the chart, and its values. Without this, the step has the release's own values. */
+  readonly delivered?: { readonly revision: number; readonly release: Omit<ResolvedRelease, 'chart'> };
+}
+
+/** The releases of an earlier revision, and what became of it. */
+export interface PastReleases {
+  readonly revision: number;
+  readonly outcome: 'Passed' | 'Untried' | 'Stopped';
+  readonly releases: readonly ResolvedRelease[];
 }
 
 export interface VersionChoice {

@@ -54,5 +54,6 @@ const sourceDigestOf = ({
   overrides,
   options,
   patches,
+  maxVersionStep,
   ...source
 }: HelmChartSpec): string => digestOfJson(chartPayloadOf(source));

@@ -40,6 +40,7 @@ import type { ActionServices, ClusterServices } from '../../services.ts';
 import type { ReleaseAction } from '../../spec/actions.ts';
 import type { ObservedRelease } from '../../spec/observation.ts';
 import { isRollback, type ReleaseRequest } from '../../spec/request.ts';
+import { withHistoryForSteps } from '../../steps/available.ts';
 import { successorTestOf } from '../successors.ts';
 import { clearHooks, type OperationContext, prepareToInstallAgain } from './cleanup.ts';
 import { runAndExplainHooks } from './hook-failure.ts';
@@ -81,7 +82,7 @@ export async function actOnRelease(
     case 'unlock':
       return unlock(client, { ...release, ...action.pending }, action.status, signal);
     case 'rollback':
-      return rollback(action, context, services);
+      return rollback({ ...action, options: withHistoryForSteps(request, release, action.options) }, context, services);
     case 'uninstall':
       return uninstall(action, context, services);
     case 'upgrade':
@@ -171,7 +172,8 @@ async function upgrade(
   services: ClusterServices,
 ): Promise<void> {
   const { release, desired, mark, takes = [] } = action;
-  const rendering = await renderInputOf(release, desired, services.context.content);
+  const options = withHistoryForSteps(request, release, desired.options);
+  const rendering = await renderInputOf(release, { ...desired, options }, services.context.content);
   const { definitions, templated } = await services.riskyObjects.of(
     { ...release, isUpgrade: isReleaseInstalled(release) },
     desired,
