@@ -30,13 +30,13 @@ test('a cluster that was paused over three revisions gets each of them, with the
     return app.expecting(exitCode, 'run -f fleet');
   };
   await deliver('1.0.0', 0);
-  await app.expecting(0, 'pause --cluster ope-1');
+  await app.expecting(0, 'cluster pause ope-1');
   for (const version of ['1.1.0', '1.2.0', '1.3.0']) await deliver(version, 3);
   const path = ['Info ope-1: Release ns/app goes through 1.1.0, 1.2.0 and 1.3.0, and must be healthy at each.'];
   expect(await stepFindings(app)).toEqual(path);
   expect(await stepFindings(app, '--offline')).toEqual(path);
 
-  await app.expecting(0, 'resume --cluster ope-1');
+  await app.expecting(0, 'cluster resume ope-1');
   await app.expecting(0, 'run -f fleet');
   expect(await versionsOn('ope-1')).toEqual(['1.0.0', '1.1.0', '1.2.0', '1.3.0']);
   const values = await app.helm('ope-1', ['get', 'values', 'app', '--revision=2', '-o', 'json']);
@@ -69,7 +69,7 @@ test('a failure in mid-path takes an adopted release back down, one minor at a t
   await app.helm('dev-1', ['install', 'app', `${source.url}/app-1.0.0.tgz`, '--create-namespace']);
   write('1.3.0');
   const { stdout } = await app.expecting(1, 'run -f fleet');
-  expect(stdout).toContain('is at the step 1.2.0, on its way to 1.3.0.');
+  expect(stdout).toContain('At the step 1.2.0, on the way to 1.3.0.');
   expect(await versionsOn('dev-1')).toEqual(['1.0.0', '1.1.0', '1.2.0', '1.1.0', '1.0.0']);
   expect(await app.tag('dev-1')).toBe('1.0.0');
 });

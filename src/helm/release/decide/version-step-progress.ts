@@ -34,19 +34,19 @@ export function withVersionSteps(
   const incomplete = result ?? stallForOldPods(releases, context);
   const startedSteps = startedStepsOf(releases, request, { areComplete: !incomplete });
   if (incomplete) return { result: withPlace(incomplete, place), startedSteps };
-  const why = because('VersionSteps', `${place} It is healthy there, and takes the next step.`);
+  const why = because('VersionSteps', `${place} The step is healthy, and the next one follows.`);
   return { result: { outcome: { outcome: 'wait', why }, progress, wakeAt: now }, startedSteps };
 }
 
-const describeSteps = (releases: readonly ObservedRelease[]): string =>
-  releases
-    .flatMap((release) => {
-      const { versionStep: step } = release;
-      return step?.is === 'Step'
-        ? `Release ${releaseKey(release)} is at the step ${step.version}, on its way ${step.isDowngrade ? 'back ' : ''}to ${step.to}.`
-        : [];
-    })
-    .join(' ');
+/** Releases that move together usually share their versions, and then one sentence does for all. */
+function describeSteps(releases: readonly ObservedRelease[]): string {
+  const sentences = releases.flatMap(({ versionStep: step }) =>
+    step?.is === 'Step'
+      ? `At the step ${step.version}, on the way ${step.isDowngrade ? 'back ' : ''}to ${step.to}.`
+      : [],
+  );
+  return [...new Set(sentences)].join(' ');
+}
 
 function withPlace(result: ReleaseStepResult, place: string): ReleaseStepResult {
   const { outcome } = result;

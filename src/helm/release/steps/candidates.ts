@@ -36,8 +36,8 @@ export function storedCandidates(release: ResolvedRelease, past: readonly PastRe
   const [passed, untried, stopped] = [withOutcome('Passed'), withOutcome('Untried'), withOutcome('Stopped')];
   const stepsOf = ({ revision, release: earlier }: PastRelease): VersionStep[] =>
     chartsOf(earlier).map((chart) => ({ chart, delivered: { revision, release: withoutCharts(earlier) } }));
-  // Once the Rollout of a revision has been pruned, the steps of later revisions are all that is left of it.
-  const pruned = storedSteps(past).filter(
+  // Once the Rollout of a revision has been pruned, only the newest steps show that it had not stopped.
+  const pruned = (past.find((each) => each.release.steps)?.release.steps?.list ?? []).filter(
     ({ delivered }) => delivered && !past.some(({ revision }) => revision === delivered.revision),
   );
   const ownCharts = (revisions: readonly PastRelease[]) => revisions.flatMap((each) => stepsOf(each).slice(0, 1));
