@@ -190,8 +190,8 @@ export interface Updates {
 }
 
 export interface Comparison {
-  /** With `creates`, the clusters lack the change altogether. */
-  readonly differences: (Omit<Difference, 'change'> & { creates: boolean; impact?: Impact })[];
+  /** With `creates`, the clusters lack the change altogether. The forecast counts their work `steps` times. */
+  readonly differences: (Omit<Difference, 'change'> & { creates: boolean; impact?: Impact; steps?: number })[];
   /** The findings include what a rollback could not undo. */
   readonly findings: ComparisonFinding[];
 }

@@ -59,6 +59,9 @@ test('a missing step stalls before any write, and an edit then takes the newest 
 
   await publish('1.2.1');
   write('1.3.0', { values: { note: 'edited' } });
+  const { rollouts } = await app.json('plan -f fleet --assume 1h');
+  const [{ start, end }] = rollouts.at(-1).stages[0].clusters;
+  expect(Date.parse(end) - Date.parse(start)).toBe(3 * 3_600_000);
   await app.expecting(0, 'run -f fleet');
   expect(await versionsOn('dev-1')).toEqual(['1.0.0', '1.1.4', '1.2.1', '1.3.0']);
 });

@@ -13,6 +13,8 @@ import { pauseSoak } from '../rollout/soak.ts';
 export interface Assumptions {
   /** Returns how long one cluster's work takes. */
   durationOf(change: string): number;
+  /** Returns how many steps the work on this cluster has, if that is known. Each takes `durationOf`. */
+  stepsOf?(change: string, cluster: string): number | undefined;
   /** Returns whether the cluster lacks the change altogether, which matters for a new cluster outside its window. */
   isAbsent(change: string, cluster: string): boolean;
   /** Returns the impact of the work on this cluster, if it is known to differ from the scope's. */

@@ -253,7 +253,8 @@ export class Forecast {
     { began, now }: { began: number; now: number },
   ): void {
     const { soaksMs = 0 } = (target.intent === 'Deliver' && view.scopeStates()[0]?.scope.phases[target.pass]) || {};
-    const end = Math.max(now, began + soaksMs + this.#assumptions.durationOf(view.id));
+    const steps = this.#assumptions.stepsOf?.(view.id, cluster) ?? 1;
+    const end = Math.max(now, began + soaksMs + steps * this.#assumptions.durationOf(view.id));
     this.#periods.set(keyOf(view, cluster, target), { start: began, end });
   }
 }

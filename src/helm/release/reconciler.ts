@@ -29,7 +29,7 @@ import type { ReleaseObservation } from './spec/observation.ts';
 import type { ReleaseRequest } from './spec/request.ts';
 import type { EarlierReleases, ReleaseUpdates, ResolvedRelease } from './spec/resolved.ts';
 import { findIgnoredValues, type ValuesScope } from './values/ignored-values.ts';
-import { versionStepFindings } from './steps/findings.ts';
+import { type PlannedSteps, planVersionSteps } from './steps/plan.ts';
 import { resolveVersionSteps, type VersionStepRequest } from './steps/resolve.ts';
 import { chooseVersion } from './versions/choose.ts';
 import { type FollowContext, findReleaseUpdates } from './versions/follow.ts';
@@ -82,8 +82,8 @@ export class ReleaseReconciler {
   }
 
   /** Returns the steps that each cluster takes under `maxVersionStep`, and a Blocker where one is missing. */
-  findSteps(comparisons: readonly ReleaseComparison[], signal: AbortSignal): Promise<Finding[]> {
-    return versionStepFindings(comparisons, this.#services(signal));
+  planSteps(comparisons: readonly ReleaseComparison[], signal: AbortSignal): Promise<PlannedSteps> {
+    return planVersionSteps(comparisons, this.#services(signal));
   }
 
   /** Returns the newer versions that the charts with `follow` are due to have. Pass those to `resolve`. */

@@ -1,4 +1,3 @@
-import type { Impact } from '../../calendar/calendar.ts';
 import type { Comparison, ComparisonRequest, Driver, NewRevision } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import { type ResolvedRevision, readResolved } from '../../changes/resolved-revision.ts';
@@ -38,10 +37,16 @@ export interface CompareOptions {
 }
 
 export interface ChangeComparison {
-  readonly differences: (Difference & { creates: boolean; impact?: Impact })[];
+  readonly differences: (Comparison['differences'][number] & Pick<Difference, 'change'>)[];
   readonly findings: Comparison['findings'];
   /** What the revision delivers, if that could be found out. */
   readonly summary?: string;
+}
+
+/** Leaves out what a driver says only for the forecast. */
+export function reportedDifference(compared: ChangeComparison['differences'][number]): Difference {
+  const { change, clusters, summary, diff, objects, irreversible } = compared;
+  return { change, clusters, summary, diff, objects, irreversible };
 }
 
 /** A ComparisonRequest whose contents have not been read yet. `applied` is a digest. */

@@ -14,6 +14,7 @@ import { sourceCommit } from '../../model/values/commit.ts';
 import { requireRole } from '../runtime/access.ts';
 import { openDrivers } from '../runtime/drivers.ts';
 import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { reportedDifference } from './comparison.ts';
 import { standInSecrets } from './sealed.ts';
 
 const revisionNumber = z.coerce.number().int().min(1);
@@ -82,7 +83,7 @@ async function diffWith(runtime: Runtime, request: DiffRequest, context: Partial
       change,
       from: from && describe(from),
       to: describe(to),
-      differences: differences.map(({ creates: _, impact: __, ...each }) => ({ change, ...each })),
+      differences: differences.map((each) => reportedDifference({ change, ...each })),
       findings: [
         ...findings.filter(({ code }) => ownCodes.includes(code)),
         ...editFindings(all, from?.spec.revision ?? 0, to.spec.revision),

@@ -12,13 +12,14 @@ import { type DryRun, dryRunOf } from '../runtime/dry-run.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { statusReportOf } from '../status/status.ts';
 import { assumeObserved, assumeReady, assumeRefresh, assumeUnchanged, observedRollouts } from './assumptions.ts';
-import type { ChangeComparison } from './comparison.ts';
+import { type ChangeComparison, reportedDifference } from './comparison.ts';
 import { jointFindings } from './custom-kinds.ts';
 import { assumptionFindings, catchUpFindings } from './findings.ts';
 import { compareFleet } from './fleet.ts';
 import { plannedResources, withoutUnchanged } from './resources.ts';
 import { hasPlaceholder, openMissingRevisions } from './revisions.ts';
 import { covers, holdUpsOf, type PlanScope, scopeOf } from './scope.ts';
+import { stepCountsOf } from './step-counts.ts';
 
 export interface PlanOptions {
   /** `set` and `prune` mean the same as for `apply`. */
@@ -108,7 +109,7 @@ export async function planValidated(
     resources,
     changes: [...scope.keys()],
     holdUps,
-    differences: differences.map(({ creates: _, impact: __, ...difference }) => difference),
+    differences: differences.map(reportedDifference),
     removals: applied.removals,
   };
 }
@@ -129,6 +130,7 @@ function withDifferences(
   );
   return {
     ...usual,
+    stepsOf: stepCountsOf(differences),
     impactOf: (change, name) => impacts.get(`${change}/${name}`),
     isAbsent: (change, name) =>
       covers(scope, change, name) ? !present.has(`${change}/${name}`) : usual.isAbsent(change, name),

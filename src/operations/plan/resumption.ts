@@ -10,7 +10,7 @@ import { pauseAnnotation, withoutSwitch } from '../../model/resources/switches.t
 import { openDrivers } from '../runtime/drivers.ts';
 import { dryRunOf } from '../runtime/dry-run.ts';
 import { type Runtime, requireCluster } from '../runtime/runtime.ts';
-import { type CompareOptions, compareCluster } from './comparison.ts';
+import { type CompareOptions, compareCluster, reportedDifference } from './comparison.ts';
 import { findUnreachable } from './reachability.ts';
 
 const resumedStep = z.object({
@@ -87,7 +87,7 @@ export async function previewResumption(runtime: Runtime, cluster: string): Prom
         signal,
       };
       const { differences, findings } = await compareCluster(view, { cluster, revision: next?.to }, compareOptions);
-      report.differences.push(...differences.map(({ creates: _, impact: __, ...each }) => each));
+      report.differences.push(...differences.map(reportedDifference));
       report.findings.push(...findings.map(({ customKind: _, ...each }) => each));
     }
     return report;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { earlierRevisionsOf } from '../../../src/controller/revisions/earlier.ts';
 import { releaseAtStep } from '../../../src/helm/release/steps/available.ts';
-import { versionStepFindings } from '../../../src/helm/release/steps/findings.ts';
+import { planVersionSteps } from '../../../src/helm/release/steps/plan.ts';
 import { resolveVersionSteps } from '../../../src/helm/release/steps/resolve.ts';
 
 const day = 86_400_000;
@@ -111,9 +111,10 @@ test("a viewer's plan reads no cluster, and starts from the chart that Sluice la
     checkpoint: { releases: { 'ns/app': { writes: [{ chart: '1.1.0' }] } } },
   };
   const message = 'Release ns/app goes through 1.2.0 and 1.3.0, and must be healthy at each.';
-  expect(await versionStepFindings([comparison], { context: { sealed: {} } })).toEqual([
-    { severity: 'Info', code: 'VersionSteps', cluster: 'dev-1', message },
-  ]);
+  expect(await planVersionSteps([comparison], { context: { sealed: {} } })).toEqual({
+    findings: [{ severity: 'Info', code: 'VersionSteps', cluster: 'dev-1', message }],
+    pathLengths: new Map([['dev-1', 2]]),
+  });
 });
 
 test('a revision has stopped if it halted, or if a rollback went past it', async () => {

@@ -1,6 +1,7 @@
 import { secretTextsIn } from '../../../helm/objects/spec/declared.ts';
 import { ReleaseReconciler } from '../../../helm/release/reconciler.ts';
 import type { StepAction } from '../../../helm/release/spec/actions.ts';
+import { withPlannedSteps } from '../../../helm/release/steps/plan.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
@@ -109,10 +110,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     const whole = await Promise.all(requests.map((each) => this.#secretManifests.intoComparison(each)));
     const comparisons = (this.#context.sealed ? withStandIns(whole) : whole).map(addonComparisonOf);
     const compared = await this.#reconciler.compare(comparisons, signal);
-    return {
-      ...compared,
-      findings: [...(await this.#reconciler.findSteps(comparisons, signal)), ...compared.findings],
-    };
+    return withPlannedSteps(compared, await this.#reconciler.planSteps(comparisons, signal));
   }
 
   async permissions(request: PermissionsRequest<AddonSpec, AddonContent, AddonCheckpoint>, signal: AbortSignal) {
