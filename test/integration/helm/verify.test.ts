@@ -50,6 +50,17 @@ async function workspaceWith(helm) {
   };
 }
 
+/** Returns a kubeconfig whose server refuses every request. */
+async function unreachableKubeconfig() {
+  const { url } = await webServer((_, response) => response.writeHead(401).end());
+  return {
+    clusters: [{ name: 'away', cluster: { server: url } }],
+    users: [{ name: 'away', user: { token: 'none' } }],
+    contexts: [{ name: 'away', context: { cluster: 'away', user: 'away' } }],
+    'current-context': 'away',
+  };
+}
+
 describe.each([
   ['Helm 3', helm3],
   ['Helm 4', helm4],
@@ -111,6 +122,22 @@ describe.each([
     expect(await apply(2, '4.0.0')).toContain('its archive is not the one that its provenance file signs');
     expect(await space.stored()).toEqual(before);
   });
+});
+
+test('a step of maxVersionStep is verified too, even if a revision without verify has stored it', async () => {
+  const space = await workspaceWith(helm4);
+  const [server, key] = [await chartRepository(), await gpgKey(space.root)];
+  for (const version of ['1.0.0', '1.2.0']) server.publish(version, ...(await space.packSigned(version, key)));
+  server.publish('1.1.0', await space.pack('1.1.0'));
+  const away = [
+    resource('Cluster', 'away', { connection: { secretRef: { name: 'away', key: 'config' } } }),
+    secret('away', { config: JSON.stringify(await unreachableKubeconfig()) }),
+    secret('signers', { 'KEYS.asc': String(await key.gpg('--export', '--armor')) }),
+  ];
+  const chart = { repositoryURL: server.url, maxVersionStep: 'Minor' };
+  for (const chartVersion of ['1.0.0', '1.1.0']) await space.apply(0, { ...chart, chartVersion }, ...away);
+  const verified = { ...chart, chartVersion: '1.2.0', verify: { provenance: { secretRef } } };
+  expect(await space.apply(2, verified, ...away)).toMatch(/app 1\.1\.0 .*it has no provenance file/);
 });
 
 test.each(['2.0.0', '>=2.0.0, <3'])(

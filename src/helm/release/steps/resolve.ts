@@ -29,6 +29,7 @@ import type {
   VersionSteps,
 } from '../spec/resolved.ts';
 import { type MaxVersionStep, mostVersionSteps } from '../spec/version-steps.ts';
+import { sourceDigestOf } from '../versions/choose.ts';
 import { minAgeOf } from '../versions/follow.ts';
 import { chartsOf, isNewer } from '../versions/ranges.ts';
 import type { ChartRepositories } from '../versions/repositories.ts';
@@ -97,14 +98,14 @@ async function stepsOf(
   services: StepServices,
 ): Promise<VersionSteps> {
   const past = pastOf(release, request.past);
-  const isOfChart = ({ chart }: VersionStep): boolean => chart.name === release.chart.name;
+  const isUsable = ({ chart }: VersionStep): boolean => chart.name === release.chart.name && isTrusted(chart, spec);
   const listed = spec.repositoryURL && !services.context.offline ? await services.repositories.versionsOf(spec) : [];
   const published = listed.filter((version) => !prerelease(version));
   const rules = { limit, lastMinors: knownMinors(release, past, published) };
   const followed = followedMoves(release, request.earlier);
   const moves = [...(await movesOfClusters(release, past, request.clusters, services)), ...followed];
 
-  const stored = storedCandidates(release, past).filter(isOfChart);
+  const stored = storedCandidates(release, past).filter(isUsable);
   const excluded = stoppedVersions(past);
   const fetched: VersionStep[] = [];
   for (const series of spec.repositoryURL ? missingSeries(moves, { ...rules, steps: stored }, excluded) : []) {
@@ -115,7 +116,7 @@ async function stepsOf(
     if (chartVersion) fetched.push({ chart: await services.fetch({ ...spec, chartVersion }) });
   }
 
-  const chosen = firstOfEachSeries([...stored, ...fetched, ...stepsOfStopped(past)].filter(isOfChart), limit)
+  const chosen = firstOfEachSeries([...stored, ...fetched, ...stepsOfStopped(past)].filter(isUsable), limit)
     // Without a pin, no cluster passes the series in which it is to end.
     .filter(({ chart }) =>
       chartsOf(release).some((to) => seriesNameOf(to.version, limit) !== seriesNameOf(chart.version, limit)),
@@ -135,6 +136,10 @@ async function stepsOf(
   }
   return { ...rules, list };
 }
+
+/** Under `verify`, a stored chart counts only if it was fetched with that same `verify`. */
+const isTrusted = ({ requested }: ResolvedChart, spec: HelmChartSpec): boolean =>
+  !spec.verify || requested?.source === sourceDigestOf({ ...spec, chartVersion: requested?.chartVersion });
 
 function knownMinors(
   release: ResolvedRelease,

@@ -47,7 +47,7 @@ async function newestOldEnough(spec: HelmChartSpec, { earlier, repositories, now
 }
 
 /** Leaves out the fields that only say how the chart is installed. */
-const sourceDigestOf = ({
+export const sourceDigestOf = ({
   values,
   storedValuesFiles,
   valuesFrom,
