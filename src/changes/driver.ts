@@ -1,3 +1,4 @@
+import type { VersionLimit } from '../engine/ordering/kubernetes/order.ts';
 import type { Impact } from '../calendar/calendar.ts';
 import type { Decision } from '../engine/kind/decision.ts';
 import type { HelmLimits } from '../helm/program/limits.ts';
@@ -98,6 +99,10 @@ export interface DeliveryRequest<Spec = unknown, Content = unknown, Checkpoint =
   readonly claimants: readonly Claimant<Spec, Content, Checkpoint>[];
   /** What the changes of every kind claim of the cluster's Helm releases, oldest first. Empty for a kind without releases. */
   readonly releaseClaimants: readonly ReleaseClaimant[];
+  /** For an upgrade of Kubernetes, the limits of other changes that the engine keeps to. The driver need not check them. */
+  readonly orderedLimits?: readonly VersionLimit[];
+  /** For an upgrade of Kubernetes, a text that differs whenever another change has finished a revision on the cluster. */
+  readonly othersApplied?: string;
   /** The time at which this request was made. */
   readonly now: number;
   /** The cluster has yet to begin, and the decision only says whether it can: `done` if so, and `stalled` if not. */
@@ -129,13 +134,15 @@ export interface DeliveryRequest<Spec = unknown, Content = unknown, Checkpoint =
 export interface ComparisonRequest<Spec = unknown, Content = unknown, Checkpoint = unknown>
   extends Pick<
     DeliveryRequest<Spec, Content, Checkpoint>,
-    'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants' | 'releaseClaimants'
+    'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants' | 'releaseClaimants' | 'orderedLimits'
   > {
   /** Without this, the Secrets are read as they are now. */
   readonly secrets?: SecretReader;
   readonly wanted?: Content;
   /** The content that Sluice last delivered to the cluster. */
   readonly applied?: Content;
+  /** The version of Kubernetes that the cluster will have when it gets `wanted`, if that differs from today's. */
+  readonly kubeVersion?: string;
   /** The cluster's scope is withheld, and will not start. */
   readonly withheld?: boolean;
   /** The cluster has this revision, and so changes only if its labels or Secrets have. */

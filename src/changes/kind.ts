@@ -1,3 +1,5 @@
+import type { KubernetesTerms } from '../model/resources/kubernetes-terms.ts';
+import type { ContentStore } from '../store/contract.ts';
 import type { z } from 'zod';
 import type { KindDefinition } from '../engine/kind/definition.ts';
 import type { ReleaseClaims } from '../helm/release/spec/request.ts';
@@ -66,6 +68,11 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
   };
   /** Lists what a revision's resolved content delivers. The list is stored in its Rollouts. */
   artifactsOf?(content: unknown): Artifact[];
+  /**
+   * Says which versions of Kubernetes a revision's resolved content needs, or upgrades to. The engine orders changes by
+   * these terms, which are stored in the Rollouts.
+   */
+  kubernetesTermsOf?(content: unknown, store: ContentStore): Promise<KubernetesTerms>;
   /** Returns the findings that `status` should keep showing for a change, given the clusters that it selects. */
   reminders?(spec: Spec, clusters: readonly Labelled[]): Finding[];
   /** Returns how often to resolve an unedited change again, if it follows something that moves, such as a channel. */

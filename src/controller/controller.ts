@@ -1,3 +1,4 @@
+import { migrateKubernetesTerms } from './revisions/kubernetes-terms.ts';
 import { EventEmitter, once, setMaxListeners } from 'node:events';
 import type { DriverFor } from '../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
@@ -42,6 +43,7 @@ export interface ControllerOptions {
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
   readonly probe: Probe;
+  readonly readVersion?: DeliveryReconcilerOptions['readVersion'];
   readonly reread?: DeliveryReconcilerOptions['reread'];
   readonly renewCredential?: ConnectionOptions['renewCredential'];
   readonly release?: ConnectionOptions['release'];
@@ -121,6 +123,7 @@ export class Controller {
       readLog: options.readLog,
       store,
       reread: options.reread,
+      readVersion: options.readVersion,
       kinds,
       requests: new RequestLoader(store),
       unchangedDeliveries,
@@ -168,6 +171,7 @@ export class Controller {
     this.cache.setTime(this.#options.clock.now());
     await store.watch(types, (event) => this.#receive(event), this.#stopping.signal);
     await migrateArtifacts(this.#cachedClient, kinds);
+    await migrateKubernetesTerms(this.#cachedClient, kinds);
     for (const id of this.#editTimer.start()) this.#queues.revisions.add(id);
     for (const queue of Object.values(this.#queues)) queue.start();
     if (this.#options.only === undefined) this.notifications.start();

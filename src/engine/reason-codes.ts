@@ -142,6 +142,22 @@ export const engineReasons = [
         'A change in `dependsOn` does not exist, does not select the cluster, or is switched off there.',
         'Correcting the dependency',
       ],
+      [
+        ['AwaitingCompatibleRevision'],
+        "An upgrade waits for an addon, whose installed revision [excludes the next version](../concepts/ordering.md#addons-and-kubernetes).",
+        "The addon's new revision becoming healthy",
+      ],
+      [['AwaitingKubernetes'], 'A revision needs the version of Kubernetes that an upgrade brings.', 'That upgrade'],
+      [
+        ['KubernetesIncompatible'],
+        "A revision's `kubeVersion` excludes the cluster's version, and no upgrade would help. A plan shows this as a Blocker.",
+        'Upgrading the cluster, or another revision',
+      ],
+      [
+        ['KubernetesOrderConflict'],
+        '`dependsOn`, `after` or the stages demand the opposite of the order that `kubeVersion` needs. A plan shows this as a Blocker.',
+        'Correcting those',
+      ],
       [['StillNeeded'], 'A change that depends on this one is still on the cluster.', 'The withdrawal of that change'],
       [
         ['NodeLocked', 'ClusterBusy'],

@@ -1,3 +1,4 @@
+import { termsOfReleases } from '../kubernetes-terms.ts';
 import { wholeFleet } from '../../engine/kind/whole-fleet.ts';
 import { chartArtifacts } from '../../helm/release/spec/artifacts.ts';
 import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
@@ -16,7 +17,8 @@ import type { AddonContent } from './spec/types.ts';
 export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
   type: addonType,
   prefix: 'addon',
-  payload: ({ helmCharts, manifests }) => ({
+  payload: ({ helmCharts, manifests, kubeVersion }) => ({
+    kubeVersion,
     helmCharts: helmCharts?.map(chartPayloadOf),
     manifests: manifests?.map(manifestPayloadOf),
   }),
@@ -29,6 +31,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
     ...(manifests ? [{ kind: 'Manifests' }] : []),
     ...[...new Set(secretManifests.map(({ name }) => name))].map((name) => ({ kind: 'Secret', name })),
   ],
+  kubernetesTermsOf: termsOfReleases,
   inputs: { usesOf: usesOfAddon, onSecretChange: ({ onSecretChange = 'Staged' }) => onSecretChange },
   follows: ({ helmCharts = [] }) => helmCharts.some(({ follow }) => follow),
   reminders: pinReminders,

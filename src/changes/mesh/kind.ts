@@ -1,3 +1,4 @@
+import { termsOfReleases } from '../kubernetes-terms.ts';
 import { chartArtifacts } from '../../helm/release/spec/artifacts.ts';
 import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
 import { inputUsesOfReleases } from '../../helm/release/spec/inputs.ts';
@@ -21,6 +22,7 @@ export const meshKind: ChangeKind<MeshMigrationSpec, AuthoredMeshMigrationSpec> 
   layout: layOut,
   reporter: meshReporter,
   artifactsOf: ({ releases }: MeshContent) => chartArtifacts(releases),
+  kubernetesTermsOf: termsOfReleases,
   inputs: {
     usesOf: async ({ releases }: MeshContent) => inputUsesOfReleases(releases),
     onSecretChange: () => 'Staged',

@@ -1,3 +1,4 @@
+import { upgradeTermsOf } from './decide/terms.ts';
 import type { Scope } from '../../engine/kind/scope.ts';
 import { wholeFleet } from '../../engine/kind/whole-fleet.ts';
 import type { ChangeKind } from '../kind.ts';
@@ -61,6 +62,7 @@ export const upgradeKind: ChangeKind<UpgradeSpec, AuthoredUpgradeSpec> = {
       impactPerStep: { least: spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'ControlPlanePatch' },
       ...durations(spec),
       locksNodes: true,
+      ignoresKubeVersions: spec.acknowledge?.includes('ChartIncompatible'),
       // Every control plane of a stage is upgraded before any of its node pools.
       barrier: true,
       prune: false,
@@ -76,6 +78,7 @@ export const upgradeKind: ChangeKind<UpgradeSpec, AuthoredUpgradeSpec> = {
       kind: 'Kubernetes',
       version,
     })),
+  kubernetesTermsOf: async (content: UpgradeContent) => upgradeTermsOf(content),
   renewalMs: ({ channel }) => channel && renewalMs,
   authored: {
     spec: authoredUpgradeSpec,

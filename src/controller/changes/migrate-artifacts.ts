@@ -29,6 +29,6 @@ export async function migrateArtifacts(cachedClient: CachedClient, kinds: readon
 }
 
 /** Missing or damaged content is reported by the Deliveries that need it, and must not keep the controller from starting. */
-function unlessUnreadable(error: unknown): undefined {
+export function unlessUnreadable(error: unknown): undefined {
   if (error instanceof Unreachable || error instanceof ApiError) throw error;
 }

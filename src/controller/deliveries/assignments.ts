@@ -1,5 +1,6 @@
 // Turns what the engine knows of a cluster into the plain values that a worker is given.
 
+import { clusterOrderOf } from '../../engine/cache/facts.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
@@ -81,6 +82,7 @@ export function requestDataOf(
     finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
     lastGood: status.lastGood,
     ...claimantsOf(view, cluster.member, { cache, kinds }),
+    ...(history.rollout(target.revision)?.spec.kubernetes?.upgrade && otherChangesOf(cache, view, context)),
     now,
     precheck: directive.do === 'precheck',
     stalls: scope.onFailure === 'Stall',
@@ -89,6 +91,18 @@ export function requestDataOf(
     wasAway: status.unavailableSince !== undefined || status.note?.reason === 'ConnectionLost',
     completed: view.deliveries.get(cluster.member.name)?.spec.completed,
     checkpoint: status.checkpoint,
+  };
+}
+
+function otherChangesOf(
+  cache: Cache,
+  view: ChangeView,
+  { cluster }: DeliveryContext,
+): Pick<RequestData, 'orderedLimits' | 'othersApplied'> {
+  const others = cache.views().filter((each) => each !== view);
+  return {
+    orderedLimits: clusterOrderOf(view.environment, cluster).installedLimits(),
+    othersApplied: others.map(({ deliveries }) => deliveries.get(cluster.member.name)?.status?.applied).join(),
   };
 }
 

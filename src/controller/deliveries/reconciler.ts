@@ -1,3 +1,5 @@
+import { awaitsVersion, type ReadVersion, restsOnVersion, storeVersion, versionPollMs } from './kubernetes-version.ts';
+import { earliest } from '../../model/values/duration.ts';
 import type { Driver } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
@@ -18,6 +20,7 @@ import { CachedDeliveryClient, type DeliveryClientOptions } from './client.ts';
 
 export interface DeliveryReconcilerOptions extends DeliveryClientOptions, WorkerOptions {
   readonly kinds: readonly ChangeKind[];
+  readonly readVersion?: ReadVersion;
 }
 
 /**
@@ -32,6 +35,8 @@ export class DeliveryReconciler {
   readonly #options: DeliveryReconcilerOptions;
   readonly #client: CachedDeliveryClient;
   readonly #worker: DeliveryWorker;
+  /** What the cluster was waiting for when its version was last read. */
+  #versionReadFor: string | undefined;
 
   constructor(view: ChangeView, cluster: string, driver: Driver, options: DeliveryReconcilerOptions) {
     this.#view = view;
@@ -47,7 +52,9 @@ export class DeliveryReconciler {
     try {
       do await this.#options.cachedClient.settle();
       while ((await this.#followDirective()) === 'again');
-      return this.#worker.wakeAt;
+      const context = this.#client.context();
+      const pollAt = context && awaitsVersion(context) ? this.#options.clock.now() + versionPollMs : undefined;
+      return earliest(this.#worker.wakeAt, pollAt);
     } catch (error) {
       this.#client.discardObservation();
       throw error;
@@ -73,6 +80,7 @@ export class DeliveryReconciler {
       await cachedClient.create(deliveryType, newDelivery(view.id, this.#cluster, { labels }));
       return 'again';
     }
+    if (this.#needsVersion(context)) return this.#readVersion(context);
     const now = clock.now();
     const removal = reviewRemoval(view, context, now);
     if (removal) return this.#store(context, removal);
@@ -86,6 +94,23 @@ export class DeliveryReconciler {
       return this.#client.saveOrEnd(status, context);
     unchangedDeliveries.begin(view, context);
     return this.#worker.run(assignmentOf({ cache, kinds: this.#options.kinds, view, context, now }, instructions));
+  }
+
+  /** Returns whether the directive rests on a version that has not just been read for the same waits. */
+  #needsVersion(context: DeliveryContext): boolean {
+    return restsOnVersion(context) && this.#versionReadFor !== JSON.stringify(context.facts.kubernetes?.waits);
+  }
+
+  async #readVersion({ cluster, facts }: DeliveryContext): Promise<Continuation> {
+    const { readVersion, cachedClient, signal } = this.#options;
+    this.#versionReadFor = JSON.stringify(facts.kubernetes?.waits);
+    const version = await readVersion?.(cluster.member, signal).catch(async (error) => {
+      signal.throwIfAborted();
+      await this.#client.reportError(error);
+      throw error;
+    });
+    if (version) await storeVersion(cachedClient, this.#cluster, version);
+    return 'again';
   }
 
   #store(context: DeliveryContext, { status, wakeAt }: StatusUpdate): Promise<Continuation> {

@@ -1,3 +1,4 @@
+import { termsOfRevision } from './kubernetes-terms.ts';
 import type { Resolved } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import { readResolved } from '../../changes/resolved-revision.ts';
@@ -92,11 +93,12 @@ export async function renewRevision(
 export async function createRollouts(view: ChangeView, revision: Revision, writer: RolloutWriter): Promise<void> {
   const existing = () => [...view.rollouts.values()].filter(({ spec }) => spec.revision === revision.revision);
   const { uses, secrets = revision.secrets } = existing()[0]?.spec ?? (await pinNewRevision(view, revision, writer));
+  const kubernetes = await termsOfRevision(writer.kind, revision.content, writer.content);
   for (const { scope } of view.scopeStates()) {
     const isThere = existing().some(
       ({ spec }) => spec.scope === scope.name && spec.fingerprint === revision.fingerprint,
     );
-    if (!isThere) await writer.create({ ...revision, uses, secrets, scope: scope.name });
+    if (!isThere) await writer.create({ ...revision, uses, secrets, kubernetes, scope: scope.name });
   }
 }
 

@@ -1,3 +1,6 @@
+import { sameJson } from '../../model/values/digest.ts';
+import type { KubernetesRoles } from '../ordering/kubernetes/cluster-order.ts';
+import { counterpartsOf, progressOf, rolesOf } from '../ordering/kubernetes/roles.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import { type Change, type ChangeId, changeId } from '../../model/resources/change.ts';
 import { type Cluster, clusterType } from '../../model/resources/cluster.ts';
@@ -7,7 +10,7 @@ import { maintenancePolicyType } from '../../model/resources/maintenance-policy.
 import { notifierType } from '../../model/resources/notifier.ts';
 import { type Pause, pauseAllName, pauseType } from '../../model/resources/pause.ts';
 import { isA, type ResourceType, type Stored } from '../../model/resources/resource.ts';
-import { rolloutType } from '../../model/resources/rollout.ts';
+import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
 import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../../model/resources/sequence.ts';
 import { type Source, sourceType } from '../../model/resources/source.ts';
 import { invalidPatternIn } from '../../model/validation/stored-patterns.ts';
@@ -68,6 +71,7 @@ export class Cache {
   #sorted: readonly ChangeView[] = [];
   #byAge: readonly ChangeView[] | undefined;
   #dependencyGraph: DependencyGraph | undefined;
+  #kubernetesRoles: KubernetesRoles | undefined;
 
   constructor(kinds: readonly KindDefinition[], options: CacheOptions) {
     this.#kinds = kinds;
@@ -103,6 +107,7 @@ export class Cache {
         settleMs: this.#options.settleMs ?? 0,
         locks: this.#locks,
         dependencyGraph: () => this.dependencyGraph(),
+        kubernetesRoles: () => this.kubernetesRoles(),
         other: (other) => this.#views.get(other),
         onChange: (changed, cluster) =>
           this.#update([changed, ...this.#relatedViews(changed)], (each) => each.reindex(cluster)),
@@ -127,6 +132,16 @@ export class Cache {
       new Map([...this.#views].map(([id, { change }]) => [id, change && nodeOf(change)])),
     );
     return this.#dependencyGraph;
+  }
+
+  kubernetesRoles(): KubernetesRoles {
+    this.#kubernetesRoles ??= rolesOf(this.views());
+    return this.#kubernetesRoles;
+  }
+
+  /** Lists the changes that may wait for this one on a cluster, or that it may wait for, apart from locks. */
+  relatedChanges(id: ChangeId): ChangeId[] {
+    return [...new Set([...this.dependencyGraph().related(id), ...counterpartsOf(id, this.kubernetesRoles())])];
   }
 
   /** Tells the cache the time, which ends the pauses of clusters that have expired by `now`. */
@@ -192,8 +207,7 @@ export class Cache {
     if (isA(deliveryType, resource)) {
       this.#setDelivery(resource.spec, ifExists(resource));
     } else if (isA(rolloutType, resource)) {
-      const view = this.view(resource.spec.change);
-      this.#updateWithRelated(view, () => view.setRollout(name, ifExists(resource)));
+      this.#setRollout(this.view(resource.spec.change), name, ifExists(resource));
     } else if (isA(clusterType, resource)) {
       this.#setCluster(name, ifExists(resource));
     } else if (isA(fleetType, resource)) {
@@ -223,6 +237,17 @@ export class Cache {
     if (before?.message !== this.#partialCommit?.message) this.#update(this.#views.values(), () => {});
   }
 
+  #setRollout(view: ChangeView, name: string, rollout: Rollout | undefined): void {
+    const before = view.rollouts.get(name);
+    this.#updateWithRelated(view, () => {
+      view.setRollout(name, rollout);
+      if (!sameJson(before?.spec.kubernetes, rollout?.spec.kubernetes)) this.#kubernetesRoles = undefined;
+    });
+    const counterparts = counterpartsOf(view.id, this.kubernetesRoles()).map((id) => this.view(id));
+    if (counterparts.length > 0 && !sameJson(progressOf(before), progressOf(rollout)))
+      this.#update([view, ...counterparts], (each) => each.reindexOrdered());
+  }
+
   #setDelivery({ change, cluster }: DeliverySpec, delivery: Delivery | undefined): void {
     const view = this.view(change);
     this.#update([view], () => view.setDelivery(cluster, delivery));
@@ -246,9 +271,7 @@ export class Cache {
   }
 
   #relatedViews({ id }: ChangeView): ChangeView[] {
-    return this.dependencyGraph()
-      .related(id)
-      .flatMap((other) => this.#views.get(other) ?? []);
+    return this.relatedChanges(id).flatMap((other) => this.#views.get(other) ?? []);
   }
 
   /** Updates one change. If all its clusters must then be indexed again, so must those of the changes related to it. */

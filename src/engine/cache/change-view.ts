@@ -1,3 +1,4 @@
+import type { KubernetesRoles } from '../ordering/kubernetes/cluster-order.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { Change, ChangeId } from '../../model/resources/change.ts';
 import type { Delivery, DeliveryStatus } from '../../model/resources/delivery.ts';
@@ -38,6 +39,7 @@ export interface ViewEnvironment {
   readonly locks: ClusterLocks;
   onLockChange(cluster: string): void;
   dependencyGraph(): DependencyGraph;
+  kubernetesRoles(): KubernetesRoles;
   /** Returns the view of another change, or undefined if nothing is known of that change. */
   other(id: ChangeId): ChangeView | undefined;
   /** Reports that something about the cluster has changed for which the store sends no event. */
@@ -336,7 +338,7 @@ export class ChangeView {
 
   setRollout(name: string, rollout: Rollout | undefined): void {
     const before = this.rollouts.get(name);
-    const indexedBy = (each: Rollout | undefined) => each && [each.spec.scope, each.spec.uses, each.spec.secrets];
+    const indexedBy = (each: Rollout | undefined) => each && [each.spec.scope, each.spec.uses, each.spec.secrets, each.spec.kubernetes];
     if (!rollout || !sameJson(indexedBy(before), indexedBy(rollout))) this.invalidate();
     if (rollout) this.rollouts.set(name, rollout);
     else this.rollouts.delete(name);
@@ -371,6 +373,15 @@ export class ChangeView {
     if (!this.#isIndexed) return;
     this.#indexCluster(name, cluster);
     this.#scopesSummaries.clear();
+  }
+
+  /** Indexes again the clusters that lack a revision whose start depends on their version of Kubernetes. */
+  reindexOrdered(): void {
+    if (!this.#isIndexed) return;
+    const ordered = this.placements().flatMap(({ scopeState, stage }) => [
+      ...scopeState.clustersIn(stage).where(({ kubernetes }) => kubernetes !== undefined),
+    ]);
+    for (const name of ordered) this.reindex(name);
   }
 
   #indexCluster(name: string, cluster: KnownCluster | undefined): void {

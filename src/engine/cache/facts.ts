@@ -1,5 +1,7 @@
 // Works out where one cluster belongs under one change: its stage, and the facts that decide its cohort there.
 
+import { ClusterOrder, type KubernetesRoles } from '../ordering/kubernetes/cluster-order.ts';
+import type { Participant } from '../ordering/kubernetes/participant.ts';
 import { invalidPatternOf, type Selector, selects } from '../../model/expressions/selector.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import type { Delivery } from '../../model/resources/delivery.ts';
@@ -24,6 +26,7 @@ export interface ChangeRecords {
   readonly environment: {
     readonly trustStored: boolean;
     dependencyGraph(): DependencyGraph;
+    kubernetesRoles(): KubernetesRoles;
     other(id: ChangeId): ChangeRecords | undefined;
   };
   scopeStatesWithoutClusters(): readonly ScopeState[];
@@ -83,6 +86,38 @@ function ownFacts(
   return withEdits(facts, scopeState, cluster.member, delivery);
 }
 
+export function participantOf(view: ChangeRecords | undefined, cluster: KnownCluster): Participant | undefined {
+  const placement = view && placementOf(view, cluster);
+  if (!view || !placement) return undefined;
+  const delivery = deliveryOf(view, cluster);
+  const facts = ownFacts(view, cluster, placement, delivery);
+  return { member: cluster.member, placement, facts, status: delivery?.status };
+}
+
+/** `own` stands in for what is stored of one change. */
+export function clusterOrderOf(
+  environment: ChangeRecords['environment'],
+  cluster: KnownCluster,
+  own?: Participant,
+): ClusterOrder {
+  const known = new Map<ChangeId, Participant | undefined>(own && [[own.placement.scopeState.change, own]]);
+  return new ClusterOrder({
+    ...environment.kubernetesRoles(),
+    lastRead: cluster.resource.status?.kubernetesVersion,
+    dependencyGraph: environment.dependencyGraph(),
+    participant(change) {
+      if (!known.has(change)) known.set(change, participantOf(environment.other(change), cluster));
+      return known.get(change);
+    },
+  });
+}
+
+function kubernetesFactsOf(view: ChangeRecords, cluster: KnownCluster, own: Participant): DeliveryFacts['kubernetes'] {
+  const { limited, upgrades } = view.environment.kubernetesRoles();
+  const takesPart = limited.includes(view.id) || (limited.length > 0 && upgrades.includes(view.id));
+  return takesPart ? clusterOrderOf(view.environment, cluster, own).factsOf(own) : undefined;
+}
+
 /**
  * Returns all the facts of a cluster, with what its dependencies, its dependents and the holders of its locks are
  * doing.
@@ -108,8 +143,10 @@ export function factsWithOtherChanges(
     .map((change): RelatedChange => describe(change, asDependency) ?? { change, state: 'Missing' });
   const dependents = dependencyGraph.dependents(view.id).flatMap((change) => describe(change, asDependent) ?? []);
   const disruption = hasUnfinishedWork(own) ? delivery?.status?.work?.disruption : undefined;
+  const participant = { member: cluster.member, placement, facts: own, status: delivery?.status };
   return {
     ...own,
+    kubernetes: kubernetesFactsOf(view, cluster, participant),
     rereadSince: view.rereads.get(cluster.member.name),
     dependencies: dependencies.length > 0 ? dependencies : undefined,
     dependents: dependents.length > 0 ? dependents : undefined,

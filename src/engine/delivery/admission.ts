@@ -1,4 +1,5 @@
 // Decides which target a cluster should turn to next, and what it must wait for first.
+import { holdOnKubernetes } from '../ordering/kubernetes/waits.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import { resolveAmount } from '../../model/values/amount.ts';
@@ -123,10 +124,14 @@ function withdrawalMove(placement: Placement, facts: DeliveryFacts, now: number)
     : withWindowHold(placement, facts, withHoldOfOtherChanges(placement, facts, { target }), now);
 }
 
-/** Holds a move for the other changes on the cluster: dependencies, dependents, and the holder of the node lock. */
+/**
+ * Holds a move for the other changes on the cluster: the order with Kubernetes, dependencies, dependents, and the holder
+ * of the node lock.
+ */
 function withHoldOfOtherChanges(placement: Placement, facts: DeliveryFacts, move: Move): Move {
   const lock = facts.obstacle?.kind === 'NodeLock' ? explainObstacle(facts.obstacle) : undefined;
-  return { ...move, hold: move.hold ?? holdOnDependencies(placement, facts, move.target) ?? lock };
+  const order = holdOnKubernetes(facts, move.target) ?? holdOnDependencies(placement, facts, move.target);
+  return { ...move, hold: move.hold ?? order ?? lock };
 }
 
 /**

@@ -32,6 +32,8 @@ export interface Drive {
   excludedImpacts?: readonly Impact[];
   /** Work stops at the barrier, because other clusters of the stage have yet to reach it. */
   peersBehind?: boolean;
+  /** Work stops before it upgrades the control plane, because another change excludes the version. */
+  holdsKubernetes?: boolean;
 }
 
 /** Store the target and take a slot. With `needsSlot`, the cluster waits until a slot is free. */

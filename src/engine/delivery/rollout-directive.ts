@@ -1,3 +1,4 @@
+import { holdOnKubernetes } from '../ordering/kubernetes/waits.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryState, DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
@@ -213,16 +214,22 @@ function whenUnfinished({ placement, facts, now }: DirectiveInput, target: Deliv
     impact: facts.impact ?? placement.scopeState.scope.impactPerStep?.least,
   };
   const byOperator = operatorHold(placement, facts, target);
+  const order = holdOnKubernetes(facts, target);
   const peersBehind =
     placement.scopeState.scope.barrier && facts.barrier !== 'Crossed' && arePeersBehind(placement, target);
   if (facts.slot) {
     if (byOperator) return driveTo(placement, target, 'UntilSafePointThenHold');
     if (holdOnWork(query, now))
       return driveTo(placement, target, facts.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
-    return { ...driveTo(placement, target, 'Freely'), excludedImpacts: excludedImpacts(query, now), peersBehind };
+    const drive = driveTo(placement, target, 'Freely');
+    return { ...drive, excludedImpacts: excludedImpacts(query, now), peersBehind, holdsKubernetes: order && true };
   }
   const why =
-    byOperator ?? holdOnResuming(placement, facts, target) ?? holdOnNewSlot(placement, query, peersBehind, now);
+    byOperator ??
+    holdOnResuming(placement, facts, target) ??
+    // An upgrade first finishes what it has begun on the nodes.
+    (facts.kubernetes?.isAtStep === false ? undefined : order) ??
+    holdOnNewSlot(placement, query, peersBehind, now);
   if (!why || !facts.safePoint) return { do: 'admit', target, needsSlot: true, exempt: facts.exempt };
   return driveTo(placement, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
 }

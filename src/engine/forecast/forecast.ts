@@ -1,3 +1,4 @@
+import { assumePath } from './kubernetes.ts';
 import { type DeliveryStatus, type DeliveryTarget, deliveryType, newDelivery } from '../../model/resources/delivery.ts';
 import { isA } from '../../model/resources/resource.ts';
 import { type Rollout, rolloutType, type StageRecord } from '../../model/resources/rollout.ts';
@@ -37,6 +38,8 @@ export class Forecast {
   readonly #views = new Map<string, ChangeView>();
   readonly #assumptions: Assumptions;
   readonly #periods = new Map<string, Period>();
+  /** The keys of the periods whose upgrade has stopped between two versions, to let another change go first. */
+  readonly #interrupted = new Set<string>();
   #isFinal = false;
 
   constructor(cache: Cache, kinds: readonly KindDefinition[], now: number, assumptions: Assumptions) {
@@ -110,7 +113,7 @@ export class Forecast {
       .map((view) => view.id);
     const interdependent = new Set([id]);
     for (const member of interdependent) {
-      for (const other of this.#cache.dependencyGraph().related(member)) interdependent.add(other);
+      for (const other of this.#cache.relatedChanges(member)) interdependent.add(other);
       if (locking.includes(member)) for (const other of locking) interdependent.add(other);
     }
     return views.filter((view) => interdependent.has(view.id));
@@ -230,14 +233,21 @@ export class Forecast {
     if (directive.do !== 'drive' || status.work?.progress !== 'Underway') return undefined;
     const { name } = cluster.member;
     const target = targetOfWork(status) ?? directive.target;
-    const period = this.#periods.get(keyOf(view, name, target));
+    const key = keyOf(view, name, target);
+    const begun = this.#interrupted.has(key) ? undefined : this.#periods.get(key);
+    const hasEnded = begun !== undefined && now >= begun.end;
+    const path = assumePath(this.#dryRun, view, context, hasEnded);
+    const stops = hasEnded && path !== undefined && path.steps.length > 0;
+    if (stops) this.#interrupted.add(key);
+    const period = stops ? undefined : begun;
     const impact =
       this.#assumptions.impactOf?.(view.id, name) ?? status.work.impact ?? placement.scopeState.scope.impact;
     const assumed = assumedDecision(period, this.#assumptions.isAbsent(view.id, name), now);
     const digest = this.#assumptions.digestOf?.(view.id, name);
-    const decision = { ...assumed, impact, digest, soaking: status.work.soaking };
+    const kubernetes = path && { ...path, isAtStep: !period };
+    const decision = { ...assumed, impact, digest, kubernetes, soaking: status.work.soaking };
     const entry = recordDecision(status, decision, {
-      drive: directive,
+      drive: stops ? { ...directive, holdsKubernetes: true } : directive,
       rules: workRulesOf(placement.scopeState.scope),
       now,
       obstacle: obstacleTo(view.lockRequest(name, placement, context.facts)),
@@ -255,7 +265,9 @@ export class Forecast {
     const { soaksMs = 0 } = (target.intent === 'Deliver' && view.scopeStates()[0]?.scope.phases[target.pass]) || {};
     const steps = this.#assumptions.stepsOf?.(view.id, cluster) ?? 1;
     const end = Math.max(now, began + soaksMs + steps * this.#assumptions.durationOf(view.id));
-    this.#periods.set(keyOf(view, cluster, target), { start: began, end });
+    const key = keyOf(view, cluster, target);
+    const earlier = this.#interrupted.delete(key) ? this.#periods.get(key) : undefined;
+    this.#periods.set(key, { start: earlier?.start ?? began, end });
   }
 }
 

@@ -1,3 +1,4 @@
+import type { UpgradePath } from '../../model/resources/kubernetes-terms.ts';
 import type { Impact } from '../../calendar/calendar.ts';
 import type { FailedContainer } from '../../model/kubernetes/failed-container.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
@@ -50,6 +51,8 @@ export type Decision<Action = unknown, Checkpoint = unknown> = Outcome<Action> &
    * Under the `barrier` policy, an action at `Reached` waits until the rest of the stage has reached the barrier too.
    */
   barrier?: BarrierState;
+  /** How far the work has come with upgrading Kubernetes. A step waits for the changes that exclude its version. */
+  kubernetes?: UpgradePath;
   /** Gates are checked although the work is not done. An action waits until each has passed since this time. */
   gatedSince?: number;
   /**

@@ -27,6 +27,8 @@ export interface ScopePolicies {
   readonly onboards?: boolean;
   /** The change holds a cluster's node lock from its first write there until its work has finished. */
   readonly locksNodes?: boolean;
+  /** An upgrade of Kubernetes goes on although the ranges of the other changes allow no order. */
+  readonly ignoresKubeVersions?: boolean;
 }
 
 export interface Schedule {

@@ -42,7 +42,7 @@ export function recordDecision(
   context: Omit<DecisionInput, 'status' | 'work'>,
 ): StatusUpdate {
   if (!before.work) return { status: before };
-  const { safePoint, disruption, soaking, impact, barrier, soak, undoable } = decision;
+  const { safePoint, disruption, soaking, impact, barrier, soak, undoable, kubernetes } = decision;
   const input: DecisionInput = {
     ...context,
     work: {
@@ -54,6 +54,9 @@ export function recordDecision(
       restartsApiServer: decision.restartsApiServer,
       soaking,
       impact,
+      kubernetes: kubernetes
+        ? { ...kubernetes, from: before.work.kubernetes?.from ?? kubernetes.version }
+        : before.work.kubernetes,
       half: barrier && storedBarrierState[barrier],
       soak,
       undoable,
@@ -121,8 +124,10 @@ function recordOutcome(input: DecisionInput, decision: Decision, before: Deliver
 export const disruptionOf = (decision: Decision): Disruption =>
   decision.outcome === 'act' && decision.creates ? 'None' : (decision.disruption ?? 'None');
 
-function isActionAllowed({ act, excludedImpacts, peersBehind }: Drive, work: DeliveryWork, creates = false): boolean {
+function isActionAllowed(drive: Drive, work: DeliveryWork, creates = false): boolean {
+  const { act, excludedImpacts, peersBehind, holdsKubernetes } = drive;
   if (act !== 'Never' && !work.safePoint) return true;
+  if (holdsKubernetes && work.kubernetes?.isAtStep) return false;
   if (excludedImpacts?.some((impact) => impact === work.impact) || (peersBehind && barrierStateOf(work) === 'Reached'))
     return false;
   return act === 'Freely' || (act === 'OnlyToCreate' && creates);

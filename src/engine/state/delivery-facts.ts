@@ -1,3 +1,4 @@
+import type { KubernetesFacts } from '../ordering/kubernetes/waits.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import type {
   Delivery,
@@ -72,6 +73,8 @@ export interface DeliveryFacts {
   readonly dependents?: readonly RelatedChange[];
   /** The other change that keeps the work from starting, or from taking its next step. */
   readonly obstacle?: Obstacle;
+  /** What the order with upgrades of Kubernetes means for the revisions that the cluster lacks. */
+  readonly kubernetes?: KubernetesFacts;
   /** The edits of Secrets and labels that concern the cluster, oldest first. */
   readonly edits?: readonly EditFacts[];
   /** This is set while the cluster has unfinished work for an edit. */
@@ -180,6 +183,7 @@ export function factsOf(
     dependencies: undefined,
     dependents: undefined,
     obstacle: undefined,
+    kubernetes: undefined,
   };
 }
 

@@ -106,6 +106,10 @@ const spec = fields
 const status = z.object({
   ...conditionFields,
   identity: z.string().optional().describe('The UID of the kube-system namespace.'),
+  kubernetesVersion: z
+    .string()
+    .optional()
+    .describe("The API server's version when it was last read. It is read only while a rollout depends on it."),
   unreachable: reason.optional(),
   plannedOutageUntil: timestamp
     .optional()

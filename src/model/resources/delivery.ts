@@ -1,3 +1,4 @@
+import { upgradePath } from './kubernetes-terms.ts';
 import { z } from 'zod';
 import { failedContainerRecord } from '../kubernetes/failed-container.ts';
 import { optionalReason, reason } from '../reporting/reason.ts';
@@ -116,6 +117,10 @@ const work = z.object({
   nodeLock: z.boolean().optional().describe("The work holds the cluster's node lock."),
   soaking: z.boolean().optional().describe('The cluster counts toward the soak although its work goes on.'),
   impact: z.enum(['Workloads', 'ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade']).optional(),
+  kubernetes: upgradePath
+    .extend({ from: z.string().describe("The control plane's version when the work began.") })
+    .optional()
+    .describe('How far an upgrade of Kubernetes has come.'),
   half: z
     .enum(['Between', 'Second'])
     .optional()

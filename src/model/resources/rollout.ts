@@ -1,3 +1,4 @@
+import { kubernetesTerms } from './kubernetes-terms.ts';
 import { z } from 'zod';
 import { selector } from '../expressions/selector.ts';
 import { optionalReason } from '../reporting/reason.ts';
@@ -54,6 +55,7 @@ const revision = z.strictObject({
   summary: z.string(),
   commit: sourceCommit.optional(),
   artifacts: z.array(artifact).optional().describe('The charts, versions and other things that the revision delivers.'),
+  kubernetes: kubernetesTerms.optional().describe('The versions of Kubernetes that it needs, or upgrades to.'),
   content: z.string().optional().describe('The digest of the resolved content. A withdrawal or an edit has none.'),
   clusterSelector: selector.optional().describe('A withdrawal has none, and so selects no cluster.'),
   followed: z

@@ -1,3 +1,4 @@
+import { comparableVersion } from '../../kube/discovery/server-version.ts';
 import { Controller } from '../../controller/controller.ts';
 import { GateChecker } from '../../gates/checker.ts';
 import { readContainerLog } from '../../kube/logs.ts';
@@ -112,6 +113,7 @@ function createController(
     kinds,
     driverFor: async (kind) => withPermissionChecks(await driverFor(kind), { connections, secrets }),
     probe: (cluster, signal) => connections.probe(cluster, signal),
+    readVersion: async (cluster, signal) => comparableVersion((await connections.of(cluster)).client, signal),
     reread: async (cluster) => (await connections.of(cluster)).watches.renew(),
     renewCredential: (cluster, signal) => connections.renewCredential(cluster, signal),
     release: async (cluster) => void (await Promise.all([connections.release(cluster), onboarder.release(cluster)])),

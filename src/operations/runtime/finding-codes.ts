@@ -10,6 +10,11 @@ export const operationFindings = [
         'Info',
       ],
       [['NoForecast'], "A stage's end cannot be forecast. The message says what it waits for.", 'Warning'],
+      [
+        ['KubernetesOrder'],
+        'On this cluster, an addon and an upgrade of Kubernetes go in [this order](../concepts/ordering.md#addons-and-kubernetes).',
+        'Info',
+      ],
       [['CatchesUp'], 'A cluster first gets an earlier revision, which its stage has passed.', 'Warning'],
       [
         ['RolloutStopped'],

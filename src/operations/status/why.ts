@@ -1,3 +1,4 @@
+import { holdOnKubernetes } from '../../engine/ordering/kubernetes/waits.ts';
 import { contextForRollout, type DeliveryContext } from '../../engine/delivery/context.ts';
 import { waitingForStep, waitsOfStage, whyStopped } from '../../engine/rollout/waits.ts';
 import { byName } from '../../engine/state/cohorts.ts';
@@ -76,7 +77,8 @@ function waitsOf(
   const before = scopeState.history.rollbackOf(revision)
     ? []
     : waitsOfStage(placement, facts, rollout, { now, describe: describeInDetail(forecastRollout), naming: byName });
-  const chain = [...(stop ? [stop] : []), ...before];
+  const order = facts.slot ? undefined : holdOnKubernetes(facts, { revision, intent: 'Deliver' });
+  const chain = [...(stop ? [stop] : []), ...before, ...(order ? [order] : [])];
   return [...chain, ...own.filter((each) => !chain.some((link) => link.message.startsWith(each.message)))];
 }
 

@@ -26,6 +26,7 @@ export function addonComparisonOf(request: AddonComparisonRequest): ReleaseCompa
     ...owner,
     secrets,
     finished,
+    kubeVersion: request.kubeVersion,
     wanted: wanted?.releases ?? [],
     applied: applied?.releases ?? [],
     compareObjects: (services) => compareManifests(owner, request, services),

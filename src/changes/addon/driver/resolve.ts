@@ -88,6 +88,7 @@ export async function resolveAddonContent(
   ];
   const content = {
     releases,
+    kubeVersion: spec.kubeVersion,
     ...(manifests.length > 0 && { manifests }),
     ...(secretManifests.length > 0 && { secretManifests }),
     ...(alternatives.length > 0 && { alternatives }),

@@ -1,3 +1,4 @@
+import { kubeVersionRange } from '../../../model/values/kube-version-range.ts';
 import { z } from 'zod';
 import { driftExclusion } from '../../../helm/objects/spec/drift-exclusion.ts';
 import {
@@ -34,6 +35,9 @@ function specWith<Chart extends AuthoredChart, Source>(chart: z.ZodType<Chart>, 
         .array(source)
         .optional()
         .describe('Objects to apply server side. An Addon needs these, or helmCharts.'),
+      kubeVersion: kubeVersionRange
+        .optional()
+        .describe('The versions of Kubernetes that the whole addon runs on. Sluice orders it and upgrades by this.'),
       drift: z
         .enum(['Report', 'Correct'])
         .optional()

@@ -13,6 +13,7 @@ import type { AddonSpec } from './schema.ts';
 /** What a revision of an addon delivers. It is stored, so its fields cannot be renamed. */
 export interface AddonContent {
   readonly releases: readonly ResolvedRelease[];
+  readonly kubeVersion?: string;
   /** The manifests still have their placeholders, and are in the order in which they are applied. */
   readonly manifests?: readonly Manifest[];
   readonly secretManifests?: readonly SecretSource[];

@@ -1,3 +1,4 @@
+import type { UpgradePath } from '../../../model/resources/kubernetes-terms.ts';
 import type { Decision } from '../../../engine/kind/decision.ts';
 import { because, type Reason } from '../../../model/reporting/reason.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
@@ -23,7 +24,7 @@ import type {
   UpgradeRequest,
 } from './types.ts';
 import { upgradeUnitsOf } from './units.ts';
-import { desiredVersionsOf, goalOf } from './versions.ts';
+import { desiredVersionsOf, goalOf, hopsTo } from './versions.ts';
 
 type UpgradeDecision = Decision<UpgradeAction, UpgradeCheckpoint>;
 
@@ -209,6 +210,17 @@ function stagePositionOf({ request, checkpoint, inventory }: UpgradeContext) {
   } as const;
 }
 
+/** Returns the versions that the control plane has yet to reach, once the preflight has pinned them. */
+function pathOf({ request, checkpoint, inventory }: UpgradeContext, step: PlannedStep['step']): UpgradePath | undefined {
+  const { version } = inventory.controlPlane;
+  const start = startOf(checkpoint, request);
+  const goal = start && request.content && goalOf(request.content.wish, start.pinned, version);
+  if (!start || !goal) return undefined;
+  const isAtStep = step?.do === 'act' && ['begin', 'upgradeControlPlane'].includes(step.action.verb);
+  const steps = hopsTo(goal, inventory.controlPlane, start.pinned).flatMap((hop) => hop ?? []);
+  return { version, steps, isAtStep: isAtStep || undefined };
+}
+
 function decisionOf(
   { step, checkpoint, impact }: PlannedStep,
   context: UpgradeContext,
@@ -220,6 +232,7 @@ function decisionOf(
     ...stateOf(checkpoint),
     ...position,
     impact,
+    kubernetes: pathOf({ ...context, checkpoint }, step),
     checkpoint,
     hasBaseline: true,
     units: upgradeUnitsOf({ ...context, checkpoint }),
@@ -262,5 +275,8 @@ function decisionOf(
   );
   const gatedSince = position.barrier || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;
   const waiting = { ...common, why, gatedSince, wakeAt };
-  return step.do === 'wait' ? { ...waiting, outcome: 'wait', soak: step.soak } : { ...waiting, outcome: 'stalled' };
+  if (step.do === 'wait') return { ...waiting, outcome: 'wait', soak: step.soak };
+  // Another change may replace the release that is in the way.
+  const awaitsOtherChange = why.reason === 'RemovedApiInRelease' || why.reason === 'ChartIncompatible';
+  return { ...waiting, outcome: 'stalled', awaitsOtherChange };
 }

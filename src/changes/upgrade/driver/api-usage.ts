@@ -1,5 +1,7 @@
 import pLimit from 'p-limit';
-import semver from 'semver';
+import { excludesVersion } from '../../../model/values/kube-version-range.ts';
+import { chartLabelOf } from '../../../helm/release/spec/resolved.ts';
+import type { UpgradeComparisonRequest } from '../decide/types.ts';
 import { parseManifest, type RenderedObject } from '../../../helm/manifest.ts';
 import { type ReleaseRecord, readRecord, recordSource } from '../../../helm/storage/records.ts';
 import { ApiError, type KubeClient } from '../../../kube/client/client.ts';
@@ -10,7 +12,9 @@ import { listNames } from '../../../model/reporting/wording.ts';
 import { minorOf } from '../../../model/values/version.ts';
 import { removedIn, requestedApisIn } from '../decide/preflight/removed-apis.ts';
 
-interface VersionRange {
+export type OtherChanges = Pick<UpgradeComparisonRequest, 'orderedLimits'>;
+
+interface VersionRange extends OtherChanges {
   readonly from: string;
   readonly to: string;
 }
@@ -37,16 +41,6 @@ async function requestFindings(client: KubeClient, range: VersionRange, signal: 
     }));
 }
 
-/**
- * Returns whether a chart's `kubeVersion` leaves a version out, or undefined if semver cannot read it. Helm allows
- * commas in a range.
- */
-function excludes(range: string, version: string): boolean | undefined {
-  const readable = semver.validRange(range.replaceAll(',', ' '));
-  const plain = semver.coerce(version);
-  return readable && plain ? !semver.satisfies(plain, readable) : undefined;
-}
-
 function objectsOf(release: string, manifest: string): RenderedObject[] {
   try {
     return parseManifest(manifest);
@@ -66,7 +60,10 @@ export function releaseUpgradeFindings(
   );
   const kinds = [...new Set(removedObjects.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`))];
   const { kubeVersion, name, version } = metadata;
-  const verdict = kubeVersion ? excludes(kubeVersion, range.to) : false;
+  const isOrdered = range.orderedLimits?.some(
+    (each) => each.release === release && each.chart === chartLabelOf(metadata) && each.range === kubeVersion,
+  );
+  const verdict = kubeVersion && !isOrdered ? excludesVersion(kubeVersion, range.to) : false;
   const removed = `Release ${release} has ${listNames(kinds, kinds.length)}, which Kubernetes ${range.to} does not serve, so helm could no longer upgrade the release. Upgrade its chart first.`;
   const unfit = `Release ${release} uses the chart ${name}-${version}, whose kubeVersion "${kubeVersion}" ${verdict ? 'excludes' : 'may exclude'} ${range.to}. Upgrade the chart first.`;
   return [

@@ -28,7 +28,7 @@ import {
 import type { UpgradeSpec } from '../spec/schema.ts';
 import { poolRuleFor, strategyOf } from '../spec/settings.ts';
 import { runLivePreflight } from './preflight.ts';
-import { serverVersion } from './resolve.ts';
+import { serverVersion } from '../../../kube/discovery/server-version.ts';
 
 type Difference = Omit<Comparison['differences'][number], 'clusters' | 'creates'>;
 
@@ -84,7 +84,7 @@ function differenceOf(
 }
 
 async function compareCluster(
-  { change, cluster, spec, checkpoint }: UpgradeComparisonRequest,
+  { change, cluster, spec, checkpoint, orderedLimits }: UpgradeComparisonRequest,
   content: UpgradeContent,
   context: DriverContext,
   signal: AbortSignal,
@@ -112,7 +112,7 @@ async function compareCluster(
     Karpenter.find(kube, signal),
   ]);
   const inventory = (await karpenter?.addPools(atProvider, signal)) ?? atProvider;
-  const { pinned, findings } = await runLivePreflight(content, { provider, inventory, client }, signal);
+  const { pinned, findings } = await runLivePreflight(content, { provider, inventory, client, orderedLimits }, signal);
   const goal = goalOf(wish, pinned, inventory.controlPlane.version);
   const overtaken =
     checkpoint?.wroteFor === undefined || checkpoint.reached

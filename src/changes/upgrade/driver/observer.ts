@@ -10,7 +10,7 @@ import type { Observer } from '../../observers.ts';
 import { hasWorkUnderWay, startOf, upgradeCheckpointOf } from '../decide/decide.ts';
 import type { UpgradeObservation, UpgradeRequest } from '../decide/types.ts';
 import { type LivePreflight, runLivePreflight } from './preflight.ts';
-import { serverVersion } from './resolve.ts';
+import { serverVersion } from '../../../kube/discovery/server-version.ts';
 
 /** The provider is read again at these intervals. If it is also watched, that is only a safeguard. */
 const rereadMs = { watched: 60_000, polled: 15_000 };
@@ -32,7 +32,7 @@ export class UpgradeObserver implements Observer {
   #inventory: { value: Inventory; until: number } | undefined;
   /** This counter grows whenever the inventory may have changed, so that a read which began earlier is not cached. */
   #changes = 0;
-  #preflight: (LivePreflight & { until: number }) | undefined;
+  #preflight: (LivePreflight & { until: number; othersApplied?: string }) | undefined;
   #version: { value: string; until: number } | undefined;
   #karpenter: { value: Karpenter | undefined; kube: KubeConnection; until: number } | undefined;
   #active: { effort: string; since: number } | undefined;
@@ -111,10 +111,12 @@ export class UpgradeObserver implements Observer {
       this.#preflight = undefined;
       return { inventory, cluster, rereadAt: until };
     }
-    if (!this.#preflight || request.now >= this.#preflight.until) {
+    const { othersApplied, orderedLimits } = request;
+    if (!this.#preflight || request.now >= this.#preflight.until || othersApplied !== this.#preflight.othersApplied) {
       const { client } = await this.#context.connections.of(request.cluster);
       this.#preflight = {
-        ...(await runLivePreflight(request.content, { provider, inventory, client }, signal)),
+        ...(await runLivePreflight(request.content, { provider, inventory, client, orderedLimits }, signal)),
+        othersApplied,
         until: request.now + recheckMs,
       };
     }

@@ -4,11 +4,17 @@ import { compareVersions, isOlder, minorOf } from '../../../model/values/version
 import type { ClusterProvider, Inventory, VersionOffer } from '../../../providers/contract/provider.ts';
 import type { PinnedVersions, UpgradeContent } from '../decide/types.ts';
 import { borrowPinnedVersions, goalOf, pinVersions } from '../decide/versions.ts';
-import { usageFindings } from './api-usage.ts';
+import { type OtherChanges, usageFindings } from './api-usage.ts';
 
 export interface LivePreflight {
   readonly pinned: PinnedVersions;
   readonly findings: readonly Finding[];
+}
+
+interface PreflightCluster extends OtherChanges {
+  readonly provider: ClusterProvider;
+  readonly inventory: Inventory;
+  readonly client: KubeClient;
 }
 
 function pinnedFor(location: string, { wish, pinned, unread }: UpgradeContent, offer: VersionOffer): PinnedVersions {
@@ -32,7 +38,7 @@ function nothingToBorrow({ pinned }: UpgradeContent, instead: string): Finding {
  */
 export async function runLivePreflight(
   content: UpgradeContent,
-  { provider, inventory, client }: { provider: ClusterProvider; inventory: Inventory; client: KubeClient },
+  { provider, inventory, client, ...others }: PreflightCluster,
   signal: AbortSignal,
 ): Promise<LivePreflight> {
   const offer = await provider.offer(signal);
@@ -47,5 +53,5 @@ export async function runLivePreflight(
   const isWithdrawn = offer.versions.length > 0 && !offer.versions.some((each) => compareVersions(each, to) === 0);
   const message = `The provider does not offer ${to} for this cluster; it offers ${offer.versions.join(', ')}.`;
   const withdrawn: Finding[] = isWithdrawn ? [{ severity: 'Blocker', code: 'VersionNotOffered', message }] : [];
-  return { pinned, findings: [...withdrawn, ...(await usageFindings(client, { from, to }, signal))] };
+  return { pinned, findings: [...withdrawn, ...(await usageFindings(client, { from, to, ...others }, signal))] };
 }

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { KubeClient } from '../../../kube/client/client.ts';
+import { serverVersion } from '../../../kube/discovery/server-version.ts';
 import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
@@ -14,9 +14,6 @@ import { pinAddons } from '../decide/addons.ts';
 import type { PinnedVersions, RequestedVersion, UpgradeContent } from '../decide/types.ts';
 import { describeRequestedVersion, goalOf, pinVersions } from '../decide/versions.ts';
 import type { UpgradeSpec } from '../spec/schema.ts';
-
-export const serverVersion = async (client: KubeClient, signal: AbortSignal): Promise<string> =>
-  (await client.call<{ gitVersion: string }>('GET', '/version', { signal, timeoutMs: 10_000 })).gitVersion;
 
 type LocationOffer = VersionOffer & { readonly addons?: AddonOffer };
 

@@ -36,6 +36,8 @@ export interface ReleaseComparison extends ReleaseOwner {
   readonly secrets?: SecretReader;
   /** The releases that the cluster is to have. */
   readonly wanted: readonly ResolvedRelease[];
+  /** The version of Kubernetes that the cluster will have when it gets `wanted`, if that differs from today's. */
+  readonly kubeVersion?: string;
   /** The releases that Sluice last gave the cluster. */
   readonly applied: readonly ResolvedRelease[];
   /** The cluster has the revision, and so changes only if a Secret, label or variable has. */

@@ -14,6 +14,8 @@ export interface ReleaseTransition extends ReleaseName {
   readonly cluster: FleetMember;
   readonly kubeVersion?: ReleaseComparison['kubeVersion'];
   readonly wanted?: DesiredRelease;
+  /** The version of Kubernetes that `wanted` is rendered for, if that differs from the cluster's. */
+  readonly kubeVersion?: string;
   /** The release as Sluice last delivered it. */
   readonly applied?: DesiredRelease;
   /** The deployed version. It is not read offline, where `applied` stands in for it. */
@@ -68,6 +70,7 @@ async function transitionOf(
     cluster,
     kubeVersion,
     wanted,
+    kubeVersion: comparison.kubeVersion,
     applied,
     live,
     withdrawal,

@@ -1,3 +1,4 @@
+import { awaitedVersion } from '../render/kube-version.ts';
 import { hasStatus, type KubeClient } from '../../../kube/client/client.ts';
 import { type Catalog, readCatalog, resourceNameOf } from '../../../kube/discovery/catalog.ts';
 import { allow, type PolicyRule, readVerbs } from '../../../model/access/rbac.ts';
@@ -131,7 +132,8 @@ export class ReleasePermissions {
     );
     const render = async (): Promise<RenderedFootprint> => {
       const files = decodeFileSet(await this.#context.content.get(chart.content));
-      const flags = ['--include-crds', ...capabilityFlags(catalog)];
+      const version = awaitedVersion(files, catalog.version) ?? catalog.version;
+      const flags = ['--include-crds', ...capabilityFlags({ ...catalog, version })];
       // helm renders tests only together with the other hooks.
       const disableHooks = options?.disableHooks && !runsTests;
       const input = { name, namespace, chart: files, values, patches, options: { ...options, disableHooks } };

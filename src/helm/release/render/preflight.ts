@@ -1,3 +1,7 @@
+import { readCatalog } from '../../../kube/discovery/catalog.ts';
+import { serverVersion } from '../../../kube/discovery/server-version.ts';
+import { capabilityFlags } from '../../program/client.ts';
+import { awaitedVersion } from './kube-version.ts';
 import { hasPlaceholders, substitute } from '../../../model/expressions/substitution.ts';
 import { messageOf, Refused, Withheld } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
@@ -101,7 +105,11 @@ async function render(
     try {
       await context.connections.probe(cluster, signal);
       const { client } = await context.connections.of(cluster);
-      await helm.dryRun(rendering, client, signal);
+      // A chart for a later Kubernetes is given to the cluster only after its upgrade, so it is rendered for that version.
+      const version = awaitedVersion(rendering.chart, await serverVersion(client, signal));
+      if (version)
+        await helm.template(rendering, signal, capabilityFlags({ ...(await readCatalog(client, signal)), version }));
+      else await helm.dryRun(rendering, client, signal);
     } catch (online) {
       if (online instanceof Withheld) throw online;
       const { message } = online instanceof HelmError ? online : offline;

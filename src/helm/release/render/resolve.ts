@@ -84,6 +84,7 @@ async function resolveRelease(spec: HelmChartSpec, services: ResolveServices): P
     values,
     overrides,
     valuesFrom,
+    kubeVersion: spec.kubeVersion,
     options,
     patches: spec.patches?.flatMap(parsePatch),
   };

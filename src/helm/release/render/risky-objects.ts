@@ -1,3 +1,4 @@
+import { awaitedVersion } from './kube-version.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
@@ -55,7 +56,8 @@ export class RiskyObjectRenderer {
     if (!mentionsRiskyWords && !riskyWords.test(JSON.stringify([desired.values, desired.patches])))
       return { definitions: [], templated: [] };
     const rendering = await renderInputOf(release, desired, this.#content);
-    const catalog = await readCatalog(kube.client, signal);
+    const present = await readCatalog(kube.client, signal);
+    const catalog = { ...present, version: awaitedVersion(rendering.chart, present.version) ?? present.version };
     const definitions = await this.definitionsOf(release, desired, catalog.version, signal);
     const flags = ['--skip-tests', ...(release.isUpgrade ? ['--is-upgrade'] : []), ...capabilityFlags(catalog)];
     const templated = await this.#render({ release, desired, flags }, async () => rendering, signal)

@@ -1,3 +1,4 @@
+import { kubeVersionRange } from '../../../model/values/kube-version-range.ts';
 import { z } from 'zod';
 import { selector } from '../../../model/expressions/selector.ts';
 import { hasValidPlaceholders, withNulls } from '../../../model/expressions/substitution.ts';
@@ -111,6 +112,9 @@ const chartFields = z.strictObject({
   verify: verify.optional(),
   git: gitChart.optional(),
   content: storedChart,
+  kubeVersion: kubeVersionRange
+    .optional()
+    .describe("The versions of Kubernetes that the release runs on. The chart's own kubeVersion must hold too."),
   options: helmOptions.optional(),
   patches: patchList.describe('Kustomize patches for what the chart renders, apart from hooks and crds/.'),
   storedValuesFiles,

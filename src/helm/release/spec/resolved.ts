@@ -49,6 +49,8 @@ export interface ResolvedRelease extends ReleaseName {
   readonly values?: HelmValues;
   readonly overrides: readonly ResolvedOverride[];
   readonly valuesFrom: readonly ValuesSource[];
+  /** The range that the entry states. The chart's own is in its Chart.yaml. */
+  readonly kubeVersion?: string;
   readonly options?: HelmOptions;
   readonly patches?: readonly Patch[];
   /** This is set if the entry has `maxVersionStep`. */
