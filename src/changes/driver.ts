@@ -1,6 +1,6 @@
-import type { VersionLimit } from '../engine/ordering/kubernetes/order.ts';
 import type { Impact } from '../calendar/calendar.ts';
 import type { Decision } from '../engine/kind/decision.ts';
+import type { VersionLimit } from '../engine/ordering/kubernetes/order.ts';
 import type { HelmLimits } from '../helm/program/limits.ts';
 import type { ComparisonFinding } from '../helm/release/compare/request.ts';
 import type { ReadGitChart } from '../helm/release/context.ts';
@@ -17,6 +17,7 @@ import type { Stored } from '../model/resources/resource.ts';
 import type { SecretReader } from '../model/resources/secret.ts';
 import type { ContentStore, SecretStore } from '../store/contract.ts';
 import type { Clock } from '../system/time/clock.ts';
+import type { PlanContext, RenderedContent } from './other-changes.ts';
 
 /** What a driver is given once, when it is loaded. */
 export interface DriverContext {
@@ -143,6 +144,8 @@ export interface ComparisonRequest<Spec = unknown, Content = unknown, Checkpoint
   readonly applied?: Content;
   /** The version of Kubernetes that the cluster will have when it gets `wanted`, if that differs from today's. */
   readonly kubeVersion?: string;
+  /** This is set in a plan that may contact the cluster. */
+  readonly plan?: PlanContext;
   /** The cluster's scope is withheld, and will not start. */
   readonly withheld?: boolean;
   /** The cluster has this revision, and so changes only if its labels or Secrets have. */
@@ -245,6 +248,8 @@ export interface Driver<
   lint?(content: Content, clusters: readonly FleetMember[], signal: AbortSignal, before?: Content): Promise<Finding[]>;
   /** Says what would differ from now, for each group of similar clusters. It stores nothing, and shows no secret. */
   compare(cases: readonly ComparisonRequest<Spec, Content, Checkpoint>[], signal: AbortSignal): Promise<Comparison>;
+  /** Returns the objects that the content would put on the cluster, so that a plan can check other changes against them. */
+  render?(content: Content, cluster: FleetMember, signal: AbortSignal): Promise<RenderedContent>;
   /**
    * Returns the RBAC rules that delivering, watching and taking back this content need on the cluster. It may read
    * there, but its credential may lack those very rules.

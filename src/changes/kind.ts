@@ -1,5 +1,3 @@
-import type { KubernetesTerms } from '../model/resources/kubernetes-terms.ts';
-import type { ContentStore } from '../store/contract.ts';
 import type { z } from 'zod';
 import type { KindDefinition } from '../engine/kind/definition.ts';
 import type { ReleaseClaims } from '../helm/release/spec/request.ts';
@@ -9,9 +7,11 @@ import type { Finding } from '../model/reporting/reason.ts';
 import { suggest } from '../model/reporting/wording.ts';
 import type { ChangeId, ChangeSpec } from '../model/resources/change.ts';
 import type { InputUse } from '../model/resources/inputs.ts';
+import type { KubernetesTerms } from '../model/resources/kubernetes-terms.ts';
 import type { FieldPath } from '../model/resources/resource.ts';
 import type { Artifact } from '../model/resources/rollout.ts';
 import type { SecretKeyRef, SecretReader } from '../model/resources/secret.ts';
+import type { ContentStore } from '../store/contract.ts';
 import type { Claimant, Driver, DriverContext } from './driver.ts';
 
 export interface LocalDocument {

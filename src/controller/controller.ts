@@ -1,4 +1,3 @@
-import { migrateKubernetesTerms } from './revisions/kubernetes-terms.ts';
 import { EventEmitter, once, setMaxListeners } from 'node:events';
 import type { DriverFor } from '../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
@@ -27,6 +26,7 @@ import { UnchangedDeliveries } from './deliveries/unchanged-deliveries.ts';
 import { NotificationReconciler, type NotificationReconcilerOptions } from './notifications/reconciler.ts';
 import { ProjectionReconciler, type ProjectionReconcilerOptions } from './projections/reconciler.ts';
 import { EditTimer } from './revisions/inputs/edit-timer.ts';
+import { migrateKubernetesTerms } from './revisions/kubernetes-terms.ts';
 import { lacksRollouts } from './revisions/open.ts';
 import { RevisionReconciler } from './revisions/reconciler.ts';
 import { VersionReconciler } from './revisions/version-reconciler.ts';

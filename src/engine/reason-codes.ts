@@ -144,7 +144,7 @@ export const engineReasons = [
       ],
       [
         ['AwaitingCompatibleRevision'],
-        "An upgrade waits for an addon, whose installed revision [excludes the next version](../concepts/ordering.md#addons-and-kubernetes).",
+        'An upgrade waits for an addon, whose installed revision [excludes the next version](../concepts/ordering.md#addons-and-kubernetes).',
         "The addon's new revision becoming healthy",
       ],
       [['AwaitingKubernetes'], 'A revision needs the version of Kubernetes that an upgrade brings.', 'That upgrade'],

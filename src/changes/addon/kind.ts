@@ -1,9 +1,9 @@
-import { termsOfReleases } from '../kubernetes-terms.ts';
 import { wholeFleet } from '../../engine/kind/whole-fleet.ts';
 import { chartArtifacts } from '../../helm/release/spec/artifacts.ts';
 import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
 import { convertedAnnotation } from '../../model/resources/change.ts';
 import type { ChangeKind } from '../kind.ts';
+import { termsOfReleases } from '../kubernetes-terms.ts';
 import { readLocalCharts } from '../local-charts.ts';
 import { addonReleaseClaimsOf } from './decide/release-claims.ts';
 import { contentTypesOf } from './spec/content-types.ts';

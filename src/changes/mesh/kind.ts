@@ -1,8 +1,8 @@
-import { termsOfReleases } from '../kubernetes-terms.ts';
 import { chartArtifacts } from '../../helm/release/spec/artifacts.ts';
 import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
 import { inputUsesOfReleases } from '../../helm/release/spec/inputs.ts';
 import type { ChangeKind } from '../kind.ts';
+import { termsOfReleases } from '../kubernetes-terms.ts';
 import { readLocalCharts } from '../local-charts.ts';
 import { meshReporter } from './decide/fleet/conditions.ts';
 import { layOut } from './decide/fleet/layout.ts';

@@ -1,7 +1,6 @@
-import { upgradeTermsOf } from './decide/terms.ts';
-import type { Scope } from '../../engine/kind/scope.ts';
 import { wholeFleet } from '../../engine/kind/whole-fleet.ts';
 import type { ChangeKind } from '../kind.ts';
+import { upgradeTermsOf } from './decide/terms.ts';
 import type { UpgradeContent } from './decide/types.ts';
 import {
   type AuthoredBlueGreen,
@@ -12,7 +11,7 @@ import {
   type UpgradeSpec,
   upgradeType,
 } from './spec/schema.ts';
-import { blueGreenOf, driftOf, totalSoakMs } from './spec/settings.ts';
+import { poolSoaksMs } from './spec/settings.ts';
 
 const renewalMs = 3_600_000;
 
@@ -25,22 +24,10 @@ const typicalPoolSize = 100;
 /** No provider replaces a control plane or a node in less time than this. */
 const quickestWorkMs = 60_000;
 
-function durations({ nodePools = [] }: UpgradeSpec): Pick<Scope, 'typicalMs' | 'leastMs'> {
-  const settings = nodePools.flatMap((rule) =>
-    rule.strategy?.endsWith('BlueGreen') ? blueGreenOf(rule.blueGreen) : [],
-  );
-  const drifts = nodePools
-    .filter(({ strategy }) => strategy === 'Drift')
-    .map(driftOf)
-    .map(({ batchSize, batchSoakMs }) => ({ drainBatchSize: batchSize, batchSoakMs, finalSoakMs: 0 }));
+/** Estimates the soaks of a cluster that has not been read. A batch of a fixed size is taken to be one of three. */
+function typicalSoaksMs({ nodePools = [] }: UpgradeSpec): number {
   const sizeFor = (batch: number | string) => (String(batch).endsWith('%') ? typicalPoolSize : 3 * Number(batch));
-  return {
-    typicalMs: [...settings, ...drifts].reduce(
-      (total, each) => total + totalSoakMs(each, sizeFor(each.drainBatchSize)),
-      typicalWorkMs,
-    ),
-    leastMs: Math.max(quickestWorkMs, ...settings.map((each) => totalSoakMs(each, 1))),
-  };
+  return nodePools.reduce((total, rule) => total + poolSoaksMs(rule, sizeFor), 0);
 }
 
 const inOwnSpelling = (given: AuthoredBlueGreen): BlueGreenSpec =>
@@ -60,7 +47,9 @@ export const upgradeKind: ChangeKind<UpgradeSpec, AuthoredUpgradeSpec> = {
       onNewRevision: spec.onNewRevision ?? (spec.channel ? 'Queue' : 'Supersede'),
       impact: spec.channel === 'Patch' || spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'MinorUpgrade',
       impactPerStep: { least: spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'ControlPlanePatch' },
-      ...durations(spec),
+      phases: [{ name: 'deliver', soaksMs: typicalSoaksMs(spec) }],
+      typicalMs: typicalWorkMs,
+      leastMs: quickestWorkMs,
       locksNodes: true,
       ignoresKubeVersions: spec.acknowledge?.includes('ChartIncompatible'),
       // Every control plane of a stage is upgraded before any of its node pools.

@@ -1,9 +1,9 @@
 // Turns what the engine knows of a cluster into the plain values that a worker is given.
 
-import { clusterOrderOf } from '../../engine/cache/facts.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { clusterOrderOf } from '../../engine/cache/facts.ts';
 import type { DeliveryContext } from '../../engine/delivery/context.ts';
 import { editsOn } from '../../engine/edits/inputs.ts';
 import { announcementOf } from '../../engine/policies/schedule.ts';

@@ -24,7 +24,9 @@ export function restsOnVersion({ cluster, facts, directive }: DeliveryContext): 
 /** Returns whether the order with Kubernetes is what the cluster shows that it waits for. */
 export function awaitsVersion({ facts, directive }: DeliveryContext): boolean {
   const shown = 'notice' in directive ? directive.notice?.why?.reason : undefined;
-  const reasons = facts.kubernetes?.waits.map(({ revision }) => holdOnKubernetes(facts, { revision, intent: 'Deliver' }));
+  const reasons = facts.kubernetes?.waits.map(({ revision }) =>
+    holdOnKubernetes(facts, { revision, intent: 'Deliver' }),
+  );
   return shown !== undefined && reasons?.some((each) => each?.reason === shown) === true;
 }
 

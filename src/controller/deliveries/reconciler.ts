@@ -1,5 +1,3 @@
-import { awaitsVersion, type ReadVersion, restsOnVersion, storeVersion, versionPollMs } from './kubernetes-version.ts';
-import { earliest } from '../../model/values/duration.ts';
 import type { Driver } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
@@ -11,12 +9,14 @@ import { getsFreeSlot } from '../../engine/delivery/slots.ts';
 import { firstSnapshot } from '../../engine/edits/label-records.ts';
 import { recordWait, releaseSlot, type StatusUpdate } from '../../engine/records/status.ts';
 import { deliveryType, newDelivery } from '../../model/resources/delivery.ts';
+import { earliest } from '../../model/values/duration.ts';
 import type { Continuation } from '../../worker/assignment.ts';
 import { DeliveryWorker, type WorkerOptions } from '../../worker/delivery-worker.ts';
 import { anyReadsLabels } from '../revisions/inputs/pin.ts';
 import { deliveryKey } from '../runtime/delivery-key.ts';
 import { assignmentOf, instructionsOf } from './assignments.ts';
 import { CachedDeliveryClient, type DeliveryClientOptions } from './client.ts';
+import { awaitsVersion, type ReadVersion, restsOnVersion, storeVersion, versionPollMs } from './kubernetes-version.ts';
 
 export interface DeliveryReconcilerOptions extends DeliveryClientOptions, WorkerOptions {
   readonly kinds: readonly ChangeKind[];

@@ -1,4 +1,3 @@
-import { termsOfRevision } from './kubernetes-terms.ts';
 import type { Resolved } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import { readResolved } from '../../changes/resolved-revision.ts';
@@ -8,6 +7,7 @@ import { type Change, resolvedAnnotation, withdrawalFinalizer } from '../../mode
 import type { RolloutSpec } from '../../model/resources/rollout.ts';
 import type { ContentStore } from '../../store/contract.ts';
 import { pinNewRevision } from './inputs/pin.ts';
+import { termsOfRevision } from './kubernetes-terms.ts';
 import { RolloutWriter, type RolloutWriterOptions } from './rollout-writer.ts';
 
 type Revision = Pick<

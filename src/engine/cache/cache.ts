@@ -1,6 +1,3 @@
-import { sameJson } from '../../model/values/digest.ts';
-import type { KubernetesRoles } from '../ordering/kubernetes/cluster-order.ts';
-import { counterpartsOf, progressOf, rolesOf } from '../ordering/kubernetes/roles.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import { type Change, type ChangeId, changeId } from '../../model/resources/change.ts';
 import { type Cluster, clusterType } from '../../model/resources/cluster.ts';
@@ -15,10 +12,13 @@ import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../
 import { type Source, sourceType } from '../../model/resources/source.ts';
 import { invalidPatternIn } from '../../model/validation/stored-patterns.ts';
 import { shortId } from '../../model/values/commit.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import { ClusterLocks } from '../clusters/locks.ts';
 import type { KindDefinition } from '../kind/definition.ts';
 import type { Scope } from '../kind/scope.ts';
 import { DependencyGraph } from '../ordering/dependency-graph.ts';
+import type { KubernetesRoles } from '../ordering/kubernetes/cluster-order.ts';
+import { counterpartsOf, progressOf, rolesOf } from '../ordering/kubernetes/roles.ts';
 import { Clusters } from '../state/clusters.ts';
 import { ChangeView } from './change-view.ts';
 

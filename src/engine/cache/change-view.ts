@@ -1,4 +1,3 @@
-import type { KubernetesRoles } from '../ordering/kubernetes/cluster-order.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { Change, ChangeId } from '../../model/resources/change.ts';
 import type { Delivery, DeliveryStatus } from '../../model/resources/delivery.ts';
@@ -15,6 +14,7 @@ import { statusForEdit } from '../edits/record.ts';
 import { fingerprintOf, type KindDefinition } from '../kind/definition.ts';
 import type { Scope } from '../kind/scope.ts';
 import type { DependencyGraph } from '../ordering/dependency-graph.ts';
+import type { KubernetesRoles } from '../ordering/kubernetes/cluster-order.ts';
 import { summarizeScopes } from '../ordering/scopes.ts';
 import type { Clusters, KnownCluster } from '../state/clusters.ts';
 import { type DeliveryFacts, hasUnfinishedWork } from '../state/delivery-facts.ts';
@@ -338,7 +338,8 @@ export class ChangeView {
 
   setRollout(name: string, rollout: Rollout | undefined): void {
     const before = this.rollouts.get(name);
-    const indexedBy = (each: Rollout | undefined) => each && [each.spec.scope, each.spec.uses, each.spec.secrets, each.spec.kubernetes];
+    const indexedBy = (each: Rollout | undefined) =>
+      each && [each.spec.scope, each.spec.uses, each.spec.secrets, each.spec.kubernetes];
     if (!rollout || !sameJson(indexedBy(before), indexedBy(rollout))) this.invalidate();
     if (rollout) this.rollouts.set(name, rollout);
     else this.rollouts.delete(name);

@@ -1,7 +1,5 @@
 // Works out where one cluster belongs under one change: its stage, and the facts that decide its cohort there.
 
-import { ClusterOrder, type KubernetesRoles } from '../ordering/kubernetes/cluster-order.ts';
-import type { Participant } from '../ordering/kubernetes/participant.ts';
 import { invalidPatternOf, type Selector, selects } from '../../model/expressions/selector.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import type { Delivery } from '../../model/resources/delivery.ts';
@@ -10,6 +8,8 @@ import { type LockRequest, obstacleTo } from '../clusters/locks.ts';
 import { withEdits } from '../edits/facts.ts';
 import { asDependency, asDependent } from '../ordering/dependencies.ts';
 import type { DependencyGraph } from '../ordering/dependency-graph.ts';
+import { ClusterOrder, type KubernetesRoles } from '../ordering/kubernetes/cluster-order.ts';
+import type { Participant } from '../ordering/kubernetes/participant.ts';
 import type { KnownCluster } from '../state/clusters.ts';
 import type { ClusterFacts } from '../state/delivery-facts.ts';
 import { type DeliveryFacts, factsOf, hasUnfinishedWork, type RelatedChange } from '../state/delivery-facts.ts';

@@ -1,11 +1,12 @@
 // Decides which target a cluster should turn to next, and what it must wait for first.
-import { holdOnKubernetes } from '../ordering/kubernetes/waits.ts';
+
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import { resolveAmount } from '../../model/values/amount.ts';
 import { explainObstacle } from '../clusters/locks.ts';
 import { holdOnOtherWork } from '../edits/holds.ts';
 import { holdOnDependencies } from '../ordering/dependencies.ts';
+import { holdOnKubernetes } from '../ordering/kubernetes/waits.ts';
 import { holdOnStart, isExempt } from '../ordering/windows.ts';
 import { holdOnOwnPrecheck } from '../policies/precheck.ts';
 import { holdOnAnnouncement } from '../policies/schedule.ts';

@@ -1,9 +1,9 @@
-import { holdOnKubernetes } from '../ordering/kubernetes/waits.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryState, DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { explainObstacle } from '../clusters/locks.ts';
 import { holdOnDisabledDependency } from '../ordering/dependencies.ts';
+import { holdOnKubernetes } from '../ordering/kubernetes/waits.ts';
 import { excludedImpacts, holdOnStart, holdOnWork, type WindowQuery } from '../ordering/windows.ts';
 import { arePeersBehind, awaitingPeers } from '../policies/barrier.ts';
 import { announcementTime, earliestStart } from '../policies/schedule.ts';
@@ -214,7 +214,6 @@ function whenUnfinished({ placement, facts, now }: DirectiveInput, target: Deliv
     impact: facts.impact ?? placement.scopeState.scope.impactPerStep?.least,
   };
   const byOperator = operatorHold(placement, facts, target);
-  const order = holdOnKubernetes(facts, target);
   const peersBehind =
     placement.scopeState.scope.barrier && facts.barrier !== 'Crossed' && arePeersBehind(placement, target);
   if (facts.slot) {
@@ -222,17 +221,21 @@ function whenUnfinished({ placement, facts, now }: DirectiveInput, target: Deliv
     if (holdOnWork(query, now))
       return driveTo(placement, target, facts.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
     const drive = driveTo(placement, target, 'Freely');
-    return { ...drive, excludedImpacts: excludedImpacts(query, now), peersBehind, holdsKubernetes: order && true };
+    const holdsKubernetes = holdOnKubernetes(facts, target) && true;
+    return { ...drive, excludedImpacts: excludedImpacts(query, now), peersBehind, holdsKubernetes };
   }
   const why =
     byOperator ??
     holdOnResuming(placement, facts, target) ??
-    // An upgrade first finishes what it has begun on the nodes.
-    (facts.kubernetes?.isAtStep === false ? undefined : order) ??
+    holdOnResumingInOrder(facts, target) ??
     holdOnNewSlot(placement, query, peersBehind, now);
   if (!why || !facts.safePoint) return { do: 'admit', target, needsSlot: true, exempt: facts.exempt };
   return driveTo(placement, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
 }
+
+/** An upgrade that waits for another change still finishes what it has begun on the nodes. */
+const holdOnResumingInOrder = (facts: DeliveryFacts, target: DeliveryTarget): Reason | undefined =>
+  facts.kubernetes?.isAtStep === false ? undefined : holdOnKubernetes(facts, target);
 
 /** Returns why work that gave up its slot may not take one again: the barrier, its window, or another change's lock. */
 function holdOnNewSlot(

@@ -1,4 +1,5 @@
 // What a forecast assumes in place of drivers, gates and approvals.
+
 import type { Impact } from '../../calendar/calendar.ts';
 import { because } from '../../model/reporting/reason.ts';
 import { deliveryType } from '../../model/resources/delivery.ts';
@@ -8,13 +9,19 @@ import type { Cache } from '../cache/cache.ts';
 import type { Decision } from '../kind/decision.ts';
 import type { KindDefinition } from '../kind/definition.ts';
 import { pauseSoak } from '../rollout/soak.ts';
+import type { AssumedWait } from './assumed-waits.ts';
 
 /** The answers that a forecast needs from its caller, since it calls no driver. */
 export interface Assumptions {
-  /** Returns how long one cluster's work takes. */
+  /** Returns how long one cluster's work takes, without the soaks within it. */
   durationOf(change: string): number;
   /** Returns how many steps the work on this cluster has, if that is known. Each takes `durationOf`. */
   stepsOf?(change: string, cluster: string): number | undefined;
+  /** Returns how long the soaks within one phase of the work take on the clusters that have begun it. */
+  soaksOf?(change: string, pass: number): number | undefined;
+  /** Returns how long those soaks take on a cluster that a plan has read. */
+  plannedSoaksOf?(change: string, cluster: string): number | undefined;
+  readonly waits?: readonly AssumedWait[];
   /** Returns whether the cluster lacks the change altogether, which matters for a new cluster outside its window. */
   isAbsent(change: string, cluster: string): boolean;
   /** Returns the impact of the work on this cluster, if it is known to differ from the scope's. */

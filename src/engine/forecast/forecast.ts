@@ -1,4 +1,3 @@
-import { assumePath } from './kubernetes.ts';
 import { type DeliveryStatus, type DeliveryTarget, deliveryType, newDelivery } from '../../model/resources/delivery.ts';
 import { isA } from '../../model/resources/resource.ts';
 import { type Rollout, rolloutType, type StageRecord } from '../../model/resources/rollout.ts';
@@ -10,7 +9,7 @@ import { obstacleTo } from '../clusters/locks.ts';
 import { heldRemovals, reviewRemoval } from '../clusters/removals.ts';
 import { directiveFor } from '../delivery/choose-directive.ts';
 import type { DeliveryContext } from '../delivery/context.ts';
-import type { Precheck } from '../delivery/directive.ts';
+import type { Drive, Precheck } from '../delivery/directive.ts';
 import { recordAdmission } from '../delivery/record-admission.ts';
 import { isRelabelled } from '../delivery/relabelling.ts';
 import { getsFreeSlot, nextForSlots } from '../delivery/slots.ts';
@@ -24,7 +23,9 @@ import { workRulesOf } from '../records/work-rules.ts';
 import { advanceRollout } from '../rollout/advance.ts';
 import type { DeliveryFacts } from '../state/delivery-facts.ts';
 import { outlookOf } from '../status/outlook.ts';
+import { AssumedWaits } from './assumed-waits.ts';
 import { type Assumptions, asAssumed, assumedDecision, horizonMs, type Period, withoutChecks } from './assumptions.ts';
+import { assumePath } from './kubernetes.ts';
 import { Timers } from './timers.ts';
 
 /**
@@ -37,6 +38,7 @@ export class Forecast {
   readonly #dryRun: DryRunCache;
   readonly #views = new Map<string, ChangeView>();
   readonly #assumptions: Assumptions;
+  readonly #waits: AssumedWaits;
   readonly #periods = new Map<string, Period>();
   /** The keys of the periods whose upgrade has stopped between two versions, to let another change go first. */
   readonly #interrupted = new Set<string>();
@@ -46,6 +48,7 @@ export class Forecast {
     this.#cache = cache;
     this.#now = now;
     this.#assumptions = assumptions;
+    this.#waits = new AssumedWaits(assumptions.waits);
     const shared = cache.resources().filter((each) => !isA(rolloutType, each) && !isA(deliveryType, each));
     this.#dryRun = new DryRunCache(kinds.map(withoutChecks), shared);
   }
@@ -113,7 +116,8 @@ export class Forecast {
       .map((view) => view.id);
     const interdependent = new Set([id]);
     for (const member of interdependent) {
-      for (const other of this.#cache.relatedChanges(member)) interdependent.add(other);
+      for (const other of [...this.#cache.relatedChanges(member), ...this.#waits.related(member)])
+        interdependent.add(other);
       if (locking.includes(member)) for (const other of locking) interdependent.add(other);
     }
     return views.filter((view) => interdependent.has(view.id));
@@ -227,10 +231,16 @@ export class Forecast {
       return isUnfit ? undefined : recordPrecheck(status, precheckPassed, { directive, announcement, now });
     }
     if (directive.do === 'admit') {
+      if (this.#waits.holds(this.#dryRun.cache, view.id, cluster.member.name)) return undefined;
       const hasRoom = !directive.needsSlot || getsFreeSlot(cluster.member.name, placement, now);
       return hasRoom ? { status: recordAdmission(status, directive, placement, now) } : undefined;
     }
-    if (directive.do !== 'drive' || status.work?.progress !== 'Underway') return undefined;
+    return directive.do === 'drive' ? this.#work(view, context, directive, now) : undefined;
+  }
+
+  #work(view: ChangeView, context: DeliveryContext, directive: Drive, now: number): StatusUpdate | undefined {
+    const { status, placement, cluster } = context;
+    if (status.work?.progress !== 'Underway') return undefined;
     const { name } = cluster.member;
     const target = targetOfWork(status) ?? directive.target;
     const key = keyOf(view, name, target);
@@ -262,12 +272,19 @@ export class Forecast {
     target: DeliveryTarget,
     { began, now }: { began: number; now: number },
   ): void {
-    const { soaksMs = 0 } = (target.intent === 'Deliver' && view.scopeStates()[0]?.scope.phases[target.pass]) || {};
-    const steps = this.#assumptions.stepsOf?.(view.id, cluster) ?? 1;
-    const end = Math.max(now, began + soaksMs + steps * this.#assumptions.durationOf(view.id));
     const key = keyOf(view, cluster, target);
     const earlier = this.#interrupted.delete(key) ? this.#periods.get(key) : undefined;
+    const soaksMs = earlier ? 0 : this.#soaksOf(view, cluster, target);
+    const end = Math.max(now, began + soaksMs + (this.#assumptions.stepsOf?.(view.id, cluster) ?? 1) * this.#assumptions.durationOf(view.id));
     this.#periods.set(key, { start: earlier?.start ?? began, end });
+  }
+
+  #soaksOf(view: ChangeView, cluster: string, { intent, pass }: DeliveryTarget): number {
+    const typical = view.scopeStates()[0]?.scope.phases[pass]?.soaksMs;
+    if (intent !== 'Deliver' || typical === undefined) return 0;
+    const { plannedSoaksOf, soaksOf } = this.#assumptions;
+    const begun = view.deliveries.get(cluster)?.status?.work?.soaksMs;
+    return begun ?? plannedSoaksOf?.(view.id, cluster) ?? soaksOf?.(view.id, pass) ?? typical;
   }
 }
 

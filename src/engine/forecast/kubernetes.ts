@@ -22,6 +22,7 @@ export function assumePath(
   const { versions, before } = order;
   const stop = Math.min(versions.length, ...before.map(({ version }) => versions.indexOf(version)));
   const [version = '', ...steps] = versions.slice(hasEnded ? stop - 1 : 0);
-  if (hasEnded) dryRun.save({ ...cluster.resource, status: { ...cluster.resource.status, kubernetesVersion: version } });
+  if (hasEnded)
+    dryRun.save({ ...cluster.resource, status: { ...cluster.resource.status, kubernetesVersion: version } });
   return { version, steps };
 }

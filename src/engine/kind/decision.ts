@@ -1,8 +1,8 @@
-import type { UpgradePath } from '../../model/resources/kubernetes-terms.ts';
 import type { Impact } from '../../calendar/calendar.ts';
 import type { FailedContainer } from '../../model/kubernetes/failed-container.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { BarrierState, DeliveryWork, Disruption, Unit } from '../../model/resources/delivery.ts';
+import type { UpgradePath } from '../../model/resources/kubernetes-terms.ts';
 
 export type Outcome<Action> =
   /** Do this next. The engine may decline, and then asks again later. With `creates`, nothing that exists is touched. */
@@ -59,6 +59,8 @@ export type Decision<Action = unknown, Checkpoint = unknown> = Outcome<Action> &
    * Names a soak within the cluster's own work. `sluice complete` cuts it short, by setting the request's `completed`.
    */
   soak?: string;
+  /** How long the rest of the work will spend in soaks of its own. The first such answer is kept, for forecasts. */
+  soaksMs?: number;
   /** Under the rollback policy `UnfinishedWork`, this says that a rollback would have something to undo. */
   undoable?: boolean;
   /** The cluster had something before Sluice came, to which the driver can return as `baselineRevision`. */

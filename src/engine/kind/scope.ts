@@ -23,9 +23,9 @@ export interface Scope extends ScopePolicies {
   readonly observeOnly: boolean;
   /** Decides which exclusions hold the work. With `impactPerStep`, it is only what a forecast assumes. */
   readonly impact: Impact;
-  /** How long a forecast assumes one cluster's work to last while there is no history. */
+  /** How long a forecast assumes one cluster's work to last, without its soaks, while there is no history. */
   readonly typicalMs?: number;
-  /** Work that took less than this found nothing to do or was cut short, so a forecast does not learn from it. */
+  /** Work that took less than this, without its soaks, found nothing to do or was cut short, so a forecast does not learn from it. */
   readonly leastMs?: number;
   /** How long a finished cluster may be unhealthy, before its stage has passed, without failing. */
   readonly maxLapseMs: number;
@@ -55,7 +55,10 @@ export interface Phase {
   readonly name: string;
   /** How long the rollout waits after the previous phase has ended. */
   readonly delay?: BusinessTime;
-  /** How long each cluster's work spends in soaks of its own. A forecast adds this to the duration that it assumes. */
+  /**
+   * How long a typical cluster's work spends in soaks of its own. A forecast adds this to the duration that it assumes,
+   * until a driver has told it better.
+   */
   readonly soaksMs?: number;
   /** In this phase a stage passes as soon as its clusters are done. */
   readonly withoutSoak?: boolean;

@@ -59,6 +59,7 @@ export function recordDecision(
         : before.work.kubernetes,
       half: barrier && storedBarrierState[barrier],
       soak,
+      soaksMs: before.work.soaksMs ?? decision.soaksMs,
       undoable,
     },
     status: {
@@ -291,7 +292,16 @@ function recordFinished(
       ...(hasRecovered ? withFailedContainers(status, []) : status),
       applied,
       note,
-      work: { progress: 'Finished', start: work.start, end, edit: work.edit, slot: false, safePoint: true, ...results },
+      work: {
+        progress: 'Finished',
+        start: work.start,
+        end,
+        edit: work.edit,
+        soaksMs: work.soaksMs,
+        slot: false,
+        safePoint: true,
+        ...results,
+      },
     },
     wakeAt: drive.onTrial ? Math.min(failsAt, ...checks, now + heartbeatOf(rules.maxObservationGapMs)) : undefined,
   };

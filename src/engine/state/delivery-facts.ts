@@ -1,4 +1,3 @@
-import type { KubernetesFacts } from '../ordering/kubernetes/waits.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import type {
   Delivery,
@@ -14,6 +13,7 @@ import type { Rollout } from '../../model/resources/rollout.ts';
 import type { ClusterPause } from '../../model/resources/switches.ts';
 import type { Obstacle } from '../clusters/locks.ts';
 import type { Stage } from '../kind/scope.ts';
+import type { KubernetesFacts } from '../ordering/kubernetes/waits.ts';
 import type { RolloutHistory } from './rollout-history.ts';
 
 /** A cluster's reachability is Unknown until this process has tried to reach it. */

@@ -17,6 +17,7 @@ import { decideReleases, type ReleaseDecision } from './decide/decide.ts';
 import { ReleaseObserver } from './observe/observer.ts';
 import { secretsOfReleases } from './observe/secrets.ts';
 import { ReleasePermissions, type ReleasePermissionsRequest } from './permissions/permissions.ts';
+import { ComingReleases, type RenderedRelease } from './render/coming.ts';
 import { secretsToHide } from './render/desired.ts';
 import { type PreflightScope, preflightReleases } from './render/preflight.ts';
 import { resolveChartVersion, resolveReleases } from './render/resolve.ts';
@@ -48,6 +49,7 @@ export class ReleaseReconciler {
   readonly #helm: HelmClient;
   readonly #permissions: ReleasePermissions;
   readonly #riskyObjects: RiskyObjectRenderer;
+  readonly #coming = new ComingReleases();
   readonly #observers = new Map<string, ReleaseObserver>();
   readonly #knownTimes = new Map<string, number | undefined>();
   #comparisonCache: ComparisonCache | undefined;
@@ -123,6 +125,11 @@ export class ReleaseReconciler {
     const context = sealed ? { ...this.#context, offline: true, readsCatalog } : this.#context;
     this.#comparisonCache ??= new ComparisonCache(context);
     return compareReleases(comparisons, { ...this.#services(signal), context, cache: this.#comparisonCache });
+  }
+
+  /** Renders a release as the cluster would get it. It is for plans, since the results are kept. */
+  render(release: ResolvedRelease, cluster: FleetMember, signal: AbortSignal): Promise<RenderedRelease> {
+    return this.#coming.render(release, cluster, this.#services(signal));
   }
 
   permissions(request: ReleasePermissionsRequest, signal: AbortSignal): Promise<PolicyRule[]> {

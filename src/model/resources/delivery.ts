@@ -1,10 +1,10 @@
-import { upgradePath } from './kubernetes-terms.ts';
 import { z } from 'zod';
 import { failedContainerRecord } from '../kubernetes/failed-container.ts';
 import { optionalReason, reason } from '../reporting/reason.ts';
 import { generatedName } from '../values/digest.ts';
 import { conditionFields } from './conditions.ts';
 import { labelEdit, labelSnapshot } from './inputs.ts';
+import { upgradePath } from './kubernetes-terms.ts';
 import { newResource, type Resource, type ResourceType, type Stored, timestamp } from './resource.ts';
 import { labelOfChange } from './rollout.ts';
 
@@ -126,6 +126,10 @@ const work = z.object({
     .optional()
     .describe('The work has reached the barrier of its stage (Between), or has crossed it (Second).'),
   soak: z.string().optional().describe('The name of a soak within the work that is under way.'),
+  soaksMs: z
+    .number()
+    .optional()
+    .describe('How long all the soaks within the work were expected to take when it began.'),
   undoable: z.boolean().optional(),
   objects: z
     .boolean()

@@ -1,4 +1,3 @@
-import { kubernetesTerms } from './kubernetes-terms.ts';
 import { z } from 'zod';
 import { selector } from '../expressions/selector.ts';
 import { optionalReason } from '../reporting/reason.ts';
@@ -8,6 +7,7 @@ import { duration } from '../values/duration.ts';
 import type { Labels } from '../values/labels.ts';
 import { conditionFields } from './conditions.ts';
 import { describeKeys, inputUse, secretPins } from './inputs.ts';
+import { kubernetesTerms } from './kubernetes-terms.ts';
 import { type ResourceType, type Stored, timestamp } from './resource.ts';
 
 /**

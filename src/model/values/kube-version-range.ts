@@ -29,7 +29,12 @@ function alternativesOf(range: string): Test[][] | undefined {
     .replaceAll(hyphenRange, '>=$1 <=$2')
     .replaceAll(spaceAfterOperator, '$1')
     .split('||')
-    .map((each) => each.trim().split(/\s*,\s*|\s+/).map(testOf));
+    .map((each) =>
+      each
+        .trim()
+        .split(/\s*,\s*|\s+/)
+        .map(testOf),
+    );
   return alternatives.every((tests) => tests.every((test) => test !== undefined)) ? alternatives : undefined;
 }
 

@@ -1,4 +1,4 @@
-import type { Comparison, ComparisonRequest, Driver, NewRevision } from '../../changes/driver.ts';
+import type { Comparison, ComparisonRequest, Driver, NewRevision, Resolved } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import { type ResolvedRevision, readResolved } from '../../changes/resolved-revision.ts';
 import { claimantsOf } from '../../controller/deliveries/claimants.ts';
@@ -20,7 +20,15 @@ import type { ContentStore } from '../../store/contract.ts';
 import { pinnedReader } from '../../worker/pinned-reader.ts';
 import { revisionsBeforePlan } from './revisions.ts';
 
+/** What a plan knows from judging its changes together. */
+export interface OtherChanges {
+  /** Returns what a revision that the plan has opened resolves to. */
+  resolved(change: string): Promise<Resolved> | undefined;
+  requestFields(change: string, cluster: string): Pick<ComparisonRequest, 'kubeVersion' | 'orderedLimits' | 'plan'>;
+}
+
 export interface CompareOptions {
+  readonly together?: OtherChanges;
   readonly cache: Cache;
   readonly kinds: readonly ChangeKind[];
   readonly driver: Driver;
@@ -176,7 +184,8 @@ export async function compareChange(
       return compareRevision(view, await readResolved(content, resolvedDigest), targets, compareOptions);
     const earlier = await revisionsBeforePlan(view, content);
     const reachable = targets.flatMap(({ isWanted, cluster }) => (isWanted ? cluster : []));
-    const resolved = await driver.resolve(change.spec, signal, reachable, earlier);
+    const resolved = await (compareOptions.together?.resolved(view.id) ??
+      driver.resolve(change.spec, signal, reachable, earlier));
     const selected = view.environment.clusters.members().filter((each) => selects(change.spec.clusterSelector, each));
     const asNew = { selected, before: earlier?.kept };
     return compareRevision(view, { ...resolved, asNew }, targets, compareOptions);
@@ -198,7 +207,7 @@ async function compareRevision(
   view: ChangeView,
   wanted: (Omit<ResolvedRevision, 'fingerprint'> & { asNew?: NewRevision }) | undefined,
   targets: readonly TargetCluster[],
-  { cache, kinds, driver, content, secrets, offline, signal }: CompareOptions,
+  { cache, kinds, driver, content, secrets, offline, signal, together }: CompareOptions,
 ): Promise<RevisionComparison> {
   const summary = wanted?.summary;
   const spec = view.change?.spec ?? {};
@@ -216,6 +225,7 @@ async function compareRevision(
     ...each,
     ...withoutUpcoming(claimantsOf(view, each.cluster, { cache, kinds })),
     ...inputs(secrets),
+    ...together?.requestFields(view.id, each.cluster.name),
     wanted: isWanted ? wanted?.content : undefined,
     applied: contents.get(applied),
   }));

@@ -37,11 +37,16 @@ export function assumptionFindings(
     ];
   }
   const { ms, source } = durationOf(stored, change, assumeMs);
+  const hasSoaks = stored
+    .view(change)
+    .scopeStates()[0]
+    ?.scope.phases.some(({ soaksMs }) => soaksMs);
+  const soaks = hasSoaks ? ', plus the soaks between its steps' : '';
   const open = stages.find(({ state, end }) => state !== 'Done' && !end);
   return [
     note(
       'DurationAssumed',
-      `The timetable assumes ${formatDuration(ms)} of work on each cluster (${sources[source]}).`,
+      `The timetable assumes ${formatDuration(ms)} of work on each cluster (${sources[source]})${soaks}.`,
     ),
     ...stages
       .filter((each) => each.approvalAssumed)

@@ -1,6 +1,6 @@
-import { comparableVersion } from '../../kube/discovery/server-version.ts';
 import { Controller } from '../../controller/controller.ts';
 import { GateChecker } from '../../gates/checker.ts';
+import { comparableVersion } from '../../kube/discovery/server-version.ts';
 import { readContainerLog } from '../../kube/logs.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';

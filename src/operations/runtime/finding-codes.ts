@@ -15,6 +15,16 @@ export const operationFindings = [
         'On this cluster, an addon and an upgrade of Kubernetes go in [this order](../concepts/ordering.md#addons-and-kubernetes).',
         'Info',
       ],
+      [
+        ['MendedByOtherChange'],
+        'A blocker holds the change on this cluster only until [another change](../concepts/ordering.md#changes-that-are-planned-together) has been delivered there.',
+        'Info',
+      ],
+      [
+        ['CrdFromOtherChange'],
+        'An addon has custom resources whose CRD another addon installs, and lacks `dependsOn`.',
+        'Warning',
+      ],
       [['CatchesUp'], 'A cluster first gets an earlier revision, which its stage has passed.', 'Warning'],
       [
         ['RolloutStopped'],

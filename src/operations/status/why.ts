@@ -1,5 +1,5 @@
-import { holdOnKubernetes } from '../../engine/ordering/kubernetes/waits.ts';
 import { contextForRollout, type DeliveryContext } from '../../engine/delivery/context.ts';
+import { holdOnKubernetes } from '../../engine/ordering/kubernetes/waits.ts';
 import { waitingForStep, waitsOfStage, whyStopped } from '../../engine/rollout/waits.ts';
 import { byName } from '../../engine/state/cohorts.ts';
 import { hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';

@@ -15,6 +15,7 @@ import type {
 } from '../../driver.ts';
 import { earlierReleasesOf } from '../../earlier-releases.ts';
 import { Observers } from '../../observers.ts';
+import type { RenderedContent } from '../../other-changes.ts';
 import { decideAddon } from '../decide/decide.ts';
 import { manifestsFor } from '../decide/desired.ts';
 import { addonReleaseRequestOf } from '../decide/release-request.ts';
@@ -111,6 +112,12 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     const comparisons = (this.#context.sealed ? withStandIns(whole) : whole).map(addonComparisonOf);
     const compared = await this.#reconciler.compare(comparisons, signal);
     return withPlannedSteps(compared, await this.#reconciler.planSteps(comparisons, signal));
+  }
+
+  async render(content: AddonContent, cluster: FleetMember, signal: AbortSignal): Promise<RenderedContent> {
+    const releases = await Promise.all(content.releases.map((each) => this.#reconciler.render(each, cluster, signal)));
+    const manifests = manifestsFor(await this.#secretManifests.into(content, cluster), cluster);
+    return { releases, objects: [...releases.flatMap(({ objects }) => objects), ...manifests] };
   }
 
   async permissions(request: PermissionsRequest<AddonSpec, AddonContent, AddonCheckpoint>, signal: AbortSignal) {

@@ -1,4 +1,3 @@
-import { kubeVersionRange } from '../../../model/values/kube-version-range.ts';
 import { z } from 'zod';
 import { driftExclusion } from '../../../helm/objects/spec/drift-exclusion.ts';
 import {
@@ -21,6 +20,7 @@ import { groupKindOf, type HealthRule, healthRule } from '../../../model/resourc
 import type { Reference, ResourceType } from '../../../model/resources/resource.ts';
 import { secretSourceReference } from '../../../model/resources/secret-source.ts';
 import { uniqueBy } from '../../../model/validation/unique.ts';
+import { kubeVersionRange } from '../../../model/values/kube-version-range.ts';
 import { addonClaimsOf } from './claims.ts';
 import { alternativesOf } from './manifest-overrides.ts';
 import { authoredManifestEntry, manifestEntry } from './manifest-source.ts';

@@ -3,12 +3,15 @@ import { isConflict } from '../../../helm/release/decide/ownership.ts';
 import { because } from '../../../model/reporting/reason.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
 import { earliest } from '../../../model/values/duration.ts';
+import { waveSoakOf } from '../spec/schema.ts';
 import type { MeshAction, MeshCheckpoint, MeshObservation, MeshRequest, MigrationRoute } from '../spec/types.ts';
 import { Injection } from './istio/injection.ts';
+import { switchesAway } from './istio/switches.ts';
 import { finalizeStep, migrateStep, precheckStep, prepareStep, rollbackStep } from './phases.ts';
 import { noMeshReason } from './preconditions.ts';
 import { isRollingBack, type MigrationContext, type MigrationStep } from './step.ts';
 import { migrationUnitsOf } from './units.ts';
+import { WavePlanner } from './waves/planner.ts';
 
 /** A compatible cluster is not watched while it waits, but is checked again this often. */
 const precheckIntervalMs = 60 * 60_000;
@@ -65,6 +68,7 @@ export function decideMigration(
     disruption: step.disruption,
     gatedSince: step.gatedSince,
     soak: step.do === 'wait' ? step.soak : undefined,
+    soaksMs: soaksAhead(context),
     hasBaseline: true,
     units:
       step.do === 'done' && isRollingBack(request)
@@ -72,6 +76,14 @@ export function decideMigration(
         : migrationUnitsOf(context, step, step.update?.run ?? checkpoint.run),
     checkpoint: next,
   };
+}
+
+/** Returns how long the waves will soak, if the first has yet to begin. */
+function soaksAhead(context: MigrationContext): number | undefined {
+  const { request, route, checkpoint } = context;
+  if (request.phase !== 'migrate' || isRollingBack(request) || request.finished || checkpoint.run?.waves.length)
+    return undefined;
+  return new WavePlanner(context, route, switchesAway(context, route), request.spec).count() * waveSoakOf(request.spec);
 }
 
 function wakeTime(step: MigrationStep, deadline: number, now: number): number | undefined {

@@ -2,7 +2,7 @@ import { releaseKey } from '../../../helm/spec/release-name.ts';
 import { counted } from '../../../model/reporting/wording.ts';
 import { groupBy } from '../../../model/values/maps.ts';
 import type { Mesh } from '../spec/objects.ts';
-import type { MeshMigrationSpec } from '../spec/schema.ts';
+import { type MeshMigrationSpec, waveSoakOf } from '../spec/schema.ts';
 import type { LabelValues, MeshContent } from '../spec/types.ts';
 import { revisionLabel } from './istio/injection.ts';
 import { meshStateOf, switchesAway, switchKeyOf } from './istio/switches.ts';
@@ -18,7 +18,8 @@ export function previewMigration(mesh: Mesh, spec: MeshMigrationSpec, content: M
   const old = state.injection.injectors.get(content.from);
   const standIn = old && { ...old, metadata: { name: content.to, labels: { [revisionLabel]: content.to } } };
   const prepared = { ...state, mesh: { ...mesh, injectors: [...mesh.injectors, ...(standIn ? [standIn] : [])] } };
-  const { switches, toRestart } = new WavePlanner(prepared, content, switchesAway(state, content), spec);
+  const planner = new WavePlanner(prepared, content, switchesAway(state, content), spec);
+  const { switches, toRestart } = planner;
   const kinds = [
     ...groupBy(switches, ({ kind }) => (['Namespace', 'Tag', 'Gateway'].includes(kind) ? kind : 'pod label')),
   ];
@@ -37,6 +38,7 @@ export function previewMigration(mesh: Mesh, spec: MeshMigrationSpec, content: M
   ];
   return {
     summary: `From Istio revision ${content.from} to ${content.to}: ${steps.join(', ')}`,
+    soaksMs: planner.count() * waveSoakOf(spec),
     diff: lines.map((line) => `${line}\n`).join('') || undefined,
   };
 }

@@ -92,6 +92,7 @@ export function meshReleaseComparisonOf(request: MeshComparisonRequest): Release
     ...migrationOwnerOf(request, { rollsBack: !wanted }),
     secrets,
     finished,
+    kubeVersion: request.kubeVersion,
     wanted: wanted?.releases ?? [],
     applied: (checkpoint?.releases && applied?.releases) ?? [],
   };

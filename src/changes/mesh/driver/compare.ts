@@ -9,7 +9,9 @@ import { isA, type Stored } from '../../../model/resources/resource.ts';
 import { splitBusinessDuration } from '../../../model/values/duration.ts';
 import { groupBy } from '../../../model/values/maps.ts';
 import type { Comparison } from '../../driver.ts';
+import { judgeTogether } from '../../other-changes.ts';
 import { checkFleetLimits, checkMesh, kindsToRead, type Scale, scaleOf } from '../decide/check/check.ts';
+import { withComingObjects } from '../decide/check/coming-objects.ts';
 import { checkOptionsOf } from '../decide/check/options.ts';
 import { releaseReferences } from '../decide/istio/releases.ts';
 import { noMeshReason, wrongReleaseReason } from '../decide/preconditions.ts';
@@ -135,10 +137,21 @@ async function previewCluster(
     const none = noMeshReason(mesh, checkpoint);
     if (none) return { request, findings: [{ severity: 'Info', code: none.reason, message: none.message }] };
     const wrongRelease = wrongReleaseReason(mesh, wanted);
-    const findings: Finding[] = [...offlinePreview.findings, ...checkMesh(mesh, checkOptions)];
+    const checked = await judgeTogether(request.plan, (others) =>
+      checkMesh(
+        withComingObjects(
+          mesh,
+          others.flatMap(({ objects }) => objects),
+        ),
+        checkOptions,
+      ),
+    );
+    const findings: Finding[] = [...offlinePreview.findings, ...checked];
     if (wrongRelease) findings.push({ severity: 'Blocker', code: wrongRelease.reason, message: wrongRelease.message });
     findings.push(...(await releaseFindings(client, wanted, signal)));
-    return { request, findings, ...previewMigration(mesh, spec, wanted), scale: scaleOf(mesh) };
+    const { soaksMs, ...preview } = previewMigration(mesh, spec, wanted);
+    request.plan?.soakFor(soaksMs);
+    return { request, findings, ...preview, scale: scaleOf(mesh) };
   } catch (error) {
     signal.throwIfAborted();
     return {

@@ -19,7 +19,7 @@ import { defaultFleet } from '../../../model/resources/fleet.ts';
 import { dnsLabel, type ResourceType, referenceTo, resourceName } from '../../../model/resources/resource.ts';
 import { uniqueBy } from '../../../model/validation/unique.ts';
 import { positiveAmount } from '../../../model/values/amount.ts';
-import { businessDuration, duration } from '../../../model/values/duration.ts';
+import { businessDuration, duration, parseDuration } from '../../../model/values/duration.ts';
 import { compatibility, ruleSets, rules } from './rules/schema.ts';
 
 export const meshDefaults = {
@@ -147,6 +147,8 @@ export const authoredMeshMigrationSpec = specWith(authoredChart);
 export type AuthoredMeshMigrationSpec = z.infer<typeof authoredMeshMigrationSpec>;
 
 export const restartsOf = ({ restart }: MeshMigrationSpec): readonly Restartable[] => restart ?? ['Deployment'];
+
+export const waveSoakOf = ({ waves }: MeshMigrationSpec): number => parseDuration(waves?.soak ?? meshDefaults.waveSoak);
 
 export const meshMigrationType: ResourceType<MeshMigrationSpec, ChangeStatus> = {
   kind: 'MeshMigration',

@@ -6,6 +6,7 @@ import { timeoutOf } from '../../../model/resources/change.ts';
 import { formatDuration, parseDuration } from '../../../model/values/duration.ts';
 import { planDrain } from '../../../nodes/drain/decide/plan.ts';
 import type { NodeProgress } from '../../../nodes/drain/decide/types.ts';
+import { stepSoakOf } from '../spec/settings.ts';
 import { nodeNames, planEdits, planProbeRemoval, reasonUntil, type TaintContext, type TaintPlan } from './context.ts';
 import { taintHealthProblem } from './health.ts';
 import type { PolicyNode, TaintIntent } from './policy-node.ts';
@@ -145,7 +146,7 @@ export class BatchPlanner {
   #soak(): TaintPlan | undefined {
     const { request, policy, now } = this.#context;
     const { hasActed, step, soakingSince = now } = this.#batch;
-    const endsAt = soakingSince + parseDuration(request.spec.stepSoak ?? '1m');
+    const endsAt = soakingSince + stepSoakOf(request.spec);
     if (!hasActed || policy.isRollback || now >= endsAt) return undefined;
     const why = because(
       'StepSoaking',

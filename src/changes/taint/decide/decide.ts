@@ -5,6 +5,7 @@ import { resolveAmount } from '../../../model/values/amount.ts';
 import { groupBy } from '../../../model/values/maps.ts';
 import type { Snapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
 import { describeNodes } from '../spec/schema.ts';
+import { batchSizeOf, maxBatchSize } from '../spec/settings.ts';
 import { BatchPlanner } from './batch.ts';
 import {
   nodeNames,
@@ -18,10 +19,8 @@ import {
 import { podLeftPending, taintBaselineOf, taintHealthProblem } from './health.ts';
 import type { PolicyNode } from './policy-node.ts';
 import { conflictFindings, taintPreflight } from './preflight.ts';
+import { soaksAhead } from './soaks.ts';
 import type { TaintCheckpoint, TaintDecision, TaintRequest } from './types.ts';
-
-/** A batch is limited because the checkpoint names its nodes, and must stay small. */
-const maxBatchSize = 200;
 
 function contextOf(request: TaintRequest, snapshot: Snapshot, now: number): TaintContext {
   const policy = policyOf(request);
@@ -53,6 +52,8 @@ export function decideTaints(request: TaintRequest, snapshot: Snapshot, now: num
     safePoint: true,
     hasBaseline: true,
     disruption: isDraining || (next.outcome === 'act' && batch) ? 'Nodes' : 'None',
+    soaksMs:
+      checkpoint.batch || context.policy.isRollback ? undefined : soaksAhead(request.spec, context.nodes, snapshot),
     units: unitsOf(context.nodes, next),
   };
 }
@@ -103,10 +104,8 @@ function planNextBatch(context: TaintContext): TaintPlan | undefined {
   const findings = policy.isRollback ? conflictFindings(due) : taintPreflight(snapshot, due, request.spec, now);
   const why = blockedBy(findings.filter(({ severity }) => severity === 'Blocker'));
   if (why) return { outcome: 'stalled', why, checkpoint };
-  const size = policy.isRollback
-    ? Infinity
-    : resolveAmount(request.spec.batchSize ?? '25%', selected.length, Math.ceil);
-  const names = due.slice(0, Math.min(size, maxBatchSize)).map(({ name }) => name);
+  const size = policy.isRollback ? maxBatchSize : batchSizeOf(request.spec, selected.length);
+  const names = due.slice(0, size).map(({ name }) => name);
   const baseline = checkpoint.baseline && !checkpoint.wasFinished ? checkpoint.baseline : taintBaselineOf(snapshot);
   const batch = { nodes: names, step: 'PreferNoSchedule', startedAt: now } as const;
   return new BatchPlanner({ ...context, checkpoint: { ...checkpoint, baseline } }, batch).plan();

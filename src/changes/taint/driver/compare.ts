@@ -6,11 +6,14 @@ import type { Finding } from '../../../model/reporting/reason.ts';
 import { counted } from '../../../model/reporting/wording.ts';
 import { groupBy } from '../../../model/values/maps.ts';
 import { readSnapshot } from '../../../nodes/read-snapshot.ts';
+import { withComingTolerations } from '../../../nodes/scheduling/snapshot/coming-tolerations.ts';
 import type { Snapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
 import { kubectlTaintArguments } from '../../../nodes/scheduling/taint-check/edit.ts';
 import type { CallContext, Comparison } from '../../driver.ts';
+import { type ComingChange, judgeTogether } from '../../other-changes.ts';
 import { policyNodesOf, policyOf } from '../decide/context.ts';
 import { mustMove, taintPreflight } from '../decide/preflight.ts';
+import { soaksAhead } from '../decide/soaks.ts';
 import type { TaintComparisonRequest } from '../decide/types.ts';
 import { describeNodes, type TaintContent } from '../spec/schema.ts';
 
@@ -34,7 +37,7 @@ export async function compareTaints(
     if (offline) return fromRecords(each);
     try {
       const { client } = await connections.of(each.cluster);
-      return fromCluster(each, await readSnapshot(client, signal), clock.now());
+      return await fromCluster(each, await readSnapshot(client, signal), clock.now());
     } catch (error) {
       signal.throwIfAborted();
       return {
@@ -62,13 +65,24 @@ function fromRecords({ wanted, applied, finished }: TaintComparisonRequest): Clu
   return { summaries: [summary], findings: [] };
 }
 
-function fromCluster(
-  { change, spec, wanted, claimants, finished }: TaintComparisonRequest,
+async function fromCluster(
+  { change, spec, wanted, claimants, finished, plan }: TaintComparisonRequest,
   snapshot: Snapshot,
   now: number,
-): ClusterComparison {
+): Promise<ClusterComparison> {
   const nodes = policyNodesOf(snapshot, policyOf({ change, content: wanted, claimants }));
   const due = nodes.filter(({ needsSteps, conflict }) => needsSteps || conflict);
+  plan?.soakFor(soaksAhead(spec, nodes, snapshot));
+  const preflight = (others: readonly ComingChange[]): Finding[] =>
+    taintPreflight(
+      withComingTolerations(
+        snapshot,
+        others.flatMap(({ objects }) => objects),
+      ),
+      due,
+      spec,
+      now,
+    );
   const dueNames = new Set(due.map(({ name }) => name));
   const moved = snapshot.pods.filter(
     (pod) => isLive(pod) && dueNames.has(pod.spec.nodeName ?? '') && mustMove(pod, wanted?.taints ?? []),
@@ -84,7 +98,7 @@ function fromCluster(
   if (moved.length > 0) summaries.push(`Move ${counted(moved.length, 'pod')} to other nodes`);
   // A finished cluster already reports NoNodes in its own status.
   if (!wanted || finished || nodes.some((each) => each.wanted.length > 0))
-    return { summaries, findings: due.length > 0 ? taintPreflight(snapshot, due, spec, now) : [] };
+    return { summaries, findings: due.length > 0 ? await judgeTogether(plan, preflight) : [] };
   const message = `No node matches the policy. It selects ${describeNodes(wanted.nodeSelector)}, and taints any such node that joins.`;
   return { summaries, findings: [{ severity: 'Warning', code: 'NoNodes', message }] };
 }

@@ -1,4 +1,3 @@
-import type { UpgradePath } from '../../../model/resources/kubernetes-terms.ts';
 import type { Decision } from '../../../engine/kind/decision.ts';
 import { because, type Reason } from '../../../model/reporting/reason.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
@@ -11,6 +10,7 @@ import { dateShortages, unhealthyWorkloadsSince, upgradeBaselineOf } from './hea
 import { healthDeadline, impactOfHop, nextStep, type PlannedStep } from './next-step.ts';
 import { completionNote, lackWithoutProvider } from './notes.ts';
 import { holdJoiningNodes } from './pools/drift-holds.ts';
+import { soaksAhead } from './pools/soaks-ahead.ts';
 import { clusterFindings } from './preflight/cluster.ts';
 import { blockerIn } from './preflight/pools.ts';
 import { stallIfStuck } from './provider-progress.ts';
@@ -24,7 +24,7 @@ import type {
   UpgradeRequest,
 } from './types.ts';
 import { upgradeUnitsOf } from './units.ts';
-import { desiredVersionsOf, goalOf, hopsTo } from './versions.ts';
+import { desiredVersionsOf, goalOf, hopsTo, poolsDue } from './versions.ts';
 
 type UpgradeDecision = Decision<UpgradeAction, UpgradeCheckpoint>;
 
@@ -210,15 +210,23 @@ function stagePositionOf({ request, checkpoint, inventory }: UpgradeContext) {
   } as const;
 }
 
-/** Returns the versions that the control plane has yet to reach, once the preflight has pinned them. */
-function pathOf({ request, checkpoint, inventory }: UpgradeContext, step: PlannedStep['step']): UpgradePath | undefined {
+/** Returns the versions and the soaks that are ahead of the cluster, once the preflight has pinned the versions. */
+function workAhead(
+  { request, checkpoint, inventory, snapshot }: UpgradeContext,
+  step: PlannedStep['step'],
+): Pick<UpgradeDecision, 'kubernetes' | 'soaksMs'> {
   const { version } = inventory.controlPlane;
+  const { spec, content } = request;
   const start = startOf(checkpoint, request);
-  const goal = start && request.content && goalOf(request.content.wish, start.pinned, version);
-  if (!start || !goal) return undefined;
-  const isAtStep = step?.do === 'act' && ['begin', 'upgradeControlPlane'].includes(step.action.verb);
+  const goal = start && content && goalOf(content.wish, start.pinned, version);
+  if (!start || !content || !goal) return {};
+  const isAtStep =
+    step?.do === 'act' &&
+    checkpoint.controlPlane !== undefined &&
+    ['begin', 'upgradeControlPlane'].includes(step.action.verb);
   const steps = hopsTo(goal, inventory.controlPlane, start.pinned).flatMap((hop) => hop ?? []);
-  return { version, steps, isAtStep: isAtStep || undefined };
+  const due = poolsDue(desiredVersionsOf(content.wish, start.pinned, goal, spec), inventory, snapshot.nodes);
+  return { kubernetes: { version, steps, isAtStep: isAtStep || undefined }, soaksMs: soaksAhead(spec, due) };
 }
 
 function decisionOf(
@@ -232,7 +240,7 @@ function decisionOf(
     ...stateOf(checkpoint),
     ...position,
     impact,
-    kubernetes: pathOf({ ...context, checkpoint }, step),
+    ...workAhead({ ...context, checkpoint }, step),
     checkpoint,
     hasBaseline: true,
     units: upgradeUnitsOf({ ...context, checkpoint }),
@@ -277,6 +285,6 @@ function decisionOf(
   const waiting = { ...common, why, gatedSince, wakeAt };
   if (step.do === 'wait') return { ...waiting, outcome: 'wait', soak: step.soak };
   // Another change may replace the release that is in the way.
-  const awaitsOtherChange = why.reason === 'RemovedApiInRelease' || why.reason === 'ChartIncompatible';
+  const awaitsOtherChange = ['RemovedApiInRelease', 'ChartIncompatible'].includes(why.reason);
   return { ...waiting, outcome: 'stalled', awaitsOtherChange };
 }

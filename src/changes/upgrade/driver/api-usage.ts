@@ -1,16 +1,17 @@
 import pLimit from 'p-limit';
-import { excludesVersion } from '../../../model/values/kube-version-range.ts';
-import { chartLabelOf } from '../../../helm/release/spec/resolved.ts';
-import type { UpgradeComparisonRequest } from '../decide/types.ts';
 import { parseManifest, type RenderedObject } from '../../../helm/manifest.ts';
+import type { RenderedRelease } from '../../../helm/release/render/coming.ts';
+import { chartLabelOf } from '../../../helm/release/spec/resolved.ts';
 import { type ReleaseRecord, readRecord, recordSource } from '../../../helm/storage/records.ts';
 import { ApiError, type KubeClient } from '../../../kube/client/client.ts';
 import { type KubeObject, objectKey } from '../../../model/kubernetes/objects.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
+import { excludesVersion } from '../../../model/values/kube-version-range.ts';
 import { minorOf } from '../../../model/values/version.ts';
 import { removedIn, requestedApisIn } from '../decide/preflight/removed-apis.ts';
+import type { UpgradeComparisonRequest } from '../decide/types.ts';
 
 export type OtherChanges = Pick<UpgradeComparisonRequest, 'orderedLimits'>;
 
@@ -49,15 +50,18 @@ function objectsOf(release: string, manifest: string): RenderedObject[] {
   }
 }
 
-export function releaseUpgradeFindings(
+export const releaseUpgradeFindings = (
   release: string,
-  { chart: { metadata }, manifest = '' }: ReleaseRecord,
+  { chart, manifest = '' }: ReleaseRecord,
+  range: VersionRange,
+): Finding[] => findingsOfRelease({ release, chart: chart.metadata, objects: objectsOf(release, manifest) }, range);
+
+function findingsOfRelease(
+  { release, chart: metadata, objects }: RenderedRelease & { chart: { kubeVersion?: string } },
   range: VersionRange,
 ): Finding[] {
   const object = `release ${release}`;
-  const removedObjects = objectsOf(release, manifest).filter(({ apiVersion, kind }) =>
-    isCrossed(removedIn(apiVersion, kind), range),
-  );
+  const removedObjects = objects.filter(({ apiVersion, kind }) => isCrossed(removedIn(apiVersion, kind), range));
   const kinds = [...new Set(removedObjects.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`))];
   const { kubeVersion, name, version } = metadata;
   const isOrdered = range.orderedLimits?.some(
@@ -73,6 +77,21 @@ export function releaseUpgradeFindings(
     ...(verdict === false
       ? []
       : [{ severity: verdict ? 'Blocker' : 'Warning', code: 'ChartIncompatible', object, message: unfit } as const]),
+  ];
+}
+
+/**
+ * Returns `findings` as they will be once other changes have upgraded these releases. The engine keeps to the
+ * `kubeVersion` of their charts.
+ */
+export function withComingReleases(
+  findings: readonly Finding[],
+  coming: readonly RenderedRelease[],
+  range: VersionRange,
+): Finding[] {
+  return [
+    ...findings.filter(({ object }) => !coming.some(({ release }) => object === `release ${release}`)),
+    ...coming.flatMap((each) => findingsOfRelease(each, range)),
   ];
 }
 

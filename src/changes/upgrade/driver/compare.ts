@@ -1,9 +1,11 @@
 import pLimit from 'p-limit';
+import { serverVersion } from '../../../kube/discovery/server-version.ts';
 import type { Node } from '../../../model/kubernetes/schemas.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding, Reason } from '../../../model/reporting/reason.ts';
 import { withAcknowledgements } from '../../../model/reporting/reason.ts';
 import { groupBy } from '../../../model/values/maps.ts';
+import { isOlder } from '../../../model/values/version.ts';
 import { readSnapshot, watchSourceOf } from '../../../nodes/read-snapshot.ts';
 import { ProviderDenied } from '../../../providers/contract/operations.ts';
 import type { Inventory } from '../../../providers/contract/provider.ts';
@@ -11,9 +13,11 @@ import { providerOf } from '../../../providers/index.ts';
 import { Karpenter } from '../../../providers/karpenter/provider.ts';
 import { retryWhileBusy } from '../../../providers/throttling.ts';
 import type { CallContext, Comparison, DriverContext } from '../../driver.ts';
+import { judgeTogether } from '../../other-changes.ts';
 import { addonsCoveredBy } from '../decide/addons.ts';
 import { impactOfHop } from '../decide/next-step.ts';
 import { lackWithoutProvider, notUpgradable, outOfOrder } from '../decide/notes.ts';
+import { soaksAhead } from '../decide/pools/soaks-ahead.ts';
 import { clusterFindings } from '../decide/preflight/cluster.ts';
 import type { UpgradeComparisonRequest, UpgradeContent } from '../decide/types.ts';
 import {
@@ -27,8 +31,8 @@ import {
 } from '../decide/versions.ts';
 import type { UpgradeSpec } from '../spec/schema.ts';
 import { poolRuleFor, strategyOf } from '../spec/settings.ts';
+import { withComingReleases } from './api-usage.ts';
 import { runLivePreflight } from './preflight.ts';
-import { serverVersion } from '../../../kube/discovery/server-version.ts';
 
 type Difference = Omit<Comparison['differences'][number], 'clusters' | 'creates'>;
 
@@ -84,7 +88,7 @@ function differenceOf(
 }
 
 async function compareCluster(
-  { change, cluster, spec, checkpoint, orderedLimits }: UpgradeComparisonRequest,
+  { change, cluster, spec, checkpoint, orderedLimits, plan }: UpgradeComparisonRequest,
   content: UpgradeContent,
   context: DriverContext,
   signal: AbortSignal,
@@ -119,12 +123,28 @@ async function compareCluster(
       ? outOfOrder(content, checkpoint?.reached ?? content.before[cluster.name], version)
       : undefined;
   const desired = goal === undefined ? undefined : desiredVersionsOf(wish, pinned, goal, spec);
+  const due = desired ? poolsDue(desired, inventory, snapshot.nodes) : [];
+  plan?.soakFor(soaksAhead(spec, due));
+  const range = { from: inventory.controlPlane.version, to: goal ?? inventory.controlPlane.version };
+  const usage = await judgeTogether(
+    isOlder(range.from, range.to) ? plan : undefined,
+    (others) =>
+      withAcknowledgements(
+        withComingReleases(
+          findings,
+          others.flatMap(({ releases }) => releases),
+          range,
+        ),
+        spec,
+      ),
+    'KubernetesOrder',
+  );
   return {
-    difference: desired && differenceOf(desired, inventory, poolsDue(desired, inventory, snapshot.nodes), spec),
+    difference: desired && differenceOf(desired, inventory, due, spec),
     findings: withAcknowledgements(
       [
         ...(overtaken ? [{ severity: 'Warning', code: overtaken.reason, message: overtaken.message } as const] : []),
-        ...findings,
+        ...usage,
         ...clusterFindings({ wish, pinned, spec }, { inventory, snapshot, now: context.clock.now() }),
       ],
       spec,

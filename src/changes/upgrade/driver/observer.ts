@@ -1,4 +1,5 @@
 import type { KubeConnection } from '../../../kube/connections.ts';
+import { serverVersion } from '../../../kube/discovery/server-version.ts';
 import { messageOf, Unreachable } from '../../../model/reporting/errors.ts';
 import { watchSnapshot, watchSourceOf } from '../../../nodes/read-snapshot.ts';
 import { ProviderBusy } from '../../../providers/contract/operations.ts';
@@ -10,7 +11,6 @@ import type { Observer } from '../../observers.ts';
 import { hasWorkUnderWay, startOf, upgradeCheckpointOf } from '../decide/decide.ts';
 import type { UpgradeObservation, UpgradeRequest } from '../decide/types.ts';
 import { type LivePreflight, runLivePreflight } from './preflight.ts';
-import { serverVersion } from '../../../kube/discovery/server-version.ts';
 
 /** The provider is read again at these intervals. If it is also watched, that is only a safeguard. */
 const rereadMs = { watched: 60_000, polled: 15_000 };

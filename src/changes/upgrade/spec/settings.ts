@@ -49,6 +49,17 @@ export const driftOf = ({ drift: given }: PoolRule): DriftSettings => ({
   batchTimeoutMs: parseDuration(given?.batchTimeout ?? driftDefaults.batchTimeout),
 });
 
+/** Returns how long one pool soaks under an entry of `nodePools`. `sizeOf` gives the pool's size, given that of a batch. */
+export function poolSoaksMs(rule: PoolRule, sizeOf: (batchSize: Amount) => number): number {
+  if (!rule.strategy || rule.strategy === 'Rolling') return 0;
+  const { batchSize, batchSoakMs } = driftOf(rule);
+  const settings =
+    rule.strategy === 'Drift'
+      ? { drainBatchSize: batchSize, batchSoakMs, finalSoakMs: 0 }
+      : blueGreenOf(rule.blueGreen);
+  return totalSoakMs(settings, sizeOf(settings.drainBatchSize));
+}
+
 /**
  * Returns the entry of `nodePools` that applies to a pool, with its index. A pool that no entry matches goes last. An
  * entry without names matches Karpenter's pools only if its strategy is Drift or unset, and with Drift no others.

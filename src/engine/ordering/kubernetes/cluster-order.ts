@@ -5,14 +5,7 @@ import { isInFlight } from '../../state/delivery-facts.ts';
 import { hasBegun } from '../../state/rollout-history.ts';
 import type { DependencyGraph } from '../dependency-graph.ts';
 import { changeIn, exclusionOf, isAboutRanges, type KubernetesOrder, orderOf, type VersionLimit } from './order.ts';
-import {
-  comingRollouts,
-  lackedRollouts,
-  limitedChangeOf,
-  limitsOf,
-  type Participant,
-  stepsOf,
-} from './participant.ts';
+import { comingRollouts, lackedRollouts, limitedChangeOf, limitsOf, type Participant, stepsOf } from './participant.ts';
 import type { KubernetesFacts, KubernetesWait } from './waits.ts';
 
 /** The changes that have a revision with limits, and those that have a revision which upgrades Kubernetes. */
@@ -105,7 +98,8 @@ export class ClusterOrder {
     for (const { placement, facts, status } of this.#upgrades()) {
       const { kubernetes, restartsApiServer } = status?.work ?? {};
       if (!kubernetes || !isInFlight(facts)) continue;
-      const leaving = restartsApiServer && !facts.safePoint && exclusionOf(change, limits, kubernetes.steps.slice(0, 1));
+      const leaving =
+        restartsApiServer && !facts.safePoint && exclusionOf(change, limits, kubernetes.steps.slice(0, 1));
       if (leaving) return { for: 'AnotherVersion', coming: leaving };
       const coming = facts.slot && facts.progress === 'Underway' && exclusionOf(change, limits, [kubernetes.from]);
       if (coming) return { for: 'Upgrade', coming, upgrade: placement.scopeState.change, allowed: version };
@@ -121,11 +115,12 @@ export class ClusterOrder {
       upgrade: upgrade.placement.scopeState.change,
       versions: [version, ...steps],
       changes: this.#limited(),
-      prerequisitesOf: (change) => this.#prerequisitesOf(change),
+      prerequisitesOf: (change) => this.prerequisitesOf(change),
     });
   }
 
-  #prerequisitesOf(change: ChangeId): ChangeId[] {
+  /** Lists the coming changes that a change waits for under `dependsOn` and `after`, directly or not. */
+  prerequisitesOf(change: ChangeId): ChangeId[] {
     const { dependencyGraph, participant } = this.#changes;
     const comingOf = (id: ChangeId): Rollout | undefined => {
       const found = participant(id);

@@ -4,7 +4,9 @@ import type { KubernetesRoles } from './cluster-order.ts';
 
 export function rolesOf(changes: readonly { id: ChangeId; rollouts: ReadonlyMap<string, Rollout> }[]): KubernetesRoles {
   const having = (term: 'requires' | 'upgrade'): ChangeId[] =>
-    changes.flatMap(({ id, rollouts }) => ([...rollouts.values()].some(({ spec }) => spec.kubernetes?.[term]) ? id : []));
+    changes.flatMap(({ id, rollouts }) =>
+      [...rollouts.values()].some(({ spec }) => spec.kubernetes?.[term]) ? id : [],
+    );
   return { limited: having('requires'), upgrades: having('upgrade') };
 }
 

@@ -1,4 +1,3 @@
-import { awaitedVersion } from '../render/kube-version.ts';
 import { hasStatus, type KubeClient } from '../../../kube/client/client.ts';
 import { type Catalog, readCatalog, resourceNameOf } from '../../../kube/discovery/catalog.ts';
 import { allow, type PolicyRule, readVerbs } from '../../../model/access/rbac.ts';
@@ -17,6 +16,7 @@ import { isSameRelease, parseReleaseKey, releaseKey } from '../../spec/release-n
 import { readHistory, readRecord } from '../../storage/records.ts';
 import type { ReconcilerContext } from '../context.ts';
 import { desiredReleaseFor } from '../render/desired.ts';
+import { awaitedVersion } from '../render/kube-version.ts';
 import { onlyDefinitionsOf } from '../render/risky-objects.ts';
 import type { ReleaseCheckpoint } from '../spec/checkpoint.ts';
 import type { OwnedObjects } from '../spec/request.ts';

@@ -1,7 +1,5 @@
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
 import { serverVersion } from '../../../kube/discovery/server-version.ts';
-import { capabilityFlags } from '../../program/client.ts';
-import { awaitedVersion } from './kube-version.ts';
 import { hasPlaceholders, substitute } from '../../../model/expressions/substitution.ts';
 import { messageOf, Refused, Withheld } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
@@ -9,10 +7,12 @@ import { listNames } from '../../../model/reporting/wording.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { redactSecretTexts } from '../../../model/secrets/redact.ts';
 import { HelmError } from '../../program/binary.ts';
+import { capabilityFlags } from '../../program/client.ts';
 import { isSameRelease } from '../../spec/release-name.ts';
 import type { ReleaseServices } from '../services.ts';
 import type { ResolvedRelease } from '../spec/resolved.ts';
 import { desiredReleaseFor, overridesFor, patchesFor, plainValues, renderInputOf, sourcesFor } from './desired.ts';
+import { awaitedVersion } from './kube-version.ts';
 import { hasEditedOwnFile, unusedFilesOf } from './own-files.ts';
 
 export interface PreflightScope {

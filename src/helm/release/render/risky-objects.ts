@@ -1,4 +1,3 @@
-import { awaitedVersion } from './kube-version.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
@@ -14,6 +13,7 @@ import type { ReleaseName } from '../../spec/release-name.ts';
 import type { ChartStore } from '../context.ts';
 import type { DesiredRelease } from '../spec/resolved.ts';
 import { renderInputOf } from './desired.ts';
+import { awaitedVersion } from './kube-version.ts';
 
 /** The objects of a chart that can lose data by being written. */
 export interface RiskyObjects {

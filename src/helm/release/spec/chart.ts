@@ -1,4 +1,3 @@
-import { kubeVersionRange } from '../../../model/values/kube-version-range.ts';
 import { z } from 'zod';
 import { selector } from '../../../model/expressions/selector.ts';
 import { hasValidPlaceholders, withNulls } from '../../../model/expressions/substitution.ts';
@@ -7,6 +6,7 @@ import { dnsLabel, type Reference, resourceName } from '../../../model/resources
 import { secretKey, secretNameRef, secretReference } from '../../../model/resources/secret.ts';
 import { secretSource, secretSourceReference } from '../../../model/resources/secret-source.ts';
 import { exactlyOneOf, uniqueBy } from '../../../model/validation/unique.ts';
+import { kubeVersionRange } from '../../../model/values/kube-version-range.ts';
 import { helmOptions } from '../../spec/options.ts';
 import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
 import { follow, followsARange } from './follow.ts';

@@ -2,8 +2,8 @@
 
 import { because } from '../../../../model/reporting/reason.ts';
 import { counted, listNames } from '../../../../model/reporting/wording.ts';
-import { formatDuration, parseDuration } from '../../../../model/values/duration.ts';
-import { meshDefaults } from '../../spec/schema.ts';
+import { formatDuration } from '../../../../model/values/duration.ts';
+import { waveSoakOf } from '../../spec/schema.ts';
 import type { LabelSwitch, MeshCheckpoint, MigrationRoute, SwitchRecord, Wave, WaveRun } from '../../spec/types.ts';
 import { switchKeyOf } from '../istio/switches.ts';
 import { injectionTrouble, preconditionTrouble } from '../preconditions.ts';
@@ -170,7 +170,7 @@ function holdAfterWave(waveContext: WaveContext): MigrationStep | undefined {
   const { at, settledAt: gatedSince } = run.waves.at(-1) ?? {};
   const regression = regressionIn(run, waveContext);
   if (regression) return { do: 'trouble', is: 'Passing', why: regression };
-  const until = (gatedSince ?? -Infinity) + parseDuration(request.spec.waves?.soak ?? meshDefaults.waveSoak);
+  const until = (gatedSince ?? -Infinity) + waveSoakOf(request.spec);
   if (until <= now || request.completed === at || request.finished) return undefined;
   const message = `Soaking after wave ${run.waves.length}. To end the soak early, run: sluice complete ${request.change} --cluster ${request.cluster.name}`;
   return { do: 'wait', why: because('WaveSoak', message, until), soak: at, gatedSince };

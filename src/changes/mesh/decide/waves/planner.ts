@@ -93,6 +93,29 @@ export class WavePlanner {
     };
   }
 
+  /** Estimates how many waves a migration that has yet to begin will take. */
+  count(): number {
+    const wavesOf = (workloads: readonly MeshWorkload[]): number => {
+      let waves = 0;
+      for (let left = workloads.length; left > 0; waves++) left -= this.#sizeOf(waves, this.toRestart.length);
+      return waves;
+    };
+    const shared = this.switches.filter((each) => !isOfPods(each));
+    const prerequisites = new Set(this.toRestart.map((each) => this.#prerequisiteOf(each)));
+    const hasIdleLabels = shared.some((each) => !this.#isWave(each) && !prerequisites.has(each));
+    return (
+      wavesOf(this.toRestart.filter((each) => !isGateway(each))) +
+      wavesOf(this.toRestart.filter(isGateway)) +
+      shared.filter((each) => this.#isWave(each)).length +
+      (hasIdleLabels ? 1 : 0)
+    );
+  }
+
+  #sizeOf(earlierWaves: number, total: number): number {
+    const size = this.#sizes[Math.min(earlierWaves, this.#sizes.length - 1)] ?? 1;
+    return Math.max(1, resolveAmount(size, total, Math.ceil));
+  }
+
   /**
    * Picks a wave from these workloads. Those that depend on a switch which is a wave of its own go last, since that
    * switch may roll gateways.
@@ -110,8 +133,7 @@ export class WavePlanner {
     if (free.length === 0) return labelsOf(own.slice(0, 1));
     // After a fix the waves are small again, since nothing has shown yet that it works.
     const earlier = waves.slice(firstValid).filter((wave) => wave.of === of).length;
-    const size = this.#sizes[Math.min(earlier, this.#sizes.length - 1)] ?? 1;
-    const restarts = free.slice(0, Math.max(1, resolveAmount(size, Math.max(total, free.length), Math.ceil)));
+    const restarts = free.slice(0, this.#sizeOf(earlier, Math.max(total, free.length)));
     const switches = new Set(
       restarts.flatMap((each) => [prerequisites.get(each) ?? [], this.#byKey.get(each.object) ?? []].flat()),
     );

@@ -32,6 +32,7 @@ export class ControllerProcess {
       kinds: simulatedKinds(network),
       driverFor: (kind) => kind.loadDriver(),
       probe: (cluster) => network.probe(cluster),
+      readVersion: async (cluster) => network.clusterOf({ cluster }).state.controlPlane.version,
       checkGate: async (_, cluster) => ({
         result: network.clusterOf({ cluster }).gate,
         message: 'it says so',
