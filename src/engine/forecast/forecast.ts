@@ -225,13 +225,14 @@ export class Forecast {
   #step(view: ChangeView, context: DeliveryContext, now: number): StatusUpdate | undefined {
     const { directive, status, placement, cluster } = context;
     if (directive.do === 'wait') return recordWait(status, directive, now);
+    if (directive.do !== 'drive' && this.#waits.holds(this.#dryRun.cache, view.id, cluster.member.name))
+      return undefined;
     if (directive.do === 'precheck') {
       const isUnfit = status.vetting?.revision === directive.target.revision && status.vetting.state === 'Unfit';
       const announcement = announcementOf(placement, context.facts, directive, now);
       return isUnfit ? undefined : recordPrecheck(status, precheckPassed, { directive, announcement, now });
     }
     if (directive.do === 'admit') {
-      if (this.#waits.holds(this.#dryRun.cache, view.id, cluster.member.name)) return undefined;
       const hasRoom = !directive.needsSlot || getsFreeSlot(cluster.member.name, placement, now);
       return hasRoom ? { status: recordAdmission(status, directive, placement, now) } : undefined;
     }

@@ -27,6 +27,8 @@ export interface ScopePolicies {
   readonly onboards?: boolean;
   /** The change holds a cluster's node lock from its first write there until its work has finished. */
   readonly locksNodes?: boolean;
+  /** A finished revision gives up what it has installed, so its ranges of Kubernetes versions hold no later upgrade. */
+  readonly handsOver?: boolean;
   /** An upgrade of Kubernetes goes on although the ranges of the other changes allow no order. */
   readonly ignoresKubeVersions?: boolean;
 }

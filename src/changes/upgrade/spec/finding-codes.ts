@@ -17,7 +17,7 @@ export const upgradeFindings = [
       ],
       [
         ['RemovedApiInRelease', 'ChartIncompatible'],
-        "A Helm release has an object of a removed API, or its chart's `kubeVersion` excludes the new version.",
+        'A Helm release has an object of a removed API, or its `kubeVersion` excludes the new version, and no addon [replaces it in time](../concepts/ordering.md#addons-and-kubernetes).',
         'Blocker, unless acknowledged',
       ],
       [

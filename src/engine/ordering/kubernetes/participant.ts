@@ -66,10 +66,12 @@ export function comingRollouts(participant: Participant): Rollout[] {
 
 export function limitedChangeOf(participant: Participant): LimitedChange {
   const { placement, facts, status } = participant;
-  const { change, history } = placement.scopeState;
+  const { change, history, scope } = placement.scopeState;
   const { wanted, lastGood } = facts;
-  const earlier = hasSettled(participant) ? [] : [status?.applied, lastGood, wanted?.undoes];
-  const revisions = new Set(isInstalled(facts) ? [...earlier, wanted?.revision] : []);
+  const isSettled = hasSettled(participant);
+  const earlier = isSettled ? [] : [status?.applied, lastGood, wanted?.undoes];
+  const isOwner = isInstalled(facts) && !(isSettled && scope.handsOver);
+  const revisions = new Set(isOwner ? [...earlier, wanted?.revision] : []);
   const coming = comingRollouts(participant).at(-1);
   return {
     change,

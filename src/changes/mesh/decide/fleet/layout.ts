@@ -32,6 +32,7 @@ export function layOut(spec: MeshMigrationSpec, context: LayoutContext): Scope[]
       ...start,
       precheck: true,
       optional: true,
+      handsOver: true,
       rollback: { undoes: 'WholeScope' },
       follows: entries.flatMap((other) =>
         start.schedule && other.start.schedule && other.rank < rank ? other.name : [],

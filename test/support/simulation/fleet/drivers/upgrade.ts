@@ -24,7 +24,9 @@ export function upgradeDriver(network) {
   return {
     decide: decideUpgrade,
     async resolve({ version }) {
-      const pinned = { here: pinVersions({ version }, { versions: [], images: {} }) };
+      // The way from 1.33 to 1.35 leads through a patch of 1.34, which has to be on offer.
+      const versions = version.startsWith('1.35') ? ['1.34.2', version] : [];
+      const pinned = { here: pinVersions({ version }, { versions, images: {} }) };
       return { content: { wish: { version }, pinned, before: {} }, summary: version };
     },
     async observe(request, wake) {
