@@ -64,7 +64,7 @@ export async function judgeTogether(
     const others = responsibleFor(finding);
     for (const { change } of others) plan.waitFor(change);
     const message = `This change waits for ${namesOf(others)}, whose new revision mends the blocker ${finding.code}${finding.object ? ` of ${finding.object}` : ''}.`;
-    return { ...finding, severity: 'Info', code: mendedAs, message };
+    return { severity: 'Info', code: mendedAs, object: finding.object, message };
   });
   const caused = future.flatMap((finding): Finding[] => {
     if (finding.severity !== 'Blocker' || before.has(keyOf(finding))) return [];

@@ -28,7 +28,7 @@ async function judgeMigration(installed, ...coming) {
       options,
     ),
   );
-  return { waits, findings: findings.filter(({ object }) => object.includes('istio-cni-node')) };
+  return { waits, findings: findings.filter(({ code }) => ['NodeAgentSkew', 'MendedByOtherChange'].includes(code)) };
 }
 
 const addon = (name, objects, goesFirst = false) => ({ change: `addon/${name}`, releases: [], objects, goesFirst });

@@ -18,6 +18,8 @@ export interface RenderedRelease {
   readonly objects: readonly RenderedObject[];
 }
 
+const maxCachedRenderings = 100;
+
 /** Renders releases for the checks of other changes. Clusters that would get the same share one run of helm. */
 export class ComingReleases {
   readonly #catalogs = new Map<string, Promise<Catalog>>();
@@ -48,6 +50,7 @@ export class ComingReleases {
       };
     };
     const key = digestOfJson([releaseKey(release), desired.digest, catalog.version, catalog.apis]);
+    if (this.#rendered.size > maxCachedRenderings) this.#rendered.clear();
     const rendering = this.#rendered.get(key) ?? render();
     this.#rendered.set(key, rendering);
     return rendering;

@@ -65,7 +65,9 @@ export async function readVersions({ store, signal }: DryRun, { connections, rea
         ? comparableVersion((await connections.of(member)).client, signal)
         : undefined;
     const version = await read().catch(() => undefined);
-    await store.updateStatus(cluster, { ...cluster.status, kubernetesVersion: version && withoutV(version) });
+    const kubernetesVersion = version && withoutV(version);
+    if (kubernetesVersion !== cluster.status?.kubernetesVersion)
+      await store.updateStatus(cluster, { ...cluster.status, kubernetesVersion });
   });
   signal.throwIfAborted();
 }

@@ -13,6 +13,7 @@ import { isInstalled } from '../../../engine/state/delivery-facts.ts';
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { ChangeId } from '../../../model/resources/change.ts';
+import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
 import type { DryRun } from '../../runtime/dry-run.ts';
 import type { OtherChanges } from '../comparison.ts';
 import { definedKinds, definitionFindings } from './definitions.ts';
@@ -73,28 +74,47 @@ export class ChangesTogether implements OtherChanges {
 
   async findings(): Promise<Finding[]> {
     const clusters = [...this.#access.reachable].sort().flatMap((name) => this.#cache.clusters.get(name) ?? []);
-    const definitions = await pLimit(8).map(clusters, (cluster) => this.#definitionFindings(cluster));
-    return [...kubernetesOrderFindings(this.#cache), ...definitions.flat()];
+    const findings = kubernetesOrderFindings(this.#cache);
+    for (const alike of groupBy(clusters, (cluster) => JSON.stringify(this.#installsOn(cluster))).values())
+      findings.push(...(await this.#definitionFindings(alike)));
+    return findings;
   }
 
-  /** Only a first install is searched for CRDs, so that a plan of upgrades renders no chart a second time. */
-  async #definitionFindings(cluster: KnownCluster): Promise<Finding[]> {
+  /** Lists the coming changes, and those among them that the cluster lacks altogether. */
+  #installsOn(cluster: KnownCluster): { coming: ChangeId[]; absent: ChangeId[] } {
     const coming = this.#comingTo(cluster);
-    const isNew = (id: ChangeId): boolean => {
-      const facts = participantOf(this.#cache.view(id), cluster)?.facts;
-      return facts !== undefined && !isInstalled(facts);
-    };
+    const isAbsent = (id: ChangeId): boolean => !isInstalled(participantOf(this.#cache.view(id), cluster)?.facts ?? {});
+    return { coming, absent: coming.filter(isAbsent) };
+  }
+
+  /**
+   * Checks clusters to which the same changes are coming, which are rendered for the first of them. Only a first install
+   * is searched for CRDs, so that a plan of upgrades renders no chart a second time.
+   */
+  async #definitionFindings(clusters: readonly KnownCluster[]): Promise<Finding[]> {
+    const [sample] = clusters;
+    if (!sample) return [];
+    const { coming, absent } = this.#installsOn(sample);
     const findings: Finding[] = [];
     for (const change of coming) {
-      const candidates = coming.filter((id) => id !== change && isNew(id));
-      const others = await this.#render(candidates, change, cluster);
-      if (others.every((other) => other.goesFirst || definedKinds(other).length === 0)) continue;
-      const own = await this.#renderOne(change, cluster);
-      const { client } = await this.#access.connections.of(cluster.member);
-      const catalog = own && (await readCatalog(client, this.#dryRun.signal).catch(() => undefined));
-      if (own && catalog) findings.push(...definitionFindings({ change, ...own }, others, catalog.apis));
+      const others = await this.#render(
+        absent.filter((id) => id !== change),
+        change,
+        sample,
+      );
+      const isInDoubt = others.some((other) => !other.goesFirst && definedKinds(other).length > 0);
+      const rendered = isInDoubt ? await this.#renderOne(change, sample) : undefined;
+      const check = (apis: readonly string[]) =>
+        rendered ? definitionFindings({ change, ...rendered }, others, apis) : [];
+      if (check([]).length === 0) continue;
+      const found = await pLimit(32).map(clusters, async ({ member }) => {
+        const { client } = await this.#access.connections.of(member);
+        const catalog = await readCatalog(client, this.#dryRun.signal).catch(() => undefined);
+        return catalog ? check(catalog.apis).map((each) => ({ ...each, cluster: member.name })) : [];
+      });
+      findings.push(...found.flat());
     }
-    return findings.map((each) => ({ ...each, cluster: cluster.member.name }));
+    return findings;
   }
 
   #orderOn(change: ChangeId, cluster: KnownCluster) {
