@@ -204,7 +204,7 @@ test('a custom resource is judged together with the change that brings its CRD',
   expect(problemsOf(await planOf(app))).toMatchObject([{ severity: 'Warning', code: 'KindNotServed' }]);
   app.writeOther('crds', { manifests: [{ inline: widgets }] });
   expect(problemsOf(await planOf(app))).toMatchObject([
-    { message: expect.stringContaining('addon/crds writes the CRD') },
+    { code: 'CrdFromOtherChange', message: expect.stringContaining('addon/crds writes the CRD') },
   ]);
   app.writeAddon({}, { dependsOn: ['crds'] });
   expect(problemsOf(await planOf(app))).toEqual([]);

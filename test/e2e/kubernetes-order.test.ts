@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { definition, workload } from '../support/addon/addon.ts';
+import { workload } from '../support/addon/addon.ts';
 import { resource } from '../support/cli/workspace.ts';
 import { startUpgradeFleet } from '../support/nodes/upgrade.ts';
 
@@ -64,15 +64,6 @@ test('a plan judges a taint together with the addon that adds its toleration, an
   await space.expecting(0, 'run -f fleet');
   expect((await getJson('node', metadata.name)).spec.taints).toEqual(taints);
   await fleet.kubectl('dev-1', ['taint', 'node', metadata.name, 'team-']);
-
-  const others = fleet.workspace('dev-1');
-  const crd = definition({ namespace: 'order' }, 'Widget');
-  const object = { apiVersion: `${crd.spec.group}/v1`, kind: crd.spec.names.kind, metadata: { name: 'one' } };
-  writeAddon(others, 'operator', { version: '1.0.0', objects: [crd] });
-  writeAddon(others, 'user', { version: '1.0.0', objects: [object] });
-  expect(withCode(await others.json('plan -f fleet'), 'CrdFromOtherChange')).toMatchObject([{ object: 'addon/user' }]);
-  writeAddon(others, 'user', { version: '1.0.0', objects: [object], dependsOn: ['operator'] });
-  expect(withCode(await others.json('plan -f fleet'), 'CrdFromOtherChange')).toEqual([]);
 });
 
 test('one addon goes before an upgrade and another after it, as the plan has said, without dependsOn', async () => {

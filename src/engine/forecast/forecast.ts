@@ -276,7 +276,10 @@ export class Forecast {
     const key = keyOf(view, cluster, target);
     const earlier = this.#interrupted.delete(key) ? this.#periods.get(key) : undefined;
     const soaksMs = earlier ? 0 : this.#soaksOf(view, cluster, target);
-    const end = Math.max(now, began + soaksMs + (this.#assumptions.stepsOf?.(view.id, cluster) ?? 1) * this.#assumptions.durationOf(view.id));
+    const end = Math.max(
+      now,
+      began + soaksMs + (this.#assumptions.stepsOf?.(view.id, cluster) ?? 1) * this.#assumptions.durationOf(view.id),
+    );
     this.#periods.set(key, { start: earlier?.start ?? began, end });
   }
 

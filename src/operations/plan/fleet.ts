@@ -11,6 +11,7 @@ import { findAwaitingBootstrap, permissionFindings } from './permissions.ts';
 import { findUnreachable } from './reachability.ts';
 import { openRenewal, placeholderDigest } from './revisions.ts';
 import type { PlanScope } from './scope.ts';
+import { ChangesTogether } from './together/together.ts';
 
 interface FleetOptions {
   readonly scope: PlanScope;
@@ -28,7 +29,7 @@ export async function compareFleet(
   runtime: Runtime,
   dryRun: DryRun,
   { scope, offline, notContacted, forDrivers }: FleetOptions,
-): Promise<{ compared: Map<string, ChangeComparison>; accessFindings: Finding[] }> {
+): Promise<{ compared: Map<string, ChangeComparison>; accessFindings: Finding[]; together: ChangesTogether }> {
   const { kinds, signal } = runtime;
   const { cache, content, secrets } = dryRun.store;
   const now = dryRun.clock.now();
@@ -49,12 +50,15 @@ export async function compareFleet(
       const { kind } = parseChangeId(kinds, view.id);
       await openRenewal(dryRun, view, { kind, driver: await driverFor(kind), content, signal });
     }
+    const silent = new Set(unreachable.flatMap(({ cluster }) => cluster ?? []));
+    const reachable = new Set(others().map(({ name }) => name));
+    const together = await ChangesTogether.prepare(dryRun, { driverFor, connections, reachable }, silent);
     const compareView = async (view: ChangeView): Promise<[string, ChangeComparison]> => {
       const compareOptions = {
-        ...{ cache, kinds, content, offline, now, signal },
+        ...{ cache, kinds, content, together, offline, now, signal },
         driver: await driverFor(parseChangeId(kinds, view.id).kind),
         secrets: forDrivers.secrets ?? secrets,
-        unreachable: new Set(unreachable.flatMap(({ cluster }) => cluster ?? [])),
+        unreachable: silent,
         among: scope.get(view.id),
       };
       const digest = view.newest()?.spec.content;
@@ -65,7 +69,7 @@ export async function compareFleet(
     };
     // A server's plan has little memory.
     const compared = await pLimit(runtime.helmMebibytes ? 1 : 4).map(views, compareView);
-    return { compared: new Map(compared), accessFindings: [...unreachable, ...permissions] };
+    return { compared: new Map(compared), accessFindings: [...unreachable, ...permissions], together };
   } finally {
     await connections.close();
   }

@@ -13,13 +13,14 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { statusReportOf } from '../status/status.ts';
 import { assumeObserved, assumeReady, assumeRefresh, assumeUnchanged, observedRollouts } from './assumptions.ts';
 import { type ChangeComparison, reportedDifference } from './comparison.ts';
-import { jointFindings } from './custom-kinds.ts';
 import { assumptionFindings, catchUpFindings } from './findings.ts';
 import { compareFleet } from './fleet.ts';
 import { plannedResources, withoutUnchanged } from './resources.ts';
 import { hasPlaceholder, openMissingRevisions } from './revisions.ts';
 import { covers, holdUpsOf, type PlanScope, scopeOf } from './scope.ts';
 import { stepCountsOf } from './step-counts.ts';
+import { jointFindings } from './together/custom-kinds.ts';
+import { kubernetesOrderFindings } from './together/order-findings.ts';
 
 export interface PlanOptions {
   /** `set` and `prune` mean the same as for `apply`. */
@@ -73,7 +74,7 @@ export async function planValidated(
 
   const resources = plannedResources(validated, applied.resources);
   const scope = scopeOf(cache, resources, { kinds: runtime.kinds, now, full });
-  const { compared, accessFindings } = await compareFleet(runtime, dryRun, {
+  const { compared, accessFindings, together } = await compareFleet(runtime, dryRun, {
     scope,
     offline,
     notContacted: offline ? [] : notContacted,
@@ -83,13 +84,23 @@ export async function planValidated(
   for (const { change, clusters } of differences)
     for (const name of clusters) await assumeRefresh(dryRun, change, name);
   const digestOf = assumeUnchanged(dryRun, compared, { scope, accessFindings });
-  const assumptions = { ...withDifferences(assumptionsOf(cache, assumeMs), differences, scope), digestOf };
+  const assumptions = {
+    ...withDifferences(assumptionsOf(cache, assumeMs), differences, scope),
+    ...together.assumptions(),
+    digestOf,
+  };
   const forecast = new Forecast(cache, runtime.kinds, now, assumptions);
   const status = statusReportOf(cache, now, { forecast });
-  const holdUps = holdUpsOf(cache, scope, status.rollouts, now);
+  const holdUps = holdUpsOf(cache, scope, status.rollouts, { now, together });
   const shown = new Set([...scope.keys(), ...holdUps.flatMap(({ by }) => by)]);
   const others = new Set(cache.views().flatMap(({ id }) => (scope.has(id) ? [] : id)));
-  const isOwn = ({ object = '' }: Finding): boolean => !others.has(object);
+  const ofWholeFleet = [
+    ...validated.findings,
+    ...accessFindings,
+    ...status.findings.filter(({ code }) => offline || !['Drifted', 'AwaitingBootstrap'].includes(code)),
+    ...cache.views().flatMap((view) => catchUpFindings(view, forecast)),
+    ...status.rollouts.flatMap((rollout) => assumptionFindings(rollout, cache, assumeMs)),
+  ];
   return {
     rollouts: status.rollouts
       .filter(({ change }) => shown.has(change))
@@ -100,12 +111,9 @@ export async function planValidated(
       ),
     findings: [
       ...jointFindings(compared, cache),
-      ...validated.findings,
-      ...accessFindings,
-      ...status.findings.filter(({ code }) => offline || !['Drifted', 'AwaitingBootstrap'].includes(code)),
-      ...cache.views().flatMap((view) => catchUpFindings(view, forecast)),
-      ...status.rollouts.flatMap((rollout) => assumptionFindings(rollout, cache, assumeMs)),
-    ].filter(isOwn),
+      ...kubernetesOrderFindings(cache, scope),
+      ...ofWholeFleet.filter(({ object = '' }) => !others.has(object)),
+    ],
     resources,
     changes: [...scope.keys()],
     holdUps,

@@ -53,14 +53,16 @@ export function holdUpsOf(
   cache: Cache,
   scope: PlanScope,
   rollouts: readonly RolloutReport[],
-  now: number,
+  { now, together }: { now: number; together: { awaitedBy(change: ChangeId): ChangeId[] } },
 ): PlanReport['holdUps'] {
   const unfinished = new Set(rollouts.flatMap(({ change, state }) => (state === 'Done' ? [] : change)));
   const waiting = new Set([...scope.keys()].filter((change) => unfinished.has(change)));
   const holdUps: PlanReport['holdUps'] = [];
   // A change that holds one up may itself be held up, so the set grows while it is read.
   for (const change of waiting) {
-    const by = [...new Set(awaitedBy(cache.view(change), now))].filter((each) => unfinished.has(each)).sort();
+    const by = [...new Set([...awaitedBy(cache.view(change), now), ...together.awaitedBy(change)])]
+      .filter((each) => unfinished.has(each))
+      .sort();
     for (const each of by) waiting.add(each);
     if (by.length > 0) holdUps.push({ change, by });
   }

@@ -277,6 +277,7 @@ spec:
                       - RecordElsewhere
                       - ScaleDownDeletesClaims
                       - ValuesDropped
+                      - VersionStepMissing
                 helmCharts:
                   description: Charts to install in order, each once the one before it is healthy.
                   type: array
@@ -308,6 +309,12 @@ spec:
                           minAge:
                             description: How long a version must have been out. Default 0s.
                             type: string
+                      maxVersionStep:
+                        type: string
+                        enum:
+                          - Minor
+                          - Major
+                        description: "No cluster skips a minor or a major version of the chart: it goes through each, and must be healthy there."
                       credentials:
                         description: A Secret with the keys username and password, ca.crt, or all three.
                         type: object
@@ -393,6 +400,9 @@ spec:
                         description: The digest of a stored chart. Sluice sets this from path.
                         type: string
                         pattern: ^sha256:[0-9a-f]{64}$
+                      kubeVersion:
+                        description: The versions of Kubernetes that the release runs on. The chart's own kubeVersion must hold too.
+                        type: string
                       options:
                         type: object
                         properties:
@@ -976,6 +986,9 @@ spec:
                         x-kubernetes-validations:
                           - rule: "false"
                             message: a hub cannot read local files; apply the output of sluice render instead
+                kubeVersion:
+                  description: The versions of Kubernetes that the whole addon runs on. Sluice orders it and upgrades by this.
+                  type: string
                 drift:
                   description: Whether to report drift, or to correct it too. Default Report.
                   type: string

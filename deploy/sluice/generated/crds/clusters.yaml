@@ -293,6 +293,9 @@ spec:
                 identity:
                   description: The UID of the kube-system namespace.
                   type: string
+                kubernetesVersion:
+                  description: The API server's version when it was last read. It is read only while a rollout depends on it.
+                  type: string
                 unreachable:
                   type: object
                   properties:

@@ -375,6 +375,28 @@ spec:
                         - ControlPlanePatch
                         - NodeUpgrade
                         - MinorUpgrade
+                    kubernetes:
+                      description: How far an upgrade of Kubernetes has come.
+                      type: object
+                      properties:
+                        version:
+                          type: string
+                          description: The control plane's version.
+                        steps:
+                          type: array
+                          description: The versions that the control plane has yet to reach, in order.
+                          items:
+                            type: string
+                        isAtStep:
+                          description: The next action upgrades the control plane to the first of them.
+                          type: boolean
+                        from:
+                          type: string
+                          description: The control plane's version when the work began.
+                      required:
+                        - version
+                        - steps
+                        - from
                     half:
                       description: The work has reached the barrier of its stage (Between), or has crossed it (Second).
                       type: string
@@ -384,6 +406,9 @@ spec:
                     soak:
                       description: The name of a soak within the work that is under way.
                       type: string
+                    soaksMs:
+                      description: How long all the soaks within the work were expected to take when it began.
+                      type: number
                     undoable:
                       type: boolean
                     objects:

@@ -333,6 +333,12 @@ spec:
                               minAge:
                                 description: How long a version must have been out. Default 0s.
                                 type: string
+                          maxVersionStep:
+                            type: string
+                            enum:
+                              - Minor
+                              - Major
+                            description: "No cluster skips a minor or a major version of the chart: it goes through each, and must be healthy there."
                           credentials:
                             description: A Secret with the keys username and password, ca.crt, or all three.
                             type: object
@@ -418,6 +424,9 @@ spec:
                             description: The digest of a stored chart. Sluice sets this from path.
                             type: string
                             pattern: ^sha256:[0-9a-f]{64}$
+                          kubeVersion:
+                            description: The versions of Kubernetes that the release runs on. The chart's own kubeVersion must hold too.
+                            type: string
                           options:
                             type: object
                             properties:

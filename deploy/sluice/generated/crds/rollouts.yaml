@@ -94,6 +94,76 @@ spec:
                         type: string
                     required:
                       - kind
+                kubernetes:
+                  description: The versions of Kubernetes that it needs, or upgrades to.
+                  type: object
+                  properties:
+                    requires:
+                      description: The versions that it runs on. For each release, the last entry that selects a cluster applies.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          release:
+                            description: Without a release, the ranges are for the whole change.
+                            type: string
+                          chart:
+                            type: string
+                          selector:
+                            type: object
+                            properties:
+                              matchLabels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                              matchExpressions:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                      pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$
+                                    operator:
+                                      type: string
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                    values:
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                                  required:
+                                    - key
+                                    - operator
+                              cel:
+                                description: A CEL expression over `cluster.name` and `cluster.labels`. If it reads a label that a cluster lacks, it does not select that cluster.
+                                type: string
+                          ranges:
+                            type: array
+                            description: All of them must hold.
+                            items:
+                              type: string
+                        required:
+                          - ranges
+                    upgrade:
+                      description: The version that it upgrades control planes to. Where locations differ, this is the oldest.
+                      type: object
+                      properties:
+                        goal:
+                          description: Without a goal, each cluster gets the step of its own minor version.
+                          type: string
+                        steps:
+                          type: array
+                          description: The patch that is used for each minor version.
+                          items:
+                            type: string
+                      required:
+                        - steps
                 content:
                   description: The digest of the resolved content. A withdrawal or an edit has none.
                   type: string

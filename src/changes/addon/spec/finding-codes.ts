@@ -14,7 +14,7 @@ export const addonFindings = [
       ],
       [
         ['DryRunRefused'],
-        'The API server refuses an object in a [dry run](plan.md#dry-runs). This is a Warning if the object had to be tried in another namespace, or another change brings its CRD.',
+        'The API server refuses an object in a [dry run](plan.md#dry-runs). This is a Warning if the object had to be tried in another namespace, or Kubernetes is upgraded first.',
         'Blocker',
       ],
       [['DryRunFailed'], 'The API server did not judge an object, as when a webhook is down.', 'Warning'],

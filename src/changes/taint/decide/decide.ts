@@ -1,7 +1,6 @@
 import { because, type Finding, type Reason } from '../../../model/reporting/reason.ts';
 import { counted } from '../../../model/reporting/wording.ts';
 import type { Unit } from '../../../model/resources/delivery.ts';
-import { resolveAmount } from '../../../model/values/amount.ts';
 import { groupBy } from '../../../model/values/maps.ts';
 import type { Snapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
 import { describeNodes } from '../spec/schema.ts';

@@ -3,7 +3,7 @@ import { groupOf, isCustomGroup } from '../../../model/kubernetes/objects.ts';
 import { canonicalJson, digestOf } from '../../../model/values/digest.ts';
 import { leavesThatDiffer } from '../../objects/diff/places.ts';
 import { releaseKey } from '../../spec/release-name.ts';
-import { upcomingCatalogOf } from './renderer.ts';
+import { catalogFor } from './renderer.ts';
 import type { ComparisonServices } from './request.ts';
 import { summaryOf } from './summary.ts';
 import type { ReleaseTransition } from './transitions.ts';
@@ -40,7 +40,7 @@ export async function groupKeysOf(transition: ReleaseTransition, services: Compa
  * counts, since the API server's validation depends on it.
  */
 async function capabilitiesOf(transition: ReleaseTransition, services: ComparisonServices): Promise<unknown> {
-  const catalog = transition.wanted && (await upcomingCatalogOf(transition, services));
+  const catalog = transition.wanted && (await catalogFor(transition.wanted, transition, services));
   if (!transition.wanted || !catalog) return undefined;
   const uses = await services.cache.usesOf(transition.wanted);
   return [

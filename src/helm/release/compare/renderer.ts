@@ -68,7 +68,7 @@ export class ReleaseRenderer {
   async template(desired: DesiredRelease): Promise<RenderedObject[]> {
     const { helm, signal } = this.#services;
     const { live, applied } = this.#transition;
-    const catalog = await upcomingCatalogOf(this.#transition, this.#services);
+    const catalog = await catalogFor(desired, this.#transition, this.#services);
     const upcoming = this.#cluster.kinds.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]);
     const flags = [
       ...(catalog ? capabilityFlags(catalog) : []),
@@ -85,12 +85,14 @@ export class ReleaseRenderer {
   }
 }
 
-export async function upcomingCatalogOf(
-  { cluster, kubeVersion }: ReleaseTransition,
+/** Returns the cluster's APIs, with the version of Kubernetes at which it has or will get the chart. */
+export async function catalogFor(
+  { chart }: DesiredRelease,
+  { cluster, wanted, kubeVersion }: ReleaseTransition,
   { cache, signal }: ComparisonServices,
 ): Promise<Catalog | undefined> {
   const catalog = await cache.catalogOf(cluster, signal);
-  return catalog && { ...catalog, version: kubeVersion ?? catalog.version };
+  return catalog && kubeVersion && chart === wanted?.chart ? { ...catalog, version: kubeVersion } : catalog;
 }
 
 /** Returns the CRDs under a chart's crds/ that Sluice would apply. */
@@ -99,6 +101,7 @@ export async function definitionsOf(
   desired: DesiredRelease | undefined,
   services: ComparisonServices,
 ): Promise<RenderedObject[]> {
-  const version = (await upcomingCatalogOf(transition, services))?.version;
-  return desired ? services.riskyObjects.definitionsOf(transition, desired, version, services.signal) : [];
+  if (!desired) return [];
+  const catalog = await catalogFor(desired, transition, services);
+  return services.riskyObjects.definitionsOf(transition, desired, catalog?.version, services.signal);
 }

@@ -42,8 +42,6 @@ export interface ReleaseComparison extends ReleaseOwner {
   readonly applied: readonly ResolvedRelease[];
   /** The cluster has the revision, and so changes only if a Secret, label or variable has. */
   readonly finished: boolean;
-  /** The version of Kubernetes that the cluster will have when it gets the revision, if it is upgraded first. */
-  readonly kubeVersion?: string;
   /** Compares the change's `OwnedObjects`. It gets no services if the cluster's objects must not be read. */
   compareObjects?(services: ClusterServices | undefined): Promise<{ change?: ObjectsChange; findings: Finding[] }>;
 }

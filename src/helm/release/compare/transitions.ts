@@ -6,13 +6,13 @@ import { releaseKey } from '../../spec/release-name.ts';
 import { type ReleaseRecord, readDeployed } from '../../storage/records.ts';
 import { withdrawalOfRelease } from '../decide/release-state.ts';
 import { desiredReleaseFor } from '../render/desired.ts';
+import { awaitedVersion } from '../render/kube-version.ts';
 import type { DesiredRelease, ResolvedRelease } from '../spec/resolved.ts';
 import type { ComparisonServices, ReleaseComparison } from './request.ts';
 
 /** One release on one cluster, as it is and as it would be. */
 export interface ReleaseTransition extends ReleaseName {
   readonly cluster: FleetMember;
-  readonly kubeVersion?: ReleaseComparison['kubeVersion'];
   readonly wanted?: DesiredRelease;
   /** The version of Kubernetes that `wanted` is rendered for, if that differs from the cluster's. */
   readonly kubeVersion?: string;
@@ -47,7 +47,7 @@ async function transitionOf(
   { name, namespace }: ReleaseName,
   services: ComparisonServices,
 ): Promise<ReleaseTransition> {
-  const { cluster, checkpoint, finished, kubeVersion } = comparison;
+  const { cluster, checkpoint, finished } = comparison;
   const { offline, connections } = services.context;
   const { secrets = services.context.secrets } = comparison;
   const key = releaseKey({ name, namespace });
@@ -68,14 +68,19 @@ async function transitionOf(
     name,
     namespace,
     cluster,
-    kubeVersion,
+    kubeVersion: comparison.kubeVersion ?? (wanted && (await versionAwaitedBy(wanted, cluster, services))),
     wanted,
-    kubeVersion: comparison.kubeVersion,
     applied,
     live,
     withdrawal,
     cause: finished ? causeIfFinished : 'Revision',
   };
+}
+
+/** A chart that needs a later Kubernetes is compared at that version, even if no upgrade is on its way. */
+async function versionAwaitedBy(wanted: DesiredRelease, cluster: FleetMember, { cache, signal }: ComparisonServices) {
+  const catalog = await cache.catalogOf(cluster, signal);
+  return catalog && awaitedVersion(await cache.filesOf(wanted), catalog.version);
 }
 
 export async function changesNothing(

@@ -8,8 +8,10 @@ import type { KnownCluster } from '../../../engine/state/clusters.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { ChangeId } from '../../../model/resources/change.ts';
 import { withoutV } from '../../../model/values/version.ts';
+import { covers, type PlanScope } from '../scope.ts';
 
-export function kubernetesOrderFindings(cache: Cache): Finding[] {
+/** An order is reported if the plan is about any of the changes in it. */
+export function kubernetesOrderFindings(cache: Cache, scope: PlanScope): Finding[] {
   const [first] = cache.kubernetesRoles().limited;
   if (first === undefined) return [];
   const { environment } = cache.view(first);
@@ -17,16 +19,23 @@ export function kubernetesOrderFindings(cache: Cache): Finding[] {
   const orders = clusters.flatMap((cluster) =>
     clusterOrderOf(environment, cluster)
       .orders()
+      .filter((order) => changesIn(order).some((change) => covers(scope, change, cluster.member.name)))
       .map((order) => ({ cluster, order })),
   );
   return [
     ...orders.flatMap(({ cluster, order }) =>
       findingsOfOrder(cache, order).map((each) => ({ ...each, cluster: cluster.member.name })),
     ),
-    ...clusters.flatMap((cluster) => incompatibleFindings(cache, cluster)),
+    ...clusters.flatMap((cluster) => incompatibleFindings(cache, cluster, scope)),
     ...crossedStageFindings(cache, orders),
   ];
 }
+
+const changesIn = ({ upgrade, before, after, conflicts }: KubernetesOrder): ChangeId[] => [
+  upgrade,
+  ...[...before, ...after].map(({ change }) => change),
+  ...conflicts.map((each) => ('coming' in each ? each.coming : each.installed).change),
+];
 
 /** Returns what the change's last coming revision waits for on the cluster. */
 export function waitOf(cache: Cache, change: ChangeId, cluster: KnownCluster): KubernetesWait | undefined {
@@ -69,9 +78,9 @@ function findingsOfOrder(cache: Cache, { upgrade, before, after, conflicts }: Ku
   return [...problems, ...sentences];
 }
 
-function incompatibleFindings(cache: Cache, cluster: KnownCluster): Finding[] {
+function incompatibleFindings(cache: Cache, cluster: KnownCluster, scope: PlanScope): Finding[] {
   return cache.kubernetesRoles().limited.flatMap((change) => {
-    const wait = waitOf(cache, change, cluster);
+    const wait = covers(scope, change, cluster.member.name) ? waitOf(cache, change, cluster) : undefined;
     return wait?.for === 'AnotherVersion' ? { ...blockerOf(change, wait), cluster: cluster.member.name } : [];
   });
 }

@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import type { ComparisonRequest, Resolved } from '../../../changes/driver.ts';
 import { parseChangeId } from '../../../changes/kind.ts';
 import type { ComingChange, RenderedContent } from '../../../changes/other-changes.ts';
@@ -9,15 +8,10 @@ import type { AssumedWait } from '../../../engine/forecast/assumed-waits.ts';
 import type { Assumptions } from '../../../engine/forecast/assumptions.ts';
 import { comingRollouts } from '../../../engine/ordering/kubernetes/participant.ts';
 import type { KnownCluster } from '../../../engine/state/clusters.ts';
-import { isInstalled } from '../../../engine/state/delivery-facts.ts';
-import { readCatalog } from '../../../kube/discovery/catalog.ts';
-import type { Finding } from '../../../model/reporting/reason.ts';
 import type { ChangeId } from '../../../model/resources/change.ts';
-import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
 import type { DryRun } from '../../runtime/dry-run.ts';
 import type { OtherChanges } from '../comparison.ts';
-import { definedKinds, definitionFindings } from './definitions.ts';
-import { kubernetesOrderFindings, waitOf } from './order-findings.ts';
+import { waitOf } from './order-findings.ts';
 import { type FleetAccess, readVersions, resolveNewRevisions } from './revisions.ts';
 
 /** Judges the changes of one plan together. Prepare it before any change is compared, and read its results after all. */
@@ -72,49 +66,14 @@ export class ChangesTogether implements OtherChanges {
     return { waits: this.#waits, plannedSoaksOf: (change, cluster) => this.#soaks.get(`${change} ${cluster}`) };
   }
 
-  async findings(): Promise<Finding[]> {
-    const clusters = [...this.#access.reachable].sort().flatMap((name) => this.#cache.clusters.get(name) ?? []);
-    const findings = kubernetesOrderFindings(this.#cache);
-    for (const alike of groupBy(clusters, (cluster) => JSON.stringify(this.#installsOn(cluster))).values())
-      findings.push(...(await this.#definitionFindings(alike)));
-    return findings;
-  }
-
-  /** Lists the coming changes, and those among them that the cluster lacks altogether. */
-  #installsOn(cluster: KnownCluster): { coming: ChangeId[]; absent: ChangeId[] } {
-    const coming = this.#comingTo(cluster);
-    const isAbsent = (id: ChangeId): boolean => !isInstalled(participantOf(this.#cache.view(id), cluster)?.facts ?? {});
-    return { coming, absent: coming.filter(isAbsent) };
-  }
-
-  /**
-   * Checks clusters to which the same changes are coming, which are rendered for the first of them. Only a first install
-   * is searched for CRDs, so that a plan of upgrades renders no chart a second time.
-   */
-  async #definitionFindings(clusters: readonly KnownCluster[]): Promise<Finding[]> {
-    const [sample] = clusters;
-    if (!sample) return [];
-    const { coming, absent } = this.#installsOn(sample);
-    const findings: Finding[] = [];
-    for (const change of coming) {
-      const others = await this.#render(
-        absent.filter((id) => id !== change),
-        change,
-        sample,
-      );
-      const isInDoubt = others.some((other) => !other.goesFirst && definedKinds(other).length > 0);
-      const rendered = isInDoubt ? await this.#renderOne(change, sample) : undefined;
-      const check = (apis: readonly string[]) =>
-        rendered ? definitionFindings({ change, ...rendered }, others, apis) : [];
-      if (check([]).length === 0) continue;
-      const found = await pLimit(32).map(clusters, async ({ member }) => {
-        const { client } = await this.#access.connections.of(member);
-        const catalog = await readCatalog(client, this.#dryRun.signal).catch(() => undefined);
-        return catalog ? check(catalog.apis).map((each) => ({ ...each, cluster: member.name })) : [];
-      });
-      findings.push(...found.flat());
-    }
-    return findings;
+  /** Lists the changes that this one waits for on any cluster, beside those that its spec names. */
+  awaitedBy(change: ChangeId): ChangeId[] {
+    const clusters = [...this.#access.reachable].flatMap((name) => this.#cache.clusters.get(name) ?? []);
+    const forKubernetes = clusters.flatMap((cluster) => {
+      const wait = waitOf(this.#cache, change, cluster);
+      return wait?.for === 'Upgrade' ? wait.upgrade : wait?.for === 'Change' ? wait.installed.change : [];
+    });
+    return [...forKubernetes, ...this.#waits.flatMap((each) => (each.change === change ? each.awaited : []))];
   }
 
   #orderOn(change: ChangeId, cluster: KnownCluster) {

@@ -1,8 +1,8 @@
-import type { Cache } from '../../engine/cache/cache.ts';
-import type { ComparisonFinding } from '../../helm/release/compare/request.ts';
-import type { Finding } from '../../model/reporting/reason.ts';
-import { prerequisitesOf } from '../../model/resources/order.ts';
-import type { ChangeComparison } from './comparison.ts';
+import type { Cache } from '../../../engine/cache/cache.ts';
+import type { ComparisonFinding } from '../../../helm/release/compare/request.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { prerequisitesOf } from '../../../model/resources/order.ts';
+import type { ChangeComparison } from '../comparison.ts';
 
 /**
  * Returns the findings of all the changes, judged together. A dry run knows only the CRDs that the cluster has today,
@@ -22,7 +22,7 @@ export function jointFindings(compared: ReadonlyMap<string, ChangeComparison>, c
     if (!bringer) return [finding];
     if (prerequisitesOf(change, cache.view(change).change?.spec).some(({ id }) => id === bringer)) return [];
     const message = `${finding.message.replace(/\.?$/, '.')} ${bringer} writes the CRD of ${customKind}. To have it go first, add it to dependsOn.`;
-    return [{ ...finding, severity: 'Warning', message }];
+    return [{ ...finding, severity: 'Warning', code: 'CrdFromOtherChange', message }];
   };
   return [...compared].flatMap(([change, { findings }]) => findings.flatMap((each) => judge(change, each)));
 }
