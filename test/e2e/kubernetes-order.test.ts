@@ -38,7 +38,7 @@ const withCode = ({ findings }, wanted) => findings.filter(({ code }) => code ==
 const workOf = ({ rollouts }, id) => rollouts.findLast(({ change }) => change === id).stages[0].clusters[0];
 const getJson = async (...args) => JSON.parse((await fleet.kubectl('dev-1', ['get', ...args, '-o', 'json'])).stdout);
 
-test('a plan judges a taint together with the addon that adds its toleration, and a CRD with its objects', async () => {
+test('a plan judges a taint together with the addon that adds its toleration', async () => {
   const space = fleet.workspace('dev-1');
   const agent = (tolerations) => {
     const set = workload('DaemonSet', 'agent', '1');

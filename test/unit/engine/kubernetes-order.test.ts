@@ -38,7 +38,10 @@ async function fleetWith(installed, { names = ['c0'], ...fields } = {}) {
         (line) => new RegExp(`/${name}: (?:helm \\w+|upgradeControlPlane)\\W+(\\d[\\d.]+)`).exec(line)?.[1] ?? [],
       ),
     shown: (id, name = 'c0') => simulation.referee.of(id).delivery(name).status,
-    findings: () => kubernetesOrderFindings(simulation.process.controller.cache),
+    findings() {
+      const { cache } = simulation.process.controller;
+      return kubernetesOrderFindings(cache, new Map(cache.views().map(({ id }) => [id, undefined])));
+    },
     async forecast() {
       const { rollouts } = await status(simulation.runtime);
       return Object.fromEntries(rollouts.map(({ change, stages }) => [change, stages[0].clusters[0]]));

@@ -15,10 +15,9 @@ import { refersTo } from '../../objects/spec/names.ts';
 import { obstaclesTo } from '../observe/obstacles.ts';
 import type { ClusterServices } from '../services.ts';
 import { chartDataFindings, releaseDataFindings } from './data-loss.ts';
-import type { RenderedRelease } from './detail.ts';
 import { obstacleFindings, undoneEditFindings } from './findings.ts';
 import { digestWithoutName } from './group-key.ts';
-import type { ReleaseComparison } from './request.ts';
+import type { ReleaseComparison, RenderedRelease } from './request.ts';
 import type { ReleaseTransition } from './transitions.ts';
 
 export interface ClusterCheck {

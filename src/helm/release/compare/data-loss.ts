@@ -15,8 +15,7 @@ import { riskyAmong } from '../render/risky-objects.ts';
 import type { ClusterServices } from '../services.ts';
 import { onlyForAddon } from '../spec/advice.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
-import type { RenderedRelease } from './detail.ts';
-import type { ReleaseComparison } from './request.ts';
+import type { ReleaseComparison, RenderedRelease } from './request.ts';
 import type { ReleaseTransition } from './transitions.ts';
 
 export const withCluster = ({ cluster }: ReleaseOwner, findings: readonly Finding[]): Finding[] =>

@@ -16,18 +16,17 @@ import { irreversibleOf } from './irreversible.ts';
 import { placesThatDiffer, regeneratedObjects, withEarlierValues } from './random.ts';
 import { hookRuns, tryReleaseWrites, withSparedObjects } from './release-writes.ts';
 import { definitionsOf, ReleaseRenderer } from './renderer.ts';
-import type { ComparisonFinding, ComparisonServices, GroupDetail, ReleaseComparison } from './request.ts';
+import type {
+  ComparisonFinding,
+  ComparisonServices,
+  GroupDetail,
+  ReleaseComparison,
+  RenderedRelease,
+} from './request.ts';
 import { secretPlacesOf, secretTextsOf } from './secrets.ts';
 import { summaryOf } from './summary.ts';
 import type { ReleaseTransition } from './transitions.ts';
 import { dryRunFindings } from './writes.ts';
-
-/** A release's objects and hooks as they are and as they would be, against which the rest of its group is checked. */
-export interface RenderedRelease {
-  readonly pairs: readonly ObjectPair[];
-  /** The CRDs under the wanted chart's crds/. */
-  readonly definitions: readonly RenderedObject[];
-}
 
 export interface ReleaseDetail extends GroupDetail {
   readonly rendered?: RenderedRelease;

@@ -1,6 +1,8 @@
 import type { Difference } from '../../../model/reporting/difference.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
+import type { RenderedObject } from '../../manifest.ts';
+import type { ObjectPair } from '../../objects/diff/pair.ts';
 import type { ClusterServices, ReleaseServices } from '../services.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
 import type { ResolvedRelease } from '../spec/resolved.ts';
@@ -18,6 +20,13 @@ export interface GroupDetail extends Pick<Difference, 'diff' | 'objects' | 'irre
   /** Replaces the summary that was made without rendering. */
   readonly summary?: string;
   readonly findings: readonly ComparisonFinding[];
+}
+
+/** A release's objects and hooks as they are and as they would be, against which the rest of its group is checked. */
+export interface RenderedRelease {
+  readonly pairs: readonly ObjectPair[];
+  /** The CRDs under the wanted chart's crds/. */
+  readonly definitions: readonly RenderedObject[];
 }
 
 /** How a change's `OwnedObjects` would change on one cluster. */
