@@ -41,7 +41,7 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
     )
     .option('--kubeconfig <files>', 'the kubeconfig files to use (default: KUBECONFIG, or ~/.kube/config)')
     .addOption(
-      new Option('-o, --output <format>', 'the output format; only plan and taint audit support markdown')
+      new Option('-o, --output <format>', 'the output format; only plan, diff and taint audit support markdown')
         .choices(['table', 'json', 'yaml', 'markdown'])
         .default('table'),
     )

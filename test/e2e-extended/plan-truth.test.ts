@@ -105,6 +105,31 @@ test.for(helmVersions)('a plan has what the upgrade then changes, and nothing el
   ]);
 });
 
+test('a generated password stays hidden where a new chart drops it, or puts it anew', async () => {
+  const app = addonWorkspace();
+  const chartWith = (field) => ({
+    'templates/all.yaml': `{{- $old := lookup "v1" "Secret" .Release.Namespace "db" }}
+{{- $password := $old | dig "data" "password" (randAlphaNum 20 | b64enc) | b64dec }}
+{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {password: {{ $password | b64enc | quote }} } }
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: db}, data: { ${field}: {{ printf "a:%s" $password | b64enc | quote }} } }
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: run-{{ randAlphaNum 5 | lower }} } }`,
+  });
+  app.writeChart('1.0.0', { files: chartWith('old') });
+  await app.expecting(0, 'run -f fleet');
+  app.writeChart('2.0.0', { files: chartWith('new') });
+  const plan = await planOf(app);
+  await app.expecting(0, 'apply -f fleet');
+  const between = await app.json('diff addon/app');
+  for (const { differences } of [plan, between])
+    expect(differences[0].diff).toContain('-  old: "[secret]"\n+  new: "[secret]"');
+  const runsOf = (report) =>
+    objectsOf(report).flatMap(({ name, action }) => (name.startsWith('run-') ? `${action} ${name}` : []));
+  expect(runsOf(plan).sort()).toEqual(['Create run-[random]', expect.stringMatching(/^Delete run-\w{5}$/)]);
+  expect(runsOf(between).sort()).toEqual(['Create run-[random]', 'Delete run-[random]']);
+});
+
 test('an object that is taken over is compared with what each cluster has', async () => {
   const clusters = ['dev-1', 'ope-1', 'ope-2'];
   const app = addonWorkspace({ clusters });

@@ -64,6 +64,8 @@ async function diffWith(runtime: Runtime, request: DiffRequest, context: Partial
   const clusters =
     request.cluster === undefined ? cache.clusters.members() : [requireCluster(cache, request.cluster).member];
   const [applied, wanted] = await Promise.all([from, to].map((each) => deliveredBy(each, all, runtime)));
+  if (request.cluster && !clusters.some((each) => applied?.selects(each) || wanted?.selects(each)))
+    throw new InvalidInput(`neither of these revisions of ${change} selects the cluster ${request.cluster}`);
   const requests = clusters.flatMap((cluster): ComparisonRequest<never>[] => {
     const [before, after] = [applied, wanted].map((each) => (each?.selects(cluster) ? each : undefined));
     if (before?.digest === after?.digest) return [];
@@ -129,7 +131,7 @@ function editFindings(all: readonly Rollout[], from: number, to: number): Findin
     )
     .map((edit) => {
       const inputs = inputsEditedBy(edit);
-      const message = `Revision ${edit.spec.revision} delivers an edit of ${listNames(inputs, inputs.length)}. That does not show here, since both revisions are rendered with today's values of those.`;
+      const message = `Revision ${edit.spec.revision} delivers an edit of ${listNames(inputs, inputs.length)}. That does not show here, since both revisions are rendered with today's Secrets, labels and variables.`;
       return { severity: 'Info', code: 'NotCompared', message };
     });
 }

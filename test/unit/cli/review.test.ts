@@ -61,7 +61,7 @@ Would be configured: addon/web
 addon/web, revision 2, on 3 clusters
   Does         Release web/web: upgrade web-1 to web-2
   Objects      1 updated, 1 deleted, 1 with only new version labels or descriptions
-  Images       example.com:5000/web:1 → 2
+  Images       example.com:5000/web:2 (was 1)
   Restarts     Deployment web
   Deletes      ConfigMap old
   Cannot undo  running the hook migrate
@@ -92,6 +92,21 @@ addon/web on ope-1, ope-2. Release web/web: upgrade web-1 to web-2 (shown for op
 test('the time is that of the last stage in which anything changes', () => {
   const onlyDev = { ...upgrade, differences: upgrade.differences.slice(0, 1) };
   expect(textOf(onlyDev)).toMatch(/When +stage dev gets it from Mon 2027-03-01 02:00 to Mon 2027-03-01 03:00 UTC\n/);
+});
+
+test('a paused cluster has no time, although it has those of its earlier work', () => {
+  const paused = {
+    ...stages[1],
+    clusters: stages[1].clusters.map((each) => ({ ...each, state: 'Paused', forecast: undefined })),
+  };
+  const text = textOf({ ...upgrade, rollouts: [{ ...upgrade.rollouts[0], stages: [stages[0], paused] }] });
+  expect(text).toContain('stage ope gets it at no time that can be forecast');
+  expect(text).toMatch(/ope-1, ope-2 +\? +\?/);
+});
+
+test('a plan that could not compare everything does not say that nothing changes', () => {
+  const findings = [{ severity: 'Info', code: 'NotCompared', message: 'The values of Secrets are not sent.' }];
+  expect(textOf({ findings })).toMatch(/^No difference was found, but not everything could be compared\./);
 });
 
 test('a comment gives up the diffs before any finding or deletion, and says so', () => {

@@ -89,8 +89,13 @@ async function fromCluster(
   );
   const edits = groupBy(nodes, (each) => {
     const have = taintsOf(each.node);
-    const words = kubectlTaintArguments(have, each.editFor({ upTo: 'NoExecute' })?.taints ?? have);
-    return words.filter((word) => word !== '--overwrite').join(' ');
+    const next = each.editFor({ upTo: 'NoExecute' })?.taints ?? have;
+    const words = kubectlTaintArguments(have, next);
+    const overwritten = have.filter((old) =>
+      next.some(({ key, effect, value }) => key === old.key && effect === old.effect && value !== old.value),
+    );
+    const instead = overwritten.length > 0 ? `, in place of ${overwritten.map(formatTaint).join(' ')}` : '';
+    return words.filter((word) => word !== '--overwrite').join(' ') + instead;
   });
   const summaries = [...edits].flatMap(([edit, alike]) =>
     edit ? `Taint ${counted(alike.length, 'node')}: ${edit}` : [],

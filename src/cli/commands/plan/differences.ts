@@ -76,7 +76,7 @@ function objectLines(objects: readonly ObjectDifference[], { limits, omitted, sh
     telling.length > fresh.length &&
       `Also ${counted(telling.length - fresh.length, 'object')} as on the clusters above.`,
     folded > 0 &&
-      `Folded: ${folded} changes of version labels, checksums and CRDs' descriptions.${unlisted > 0 ? ` Nothing else changes in ${counted(unlisted, 'more object')}.` : ''}`,
+      `Folded: ${counted(folded, 'change')} of version labels, checksums and CRDs' descriptions.${unlisted > 0 ? ` Nothing else changes in ${counted(unlisted, 'more object')}.` : ''}`,
   ].filter((note) => note !== false);
   return [...blocks, ...(notes.length > 0 ? [notes] : [])].flatMap((block, index, all) =>
     index > 0 && (block.length > 1 || Number(all[index - 1]?.length) > 1 || block === notes) ? ['', ...block] : block,

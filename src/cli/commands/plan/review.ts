@@ -45,6 +45,10 @@ export function groupFindings(findings: readonly Finding[], { full = false } = {
 const clustersIn = (differences: readonly Difference[]): number =>
   new Set(differences.flatMap(({ clusters }) => clusters)).size;
 
+const hasGaps = (findings: readonly Finding[]): boolean => findings.some(({ code }) => code === 'NotCompared');
+
+const notAllCompared = 'No difference was found, but not everything could be compared';
+
 const isUnfinished = ({ state, stages }: RolloutReport): boolean =>
   !['Done', 'Halted', 'RolledBack', 'Cancelled'].includes(state) ||
   stages.some(({ clusters }) => clusters.some((each) => each.forecast));
@@ -66,15 +70,10 @@ export function reviewOfPlan(report: PlanReport, { full = false } = {}): Review 
     };
   });
   const [notes, findings] = [resourceLines(report, { full }), groupFindings(report.findings, { full })];
-  const what =
-    changes.length > 0
-      ? [
-          counted(changes.length, 'change'),
-          ...(report.differences.length > 0 ? [counted(clustersIn(report.differences), 'cluster')] : []),
-        ].join(' on ')
-      : notes.length > 0
-        ? 'No cluster would change'
-        : 'Nothing would change';
+  const clusters = report.differences.length > 0 ? ` on ${counted(clustersIn(report.differences), 'cluster')}` : '';
+  const same = notes.length > 0 ? 'No cluster would change' : 'Nothing would change';
+  const ifNone = hasGaps(report.findings) ? notAllCompared : same;
+  const what = changes.length > 0 ? counted(changes.length, 'change') + clusters : ifNone;
   return {
     headline: headlineOf(what, findings),
     notes,
@@ -91,7 +90,7 @@ export function reviewOfDiff({ change, from, to, differences, findings }: DiffRe
   const title = `${change}, on ${counted(clustersIn(differences), 'cluster')}`;
   return {
     headline,
-    notes: differences.length > 0 ? [] : ['The two deliver the same.'],
+    notes: differences.length > 0 ? [] : [hasGaps(findings) ? `${notAllCompared}.` : 'The two deliver the same.'],
     changes: differences.length > 0 ? [{ title, rows: rowsOfDifferences(differences, { full }) }] : [],
     findings: groupFindings(findings, { full }),
     differences,

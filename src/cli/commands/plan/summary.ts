@@ -7,6 +7,7 @@ import { counted, listNames } from '../../../model/reporting/wording.ts';
 import { groupBy } from '../../../model/values/maps.ts';
 import { dayAndTime } from '../../output.ts';
 import { isOnlyNoise } from './differences.ts';
+import { openClustersOf } from './timetable.ts';
 
 export interface SummaryRow {
   readonly label: string;
@@ -47,12 +48,20 @@ export function rowsOfDifferences(differences: readonly Difference[], { full }: 
     ...named((each) => each.restarts),
     ...byOperator.map((names) => `likely also the pods of ${names}`),
   ];
-  const updatesAny = objects.some(({ action }) => action === 'Update' || action === 'TakeOver');
+  const isInstall = all.every(({ action }) => action === 'Create');
   return [
     { label: 'Does', lines: lines(summariesOf(differences)) },
     { label: 'Objects', lines: countsOf(all) },
-    { label: 'Images', lines: lines(imageLinesOf(all.flatMap(({ images = [] }) => images))) },
-    { label: 'Restarts', lines: restarts.length === 0 && updatesAny ? ['no workload among these objects'] : restarts },
+    {
+      label: 'Images',
+      lines: lines(
+        imageLinesOf(
+          all.flatMap(({ images = [] }) => images),
+          { isInstall },
+        ),
+      ),
+    },
+    { label: 'Restarts', lines: restarts.length === 0 && !isInstall ? ['nothing'] : restarts },
     { label: 'Scales', lines: lines(distinct(scaled)) },
     { label: 'Takes over', lines: named(({ action }) => action === 'TakeOver') },
     { label: 'Deletes', lines: named(({ action }) => action === 'Delete') },
@@ -97,7 +106,7 @@ function countsOf(all: readonly ObjectDifference[]): string[] {
 }
 
 /** A digest is cut short, and left out beside a tag that changes. */
-function imageLinesOf(images: readonly ImageDifference[]): string[] {
+function imageLinesOf(images: readonly ImageDifference[], { isInstall }: { isInstall: boolean }): string[] {
   const partsOf = (image: string) => {
     const [, repository = image, tag = '', digest = ''] = /^(.+?)(:[\w.-]+)?(@\w+:\w{0,12})?\w*$/.exec(image) ?? [];
     return { repository, tag, digest };
@@ -107,8 +116,8 @@ function imageLinesOf(images: readonly ImageDifference[]): string[] {
     const hasNewTag = old?.tag !== next?.tag;
     const versionOf = ({ tag, digest }: { tag: string; digest: string }) => (hasNewTag && tag ? tag : tag + digest);
     const [before, after] = [old, next].map((each) => each && each.repository + versionOf(each));
-    if (!old || !next) return old ? `${before} is no longer used here` : `${after}`;
-    return `${before} → ${old.repository === next.repository ? versionOf(next).replace(/^:/, '') || 'latest' : after}`;
+    if (!old || !next) return old ? `${before} (removed)` : `${after}${isInstall ? '' : ' (added)'}`;
+    return `${after} (was ${old.repository === next.repository ? versionOf(old).replace(/^:/, '') || 'latest' : before})`;
   };
   // An image that moves from one container to another is no news.
   const [olds, news] = [images.map(({ from }) => from), images.map(({ to }) => to)];
@@ -138,12 +147,13 @@ export function rowsOfTimes(change: string, differences: readonly Difference[], 
 
 function timeOf(stages: readonly StageReport[]): string {
   const names = distinct(stages.map(({ name }) => name));
-  const subject = `stage ${listNames(names, names.length, 2)}`;
-  const clusters = stages.flatMap((stage) => stage.clusters).filter(({ state }) => state !== 'Done');
+  // A change without a Sequence has only this stage.
+  const subject = names.join() === 'all' ? 'the fleet' : `stage ${listNames(names, names.length, 2)}`;
+  const clusters = stages.flatMap(openClustersOf);
   const [starts, ends] = (['start', 'end'] as const).map((field) =>
     clusters.flatMap((each) => each[field] ?? []).sort(),
   );
-  const first = starts?.[0] ?? stages[0]?.start;
+  const first = clusters.length > 0 ? starts?.[0] : stages[0]?.start;
   if (!first) return `${subject} gets it at no time that can be forecast`;
   const [from, to] = [first, ends?.length === clusters.length ? ends.at(-1) : undefined].map(
     (time) => time && dayAndTime(time),

@@ -16,10 +16,16 @@ export const rolloutHeading = ({ change, revision, scope, summary }: RolloutRepo
 
 const maxClusterRows = 8;
 
+/** Lists the clusters that have yet to finish. The times of one that is paused or away are those of its earlier work. */
+export const openClustersOf = ({ clusters }: StageReport): ClusterReport[] =>
+  clusters
+    .filter(({ state }) => state !== 'Done')
+    .map((each) => (each.forecast || each.state === 'Working' ? each : { ...each, start: undefined, end: undefined }));
+
 /** Clusters that start together share a row. In a long stage, all the later batches share the last row. */
 function clusterRows(clusters: readonly ClusterReport[]): TimetableRow[] {
   const batches = new Map<string, ClusterReport[]>();
-  for (const cluster of clusters.filter(({ state }) => state !== 'Done')) {
+  for (const cluster of clusters) {
     const key = `${cluster.start ?? '~'} ${cluster.reason}`;
     const batch = batches.get(key) ?? [];
     batch.push(cluster);
@@ -70,5 +76,5 @@ export function rowsOf({ stages }: RolloutReport): TimetableRow[] {
   const hasPhases = new Set(stages.map(({ pass }) => pass)).size > 1;
   return stages
     .filter(({ clusters }) => !hasPhases || clusters.length > 0)
-    .flatMap((stage) => [stageRow(stage, hasPhases), ...clusterRows(stage.clusters)]);
+    .flatMap((stage) => [stageRow(stage, hasPhases), ...clusterRows(openClustersOf(stage))]);
 }

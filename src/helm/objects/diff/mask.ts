@@ -21,13 +21,13 @@ export interface Redactions {
 type Sides = Pick<ObjectPair, 'before' | 'after'>;
 
 /** A cluster's Secrets also hold words such as "admin". A shorter value is masked only where it stands alone. */
-const shortestWithinText = 8;
+export const shortestPassword = 8;
 
 /** Returns a function that masks the known secrets in a text. */
 export function textMaskerOf({ texts = [], lookedUp = [] }: Redactions): (text: string) => string {
   const redact = redactorOf(texts);
   const whole = new Set(lookedUp.filter((each) => !/^(true|false|\d{0,3})$/.test(each)));
-  const long = [...whole].filter((each) => each.length >= shortestWithinText).sort((a, b) => b.length - a.length);
+  const long = [...whole].filter((each) => each.length >= shortestPassword).sort((a, b) => b.length - a.length);
   return (text) =>
     whole.has(text) ? '[secret]' : redact(long.reduce((rest, each) => rest.replaceAll(each, '[secret]'), text));
 }

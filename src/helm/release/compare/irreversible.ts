@@ -19,12 +19,16 @@ export function irreversibleOf(
     .filter((each) => isDefinitionKind(each) && each.action !== 'Delete' && each.action !== 'Leave')
     .map(({ name }) => name);
   const data = objects.filter((each) => each.action === 'Delete' && !each.hook && holdsData(each)).map(objectTitleOf);
+  const lost = objects.flatMap(({ action, definition }) =>
+    definition && action !== 'Delete' ? [...definition.versions.removed, ...definition.fields.removed] : [],
+  );
+  const loss = lost.length > 0 ? `, without ${some([...new Set(lost)])}` : '';
   // The other hooks usually only give these their permissions.
   const programs = hooks.filter(({ kind }) => kind === 'Job' || kind === 'Pod');
   const ran = (programs.length > 0 ? programs : hooks).map(({ metadata }) => metadata.name);
   const irreversible = [
     ...(data.length > 0 ? [`deleting ${some(data)}`] : []),
-    ...(definitions.length > 0 ? [`writing ${counted(definitions.length, 'CRD')}`] : []),
+    ...(definitions.length > 0 ? [`writing ${counted(definitions.length, 'CRD')}${loss}`] : []),
     ...(ran.length > 0 ? [`running ${ran.length > 1 ? 'the hooks' : 'the hook'} ${some(ran)}`] : []),
   ];
   const findings: Finding[] = [];

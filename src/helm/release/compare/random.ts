@@ -1,5 +1,6 @@
 // Finds what a chart generates anew on every rendering, by comparing two renderings of the same input.
 import type { RenderedObject } from '../../manifest.ts';
+import { shortestPassword } from '../../objects/diff/mask.ts';
 import { byKey, type ObjectPair } from '../../objects/diff/pair.ts';
 import { leavesOf, leavesThatDiffer, mapLeaves } from '../../objects/diff/places.ts';
 
@@ -10,12 +11,32 @@ export function placesThatDiffer(
   namespace: string,
 ): Map<string, unknown> {
   const theirs = byKey(others, namespace);
-  // An object with a random name has no namesake, and is compared with the one in its position.
   return new Map(
-    [...byKey(some, namespace)].flatMap(([key, object], index) =>
-      leavesThatDiffer(object, theirs.get(key) ?? others[index], key),
-    ),
+    [...byKey(some, namespace)].flatMap(([key, object], index) => {
+      // An object with a random name has no namesake, and is compared with the one in its position.
+      const other = theirs.get(key) ?? (others[index]?.kind === object.kind ? others[index] : undefined);
+      return other ? leavesThatDiffer(object, other, key) : [];
+    }),
   );
+}
+
+const nameWithin = '/metadata/name';
+
+/**
+ * Takes the scalars in which a release's objects differ from a rendering without the cluster. Returns the places of those
+ * that may have a generated password, or one that `lookup` has read, in whatever form.
+ */
+export const placesOfGenerated = (differing: ReadonlyMap<string, unknown>): string[] =>
+  [...differing].flatMap(([place, leaf]) =>
+    String(leaf).length >= shortestPassword && !place.endsWith(nameWithin) && !place.endsWith('/apiVersion')
+      ? place
+      : [],
+  );
+
+/** A random name is that of no real object, so its last part is not shown. */
+export function withRandomNameMarked(pair: ObjectPair, random: ReadonlySet<string>): ObjectPair {
+  if (!random.has(pair.key + nameWithin)) return pair;
+  return { ...pair, name: { ...pair.name, name: pair.name.name.replace(/[^-.]*$/, '[random]') } };
 }
 
 /** Returns the pair with the earlier values in these places, so that they are no difference. */
