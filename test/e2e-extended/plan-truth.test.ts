@@ -79,7 +79,7 @@ test.for(helmVersions)('a plan has what the upgrade then changes, and nothing el
   expect(stdout).toMatch(/\+ +token: "\[random on every render\]"/);
   expect(stdout).toMatch(/Restarts +Deployment app\n/);
   const key = Buffer.from((await app.get('dev-1', 'secret/ca')).data.key, 'base64').toString();
-  expect(JSON.stringify(plan)).toContain('key=[secret]');
+  expect(plan.differences[0].diff).toContain('copy: "[secret]"');
   for (const hidden of [key, (await app.get('dev-1', 'configmap/token')).data.token])
     expect(JSON.stringify(plan)).not.toContain(hidden);
 
