@@ -62,8 +62,8 @@ test.for(helmVersions)('a plan has what the upgrade then changes, and nothing el
   const observer = new ReleaseObserver({ sandbox, context: 'dev-1', release: 'app', helmProgram: program });
   observer.namespace = app.namespace;
   // Other tests have CRDs in this cluster too.
-  const snapshot = async () => {
-    const { live, ...rest } = await snapshotOf(observer);
+  const snapshot = async (earlier) => {
+    const { live, ...rest } = await snapshotOf(observer, earlier);
     return { ...rest, live: live.filter((each) => JSON.stringify(each.metadata).includes(app.namespace)) };
   };
   const [before, writes] = [await snapshot(), app.ownWrites('dev-1')];
@@ -84,7 +84,7 @@ test.for(helmVersions)('a plan has what the upgrade then changes, and nothing el
     expect(JSON.stringify(plan)).not.toContain(hidden);
 
   await app.expecting(0, 'run -f fleet');
-  const after = await snapshot();
+  const after = await snapshot(before);
   expect(judgePlan(plan, before, after)).toEqual({ mark: 'ok' });
   for (const [index, object] of objectsOf(plan).entries()) {
     const differences = [{ ...plan.differences[0], objects: objectsOf(plan).toSpliced(index, 1) }];
@@ -219,6 +219,36 @@ test.for(helmVersions)('a dry run shows what the API server would refuse, with %
   expect((await app.expecting(1, 'plan -f fleet')).stderr).toContain('field is immutable');
   app.writeAddon({}, { acknowledge: ['DryRunRefused'] });
   await app.expecting(0, 'plan -f fleet');
+});
+
+test('each cluster of a group is checked against the CRD and the objects that it has itself', async () => {
+  const clusters = ['dev-1', 'ope-1', 'ope-2'];
+  const app = addonWorkspace({ clusters });
+  const text = { type: 'string' };
+  const widgets = (properties) => definition(app, 'Widget', { properties });
+  const crd = widgets({ color: text, size: text });
+  for (const name of clusters.slice(1))
+    onTestFinished(() => kubectl(name, ['delete', 'crd', crd.metadata.name, '--wait=false']));
+  app.writeChart('1.0.0', { files: { 'crds/widget.yaml': crd } });
+  await app.expecting(0, 'run -f fleet');
+  const send = (name, verb, object) =>
+    app.kubectl(name, [...verb.split(' '), '-f', '-'], { input: JSON.stringify(object) });
+  const widget = (spec) => ({ apiVersion: `${crd.spec.group}/v1`, kind: 'Widget', metadata: { name: 'one' }, spec });
+  await send('ope-1', 'create', widget({ size: 'large' }));
+  await send('ope-2', 'apply --server-side --force-conflicts', widgets({ color: text, size: text, byHand: text }));
+  await expect.poll(() => send('ope-2', 'create', widget({ byHand: 'yes' })).then(() => true)).toBe(true);
+
+  app.writeChart('2.0.0', { files: { 'crds/widget.yaml': widgets({ color: text }) } });
+  const plan = await planOf(app);
+  expect(problemsOf(plan)).toMatchObject([
+    { code: 'CrdDropsFields', cluster: 'ope-1', message: expect.stringContaining('spec.size') },
+    { code: 'CrdDropsFields', cluster: 'ope-2', message: expect.stringContaining('spec.byHand') },
+  ]);
+  const removed = ({ objects }) => objects.find(({ definition }) => definition).definition.fields.removed;
+  expect(plan.differences.map((each) => [each.clusters, removed(each)])).toEqual([
+    [['dev-1', 'ope-1'], ['v1 spec.size']],
+    [['ope-2'], ['v1 spec.byHand', 'v1 spec.size']],
+  ]);
 });
 
 test('a custom resource is judged together with the change that brings its CRD', async () => {

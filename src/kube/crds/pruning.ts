@@ -40,7 +40,15 @@ const itemsOf = (schema: Schema): Schema => ({ ...schema.items, ...(preserves(sc
 const asRoot = (schema: Schema): Schema => ({ ...schema, 'x-kubernetes-embedded-resource': true });
 
 /** Returns whether `after` prunes a field that `before` keeps. If not, no object has to be read. */
-export const prunesMore = (before: Schema, after: Schema): boolean => narrows(asRoot(before), asRoot(after));
+export function prunesMore(before: Schema, after: Schema): boolean {
+  const known = answers.get(before);
+  const result = known?.after === after ? known.result : narrows(asRoot(before), asRoot(after));
+  answers.set(before, { after, result });
+  return result;
+}
+
+/** A plan asks about the same two schemas for every cluster. */
+const answers = new WeakMap<Schema, { after: Schema; result: boolean }>();
 
 function narrows(before: Schema | undefined, after: Schema | undefined): boolean {
   if (!before || after === preservingSchema) return false;

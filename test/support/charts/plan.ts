@@ -12,13 +12,20 @@ const hookOf = ({ metadata }) => metadata.annotations?.['helm.sh/hook'];
 
 const titleOf = ({ kind, metadata }) => `${kind} ${metadata.name}`;
 
-/** Returns the release as helm has recorded it, its live objects with every CRD, and the pods of its workloads. */
-export async function snapshotOf(observer) {
+/**
+ * Returns the release as helm has recorded it, the cluster's pods, and the live objects: the release's, those that an
+ * `earlier` snapshot had, and every CRD.
+ */
+export async function snapshotOf(observer, earlier = undefined) {
   const recorded = async (part) => parseManifest((await observer.helm(['get', part, observer.release])).stdout);
   const listed = async (...args) =>
     JSON.parse((await observer.kubectl(['get', ...args, '--output=json'])).stdout).items;
-  const objects = (await observer.live(await observer.declared())).filter((each) => !isDefinition(each));
+  const declared = [...(earlier?.declared ?? []), ...(await observer.declared())];
+  const objects = (
+    await observer.live([...new Map(declared.map((each) => [JSON.stringify(each), each])).values()])
+  ).filter((each) => !isDefinition(each));
   return {
+    declared,
     manifest: await recorded('manifest'),
     hooks: (await recorded('hooks')).filter((each) => !hookOf(each).startsWith('test')),
     live: [...objects, ...(await listed('crds'))],

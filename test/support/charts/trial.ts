@@ -233,7 +233,7 @@ export class ChartTrial {
       : { ...upgraded.cell, note: [upgraded.cell.note, only].filter(Boolean).join('. ') };
     if (upgraded.cell.mark === 'held' || upgraded.isRefused) return;
     if (upgraded.works) {
-      cells.plan = judgePlan(JSON.parse(plan.stdout), before, await snapshotOf(this.own));
+      cells.plan = judgePlan(JSON.parse(plan.stdout), before, await snapshotOf(this.own, before));
       cells.drift = (cells.drift.mark === 'ok' && (await this.#falseDrift('after the upgrade'))) || cells.drift;
       await this.#must('rollback', `addon/${this.release}`, '--to=1');
     }

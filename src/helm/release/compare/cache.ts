@@ -5,6 +5,7 @@ import { decodeFileSet, type FileSet } from '../../../system/files/file-set.ts';
 import { templateTextOf } from '../../chart.ts';
 import type { ReconcilerContext } from '../context.ts';
 import type { DesiredRelease } from '../spec/resolved.ts';
+import type { KnownDefinitions } from './checking-client.ts';
 
 /** What a release's templates and values may use, judged by their text. Each errs on the side of true. */
 export interface TemplateUses {
@@ -31,8 +32,9 @@ function usesIn(text: string): TemplateUses {
   };
 }
 
-/** Reads each chart and each cluster's APIs once for all the comparisons of a plan. Nothing in it expires. */
+/** Reads each chart, each CRD and each cluster's APIs once for all the comparisons of a plan. Nothing in it expires. */
 export class ComparisonCache {
+  readonly definitions: KnownDefinitions = new Map();
   readonly #context: ReconcilerContext;
   readonly #files = new Map<string, Promise<FileSet>>();
   readonly #uses = new Map<string, Promise<TemplateUses>>();

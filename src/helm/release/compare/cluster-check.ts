@@ -1,23 +1,21 @@
 // Checks one cluster against what was rendered for the first of its group.
 import pLimit from 'p-limit';
-import { type CallOptions, KubeClient } from '../../../kube/client/client.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { type Definition, definitionPath } from '../../../kube/crds/definition.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
-import { entryOf } from '../../../model/values/maps.ts';
 import { isHook, type RenderedObject } from '../../manifest.ts';
 import { asDeclared, within } from '../../objects/diff/live.ts';
 import { rollsPods } from '../../objects/diff/workloads.ts';
 import { locateObject, readObject } from '../../objects/read.ts';
 import { type ObjectName, objectNameOf } from '../../objects/spec/manifest.ts';
-import { definitionDigestAnnotation } from '../../objects/spec/marks.ts';
 import { refersTo } from '../../objects/spec/names.ts';
 import { obstaclesTo } from '../observe/obstacles.ts';
 import type { ClusterServices } from '../services.ts';
+import { appliedDigestOf, CheckingClient } from './checking-client.ts';
 import { chartDataFindings, releaseDataFindings } from './data-loss.ts';
 import { obstacleFindings, undoneEditFindings } from './findings.ts';
 import { digestWithoutName } from './group-key.ts';
-import type { ReleaseComparison, RenderedRelease } from './request.ts';
+import type { ComparisonServices, ReleaseComparison, RenderedRelease } from './request.ts';
 import type { ReleaseTransition } from './transitions.ts';
 
 export interface ClusterCheck {
@@ -26,22 +24,16 @@ export interface ClusterCheck {
   readonly variant?: string;
 }
 
-/** Finds each object once, since several checks read the same CRDs, which may have megabytes. */
-class RememberingClient extends KubeClient {
-  readonly #found = new Map<string, Promise<unknown>>();
-
-  override find<Result>(path: string, options?: CallOptions): Promise<Result | undefined> {
-    return entryOf(this.#found, path, () => super.find(path, options)) as Promise<Result | undefined>;
-  }
-}
-
 export async function checkCluster(
   comparison: ReleaseComparison,
   transition: ReleaseTransition,
   rendered: RenderedRelease | undefined,
-  shared: ClusterServices,
+  shared: ClusterServices & ComparisonServices,
 ): Promise<ClusterCheck> {
-  const services = { ...shared, kube: { ...shared.kube, client: new RememberingClient(shared.kube.client.transport) } };
+  const services = {
+    ...shared,
+    kube: { ...shared.kube, client: new CheckingClient(shared.kube.client.transport, shared.cache.definitions) },
+  };
   const ofRelease = await releaseDataFindings(comparison, transition, services);
   if (!rendered) return { findings: ofRelease };
   const { pairs, definitions } = rendered;
@@ -73,5 +65,5 @@ export async function liveFieldsOf(object: ObjectName, declared: unknown, sessio
 
 async function identifyDefinition(definition: RenderedObject, { kube, signal }: ClusterServices): Promise<unknown> {
   const live = await kube.client.find<Definition>(definitionPath(definition), { signal });
-  return live?.metadata.annotations?.[definitionDigestAnnotation] ?? live?.spec.versions;
+  return live && (appliedDigestOf(live) ?? live.spec.versions);
 }

@@ -50,7 +50,7 @@ async function partOf(
   comparison: ReleaseComparison,
   transition: ReleaseTransition,
   services: ComparisonServices,
-  cluster: ClusterServices | undefined,
+  cluster: (ClusterServices & ComparisonServices) | undefined,
 ): Promise<ChangedPart> {
   return {
     ...(await groupKeysOf(transition, services)),
