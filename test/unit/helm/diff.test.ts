@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { diffObjects } from '../../../src/helm/objects/diff/diff.ts';
 import { pairObjects } from '../../../src/helm/objects/diff/pair.ts';
-import { placesThatDiffer } from '../../../src/helm/release/compare/random.ts';
+import { placesThatDiffer } from '../../../src/helm/release/compare/render/random.ts';
 
 const deployment = ({ labels, annotations, image = 'web:1', kind = 'Deployment', ...spec } = {}) => ({
   apiVersion: 'apps/v1',

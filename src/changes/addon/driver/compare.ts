@@ -4,8 +4,8 @@ import { type ObjectName, objectNameOf } from '../../../helm/objects/spec/manife
 import { ownerMarksOf } from '../../../helm/objects/spec/marks.ts';
 import { listObjects, objectClaim } from '../../../helm/objects/spec/names.ts';
 import type { DesiredObject, ObservedObject } from '../../../helm/objects/spec/observed.ts';
-import { ownersOfData, withCluster } from '../../../helm/release/compare/data-loss.ts';
-import { driftWarnings, refusalFindings } from '../../../helm/release/compare/findings.ts';
+import { ownersOfData, withCluster } from '../../../helm/release/compare/check/data-loss.ts';
+import { driftWarnings, refusalFindings } from '../../../helm/release/compare/check/findings.ts';
 import type { ObjectsChange, ReleaseComparison } from '../../../helm/release/compare/request.ts';
 import { manifestFindings } from '../../../helm/release/data-loss/action-findings.ts';
 import type { ClusterServices } from '../../../helm/release/services.ts';

@@ -5,7 +5,7 @@ import { decodeFileSet, type FileSet } from '../../../system/files/file-set.ts';
 import { templateTextOf } from '../../chart.ts';
 import type { ReconcilerContext } from '../context.ts';
 import type { DesiredRelease } from '../spec/resolved.ts';
-import type { KnownDefinitions } from './checking-client.ts';
+import type { KnownDefinitions } from './check/checking-client.ts';
 
 /** What a release's templates and values may use, judged by their text. Each errs on the side of true. */
 export interface TemplateUses {

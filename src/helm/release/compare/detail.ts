@@ -8,10 +8,13 @@ import { objectTitleOf } from '../../objects/spec/names.ts';
 import { HelmError } from '../../program/binary.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import type { ClusterServices } from '../services.ts';
+import { hookRuns, tryReleaseWrites, withSparedObjects } from './dry-run/release-writes.ts';
+import { dryRunFindings } from './dry-run/writes.ts';
 import { irreversibleOf } from './irreversible.ts';
-import { withRandomNameMarked } from './random.ts';
-import { hookRuns, tryReleaseWrites, withSparedObjects } from './release-writes.ts';
-import { ReleaseRenderer } from './renderer.ts';
+import { withRandomNameMarked } from './render/random.ts';
+import { ReleaseRenderer } from './render/renderer.ts';
+import { secretTextsOf } from './render/secrets.ts';
+import { renderSides, type Sides } from './render/sides.ts';
 import type {
   ComparisonFinding,
   ComparisonServices,
@@ -19,10 +22,7 @@ import type {
   ReleaseComparison,
   RenderedRelease,
 } from './request.ts';
-import { secretTextsOf } from './secrets.ts';
-import { renderSides, type Sides } from './sides.ts';
 import type { ReleaseTransition } from './transitions.ts';
-import { dryRunFindings } from './writes.ts';
 
 export interface ReleaseDetail extends GroupDetail {
   readonly rendered?: RenderedRelease;

@@ -3,7 +3,7 @@ import { groupOf, isCustomGroup } from '../../../model/kubernetes/objects.ts';
 import { canonicalJson, digestOf } from '../../../model/values/digest.ts';
 import { leavesThatDiffer } from '../../objects/diff/places.ts';
 import { releaseKey } from '../../spec/release-name.ts';
-import { catalogFor } from './renderer.ts';
+import { catalogFor } from './render/renderer.ts';
 import type { ComparisonServices } from './request.ts';
 import { summaryOf } from './summary.ts';
 import type { ReleaseTransition } from './transitions.ts';

@@ -1,21 +1,21 @@
 // Tries the writes of a revision on one cluster as dry runs, and turns what the API server says into findings.
 import pLimit from 'p-limit';
-import { hasStatus } from '../../../kube/client/client.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
-import { isDefinitionKind } from '../../../kube/crds/definition.ts';
-import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
-import { messageOf } from '../../../model/reporting/errors.ts';
-import { listNames } from '../../../model/reporting/wording.ts';
-import type { RenderedObject } from '../../manifest.ts';
-import { definedKindOf } from '../../objects/diff/definitions.ts';
-import { isChanged } from '../../objects/diff/diff.ts';
-import { liveSidesOf } from '../../objects/diff/live.ts';
-import type { ObjectPair } from '../../objects/diff/pair.ts';
-import { type DryRunOutcome, dryRunWrite, type PlannedWrite } from '../../objects/dry-run.ts';
-import { locateObject, readObject } from '../../objects/read.ts';
-import { objectNameOf } from '../../objects/spec/manifest.ts';
-import { objectTitleOf, qualifiedKind } from '../../objects/spec/names.ts';
-import type { ComparisonFinding } from './request.ts';
+import { hasStatus } from '../../../../kube/client/client.ts';
+import type { KubeSession } from '../../../../kube/connections.ts';
+import { isDefinitionKind } from '../../../../kube/crds/definition.ts';
+import { isCustomGroup } from '../../../../model/kubernetes/objects.ts';
+import { messageOf } from '../../../../model/reporting/errors.ts';
+import { listNames } from '../../../../model/reporting/wording.ts';
+import type { RenderedObject } from '../../../manifest.ts';
+import { definedKindOf } from '../../../objects/diff/definitions.ts';
+import { isChanged } from '../../../objects/diff/diff.ts';
+import { liveSidesOf } from '../../../objects/diff/live.ts';
+import type { ObjectPair } from '../../../objects/diff/pair.ts';
+import { type DryRunOutcome, dryRunWrite, type PlannedWrite } from '../../../objects/dry-run.ts';
+import { locateObject, readObject } from '../../../objects/read.ts';
+import { objectNameOf } from '../../../objects/spec/manifest.ts';
+import { objectTitleOf, qualifiedKind } from '../../../objects/spec/names.ts';
+import type { ComparisonFinding } from '../request.ts';
 
 /** How a pair's `after` would be written. */
 export interface PairWrite extends Omit<PlannedWrite, 'object' | 'served' | 'live'> {

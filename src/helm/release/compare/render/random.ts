@@ -1,8 +1,8 @@
 // Finds what a chart generates anew on every rendering, by comparing two renderings of the same input.
-import type { RenderedObject } from '../../manifest.ts';
-import { shortestPassword } from '../../objects/diff/mask.ts';
-import { byKey, type ObjectPair } from '../../objects/diff/pair.ts';
-import { leavesOf, leavesThatDiffer, mapLeaves } from '../../objects/diff/places.ts';
+import type { RenderedObject } from '../../../manifest.ts';
+import { shortestPassword } from '../../../objects/diff/mask.ts';
+import { byKey, type ObjectPair } from '../../../objects/diff/pair.ts';
+import { leavesOf, leavesThatDiffer, mapLeaves } from '../../../objects/diff/places.ts';
 
 /** Returns the scalars of `some` in whose places `others` have something else. */
 export function placesThatDiffer(

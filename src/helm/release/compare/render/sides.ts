@@ -1,23 +1,23 @@
 // Renders a release as it is and as it would be, and finds what a diff of the two must not show.
-import type { Finding } from '../../../model/reporting/reason.ts';
-import { listNames } from '../../../model/reporting/wording.ts';
-import { entryOf } from '../../../model/values/maps.ts';
-import { objectsAndHooksOf, type RenderedObject } from '../../manifest.ts';
-import type { Redactions } from '../../objects/diff/mask.ts';
-import { hookEventsOf, type ObjectPair, pairObjects } from '../../objects/diff/pair.ts';
-import { secretTextsIn } from '../../objects/spec/declared.ts';
-import { objectTitleOf } from '../../objects/spec/names.ts';
-import { releaseKey } from '../../spec/release-name.ts';
-import { readDeployed } from '../../storage/records.ts';
-import { onHelmError } from '../render/risky-objects.ts';
-import type { ClusterServices } from '../services.ts';
-import { chartLabelOf, type DesiredRelease } from '../spec/resolved.ts';
+import type { Finding } from '../../../../model/reporting/reason.ts';
+import { listNames } from '../../../../model/reporting/wording.ts';
+import { entryOf } from '../../../../model/values/maps.ts';
+import { objectsAndHooksOf, type RenderedObject } from '../../../manifest.ts';
+import type { Redactions } from '../../../objects/diff/mask.ts';
+import { hookEventsOf, type ObjectPair, pairObjects } from '../../../objects/diff/pair.ts';
+import { secretTextsIn } from '../../../objects/spec/declared.ts';
+import { objectTitleOf } from '../../../objects/spec/names.ts';
+import { releaseKey } from '../../../spec/release-name.ts';
+import { readDeployed } from '../../../storage/records.ts';
+import { onHelmError } from '../../render/risky-objects.ts';
+import type { ClusterServices } from '../../services.ts';
+import { chartLabelOf, type DesiredRelease } from '../../spec/resolved.ts';
+import type { ComparisonServices, RenderedRelease } from '../request.ts';
+import { summaryOf } from '../summary.ts';
+import type { ReleaseTransition } from '../transitions.ts';
 import { placesOfGenerated, placesThatDiffer, regeneratedObjects, withEarlierValues } from './random.ts';
 import { definitionsOf, type ReleaseRenderer } from './renderer.ts';
-import type { ComparisonServices, RenderedRelease } from './request.ts';
 import { secretPlacesOf, secretTextsOf } from './secrets.ts';
-import { summaryOf } from './summary.ts';
-import type { ReleaseTransition } from './transitions.ts';
 
 export interface Sides extends RenderedRelease {
   readonly transition: ReleaseTransition;

@@ -1,9 +1,9 @@
 // Finds where a release's secrets end up in its objects.
-import type { RenderedObject } from '../../manifest.ts';
-import { mapLeaves } from '../../objects/diff/places.ts';
-import type { DesiredRelease } from '../spec/resolved.ts';
+import type { RenderedObject } from '../../../manifest.ts';
+import { mapLeaves } from '../../../objects/diff/places.ts';
+import type { DesiredRelease } from '../../spec/resolved.ts';
+import type { ReleaseTransition } from '../transitions.ts';
 import { placesThatDiffer } from './random.ts';
-import type { ReleaseTransition } from './transitions.ts';
 
 /** Returns the texts that nothing said about a transition may have. */
 export const secretTextsOf = ({ wanted, applied, live }: ReleaseTransition): string[] =>

@@ -1,10 +1,10 @@
-import { type CallOptions, KubeClient } from '../../../kube/client/client.ts';
-import type { Transport } from '../../../kube/client/transport.ts';
-import type { Definition } from '../../../kube/crds/definition.ts';
-import { customResourceDefinitions, type KubeObject, pathOf } from '../../../model/kubernetes/objects.ts';
-import { entryOf } from '../../../model/values/maps.ts';
-import { managedFieldsOf } from '../../objects/decide/field-managers.ts';
-import { definitionDigestAnnotation } from '../../objects/spec/marks.ts';
+import { type CallOptions, KubeClient } from '../../../../kube/client/client.ts';
+import type { Transport } from '../../../../kube/client/transport.ts';
+import type { Definition } from '../../../../kube/crds/definition.ts';
+import { customResourceDefinitions, type KubeObject, pathOf } from '../../../../model/kubernetes/objects.ts';
+import { entryOf } from '../../../../model/values/maps.ts';
+import { managedFieldsOf } from '../../../objects/decide/field-managers.ts';
+import { definitionDigestAnnotation } from '../../../objects/spec/marks.ts';
 
 /** The CRDs that have been read from any cluster, by the digest of what Sluice applied. */
 export type KnownDefinitions = Map<string, Promise<Definition | undefined>>;

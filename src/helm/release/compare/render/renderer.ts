@@ -1,11 +1,11 @@
-import type { Catalog } from '../../../kube/discovery/catalog.ts';
-import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
-import { parseManifest, type RenderedObject } from '../../manifest.ts';
-import { HelmError } from '../../program/binary.ts';
-import { capabilityFlags, type RenderInput, unservedKindsIn } from '../../program/client.ts';
-import type { DesiredRelease } from '../spec/resolved.ts';
-import type { ComparisonServices } from './request.ts';
-import type { ReleaseTransition } from './transitions.ts';
+import type { Catalog } from '../../../../kube/discovery/catalog.ts';
+import { isCustomGroup } from '../../../../model/kubernetes/objects.ts';
+import { parseManifest, type RenderedObject } from '../../../manifest.ts';
+import { HelmError } from '../../../program/binary.ts';
+import { capabilityFlags, type RenderInput, unservedKindsIn } from '../../../program/client.ts';
+import type { DesiredRelease } from '../../spec/resolved.ts';
+import type { ComparisonServices } from '../request.ts';
+import type { ReleaseTransition } from '../transitions.ts';
 import { kindsDefinedBy, UpcomingCluster } from './upcoming-cluster.ts';
 
 /** Renders the versions of one release for one cluster. Each method throws HelmError. */

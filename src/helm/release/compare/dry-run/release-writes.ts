@@ -1,20 +1,20 @@
 // Works out what helm, and Sluice before it, would do with each object of a release on one cluster.
 import pLimit from 'p-limit';
-import { unlessForbidden } from '../../../kube/client/client.ts';
-import { isDefinitionKind } from '../../../kube/crds/definition.ts';
-import type { RenderedObject } from '../../manifest.ts';
-import { isChanged } from '../../objects/diff/diff.ts';
-import { hookEventsOf, type ObjectPair, pairObjects } from '../../objects/diff/pair.ts';
-import { locateObject, readObject } from '../../objects/read.ts';
-import { holdsData } from '../../objects/spec/data.ts';
-import { declaredByRelease } from '../../objects/spec/declared.ts';
-import { ownerMarksOf } from '../../objects/spec/marks.ts';
-import { releaseKey } from '../../spec/release-name.ts';
-import { partitionCrdsByOwner } from '../data-loss/crds.ts';
-import type { ClusterServices } from '../services.ts';
-import type { ReleaseOwner } from '../spec/request.ts';
-import { ownersOfData } from './data-loss.ts';
-import type { ReleaseTransition } from './transitions.ts';
+import { unlessForbidden } from '../../../../kube/client/client.ts';
+import { isDefinitionKind } from '../../../../kube/crds/definition.ts';
+import type { RenderedObject } from '../../../manifest.ts';
+import { isChanged } from '../../../objects/diff/diff.ts';
+import { hookEventsOf, type ObjectPair, pairObjects } from '../../../objects/diff/pair.ts';
+import { locateObject, readObject } from '../../../objects/read.ts';
+import { holdsData } from '../../../objects/spec/data.ts';
+import { declaredByRelease } from '../../../objects/spec/declared.ts';
+import { ownerMarksOf } from '../../../objects/spec/marks.ts';
+import { releaseKey } from '../../../spec/release-name.ts';
+import { partitionCrdsByOwner } from '../../data-loss/crds.ts';
+import type { ClusterServices } from '../../services.ts';
+import type { ReleaseOwner } from '../../spec/request.ts';
+import { ownersOfData } from '../check/data-loss.ts';
+import type { ReleaseTransition } from '../transitions.ts';
 import { type PairWrite, type TriedPair, tryWrites } from './writes.ts';
 
 /** Returns whether a hook runs in this transition. */

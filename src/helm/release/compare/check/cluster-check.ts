@@ -1,22 +1,22 @@
 // Checks one cluster against what was rendered for the first of its group.
 import pLimit from 'p-limit';
-import type { KubeSession } from '../../../kube/connections.ts';
-import { type Definition, definitionPath } from '../../../kube/crds/definition.ts';
-import type { Finding } from '../../../model/reporting/reason.ts';
-import { isHook, type RenderedObject } from '../../manifest.ts';
-import { asDeclared, within } from '../../objects/diff/live.ts';
-import { rollsPods } from '../../objects/diff/workloads.ts';
-import { locateObject, readObject } from '../../objects/read.ts';
-import { type ObjectName, objectNameOf } from '../../objects/spec/manifest.ts';
-import { refersTo } from '../../objects/spec/names.ts';
-import { obstaclesTo } from '../observe/obstacles.ts';
-import type { ClusterServices } from '../services.ts';
+import type { KubeSession } from '../../../../kube/connections.ts';
+import { type Definition, definitionPath } from '../../../../kube/crds/definition.ts';
+import type { Finding } from '../../../../model/reporting/reason.ts';
+import { isHook, type RenderedObject } from '../../../manifest.ts';
+import { asDeclared, within } from '../../../objects/diff/live.ts';
+import { rollsPods } from '../../../objects/diff/workloads.ts';
+import { locateObject, readObject } from '../../../objects/read.ts';
+import { type ObjectName, objectNameOf } from '../../../objects/spec/manifest.ts';
+import { refersTo } from '../../../objects/spec/names.ts';
+import { obstaclesTo } from '../../observe/obstacles.ts';
+import type { ClusterServices } from '../../services.ts';
+import { digestWithoutName } from '../group-key.ts';
+import type { ComparisonServices, ReleaseComparison, RenderedRelease } from '../request.ts';
+import type { ReleaseTransition } from '../transitions.ts';
 import { appliedDigestOf, CheckingClient } from './checking-client.ts';
 import { chartDataFindings, releaseDataFindings } from './data-loss.ts';
 import { obstacleFindings, undoneEditFindings } from './findings.ts';
-import { digestWithoutName } from './group-key.ts';
-import type { ComparisonServices, ReleaseComparison, RenderedRelease } from './request.ts';
-import type { ReleaseTransition } from './transitions.ts';
 
 export interface ClusterCheck {
   readonly findings: readonly Finding[];

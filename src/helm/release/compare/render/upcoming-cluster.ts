@@ -1,10 +1,10 @@
-import { failureReply, jsonOf, jsonReply, type Reply } from '../../../kube/client/faults.ts';
-import { withoutQuery } from '../../../kube/client/repeated-writes.ts';
-import { definitionsIn } from '../../../kube/crds/definition.ts';
-import { groupOf, pluralOf } from '../../../model/kubernetes/objects.ts';
-import type { RenderedObject } from '../../manifest.ts';
-import type { RelayInterceptor } from '../../relay/relay.ts';
-import { isRecordPath } from '../../storage/records.ts';
+import { failureReply, jsonOf, jsonReply, type Reply } from '../../../../kube/client/faults.ts';
+import { withoutQuery } from '../../../../kube/client/repeated-writes.ts';
+import { definitionsIn } from '../../../../kube/crds/definition.ts';
+import { groupOf, pluralOf } from '../../../../model/kubernetes/objects.ts';
+import type { RenderedObject } from '../../../manifest.ts';
+import type { RelayInterceptor } from '../../../relay/relay.ts';
+import { isRecordPath } from '../../../storage/records.ts';
 
 export interface UpcomingKind {
   readonly apiVersion: string;

@@ -1,22 +1,22 @@
 // Finds the data that a plan would lose. The same checks hold the cluster back, since they are made again just before
 // each action.
 
-import type { KubeSession } from '../../../kube/connections.ts';
-import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
-import type { Finding } from '../../../model/reporting/reason.ts';
-import { listNames } from '../../../model/reporting/wording.ts';
-import { isHook } from '../../manifest.ts';
-import { locateObject, readObject } from '../../objects/read.ts';
-import { holdsData } from '../../objects/spec/data.ts';
-import type { ObjectName } from '../../objects/spec/manifest.ts';
-import { releaseKey } from '../../spec/release-name.ts';
-import { adoptionFindings, chartFindings, uninstallFindings } from '../data-loss/release-findings.ts';
-import { riskyAmong } from '../render/risky-objects.ts';
-import type { ClusterServices } from '../services.ts';
-import { onlyForAddon } from '../spec/advice.ts';
-import type { ReleaseOwner } from '../spec/request.ts';
-import type { ReleaseComparison, RenderedRelease } from './request.ts';
-import type { ReleaseTransition } from './transitions.ts';
+import type { KubeSession } from '../../../../kube/connections.ts';
+import { CascadeGuard, whatStays } from '../../../../kube/deletion/cascade.ts';
+import type { Finding } from '../../../../model/reporting/reason.ts';
+import { listNames } from '../../../../model/reporting/wording.ts';
+import { isHook } from '../../../manifest.ts';
+import { locateObject, readObject } from '../../../objects/read.ts';
+import { holdsData } from '../../../objects/spec/data.ts';
+import type { ObjectName } from '../../../objects/spec/manifest.ts';
+import { releaseKey } from '../../../spec/release-name.ts';
+import { adoptionFindings, chartFindings, uninstallFindings } from '../../data-loss/release-findings.ts';
+import { riskyAmong } from '../../render/risky-objects.ts';
+import type { ClusterServices } from '../../services.ts';
+import { onlyForAddon } from '../../spec/advice.ts';
+import type { ReleaseOwner } from '../../spec/request.ts';
+import type { ReleaseComparison, RenderedRelease } from '../request.ts';
+import type { ReleaseTransition } from '../transitions.ts';
 
 export const withCluster = ({ cluster }: ReleaseOwner, findings: readonly Finding[]): Finding[] =>
   findings.map((finding) => ({ ...finding, cluster: cluster.name }));

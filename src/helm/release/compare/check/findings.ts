@@ -1,20 +1,20 @@
 import pLimit from 'p-limit';
-import type { KubeSession } from '../../../kube/connections.ts';
-import type { Finding, Reason } from '../../../model/reporting/reason.ts';
-import type { RenderedObject } from '../../manifest.ts';
-import { describeDrift, hasDrifted } from '../../objects/decide/drift.ts';
-import { handoverBlockerOf } from '../../objects/decide/handover.ts';
-import { confirmReleaseMark, observeObject } from '../../objects/read.ts';
-import { objectNameOf } from '../../objects/spec/manifest.ts';
-import type { ObservedObject } from '../../objects/spec/observed.ts';
-import { releaseKey } from '../../spec/release-name.ts';
-import { ownershipOfRelease, refusalOfObstacles } from '../decide/ownership.ts';
-import { misplacedRecordsReason } from '../decide/release-state.ts';
-import { expectedObjectsIn, expectedObjectsOf } from '../observe/expected.ts';
-import { retryCommandOf } from '../spec/advice.ts';
-import type { ReleaseOwner } from '../spec/request.ts';
-import type { ReleaseComparison } from './request.ts';
-import type { ReleaseTransition } from './transitions.ts';
+import type { KubeSession } from '../../../../kube/connections.ts';
+import type { Finding, Reason } from '../../../../model/reporting/reason.ts';
+import type { RenderedObject } from '../../../manifest.ts';
+import { describeDrift, hasDrifted } from '../../../objects/decide/drift.ts';
+import { handoverBlockerOf } from '../../../objects/decide/handover.ts';
+import { confirmReleaseMark, observeObject } from '../../../objects/read.ts';
+import { objectNameOf } from '../../../objects/spec/manifest.ts';
+import type { ObservedObject } from '../../../objects/spec/observed.ts';
+import { releaseKey } from '../../../spec/release-name.ts';
+import { ownershipOfRelease, refusalOfObstacles } from '../../decide/ownership.ts';
+import { misplacedRecordsReason } from '../../decide/release-state.ts';
+import { expectedObjectsIn, expectedObjectsOf } from '../../observe/expected.ts';
+import { retryCommandOf } from '../../spec/advice.ts';
+import type { ReleaseOwner } from '../../spec/request.ts';
+import type { ReleaseComparison } from '../request.ts';
+import type { ReleaseTransition } from '../transitions.ts';
 
 /**
  * A Conflict is only a Warning. Two addons whose files show one are refused earlier, and any other may be a handover in
