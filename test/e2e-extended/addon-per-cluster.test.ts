@@ -95,7 +95,7 @@ test('an override gives production other manifests, and an edit for production a
   app.write('clusters/ope-1.yaml', { shown: { size: 'large' } });
   const hoursPlanned = async () => {
     const [{ stages }] = JSON.parse((await app.expecting(0, 'plan -f fleet -o json')).stdout).rollouts;
-    return Math.round((Date.parse(stages.at(-1).start) - Date.now()) / 3_600_000);
+    return Math.round((Date.parse(stages.at(-1).start) - Date.parse(stages[0].start)) / 3_600_000);
   };
   expect(await hoursPlanned()).toBe(0);
   await app.expecting(0, 'run -f fleet --timeout 2m');

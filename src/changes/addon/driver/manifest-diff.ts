@@ -61,7 +61,8 @@ export async function manifestsDetail(
   const changeOf = new Map(changes.map((change) => [objectClaim(change.object), change]));
   const writeOf = ({ key, action }: ObjectPair): PairWrite | undefined => {
     const { before, after } = changeOf.get(key) ?? {};
-    if (!after) return undefined;
+    // Without the key, only the name of an encrypted object is known.
+    if (!after || after.storedManifest) return undefined;
     return {
       ...expectedManifestOf({ manifest: after }, owner),
       previous: before ?? after,

@@ -6,6 +6,7 @@ import { isDefinitionKind } from '../../../../kube/crds/definition.ts';
 import { isCustomGroup } from '../../../../model/kubernetes/objects.ts';
 import { messageOf } from '../../../../model/reporting/errors.ts';
 import { listNames } from '../../../../model/reporting/wording.ts';
+import { withheld } from '../../../../model/resources/secret.ts';
 import type { RenderedObject } from '../../../manifest.ts';
 import { definedKindOf } from '../../../objects/diff/definitions.ts';
 import { isChanged } from '../../../objects/diff/diff.ts';
@@ -39,7 +40,8 @@ export const tryWrites = (
 ): Promise<TriedPair[]> =>
   pLimit(8).map(pairs, (pair) => {
     const write = writeOf(pair);
-    if (!write) return { pair };
+    // Without the key of an encrypted file, a plan has only stand-ins for its values, which the server might refuse.
+    if (!write || JSON.stringify(write.manifest).includes(withheld)) return { pair };
     return tryWrite(pair, write, session).catch((error): TriedPair => {
       if (!hasStatus(error, 403)) throw error;
       return { pair, outcome: { is: 'Unknown', message: messageOf(error) } };
