@@ -55,10 +55,12 @@ const upgrade = {
 };
 
 test('a plan is a summary, then findings, then differences, each said once', () => {
-  expect(textOf(upgrade).split('\naddon/web revision 2')[0]).toBe(`1 change on 3 clusters, with 1 blocker and 1 warning.
+  expect(
+    textOf(upgrade).split('\naddon/web revision 2 (')[0],
+  ).toBe(`1 change on 3 clusters, with 1 blocker and 1 warning.
 Would be configured: addon/web
 
-addon/web, revision 2, on 3 clusters
+addon/web revision 2 on 3 clusters
   Does         Release web/web: upgrade web-1 to web-2
   Objects      1 updated, 1 deleted, 1 with only new version labels or descriptions
   Images       example.com:5000/web:2 (was 1)

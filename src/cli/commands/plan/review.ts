@@ -65,7 +65,7 @@ export function reviewOfPlan(report: PlanReport, { full = false } = {}): Review 
     const delivers =
       differences.length === 0 && rollouts[0] ? [{ label: 'Delivers', lines: [rollouts[0].summary] }] : [];
     return {
-      title: about.filter(Boolean).join(', '),
+      title: about.filter(Boolean).join(' '),
       rows: [...delivers, ...rowsOfDifferences(differences, { full }), ...rowsOfTimes(change, differences, report)],
     };
   });
@@ -87,7 +87,7 @@ export function reviewOfPlan(report: PlanReport, { full = false } = {}): Review 
 export function reviewOfDiff({ change, from, to, differences, findings }: DiffReport, { full = false } = {}): Review {
   const titleOf = ({ revision, summary }: DiffReport['to']) => `revision ${revision} (${summary})`;
   const headline = `${change} ${from ? `from ${titleOf(from)} to` : 'at its first'} ${titleOf(to)}.`;
-  const title = `${change}, on ${counted(clustersIn(differences), 'cluster')}`;
+  const title = `${change} on ${counted(clustersIn(differences), 'cluster')}`;
   return {
     headline,
     notes: differences.length > 0 ? [] : [hasGaps(findings) ? `${notAllCompared}.` : 'The two deliver the same.'],
