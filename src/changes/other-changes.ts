@@ -5,6 +5,7 @@ import type { Code } from '../model/reporting/codes.ts';
 import type { Finding } from '../model/reporting/reason.ts';
 import { listNames } from '../model/reporting/wording.ts';
 import type { ChangeId } from '../model/resources/change.ts';
+import { entryOf } from '../model/values/maps.ts';
 
 /** What a revision would put on one cluster. */
 export interface RenderedContent {
@@ -54,8 +55,8 @@ export async function judgeTogether(
   /** Lists the changes that are each enough to add or remove the Blocker, or all of them if none is. */
   const responsibleFor = (finding: Finding): readonly ComingChange[] => {
     const found = coming.filter((each) => {
-      alone.set(each, alone.get(each) ?? blockerKeys(check([each])));
-      return alone.get(each)?.has(keyOf(finding)) !== before.has(keyOf(finding));
+      const blockers = entryOf(alone, each, () => blockerKeys(check([each])));
+      return blockers.has(keyOf(finding)) !== before.has(keyOf(finding));
     });
     return found.length > 0 ? found : coming;
   };

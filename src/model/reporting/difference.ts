@@ -5,7 +5,7 @@ const fromTo = <Value extends z.ZodType>(value: Value) => z.object({ from: value
 
 const addedAndRemoved = z.object({ added: z.array(z.string()), removed: z.array(z.string()) });
 
-export const definitionDifference = z.object({
+const definitionDifference = z.object({
   kind: z.string().describe('The kind that the CRD defines, such as Widget.example.com.'),
   versions: addedAndRemoved,
   fields: addedAndRemoved
@@ -17,7 +17,7 @@ export type DefinitionDifference = z.infer<typeof definitionDifference>;
 const imageDifference = fromTo(z.string());
 export type ImageDifference = z.infer<typeof imageDifference>;
 
-export const objectDifference = z.object({
+const objectDifference = z.object({
   apiVersion: z.string(),
   kind: z.string(),
   namespace: z.string().optional(),

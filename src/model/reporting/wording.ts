@@ -30,6 +30,9 @@ export function listNames(names: Iterable<string>, total: number, most = 5): str
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
+/** Ends each line with a line break, the last one too. */
+export const joinLines = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join('');
+
 export function formatPath(path: FieldPath): string {
   const steps = path.map((key) => {
     if (typeof key === 'number') return `[${key}]`;

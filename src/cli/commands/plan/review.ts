@@ -6,7 +6,7 @@ import { counted, listNames } from '../../../model/reporting/wording.ts';
 import { groupBy } from '../../../model/values/maps.ts';
 import type { DiffReport } from '../../../operations/plan/diff.ts';
 import { removalLine } from '../apply/apply-view.ts';
-import { type ChangeSummary, rowsOfDifferences, rowsOfTimes } from './summary.ts';
+import { type ChangeSummary, clustersOf, rowsOfDifferences, rowsOfTimes } from './summary.ts';
 
 export interface Review {
   readonly headline: string;
@@ -27,7 +27,7 @@ export interface GroupedFinding extends Pick<Finding, 'severity' | 'message'> {
 
 const severities = ['Blocker', 'Warning', 'Info'];
 
-export function groupFindings(findings: readonly Finding[], { full = false } = {}): GroupedFinding[] {
+function groupFindings(findings: readonly Finding[], { full = false } = {}): GroupedFinding[] {
   const keyOf = ({ severity, code, message, object, cluster }: Finding) =>
     JSON.stringify([severity, code, message, cluster && [object]]);
   return [...groupBy(findings, keyOf).values()]
@@ -41,9 +41,6 @@ export function groupFindings(findings: readonly Finding[], { full = false } = {
     })
     .sort((a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity));
 }
-
-const clustersIn = (differences: readonly Difference[]): number =>
-  new Set(differences.flatMap(({ clusters }) => clusters)).size;
 
 const hasGaps = (findings: readonly Finding[]): boolean => findings.some(({ code }) => code === 'NotCompared');
 
@@ -60,7 +57,7 @@ export function reviewOfPlan(report: PlanReport, { full = false } = {}): Review 
   const ids = [...new Set([...differencesOf.keys(), ...rolloutsOf.keys()])].filter((id) => report.changes.includes(id));
   const changes = ids.sort().map((change): ChangeSummary => {
     const [differences = [], rollouts = []] = [differencesOf.get(change), rolloutsOf.get(change)];
-    const [revision, clusters] = [rollouts[0]?.revision, clustersIn(differences)];
+    const [revision, clusters] = [rollouts[0]?.revision, clustersOf(differences).size];
     const about = [change, revision && `revision ${revision}`, clusters > 0 && `on ${counted(clusters, 'cluster')}`];
     const delivers =
       differences.length === 0 && rollouts[0] ? [{ label: 'Delivers', lines: [rollouts[0].summary] }] : [];
@@ -70,7 +67,8 @@ export function reviewOfPlan(report: PlanReport, { full = false } = {}): Review 
     };
   });
   const [notes, findings] = [resourceLines(report, { full }), groupFindings(report.findings, { full })];
-  const clusters = report.differences.length > 0 ? ` on ${counted(clustersIn(report.differences), 'cluster')}` : '';
+  const clusters =
+    report.differences.length > 0 ? ` on ${counted(clustersOf(report.differences).size, 'cluster')}` : '';
   const same = notes.length > 0 ? 'No cluster would change' : 'Nothing would change';
   const ifNone = hasGaps(report.findings) ? notAllCompared : same;
   const what = changes.length > 0 ? counted(changes.length, 'change') + clusters : ifNone;
@@ -87,7 +85,7 @@ export function reviewOfPlan(report: PlanReport, { full = false } = {}): Review 
 export function reviewOfDiff({ change, from, to, differences, findings }: DiffReport, { full = false } = {}): Review {
   const titleOf = ({ revision, summary }: DiffReport['to']) => `revision ${revision} (${summary})`;
   const headline = `${change} ${from ? `from ${titleOf(from)} to` : 'at its first'} ${titleOf(to)}.`;
-  const title = `${change} on ${counted(clustersIn(differences), 'cluster')}`;
+  const title = `${change} on ${counted(clustersOf(differences).size, 'cluster')}`;
   return {
     headline,
     notes: differences.length > 0 ? [] : [hasGaps(findings) ? `${notAllCompared}.` : 'The two deliver the same.'],

@@ -24,6 +24,9 @@ const maxNames = 4;
 
 const distinct = (texts: readonly string[]): string[] => [...new Set(texts)];
 
+export const clustersOf = (differences: readonly Difference[]): Set<string> =>
+  new Set(differences.flatMap(({ clusters }) => clusters));
+
 const shortTitleOf = ({ kind, name }: ObjectDifference): string => `${kind} ${name}`;
 
 export function rowsOfDifferences(differences: readonly Difference[], { full }: { full: boolean }): SummaryRow[] {
@@ -71,7 +74,6 @@ export function rowsOfDifferences(differences: readonly Difference[], { full }: 
 
 /** A summary that does not hold for every cluster of the change says where it does. */
 function summariesOf(differences: readonly Difference[]): string[] {
-  const clustersOf = (some: readonly Difference[]) => new Set(some.flatMap(({ clusters }) => clusters));
   const total = clustersOf(differences).size;
   return [...groupBy(differences, ({ summary }) => summary)].map(([summary, alike]) => {
     const clusters = clustersOf(alike);
@@ -129,7 +131,7 @@ function imageLinesOf(images: readonly ImageDifference[], { isInstall }: { isIns
 
 /** Says what the change waits for, and when the last of its stages that has anything to get gets it. */
 export function rowsOfTimes(change: string, differences: readonly Difference[], report: PlanReport): SummaryRow[] {
-  const differing = new Set(differences.flatMap(({ clusters }) => clusters));
+  const differing = clustersOf(differences);
   const gets = ({ clusters }: StageReport) => clusters.some(({ name }) => differing.size === 0 || differing.has(name));
   const rollouts = report.rollouts.filter((each) => each.change === change);
   const upToLast = rollouts.map(({ stages }) => stages.slice(0, stages.findLastIndex(gets) + 1));

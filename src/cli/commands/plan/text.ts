@@ -1,17 +1,16 @@
 // Writes a review for a terminal.
 import type { Difference } from '../../../model/reporting/difference.ts';
 import type { RolloutReport } from '../../../model/reporting/report.ts';
+import { joinLines } from '../../../model/reporting/wording.ts';
 import { dayAndTime, type Paint, plain, severityStyles, table } from '../../output.ts';
 import { sectionsOf, usualLimits } from './differences.ts';
 import type { GroupedFinding, Review } from './review.ts';
 import type { ChangeSummary } from './summary.ts';
 import { rolloutHeading, rowsOf, type TimetableRow } from './timetable.ts';
 
-const asText = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join('');
-
 export function reviewText(review: Review, paint: Paint, { full = false } = {}): string {
   return [
-    asText([paint('bold', plain(review.headline)), ...review.notes.map(plain)]),
+    joinLines([paint('bold', plain(review.headline)), ...review.notes.map(plain)]),
     ...review.changes.map((each) => summaryText(each, paint)),
     findingsText(review.findings, paint),
     ...differenceTexts(review.differences, paint, { full }),
@@ -29,7 +28,7 @@ function summaryText({ title, rows }: ChangeSummary, paint: Paint): string {
 }
 
 export const findingsText = (findings: readonly GroupedFinding[], paint: Paint): string =>
-  asText(
+  joinLines(
     findings.map(
       ({ severity, subject, message }) =>
         `${paint(severityStyles[severity], `${severity.toLowerCase()}:`)} ${plain(subject && `${subject}: `)}${plain(message)}`,
@@ -48,7 +47,7 @@ export function differenceTexts(differences: readonly Difference[], paint: Paint
     return `  ${colour ? paint(colour, text) : text}`.trimEnd();
   };
   return sectionsOf(differences, { ...usualLimits, full }).map(({ change, heading, lines, omitted }) =>
-    asText([
+    joinLines([
       `${paint('bold', change)} ${plain(heading)}`,
       ...lines.map(painted),
       ...(omitted.lines > 0 ? [paint('dim', '  --full shows every line.')] : []),

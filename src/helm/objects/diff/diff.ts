@@ -1,13 +1,14 @@
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import { objectKey } from '../../../model/kubernetes/objects.ts';
 import type { ObjectDifference } from '../../../model/reporting/difference.ts';
+import { joinLines } from '../../../model/reporting/wording.ts';
 import { sameJson } from '../../../model/values/digest.ts';
 import type { RenderedObject } from '../../manifest.ts';
 import { summarizeDefinition, withoutSchemas } from './definitions.ts';
 import { hunksOf } from './hunks.ts';
 import { maskerOf, type Redactions } from './mask.ts';
 import { foldNoise, withJsonSpread } from './noise.ts';
-import { hookEventsOf, type ObjectPair } from './pair.ts';
+import { hookEventsOf, type ObjectPair, type PairSides } from './pair.ts';
 import { imagesOf, replicasOf, restartsPods } from './workloads.ts';
 
 export interface ObjectsDiff {
@@ -15,10 +16,6 @@ export interface ObjectsDiff {
   readonly diff: string;
   readonly objects: ObjectDifference[];
 }
-
-type Sides = Pick<ObjectPair, 'before' | 'after'>;
-
-const asText = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join('');
 
 export const isChanged = ({ action, before, after }: ObjectPair): boolean =>
   action !== 'Update' || !sameJson(before, after);
@@ -40,15 +37,15 @@ function titleOf({ name, before, after }: ObjectPair): string {
   return `${name.kind} ${objectKey(name)}${hookEventsOf(after ?? before) ? ' (hook)' : ''}`;
 }
 
-function sectionOf(title: string, { before, after }: Sides): string {
+function sectionOf(title: string, { before, after }: PairSides): string {
   const hunks = hunksOf(before, after, 3).map(
     ({ oldStart, oldLines, newStart, newLines, lines }) =>
-      `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@\n${asText(lines)}`,
+      `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@\n${joinLines(lines)}`,
   );
   return hunks.length > 0 ? `--- ${title}\n+++ ${title}\n${hunks.join('')}` : '';
 }
 
-function differenceOf(pair: ObjectPair, masked: Sides): ObjectDifference {
+function differenceOf(pair: ObjectPair, masked: PairSides): ObjectDifference {
   const { name, action } = pair;
   const { before, after } = masked;
   const about = { ...name, action, hook: hookEventsOf(pair.after ?? pair.before) };
@@ -73,6 +70,6 @@ function differenceOf(pair: ObjectPair, masked: Sides): ObjectDifference {
 function foldedDiffOf(unfolded: RenderedObject, after: RenderedObject): Pick<ObjectDifference, 'diff' | 'folded'> {
   const { before, folded } = foldNoise(unfolded, after);
   const hunks = sameJson(before, after) ? [] : hunksOf(withJsonSpread(before), withJsonSpread(after), 1);
-  const diff = hunks.map(({ path, lines }) => asText([`@@ ${path()}`.trimEnd(), ...lines])).join('');
+  const diff = hunks.map(({ path, lines }) => joinLines([`@@ ${path()}`.trimEnd(), ...lines])).join('');
   return { diff: diff || undefined, folded: folded || undefined };
 }

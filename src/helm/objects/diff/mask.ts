@@ -1,7 +1,7 @@
 import { redactorOf } from '../../../model/secrets/redact.ts';
 import { replaceInManifest } from '../../../model/secrets/withholding.ts';
 import type { RenderedObject } from '../../manifest.ts';
-import type { ObjectPair } from './pair.ts';
+import type { ObjectPair, PairSides } from './pair.ts';
 import { leavesOf, leavesThatDiffer, mapLeaves } from './places.ts';
 
 /** What a diff must not show. */
@@ -18,8 +18,6 @@ export interface Redactions {
   readonly isForeign?: boolean;
 }
 
-type Sides = Pick<ObjectPair, 'before' | 'after'>;
-
 /** A cluster's Secrets also hold words such as "admin". A shorter value is masked only where it stands alone. */
 export const shortestPassword = 8;
 
@@ -33,7 +31,7 @@ export function textMaskerOf({ texts = [], lookedUp = [] }: Redactions): (text: 
 }
 
 /** Returns a function that masks both sides of a pair. A masked value shows only whether it changes. */
-export function maskerOf(redactions: Redactions): (pair: ObjectPair) => Sides {
+export function maskerOf(redactions: Redactions): (pair: ObjectPair) => PairSides {
   const maskText = textMaskerOf(redactions);
   return (pair) => {
     const { key, before, after } = pair;

@@ -14,8 +14,10 @@ export interface ObjectPair {
   readonly dryRun?: { readonly live: RenderedObject; readonly result: RenderedObject };
 }
 
+export type PairSides = Pick<ObjectPair, 'before' | 'after'>;
+
 /** Returns the objects by keys that do not depend on their API versions. Hooks may share a name, and are numbered. */
-export function byKey(objects: readonly RenderedObject[], namespace: string): Map<string, RenderedObject> {
+export function byPairKey(objects: readonly RenderedObject[], namespace: string): Map<string, RenderedObject> {
   const keyed = new Map<string, RenderedObject>();
   for (const object of objects) {
     const identity = objectIdentityOf(object, namespace);
@@ -32,7 +34,7 @@ export function pairObjects(
   after: readonly RenderedObject[],
   namespace: string,
 ): ObjectPair[] {
-  const [old, next] = [byKey(before, namespace), byKey(after, namespace)];
+  const [old, next] = [byPairKey(before, namespace), byPairKey(after, namespace)];
   return [...new Map([...old, ...next])].map(([key, object]) => ({
     key,
     name: objectNameOf(object),

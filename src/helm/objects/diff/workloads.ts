@@ -3,7 +3,7 @@ import type { ImageDifference, ObjectDifference } from '../../../model/reporting
 import { sameJson } from '../../../model/values/digest.ts';
 import { isMapping } from '../../../model/values/merge.ts';
 import { isHook, type RenderedObject } from '../../manifest.ts';
-import type { ObjectPair } from './pair.ts';
+import type { ObjectPair, PairSides } from './pair.ts';
 import { leavesOf } from './places.ts';
 
 interface WorkloadSpec {
@@ -42,7 +42,7 @@ export function replicasOf({ before, after, dryRun }: ObjectPair): ObjectDiffere
 }
 
 /** Compares every field named `image`, so that it also finds those of an operator's custom resources. */
-export function imagesOf({ before, after }: Pick<ObjectPair, 'before' | 'after'>): ImageDifference[] {
+export function imagesOf({ before, after }: PairSides): ImageDifference[] {
   const imagesIn = (object: RenderedObject | undefined) =>
     new Map(
       [...leavesOf(object?.spec, '')].flatMap(([place, leaf]) =>

@@ -1,6 +1,7 @@
 import { type Catalog, readCatalog } from '../../../kube/discovery/catalog.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
+import { entryOf } from '../../../model/values/maps.ts';
 import { isHook, parseManifest, type RenderedObject } from '../../manifest.ts';
 import { capabilityFlags } from '../../program/client.ts';
 import { releaseKey } from '../../spec/release-name.ts';
@@ -32,9 +33,7 @@ export class ComingReleases {
   ): Promise<RenderedRelease> {
     const desired = await desiredReleaseFor(release, cluster, context.secrets);
     const { client } = await context.connections.of(cluster);
-    const reading = this.#catalogs.get(cluster.name) ?? readCatalog(client, signal);
-    this.#catalogs.set(cluster.name, reading);
-    const catalog = await reading;
+    const catalog = await entryOf(this.#catalogs, cluster.name, () => readCatalog(client, signal));
     const render = async (): Promise<RenderedRelease> => {
       const input = await renderInputOf(release, desired, context.content);
       const version = awaitedVersion(input.chart, catalog.version) ?? catalog.version;
@@ -51,8 +50,6 @@ export class ComingReleases {
     };
     const key = digestOfJson([releaseKey(release), desired.digest, catalog.version, catalog.apis]);
     if (this.#rendered.size > maxCachedRenderings) this.#rendered.clear();
-    const rendering = this.#rendered.get(key) ?? render();
-    this.#rendered.set(key, rendering);
-    return rendering;
+    return entryOf(this.#rendered, key, render);
   }
 }

@@ -1,7 +1,7 @@
 // Finds what a chart generates anew on every rendering, by comparing two renderings of the same input.
 import type { RenderedObject } from '../../../manifest.ts';
 import { shortestPassword } from '../../../objects/diff/mask.ts';
-import { byKey, type ObjectPair } from '../../../objects/diff/pair.ts';
+import { byPairKey, type ObjectPair } from '../../../objects/diff/pair.ts';
 import { leavesOf, leavesThatDiffer, mapLeaves } from '../../../objects/diff/places.ts';
 
 /** Returns the scalars of `some` in whose places `others` have something else. */
@@ -10,9 +10,9 @@ export function placesThatDiffer(
   others: readonly RenderedObject[],
   namespace: string,
 ): Map<string, unknown> {
-  const theirs = byKey(others, namespace);
+  const theirs = byPairKey(others, namespace);
   return new Map(
-    [...byKey(some, namespace)].flatMap(([key, object], index) => {
+    [...byPairKey(some, namespace)].flatMap(([key, object], index) => {
       // An object with a random name has no namesake, and is compared with the one in its position.
       const other = theirs.get(key) ?? (others[index]?.kind === object.kind ? others[index] : undefined);
       return other ? leavesThatDiffer(object, other, key) : [];

@@ -5,7 +5,7 @@ import type { DesiredRelease } from '../../spec/resolved.ts';
 import type { ReleaseTransition } from '../transitions.ts';
 import { placesThatDiffer } from './random.ts';
 
-/** Returns the texts that nothing said about a transition may have. */
+/** Returns the secrets that must be masked in the release's diff and in messages about it. */
 export const secretTextsOf = ({ wanted, applied, live }: ReleaseTransition): string[] =>
   [wanted, applied].flatMap((each) =>
     each ? [...each.secrets, ...withOtherSecrets(each).secrets, ...secretsAt(each, live?.config)] : [],

@@ -28,7 +28,7 @@ export interface Sides extends RenderedRelease {
   readonly redactions: Redactions;
   /** The values that secrets have turned into. */
   readonly derivedSecrets: readonly string[];
-  /** The places of the random values, which tell the objects whose names are made up. */
+  /** The places of the random values. An object whose `metadata.name` is among them has a random name. */
   readonly randomNames: ReadonlySet<string>;
   readonly findings: readonly Finding[];
 }
