@@ -22,8 +22,8 @@ export function replaceInManifest<Manifest extends Record<string, unknown>>(
   return kind === 'CustomResourceDefinition' ? manifest : { ...manifest, ...replaceSecretValues(body, standIn) };
 }
 
-/** These fields hold free-form input: a chart's values, variables, and the requests and Jobs of gates. */
-const freeFields = ['values', 'vars', 'http', 'prometheus', 'job'];
+/** These fields hold free-form input: a chart's values and values files, variables, and gates' requests and Jobs. */
+const freeFields = ['values', 'files', 'vars', 'http', 'prometheus', 'job'];
 
 function withholdFreeFields(value: unknown, field: string): unknown {
   // A patch is YAML text, in which a secret cannot be told from the rest.
