@@ -27,7 +27,8 @@ export interface CalendarQuery {
  */
 export type Availability =
   | { readonly state: 'Open'; readonly until?: number }
-  | { readonly state: 'Closed'; readonly until?: number }
+  /** `delayedBy` is the exclusion that covers the start of the next window. */
+  | { readonly state: 'Closed'; readonly delayedBy?: string; readonly until?: number }
   | { readonly state: 'Excluded'; readonly exclusion: string; readonly until?: number };
 
 /** A span in which no window or exclusion starts or ends. An answer holds for all of it, and so can be cached. */
@@ -118,12 +119,19 @@ export class Calendar {
   #answer(time: number, query: CalendarQuery): Availability {
     const [next] = this.#openings(time, query);
     if (next?.start === time) return { state: 'Open', until: next.end < horizonOf(time) ? next.end : undefined };
-    const [lastToEnd] = this.#exclusions(query)
+    const until = next?.start;
+    const exclusion = this.#exclusionAt(time, query);
+    if (exclusion !== undefined) return { state: 'Excluded', exclusion, until };
+    const [window] = this.#schedule.inWindows({ start: time, end: horizonOf(time) });
+    const delayedBy = window && this.#exclusionAt(window.start, query);
+    return { state: 'Closed', ...(delayedBy !== undefined && { delayedBy }), until };
+  }
+
+  /** Of the exclusions that apply at `time`, returns the name of the one that ends last. */
+  #exclusionAt(time: number, query: CalendarQuery): string | undefined {
+    return this.#exclusions(query)
       .filter((exclusion) => contains(exclusion, time))
-      .sort((a, b) => b.end - a.end);
-    return lastToEnd
-      ? { state: 'Excluded', exclusion: lastToEnd.name, until: next?.start }
-      : { state: 'Closed', until: next?.start };
+      .sort((a, b) => b.end - a.end)[0]?.name;
   }
 
   #cachedSpanAt(time: number): CachedSpan {

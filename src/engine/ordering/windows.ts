@@ -34,13 +34,11 @@ function availability({ scopeState, facts, target, impact }: WindowQuery, time: 
 
 function reasonFor(answer: Availability | undefined, policy: string | undefined): Reason | undefined {
   if (!answer || answer.state === 'Open') return undefined;
-  return answer.state === 'Excluded'
-    ? because(
-        'InExclusion',
-        `Waiting for exclusion ${answer.exclusion} to end and a maintenance window of policy ${policy} to open.`,
-        answer.until,
-      )
-    : because('OutsideWindow', `Waiting for a maintenance window of policy ${policy} to open.`, answer.until);
+  const window = `a maintenance window of policy ${policy} to open`;
+  if (answer.state === 'Excluded')
+    return because('InExclusion', `Waiting for exclusion ${answer.exclusion} to end and ${window}.`, answer.until);
+  const delay = answer.delayedBy === undefined ? '' : ` The next one starts during exclusion ${answer.delayedBy}.`;
+  return because('OutsideWindow', `Waiting for ${window}.${delay}`, answer.until);
 }
 
 /** Returns why work may not start at `time`: no window is open, or an exclusion applies. */

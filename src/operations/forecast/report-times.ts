@@ -65,7 +65,10 @@ export function withClusterForecast(
   };
 }
 
-/** Returns the window or exclusion that is the last thing to delay the cluster's start, if there is one. */
+/**
+ * Returns the window or exclusion that is the last thing to delay the cluster's start, if there is one. If the calendar
+ * is closed from now until then, that is the reason which holds now, such as an exclusion that ends before the window.
+ */
 function windowBefore(
   start: number,
   cluster: string,
@@ -73,6 +76,8 @@ function windowBefore(
 ): Reason | undefined {
   const facts = view.deliveryContext(cluster, now)?.facts;
   const target = { revision: rollout.spec.revision, intent: 'Deliver' } as const;
-  const hold = facts && start > now ? holdOnStart({ scopeState, facts, target }, start - 1) : undefined;
-  return hold?.until === toTimestamp(start) ? hold : undefined;
+  if (!facts || start <= now) return undefined;
+  return [now, start - 1]
+    .map((time) => holdOnStart({ scopeState, facts, target }, time))
+    .find((hold) => hold?.until === toTimestamp(start));
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Calendar } from '../../calendar/calendar.ts';
 import { MaintenanceSchedule } from '../../calendar/schedule.ts';
 import { day, type Span } from '../../calendar/spans.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
@@ -14,6 +15,7 @@ import { type PageRequest, paginate, paging } from '../runtime/paging.ts';
 import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
 import { type ClusterSelection, clustersMatching } from '../runtime/selection.ts';
 import { rolloutReportOf } from '../status/rollout-report.ts';
+import { type Opening, opening, openingsOf } from '../windows/openings.ts';
 import { type RolloutQuery, rolloutKey, rolloutsOf } from './rollouts.ts';
 
 const span = z.object({ start: timestamp, end: timestamp });
@@ -37,6 +39,14 @@ const calendar = z.object({
   timeZone: z.string(),
   count: z.int().describe('The selected clusters that follow it.'),
   windows: z.array(span).describe('Within the range, merged. Exclusions are not taken out.'),
+  openings: z.array(opening).describe('As `sluice windows` lists them from the start of the range.'),
+  now: z
+    .object({
+      state: z.enum(['Open', 'Closed', 'Excluded']),
+      exclusion: z.string().optional(),
+      until: timestamp.optional().describe('When the opening ends, or else when the next one starts.'),
+    })
+    .describe('Whether an addon may change now, whatever the range.'),
   exclusions: z.array(span.extend({ name: z.string(), scope: exclusionScope })),
 });
 
@@ -66,7 +76,14 @@ function rangeOf({ from, until }: TimetableRequest, now: number): Span {
   throw new InvalidInput(`until must be after from, by at most ${longestDays} days`);
 }
 
-function calendarsOf(cache: Cache, clusters: readonly string[], range: Span): TimetableReport['policies'] {
+function* openingsWithin(policy: Calendar, range: Span): Generator<Opening> {
+  for (const each of openingsOf(policy, range.start)) {
+    if (Date.parse(each.start) >= range.end) return;
+    yield each;
+  }
+}
+
+function calendarsOf(cache: Cache, clusters: readonly string[], range: Span, now: number): TimetableReport['policies'] {
   const counts = new Map<string | undefined, number>();
   for (const name of clusters) {
     const policy = cache.clusters.get(name)?.member.maintenancePolicy;
@@ -74,7 +91,9 @@ function calendarsOf(cache: Cache, clusters: readonly string[], range: Span): Ti
   }
   return [...counts].sort().flatMap(([name = '', count]) => {
     const spec = cache.get(maintenancePolicyType, name)?.spec;
-    if (!spec) return [];
+    const policy = cache.clusters.calendar(name);
+    if (!spec || !policy) return [];
+    const { until, ...availability } = policy.at(now, { impact: 'Workloads' });
     const schedule = new MaintenanceSchedule(spec);
     const exclusions = schedule.exclusions.filter(({ start, end }) => start < range.end && end > range.start);
     return {
@@ -82,6 +101,12 @@ function calendarsOf(cache: Cache, clusters: readonly string[], range: Span): Ti
       timeZone: spec.timeZone ?? defaultTimeZone,
       count,
       windows: [...schedule.inWindows(range)].map(shown),
+      openings: [...openingsWithin(policy, range)],
+      now: {
+        state: availability.state,
+        exclusion: availability.state === 'Excluded' ? availability.exclusion : undefined,
+        until: until === undefined ? undefined : toTimestamp(until),
+      },
       exclusions: exclusions.map((each) => ({ ...each, ...shown(each) })),
     };
   });
@@ -146,5 +171,5 @@ export async function storedTimetable(runtime: Runtime, request: TimetableReques
     return { ...report, stages };
   });
   const { start: from, end: until } = shown(range);
-  return { from, until, policies: calendarsOf(cache, clusters, range), rollouts, ...page };
+  return { from, until, policies: calendarsOf(cache, clusters, range, now), rollouts, ...page };
 }

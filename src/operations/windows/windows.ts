@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { Calendar } from '../../calendar/calendar.ts';
 import { type ProjectionTarget, project } from '../../calendar/projections/index.ts';
-import { horizonOf } from '../../calendar/schedule.ts';
 import { take } from '../../calendar/spans.ts';
 import { Zone } from '../../calendar/zone.ts';
 import type { LoadedBundle } from '../../load/bundle.ts';
@@ -18,6 +17,7 @@ import { assumeDecrypted } from '../apply/undecrypted.ts';
 import { validateBundle } from '../apply/validate.ts';
 import { notFound } from '../runtime/lookup.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { opening, openingsOf } from './openings.ts';
 
 export interface WindowsRequest {
   readonly policy: string;
@@ -29,7 +29,7 @@ export interface WindowsRequest {
 
 export const openingsReport = z.object({
   timeZone: z.string(),
-  items: z.array(z.object({ start: timestamp, end: timestamp.optional().describe('Absent if none is in sight.') })),
+  items: z.array(opening),
 });
 export type OpeningsReport = z.infer<typeof openingsReport>;
 
@@ -40,13 +40,9 @@ export const projectionReport = z.object({
 });
 export type ProjectionReport = z.infer<typeof projectionReport>;
 
-/** Returns the next periods in which an addon may change. Exclusions that stop only upgrades do not shorten them. */
 export async function listOpenings(runtime: Runtime, request: WindowsRequest, count: number): Promise<OpeningsReport> {
   const { spec, from } = await resolve(runtime, request);
-  const items = [...take(new Calendar(spec).openings(from, 'Workloads'), count)].map(({ start, end }) => ({
-    start: toTimestamp(start),
-    end: end < horizonOf(from) ? toTimestamp(end) : undefined,
-  }));
+  const items = [...take(openingsOf(new Calendar(spec), from), count)];
   return { timeZone: spec.timeZone ?? defaultTimeZone, items };
 }
 

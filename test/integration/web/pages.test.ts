@@ -178,7 +178,7 @@ test('the timetable draws work inside the first window after an exclusion', asyn
   const [[work], [exclusion], windows] = await Promise.all(['forecast', 'exclusion', 'window'].map(spansOf));
   const opening = windows.find(({ right }) => right > exclusion.right);
   expect(work.left).toBeCloseTo(Math.max(opening.left, exclusion.right), 0);
-  await expectText(page.getByRole('table'), /nights UTC sales excluded until/);
+  await expectText(page.getByRole('table'), /nights UTC sales in exclusion sales, next opens/);
   expect(await seriousFindings(page)).toEqual([]);
 });
 

@@ -95,19 +95,25 @@ interface MarkProps {
   scale: TimeScale;
   start?: string | number;
   end?: string | number;
+  /** Without an end, the mark runs to the chart's edge. At its left edge, the mark's real start is not known. */
+  isOpenEnded?: boolean;
   children?: ReactNode;
 }
 
-function Mark({ mark, name = humanize(mark), scale, start, end, children }: MarkProps) {
-  if (start === undefined || end === undefined) return null;
-  const [from, until] = [new Date(start), new Date(end)];
-  const [left, right] = [scale(from.getTime()), scale(until.getTime())];
-  if (right === 0 || left === 100 || until < from) return null;
+function Mark({ mark, name = humanize(mark), scale, start, end, isOpenEnded, children }: MarkProps) {
+  if (start === undefined || (end === undefined && !isOpenEnded)) return null;
+  const [from, until] = [new Date(start), end === undefined ? undefined : new Date(end)];
+  const [left, right] = [scale(from.getTime()), until ? scale(until.getTime()) : 100];
+  if (right === 0 || left === 100 || (until && until < from)) return null;
+  const times = [
+    !(isOpenEnded && left === 0) && `from ${formatDateTime(from)}`,
+    until && `until ${formatDateTime(until)}`,
+  ];
   return (
     <span
       className={`mark mark-${mark}`}
       style={{ left: `${left}%`, width: `${right - left}%` }}
-      title={`${name}: ${formatDateTime(from)} to ${formatDateTime(until)}`}
+      title={[name, ...times].filter(Boolean).join(' ')}
     >
       {children}
     </span>
@@ -119,8 +125,8 @@ function PolicyMarks({ policy, scale, showsNames }: { policy?: Policy; scale: Ti
   if (!policy) return <span className="mark mark-window always-open" />;
   return (
     <>
-      {policy.windows.map((span) => (
-        <Mark key={span.start} mark="window" scale={scale} {...span} />
+      {policy.openings.map((span) => (
+        <Mark key={span.start} mark="window" scale={scale} {...span} isOpenEnded />
       ))}
       {policy.exclusions.map(({ name, scope, ...span }) => (
         <Mark
@@ -167,16 +173,14 @@ function RolloutRows({
       </tr>
       {stages.map((stage) => (
         <Fragment key={[stage.pass, stage.name].join()}>
-          {largest(stage.lanes, maxLanes).map((lane, index) => (
+          {largest(stage.lanes, maxLanes).map((lane) => (
             <tr key={lane.policy ?? ''}>
               <th scope="row">
                 <div className="lane">
-                  <span className={index === 0 ? 'truncate' : 'visually-hidden'}>
-                    <WithStateIcon state={stage.state}>
-                      {hasPhases ? `${stage.pass} ${stage.name}` : stage.name}
-                    </WithStateIcon>
-                  </span>
-                  <span className="policy muted small truncate" title={formatCount(lane.count, 'cluster')}>
+                  <WithStateIcon state={stage.state}>
+                    {hasPhases ? `${stage.pass} ${stage.name}` : stage.name}
+                  </WithStateIcon>
+                  <span className="policy muted small" title={formatCount(lane.count, 'cluster')}>
                     {lane.policy ?? 'always open'} × {formatNumber(lane.count)}
                   </span>
                 </div>
@@ -203,11 +207,11 @@ function RolloutRows({
   );
 }
 
-const isFuture = (time = ''): boolean => Date.parse(time) > serverTime();
+const _isFuture = (time = ''): boolean => Date.parse(time) > serverTime();
 
 function LaneTime({ stage, lane }: { stage: ChartStage; lane: ChartStage['lanes'][number] }) {
   const isDone = stage.state === 'Done';
-  if (!lane.start) return isDone ? <StartOrEnd {...stage} /> : 'no forecast';
+  if (!lane.start) return isDone || stage.state === 'Halted' ? <StartOrEnd {...stage} /> : 'no forecast';
   const end = lane.unfinished && !isDone ? undefined : lane.end;
   return <StartOrEnd {...lane} end={end} state={stage.state} approvalAssumed={stage.approvalAssumed} />;
 }
@@ -244,8 +248,8 @@ function PolicyRows({ policies, scale }: { policies: readonly Policy[]; scale: T
         <tr key={policy.name}>
           <th scope="row">
             <div className="lane">
-              <span className="truncate">{policy.name}</span>
-              <span className="policy muted small truncate">{policy.timeZone}</span>
+              <span>{policy.name}</span>
+              <span className="policy muted small">{policy.timeZone}</span>
             </div>
           </th>
           <td className="track">
@@ -260,17 +264,13 @@ function PolicyRows({ policies, scale }: { policies: readonly Policy[]; scale: T
   );
 }
 
-function NextWindow({ policy: { windows, exclusions } }: { policy: Policy }) {
-  const exclusion = exclusions.find(({ start, end, scope }) => scope === 'All' && !isFuture(start) && isFuture(end));
-  const next = windows.find(({ end }) => isFuture(end));
-  const [text, time] = exclusion
-    ? ['excluded until', exclusion.end]
-    : next && isFuture(next.start)
-      ? ['next window at', next.start]
-      : [next ? 'open now' : 'no window ahead in this period'];
+function NextWindow({ policy: { now } }: { policy: Policy }) {
+  const { state, exclusion, until } = now;
+  if (!until) return state === 'Open' ? 'open now' : 'no window ahead';
   return (
     <>
-      {text} {time && <Timestamp time={time} />}
+      {exclusion && `in exclusion ${exclusion}, `}
+      {state === 'Open' ? 'open now, until' : 'next opens'} <Timestamp time={until} />
     </>
   );
 }
