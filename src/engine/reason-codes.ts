@@ -11,7 +11,11 @@ export const engineReasons = [
         'A [Source](../kinds/source.md#one-commit-is-one-apply) has stored only some of the resources of a commit. Kill switches and rollbacks still work.',
         'That Source applying a whole commit, or being deleted',
       ],
-      [['RevisionRefused'], 'A chart could not be fetched or rendered.', 'A fix. Sluice tries again every minute.'],
+      [
+        ['RevisionRefused'],
+        'A chart of the edited change could not be fetched or rendered. A rollout under way is paused meanwhile.',
+        'A fix. Sluice tries again every minute.',
+      ],
       [
         ['InvalidPattern'],
         'The change or its Sequence has a pattern that [RE2 cannot read](limits.md#cel).',

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { digestOf } from '../../src/model/values/digest.ts';
 import { addonWorkspace } from '../support/addon/addon.ts';
 import { hubSuite } from '../support/sandbox/hub-suite.ts';
+import { chartRepository, packChart } from '../support/servers/chart-servers.ts';
 import { receiver } from '../support/servers/receiver.ts';
 
 const { hub, withHubKubeconfig, replicaWithWebhook, renderFleet, expectApplied, until, warningsOf, control } =
@@ -61,6 +62,30 @@ test('kubectl alone starts a rollout, approves it, sees it end, rolls it back an
   expect(warningsOf(leader).filter(({ msg }) => !msg.includes('is not in the store'))).toEqual([]);
   expect(await leader.end('SIGTERM')).toBe(0);
   expect((await hub.json('get', 'lease', 'sluice')).spec.holderIdentity).toBeUndefined();
+});
+
+test('a mistyped chart version is named wherever the rollout that it holds is shown', async () => {
+  const app = addonWorkspace({ clusters: ['dev-1', 'ope-1'] });
+  const repository = await chartRepository();
+  await repository.publish('1.0.0', await packChart(app.writeChart('1.0.0')));
+  app.writeSequence({ ope: { approval: true } });
+  const writeVersion = async (chartVersion) => {
+    app.writeAddon({ repositoryURL: repository.url, chartVersion });
+    await expectApplied(await renderFleet(app));
+  };
+  await replicaWithWebhook(app);
+  await writeVersion('1.0.0');
+  await until('addon/app', 'jsonpath={.status.reason}=AwaitingApproval');
+
+  await writeVersion('1.0.9');
+  await expect.poll(async () => (await hub.json('get', 'rollouts')).items[0].status.reason).toBe('RevisionRefused');
+  const shown = (command) => app.expecting(0, `${command} --hub admin`, withHubKubeconfig());
+  expect((await shown('status')).stdout).toMatch(/Waiting for the edit of addon.app .*1\.0\.9/);
+  expect((await shown('why ope-1')).stdout).toMatch(/RevisionRefused: .*1\.0\.9/);
+  expect((await hub.kubectl(['get', 'addons'])).stdout).toContain('RevisionRefused');
+
+  await writeVersion('1.0.0');
+  await until('addon/app', 'jsonpath={.status.reason}=AwaitingApproval');
 });
 
 test('a null in values reaches helm through render and client-side apply', async () => {

@@ -1,4 +1,4 @@
-import type { Reason } from '../../model/reporting/reason.ts';
+import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Change, ChangeId } from '../../model/resources/change.ts';
 import type { Delivery, DeliveryStatus } from '../../model/resources/delivery.ts';
 import { cycleFrom, type Prerequisite } from '../../model/resources/order.ts';
@@ -142,6 +142,7 @@ export class ChangeView {
       calendar: (policy) => clusters.calendar(policy),
       hasClusters: () => clusters.size > 0,
       needsRevision: () => this.needsRevision(),
+      refusal: () => this.refusal(),
       siblings: () => this.scopeStates(),
       scopesSummary: (revision) => this.#scopesSummary(revision),
       relatedChange: (id) => {
@@ -203,6 +204,13 @@ export class ChangeView {
   needsRevision(): boolean {
     const { fingerprint, again = false } = this.newest()?.spec ?? {};
     return this.#change !== undefined && (again || fingerprint !== this.#fingerprint);
+  }
+
+  /** Returns why the change's present spec has got no revision, as its status has it. */
+  refusal(): Reason | undefined {
+    const { status, metadata } = this.#change ?? {};
+    const isRefused = status?.reason === 'RevisionRefused' && status.observedGeneration === metadata?.generation;
+    return isRefused && this.needsRevision() ? because('RevisionRefused', status.message ?? '') : undefined;
   }
 
   deliveryContext(name: string, now: number): DeliveryContext | undefined {

@@ -65,10 +65,15 @@ export function whyPaused(scopeState: ScopeState, { spec }: Rollout): Reason | u
     environment.pauseAll() ??
     environment.partialCommit() ??
     (spec.paused ? rolloutPaused(scopeState) : undefined) ??
-    (isOutdated
-      ? because('RevisionPending', 'The change was edited, and its new revision is being prepared.')
-      : undefined)
+    (isOutdated ? awaitingRevision(scopeState) : undefined)
   );
+}
+
+function awaitingRevision({ environment, change }: ScopeState): Reason {
+  const refusal = environment.refusal();
+  return refusal
+    ? because('RevisionRefused', `Waiting for the edit of ${change} to be corrected or reverted: ${refusal.message}`)
+    : because('RevisionPending', 'The change was edited, and its new revision is being prepared.');
 }
 
 /**

@@ -19,6 +19,8 @@ export interface ScopeEnvironment {
   partialCommit(): Reason | undefined;
   /** Returns whether the change has been edited or deleted, and the revision for that has yet to be opened. */
   needsRevision(): boolean;
+  /** Returns why that revision cannot be opened, if the controller has tried. */
+  refusal(): Reason | undefined;
   /** Returns a policy's calendar. Without a name, it returns the calendar of a cluster that has no policy. */
   calendar(policy: string | undefined): Calendar | undefined;
   /** Returns whether any cluster at all is registered. */

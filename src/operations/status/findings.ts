@@ -5,7 +5,7 @@ import { heldRemovals } from '../../engine/clusters/removals.ts';
 import type { Forecast } from '../../engine/forecast/forecast.ts';
 import { layoutProblem } from '../../engine/status/layout-problem.ts';
 import { selects } from '../../model/expressions/selector.ts';
-import { type Finding, reasonOf } from '../../model/reporting/reason.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 import type { RolloutReport, StatusReport } from '../../model/reporting/report.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -30,8 +30,7 @@ export function removalFindings(view: ChangeView, forecast: Forecast | undefined
 export function blockerFindings(view: ChangeView): Finding[] {
   const { change, id } = view;
   if (!change) return [];
-  const refusal = view.needsRevision() && change.status?.reason === 'RevisionRefused' ? change.status : undefined;
-  const { reason, message } = layoutProblem(view) ?? reasonOf(refusal);
+  const { reason, message } = layoutProblem(view) ?? view.refusal() ?? {};
   return reason && message ? [{ severity: 'Blocker', code: reason, object: id, message }] : [];
 }
 
