@@ -7,6 +7,8 @@ import { nextForSlots } from '../engine/delivery/slots.ts';
 import { combineOutlooks, type Outlook, outlookOf } from '../engine/status/outlook.ts';
 import { MissingPermission, Unreachable } from '../model/reporting/errors.ts';
 import type { AuditEvent } from '../model/reporting/report.ts';
+import type { ChangeId } from '../model/resources/change.ts';
+import { withPrerequisites } from '../model/resources/order.ts';
 import type { Onboarder } from '../onboarding/onboarder.ts';
 import type { Store, StoreEvent } from '../store/contract.ts';
 import type { Clock } from '../system/time/clock.ts';
@@ -86,6 +88,8 @@ export class Controller {
   readonly #versions: VersionReconciler;
   readonly #editTimer: EditTimer;
   #heldEvents: StoreEvent[] | undefined;
+  /** If this is set, no other change is worked on. */
+  #changes: ReadonlySet<ChangeId> | undefined;
 
   constructor(options: ControllerOptions) {
     const { store, clock, kinds, probe } = options;
@@ -164,12 +168,16 @@ export class Controller {
     };
   }
 
-  /** Starts the controller. Resolves once the stored state has been read, before which nothing is decided. */
-  async start(): Promise<void> {
+  /**
+   * Starts the controller. Resolves once the stored state has been read, before which nothing is decided. Given
+   * `changes`, it works only on those and on the changes that they wait for.
+   */
+  async start(changes?: readonly ChangeId[]): Promise<void> {
     const { store, kinds } = this.#options;
     const types = [...coreTypes, ...kinds.map(({ type }) => type)];
     this.cache.setTime(this.#options.clock.now());
     await store.watch(types, (event) => this.#receive(event), this.#stopping.signal);
+    this.#changes = changes && withPrerequisites(changes, (id) => this.cache.view(id).change?.spec);
     await migrateArtifacts(this.#cachedClient, kinds);
     await migrateKubernetesTerms(this.#cachedClient, kinds);
     for (const id of this.#editTimer.start()) this.#queues.revisions.add(id);
@@ -226,20 +234,27 @@ export class Controller {
     return working;
   }
 
-  outlook(): Outlook {
+  /** Returns what can be expected of `changes`, or else of all changes. */
+  outlook(changes?: readonly ChangeId[]): Outlook {
     if (!this.idle || this.#queues.changes.retrying) return 'moving';
     if (Object.values(this.#queues).some((queue) => queue.retryingConflict)) return 'moving';
     const now = this.#options.clock.now();
     // A cluster that no change selects may still have a policy to be projected into it.
     if (this.cache.clusters.hasUnknown()) return 'moving';
-    return combineOutlooks(
-      this.cache.views().flatMap((view): Outlook[] => {
-        if (!view.change) return [];
-        const own = view.scopeStates().length === 0 ? 'waiting' : lacksRollouts(view) ? 'failed' : 'done';
-        const isSettling = this.#options.only === undefined && (this.#editTimer.dueAt(view.id) ?? 0) > now;
-        return [isSettling ? 'moving' : own, ...view.allScopeStates().map((scopeState) => outlookOf(scopeState, now))];
-      }),
-    );
+    const views = this.cache.views().filter(({ id, change }) => change && this.#isInScope(id));
+    const outlookOfAll = (some: readonly ChangeView[]) =>
+      combineOutlooks(some.map((view) => this.#outlookOf(view, now)));
+    if (!changes) return outlookOfAll(views);
+    // A change that waits may be waiting for a prerequisite, which is worth more time only while that moves.
+    const own = outlookOfAll(views.filter(({ id }) => changes.includes(id)));
+    return own === 'waiting' && outlookOfAll(views) === 'moving' ? 'moving' : own;
+  }
+
+  #outlookOf(view: ChangeView, now: number): Outlook {
+    const own = view.scopeStates().length === 0 ? 'waiting' : lacksRollouts(view) ? 'failed' : 'done';
+    const isSettling = this.#options.only === undefined && (this.#editTimer.dueAt(view.id) ?? 0) > now;
+    const ofScopes = view.allScopeStates().map((scopeState) => outlookOf(scopeState, now));
+    return combineOutlooks([isSettling ? 'moving' : own, ...ofScopes]);
   }
 
   #queue(
@@ -274,10 +289,12 @@ export class Controller {
       .find(Boolean);
   }
 
-  /** Returns whether a key is within `only`. A key names a cluster, a change (with one slash) or a Delivery. */
+  /** Returns whether a key is to be worked on. It names a cluster, a change (with one slash) or a Delivery. */
   #isInScope(key: string): boolean {
     const { only } = this.#options;
-    return only === undefined || key.split('/').length === 2 || key.split('/').at(-1) === only;
+    const parts = key.split('/');
+    if (parts.length > 1 && this.#changes?.has(parts.slice(0, 2).join('/')) === false) return false;
+    return only === undefined || parts.length === 2 || parts.at(-1) === only;
   }
 
   #receive(event: StoreEvent): void {

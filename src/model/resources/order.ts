@@ -21,6 +21,13 @@ export const prerequisitesOf = (id: ChangeId, spec: ChangeSpec | undefined): Pre
 
 export type SpecOf = (id: ChangeId) => ChangeSpec | undefined;
 
+/** Returns the changes together with all that they wait for, directly or not. */
+export function withPrerequisites(ids: readonly ChangeId[], specOf: SpecOf): Set<ChangeId> {
+  const all = new Set(ids);
+  for (const id of all) for (const next of prerequisitesOf(id, specOf(id))) all.add(next.id);
+  return all;
+}
+
 /** Returns the shortest chain of waits that leads from a change back to itself, if there is one. */
 export function cycleFrom(start: ChangeId, specOf: SpecOf): Prerequisite[] | undefined {
   const chains = new Map<ChangeId, Prerequisite[]>([[start, []]]);

@@ -4,6 +4,7 @@ import { comparableVersion } from '../../kube/discovery/server-version.ts';
 import { readContainerLog } from '../../kube/logs.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
+import type { ChangeId } from '../../model/resources/change.ts';
 import { NotificationSender } from '../../notifications/sender.ts';
 import { Onboarder } from '../../onboarding/onboarder.ts';
 import { withPermissionChecks } from '../../onboarding/permission-checks.ts';
@@ -27,6 +28,8 @@ export interface DriveRequest {
   readonly readsSources?: 'AtIntervals' | 'Once';
   /** This runs with the lock held, before driving starts. */
   prepare?(): Promise<void>;
+  /** Returns the only changes to work on. It is called once `prepare` has run and Sources have been read. */
+  selectChanges?(): Promise<readonly ChangeId[]>;
   onEvent?(event: AuditEvent): void;
   onError(subject: string, error: unknown): void;
 }
@@ -41,7 +44,7 @@ class LockLost extends Error {}
 export async function drive<Result>(
   runtime: Runtime,
   request: DriveRequest,
-  whileDriving: (controller: Controller, ending: AbortSignal) => Promise<Result>,
+  whileDriving: (controller: Controller, ending: AbortSignal, changes?: readonly ChangeId[]) => Promise<Result>,
 ): Promise<Result> {
   const { signal } = runtime;
   limitHeapGrowth();
@@ -68,7 +71,8 @@ export async function drive<Result>(
     await refuseHalfRestored(runtime);
     await request.prepare?.();
     if (readsSources === 'Once') await syncEachOnce(driving, { lost: lock.lost, onEvent });
-    await controller.start();
+    const changes = await request.selectChanges?.();
+    await controller.start(changes);
     housekeeping = runHousekeeping(driving, (error) => onError('housekeeping', error));
     if (readsSources) {
       polling = startPolling(driving, {
@@ -80,7 +84,7 @@ export async function drive<Result>(
       });
       commitStatuses.start();
     }
-    const result = await whileDriving(controller, ending.signal);
+    const result = await whileDriving(controller, ending.signal, changes);
     lock.lost.throwIfAborted();
     if (readsSources && !ending.signal.aborted) await commitStatuses.flush();
     return result;

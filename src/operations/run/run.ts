@@ -1,6 +1,8 @@
 import type { Controller } from '../../controller/controller.ts';
 import type { Outlook } from '../../engine/status/outlook.ts';
 import type { StatusReport } from '../../model/reporting/report.ts';
+import type { ChangeId } from '../../model/resources/change.ts';
+import { setAnnotation } from '../../model/resources/metadata.ts';
 import type { Clock } from '../../system/time/clock.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { statusReportOf } from '../status/status.ts';
@@ -24,15 +26,19 @@ const notifyGraceMs = 5000;
 export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: RunOutcome; report: StatusReport }> {
   const { clock } = runtime;
   const readsSources = request.only === undefined ? 'Once' : undefined;
-  return drive(runtime, { ...request, readsSources }, async (controller, signal) => {
-    const snapshot = (): StatusReport => statusReportOf(controller.cache, clock.now());
+  return drive(runtime, { ...request, readsSources }, async (controller, signal, changes) => {
+    const { cache } = controller;
+    const views = () => changes?.map((id) => cache.view(id)).filter(({ change }) => change);
+    const snapshot = (): StatusReport => statusReportOf(cache, clock.now(), { only: views() });
     request.onStart?.(snapshot);
-    const ending = await waitForOutcome(controller, { clock, signal, timeoutMs: request.timeoutMs });
+    const ending = await waitForOutcome(controller, { clock, signal, changes, timeoutMs: request.timeoutMs });
     const report = snapshot();
     if (ending !== 'interrupted') await controller.drain(notifyGraceMs, signal);
     // A halt is reported in place of a timeout, even if another change was still under way.
     const hasHalted = report.rollouts.some(({ state, reason }) => state === 'Halted' || reason === 'TooManyFailures');
-    const isUnread = readsSources && controller.cache.sources().some(({ status }) => status?.state === 'Failing');
+    const owners = views()?.map(({ change }) => change?.metadata.annotations?.[setAnnotation]);
+    const sources = cache.sources().filter(({ metadata }) => owners?.includes(metadata.name) ?? true);
+    const isUnread = readsSources && sources.some(({ status }) => status?.state === 'Failing');
     const hasFailed = (ending === 'timeout' && hasHalted) || (ending !== 'interrupted' && isUnread);
     return { ending: hasFailed ? 'failed' : ending, report };
   });
@@ -40,13 +46,18 @@ export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: Ru
 
 function waitForOutcome(
   controller: Controller,
-  { clock, signal, timeoutMs }: { clock: Clock; signal: AbortSignal; timeoutMs?: number },
+  {
+    clock,
+    signal,
+    timeoutMs,
+    changes,
+  }: { clock: Clock; signal: AbortSignal; timeoutMs?: number; changes?: readonly ChangeId[] },
 ): Promise<RunOutcome> {
   const cleanUps: (() => void)[] = [];
   return new Promise<RunOutcome>((resolve) => {
     const stuckTimer = new StuckTimer(clock, () => check());
     const check = (): void => {
-      const outlook = controller.outlook();
+      const outlook = controller.outlook(changes);
       if (stuckTimer.endsOn(outlook, controller.idle))
         resolve(outlook === 'done' || outlook === 'failed' ? outlook : 'waiting');
     };

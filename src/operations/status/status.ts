@@ -37,7 +37,7 @@ export async function status(
   const only = change === undefined ? undefined : viewOf(runtime, cache, change);
   const members = fleet === undefined ? undefined : clustersMatching(cache, { fleet });
   const listed = among ?? members;
-  const whole = statusReportOf(cache, now, { only, forecast, among: listed });
+  const whole = statusReportOf(cache, now, { only: only && [only], forecast, among: listed });
   const names = listed && new Set(listed);
   // A stage keeps the state that it has over all its clusters, since that state is what decides.
   const report = {
@@ -59,9 +59,9 @@ export async function status(
 export function statusReportOf(
   cache: Cache,
   now: number,
-  { only, forecast, among }: { only?: ChangeView; forecast?: Forecast; among?: readonly string[] } = {},
+  { only, forecast, among }: { only?: readonly ChangeView[]; forecast?: Forecast; among?: readonly string[] } = {},
 ): StatusReport {
-  const views = only ? [only] : cache.views().filter(({ change }) => change);
+  const views = only ?? cache.views().filter(({ change }) => change);
   const rollouts = views.flatMap((view) =>
     view.allScopeStates().flatMap((scopeState) =>
       liveRollouts(scopeState).map((rollout) => {

@@ -2,6 +2,8 @@ import { z } from 'zod';
 import type { Cache } from '../../../engine/cache/cache.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
 import type { DeliveryContext } from '../../../engine/delivery/context.ts';
+import { type DeliveryFacts, hasReached, isTargetedBy } from '../../../engine/state/delivery-facts.ts';
+import type { ScopeState } from '../../../engine/state/scope-state.ts';
 import { withDisplayedState } from '../../../engine/status/delivery-state.ts';
 import { failedContainerReport } from '../../../model/kubernetes/failed-container.ts';
 import { InvalidInput, messageOf, Unreachable } from '../../../model/reporting/errors.ts';
@@ -28,6 +30,7 @@ const addonOnCluster = z.object({
   health: z.enum(['Healthy', 'Unhealthy', 'Unknown']),
   ...optionalReason,
   units: z.array(unit).describe('Its releases, with their charts and versions, and its manifests.'),
+  behind: z.boolean().describe('The cluster has yet to get the newest revision, or an edit of a Secret or label.'),
   pinned: z.boolean().describe('An override gives the cluster another chart version.'),
   observed: timestamp.optional().describe('When the cluster was last known to be so.'),
   resources: z.array(resourceReport).optional().describe('Only for a single cluster, from which they are read.'),
@@ -106,6 +109,20 @@ async function chartNames({ store }: Runtime, view: ChangeView, { helmCharts = [
   ];
 }
 
+/** A cluster is not behind a revision that has been taken back, nor while the addon is switched off on it. */
+function isBehind({ placement: { scopeState }, facts: whole }: DeliveryContext): boolean {
+  const lacks = ({ history }: ScopeState, facts: DeliveryFacts, revision?: number): boolean =>
+    revision !== undefined &&
+    isTargetedBy(facts, revision) &&
+    !hasReached(facts, revision, 0) &&
+    !history.rollbackOf(revision);
+  return (
+    !whole.disabled &&
+    (lacks(scopeState, whole, scopeState.history.newest?.spec.revision) ||
+      scopeState.edits.some((edit) => lacks(edit, edit.factsForRollout(whole), edit.history.current?.spec.revision)))
+  );
+}
+
 function onCluster(
   spec: AddonSpec,
   context: DeliveryContext,
@@ -124,6 +141,7 @@ function onCluster(
     health,
     ...reasonOf(shown),
     units: shown.units ?? [],
+    behind: isBehind(context),
     pinned: spec.helmCharts?.some((chart) => pinnedOverrideOf(chart, cluster.member)) ?? false,
     observed: observed === undefined ? shown.work?.end : toTimestamp(observed),
   };

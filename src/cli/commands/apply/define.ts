@@ -40,12 +40,13 @@ export function defineApplyCommands(define: Define): void {
     load: async () => (await files()).deleteHandler,
   }).addOption(reasonOption());
   withApplyOptions(
-    define('run', {
+    define('run [changes...]', {
       description: 'Apply any files, then roll out until everything is done (exit 0), has halted (1) or is waiting (3)',
       example: 'run -f fleet.yaml -f addons/ --timeout 30m',
       load: async () => (await import('./run.ts')).runHandler,
     }).addOption(fileOption()),
   )
+    .option('--only-applied', 'roll out only the changes in the files, as if they were named')
     .option('--timeout <duration>', 'stop after this long; the next run continues from there')
     .option(
       '--parallel <count>',

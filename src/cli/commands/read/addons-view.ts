@@ -9,13 +9,16 @@ import { paintState, unitVersionsOf } from './status-view.ts';
 /** With more clusters than this, a column for each would not fit, so clusters in the same condition share a row. */
 const maxColumns = 6;
 
-const versionOf = (addon: AddonOnCluster): string => unitVersionsOf(addon) + (addon.pinned ? ' (pinned)' : '');
+function versionOf(addon: AddonOnCluster): string {
+  const notes = [addon.pinned && 'pinned', addon.behind && addon.units.length > 0 && 'behind'].filter(Boolean);
+  return unitVersionsOf(addon) + (notes.length > 0 ? ` (${notes.join(', ')})` : '');
+}
 
-/** Returns one word for a cell: the reason or state if the addon is not simply done, and otherwise its health. */
+/** Returns one word for a cell: the health of what runs, unless the reason or the state says more. */
 function conditionOf({ state, reason, health, units }: AddonOnCluster): string {
   if (reason === 'Drifted' || reason === 'Conflict' || reason === 'NotProven') return reason;
   if (reason === 'NotJudged' && units.every((unit) => unit.state === reason)) return reason;
-  return state === 'Done' ? health : state;
+  return state === 'Done' || (state === 'Waiting' && health !== 'Unknown') ? health : state;
 }
 
 function paintCondition(paint: Paint, condition: string): string {

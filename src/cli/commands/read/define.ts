@@ -18,7 +18,9 @@ export function defineReadCommands(define: Define): void {
     description: "Show every addon on every cluster, or the resources and dependencies of one cluster's addons",
     example: 'addons ope-1',
     load: async () => (await import('./addons.ts')).addonsHandler,
-  }).addOption(fleetOption());
+  })
+    .addOption(fleetOption())
+    .option('--behind', "list only the clusters that have yet to get an addon's newest revision");
   define('outdated [addon]', {
     description: 'List the charts that have newer versions, and the clusters that are behind their addons',
     example: 'outdated',
