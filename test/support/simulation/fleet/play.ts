@@ -37,7 +37,7 @@ const singleClusterFleet = (fleet) => ({
   stages: { all: {} },
 });
 
-async function playEvent(run, { what: { name, inject }, pauseMs, ...event }, injected) {
+export async function playEvent(run, { what: { name, inject }, pauseMs, ...event }, injected) {
   await run.simulation.run(pauseMs);
   run.simulation.note(`EVENT ${name} ${JSON.stringify(event)}`);
   let hasStruck = false;
