@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { fastifyStatic } from '@fastify/static';
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import { packageRoot } from '../system/process/package.ts';
 
 const root = join(packageRoot, 'dist', 'dashboard');
@@ -47,10 +47,14 @@ export function serveDashboard(server: FastifyInstance): void {
     });
     // npm gives the files of every release the same modification time, so that time cannot validate a cached copy.
     const uncached = { cacheControl: false, etag: false, lastModified: false };
-    for (const page of pages) {
-      dashboard.get(page, (_, reply) =>
-        reply.header('cache-control', 'no-store').sendFile('index.html', root, uncached),
-      );
-    }
+    const sendPage = (reply: FastifyReply) =>
+      reply.header('cache-control', 'no-store').sendFile('index.html', root, uncached);
+    for (const page of pages) dashboard.get(page, (_, reply) => sendPage(reply));
+    // A browser gets the page, which says that there is nothing at this address, and has links to what there is.
+    dashboard.setNotFoundHandler(({ method, headers: { accept } }, reply) =>
+      method === 'GET' && accept?.includes('text/html')
+        ? sendPage(reply.code(404))
+        : reply.code(404).send({ code: 'NotFound', message: 'there is nothing at this path' }),
+    );
   });
 }

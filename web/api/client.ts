@@ -13,6 +13,8 @@ import { type SessionCredential, session, setSession } from './session.ts';
 export const isClientError = (error: unknown): error is ApiFailure =>
   error instanceof ApiFailure && error.status < 500 && error.status !== 429;
 
+export const isNotFound = (error: unknown): boolean => error instanceof ApiFailure && error.status === 404;
+
 const renewals = new WeakMap<SessionCredential, Promise<SessionCredential | undefined>>();
 
 /**

@@ -1,11 +1,15 @@
-import { QueryClient, queryOptions, useQuery } from '@tanstack/react-query';
+import { QueryCache, QueryClient, queryOptions, useQuery } from '@tanstack/react-query';
 import type { InputOf, ResponseOf, RouteKey } from '../../src/server/api/client.ts';
-import { callApi } from './client.ts';
+import { callApi, isClientError } from './client.ts';
 import { requestTimeoutMs } from './connection.ts';
 import type { ApiControl } from './types.ts';
 
 /** Queries are never retried and never go stale by themselves. live-updates.ts decides when to refetch them. */
 export const queryClient = new QueryClient({
+  // A refusal, as for a cluster that has been deleted, is the new answer. Only an outage leaves the old one in place.
+  queryCache: new QueryCache({
+    onError: (error, query) => isClientError(error) && query.setState({ data: undefined }),
+  }),
   defaultOptions: {
     queries: { staleTime: Infinity, gcTime: 30_000, retry: false, networkMode: 'always', refetchOnWindowFocus: false },
     mutations: { networkMode: 'always' },

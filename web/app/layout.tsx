@@ -1,4 +1,4 @@
-import { useEffect, useRef } from 'react';
+import { useEffect } from 'react';
 import { Link, Route, Switch, useLocation } from 'wouter';
 import { LiveUpdater } from '../api/live-updates.ts';
 import { useApiQuery } from '../api/queries.ts';
@@ -14,6 +14,7 @@ import { NowPage } from '../pages/now/now-page.tsx';
 import { TimetablePage } from '../pages/timetable/timetable-page.tsx';
 import { Banners, LiveIndicator } from './banners.tsx';
 import { Logo } from './logo.tsx';
+import { useScrollOnNavigation } from './navigation.ts';
 import { ThemeSelect } from './theme.tsx';
 import './layout.css';
 
@@ -24,22 +25,9 @@ const navLinks = [
   { name: 'Audit log', href: '/audit', activePaths: /^\/audit/ },
 ];
 
-/** Scrolls to the top and focuses `main` when the path changes, as a page load would. Returns the ref for `main`. */
-function useResetOnNavigation(path: string) {
-  const main = useRef<HTMLElement>(null);
-  const shownPath = useRef(path);
-  useEffect(() => {
-    if (shownPath.current === path) return;
-    shownPath.current = path;
-    scrollTo(0, 0);
-    main.current?.focus({ preventScroll: true });
-  }, [path]);
-  return main;
-}
-
 export function Layout({ actor, role }: { actor: string; role: string }) {
   const [path] = useLocation();
-  const main = useResetOnNavigation(path);
+  const main = useScrollOnNavigation(path);
   const attentionCount = useApiQuery('GET /attention', {}).data?.total ?? 0;
   useEffect(() => {
     const unmounted = new AbortController();
@@ -87,7 +75,10 @@ export function Layout({ actor, role }: { actor: string; role: string }) {
           <Route path="/changes/:kind/:name">{({ kind, name }) => <ChangePage change={`${kind}/${name}`} />}</Route>
           <Route path="/clusters/:name">{({ name }) => <ClusterPage name={name} />}</Route>
           <Page title="Not found">
-            <EmptyState title="There is no page at this address" />
+            <EmptyState title="There is no page at this address">
+              Start from <Link href="/">what is happening now</Link>, or find a cluster in{' '}
+              <Link href="/fleet">the fleet</Link>.
+            </EmptyState>
           </Page>
         </Switch>
       </main>

@@ -1,6 +1,7 @@
 import type { Cache } from '../../engine/cache/cache.ts';
 import { selectorOfPath } from '../../model/expressions/fleet-path.ts';
 import { parseSelector, selects } from '../../model/expressions/selector.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
 import { type PageRequest, paginateNames } from './paging.ts';
 import { type Runtime, readCache } from './runtime.ts';
 
@@ -10,7 +11,7 @@ export interface ClusterSelection {
   readonly fleet?: string;
   /** A label selector in kubectl's syntax. */
   readonly selector?: string;
-  /** A part of the cluster's name. */
+  /** A part of the cluster's name, or the key of a label that it has. */
   readonly search?: string;
 }
 
@@ -21,9 +22,10 @@ export function clustersMatching(
 ): string[] {
   const selectors = [parseSelector(selector), fleet === undefined ? {} : selectorOfPath(fleet, clusters.fleets())];
   const part = search.trim().toLowerCase();
+  const isFound = ({ name, labels }: FleetMember) => name.includes(part) || Object.hasOwn(labels, search.trim());
   return clusters
     .members()
-    .filter((member) => member.name.includes(part) && selectors.every((each) => selects(each, member)))
+    .filter((member) => isFound(member) && selectors.every((each) => selects(each, member)))
     .map(({ name }) => name);
 }
 

@@ -1,5 +1,6 @@
 import type { UseQueryResult } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
+import { isNotFound } from '../../api/client.ts';
 import { StateLabel } from '../status/state-label.tsx';
 import { Message } from '../text/message.tsx';
 
@@ -17,7 +18,7 @@ export function EmptyState({ title, children }: { title: string; children?: Reac
 export function ErrorState({ error }: { error: Error }) {
   return (
     <div className="card notice" role="alert">
-      <StateLabel state="Error">Could not load this data</StateLabel>
+      <StateLabel state="Error">{isNotFound(error) ? 'Not found' : 'Could not load this data'}</StateLabel>
       <p className="muted">
         <Message text={error.message} />
       </p>
@@ -33,11 +34,18 @@ export const LoadingState = () => <div className="card loading" role="status" ar
  */
 export function QueryResult<Data>({
   query,
+  ifNotFound,
   children,
 }: {
   query: UseQueryResult<Data>;
+  ifNotFound?: ReactNode;
   children(data: Data): ReactNode;
 }) {
+  // A refetch clears the error of a query that has no data, and the message would flicker.
+  const [lastError, setLastError] = useState(query.error);
+  if (query.error && query.error !== lastError) setLastError(query.error);
+  const error = query.error ?? (query.errorUpdateCount > 0 ? lastError : null);
   if (query.data !== undefined) return children(query.data);
-  return query.error ? <ErrorState error={query.error} /> : <LoadingState />;
+  if (!error) return <LoadingState />;
+  return (isNotFound(error) && ifNotFound) || <ErrorState error={error} />;
 }

@@ -27,7 +27,7 @@ export function WithStateIcon({ state, children }: { state: string; children?: R
     <span className="with-icon" title={humanize(state)}>
       <StateIcon state={state} />
       <span className="visually-hidden">{humanize(state)}: </span>
-      <span className="truncate">{children}</span>
+      <span>{children}</span>
     </span>
   );
 }

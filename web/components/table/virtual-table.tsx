@@ -1,10 +1,12 @@
 import { type UseQueryOptions, useQueries } from '@tanstack/react-query';
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from 'react';
+import { rememberPosition, returningPosition } from '../../lib/scroll-positions.ts';
 import './virtual-table.css';
 
 export const pageSize = 100;
 
+/** The height of a row of one line, as in the stylesheet. */
 const rowHeightRem = 2.25;
 /** Fetching waits this long, so that pages which the user only scrolls past are not fetched. */
 const scrollDebounceMs = 60;
@@ -17,7 +19,7 @@ interface Props<Page, Item> {
   head: ReactNode;
   pageQuery(offset: number): UseQueryOptions<Page & { items: Item[] }>;
   keyOf(item: Item): string;
-  /** Renders the cells of one row, which must fit on one line. */
+  /** Renders the cells of one row. A row is as tall as its cells need. */
   children(item: Item): ReactNode;
 }
 
@@ -56,7 +58,13 @@ function VirtualRows<Page, Item>(props: Props<Page, Item> & { height: number }) 
     getScrollElement: () => scroller.current,
     estimateSize: () => height,
     overscan: 10,
+    onChange: ({ range, isScrolling }) => range && isScrolling && rememberPosition(label, range.startIndex),
   });
+  useLayoutEffect(() => {
+    const index = returningPosition(label);
+    if (index > 0) virtualizer.scrollToIndex(index, { align: 'start' });
+    scroller.current?.scrollTo({ left: returningPosition(`${label} columns`) });
+  }, [virtualizer, label]);
   const rows = virtualizer.getVirtualItems();
   const [from = 0, to = 0] = [rows[0]?.index, rows.at(-1)?.index];
   const first = useDebounced(Math.floor(from / pageSize));
@@ -65,26 +73,37 @@ function VirtualRows<Page, Item>(props: Props<Page, Item> & { height: number }) 
   const pages = useQueries({ queries: offsets.map(pageQuery) });
   const seen = new Set<string>();
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: The section scrolls, so it must take the arrow keys.
-    <section ref={scroller} className={`virtual-table card scrollable ${className}`} aria-label={label} tabIndex={0}>
+    <section
+      ref={scroller}
+      className={`virtual-table card scrollable ${className}`}
+      aria-label={label}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: The section scrolls, so it must take the arrow keys.
+      tabIndex={0}
+      onScroll={({ currentTarget }) => rememberPosition(`${label} columns`, currentTarget.scrollLeft)}
+    >
       <table aria-rowcount={total + 1}>
         <thead>
           <tr aria-rowindex={1}>{head}</tr>
         </thead>
         <tbody>
-          <SpacerRow height={from * height} />
+          <SpacerRow height={rows[0]?.start ?? 0} />
           {rows.map(({ index }) => {
             const item = pages[Math.floor(index / pageSize) - first]?.data?.items[index % pageSize];
             // Two pages that were fetched at different times may hold the same item.
             const isShown = item !== undefined && !seen.has(keyOf(item));
             if (isShown) seen.add(keyOf(item));
             return (
-              <tr key={isShown ? keyOf(item) : `#${index}`} aria-rowindex={index + 2} style={{ height }}>
+              <tr
+                key={isShown ? keyOf(item) : `#${index}`}
+                ref={virtualizer.measureElement}
+                data-index={index}
+                aria-rowindex={index + 2}
+              >
                 {isShown ? children(item) : <td className="placeholder-cell" colSpan={1000} />}
               </tr>
             );
           })}
-          <SpacerRow height={(total - to - 1) * height} />
+          <SpacerRow height={virtualizer.getTotalSize() - (rows.at(-1)?.end ?? 0)} />
         </tbody>
       </table>
     </section>

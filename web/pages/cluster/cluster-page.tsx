@@ -2,7 +2,7 @@ import { Link } from 'wouter';
 import { useApiQuery } from '../../api/queries.ts';
 import type { ApiCluster } from '../../api/types.ts';
 import { Page, Section } from '../../components/page/page.tsx';
-import { QueryResult } from '../../components/page/query-states.tsx';
+import { EmptyState, QueryResult } from '../../components/page/query-states.tsx';
 import { FindingList } from '../../components/status/finding-list.tsx';
 import { StateLabel } from '../../components/status/state-label.tsx';
 import { Timestamp } from '../../components/text/time.tsx';
@@ -24,7 +24,7 @@ export function ClusterPage({ name }: { name: string }) {
       subtitle={data && <Subtitle cluster={data} />}
       actions={data && <ControlButton action={data.pause ? resumeCluster(name) : pauseCluster(name)} />}
     >
-      <QueryResult query={query}>
+      <QueryResult query={query} ifNotFound={query.dataUpdatedAt > 0 && <Gone name={name} />}>
         {(cluster) => (
           <div className="with-sidebar">
             <div className="stack">
@@ -43,6 +43,15 @@ export function ClusterPage({ name }: { name: string }) {
     </Page>
   );
 }
+
+const Gone = ({ name }: { name: string }) => (
+  <div role="alert">
+    <EmptyState title="This cluster is gone">
+      {name} was deleted or deregistered, and Sluice no longer works on it. The{' '}
+      <Link href={urlFor.audit(`cluster/${name}`)}>audit log</Link> says by whom.
+    </EmptyState>
+  </div>
+);
 
 const findingsOf = ({ unreachable, findings }: ApiCluster) => [
   ...(unreachable ? [{ severity: 'Error', code: unreachable.reason, message: unreachable.message }] : []),

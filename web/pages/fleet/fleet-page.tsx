@@ -15,8 +15,8 @@ import './fleet-page.css';
 export function FleetPage() {
   const { params, linkTo, setParams } = useUrlParams<'fleet' | 'health' | 'search'>();
   const { fleet, search } = params;
-  // A cluster's name has none of these characters, and nearly every useful label selector has one.
-  const isSelector = /[=(!]/.test(search ?? '');
+  // No name has these characters. A single word may be either, and the search finds both names and label keys.
+  const isSelector = /[=(!,]/.test(search ?? '');
   const query = { fleet, health: params.health as ApiCluster['health'], [isSelector ? 'selector' : 'search']: search };
   const pageQuery = (offset: number) => apiQuery('GET /matrix', { query: { ...query, offset, limit: pageSize } });
   const firstPage = useQuery({ ...pageQuery(0), placeholderData: keepPreviousData });
