@@ -3,6 +3,7 @@ import type { KindDefinition } from '../engine/kind/definition.ts';
 import type { ReleaseClaims } from '../helm/release/spec/request.ts';
 import type { Labelled } from '../model/expressions/expression.ts';
 import { InvalidInput } from '../model/reporting/errors.ts';
+import type { RevisionParts } from '../model/reporting/field-changes.ts';
 import type { Finding } from '../model/reporting/reason.ts';
 import { suggest } from '../model/reporting/wording.ts';
 import type { ChangeId, ChangeSpec } from '../model/resources/change.ts';
@@ -68,6 +69,8 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
   };
   /** Lists what a revision's resolved content delivers. The list is stored in its Rollouts. */
   artifactsOf?(content: unknown): Artifact[];
+  /** Splits a revision's resolved content into the parts that people compare. The default is one part, `Spec`. */
+  partsOf?(content: unknown): RevisionParts;
   /**
    * Says which versions of Kubernetes a revision's resolved content needs, or upgrades to. The engine orders changes by
    * these terms, which are stored in the Rollouts.

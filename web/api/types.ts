@@ -5,6 +5,7 @@ export type ApiRollout = ResponseOf<'GET /rollouts'>['items'][number];
 export type ApiStage = ApiRollout['stages'][number];
 export type StageCluster = ResponseOf<'GET /changes/:kind/:name/stages/:stage/clusters'>['items'][number];
 export type ApiUnit = StageCluster['units'][number];
+export type ApiRevisionChanges = ResponseOf<'GET /changes/:kind/:name/revisions/:revision'>;
 export type ApiControl = ResponseOf<'GET /offers'>['items'][number];
 export type FleetTreeNode = ResponseOf<'GET /fleets'>['fleets'][number];
 export type FleetMatrix = ResponseOf<'GET /matrix'>;

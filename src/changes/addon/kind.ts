@@ -10,6 +10,7 @@ import { contentTypesOf } from './spec/content-types.ts';
 import { usesOfAddon } from './spec/inputs.ts';
 import { checkDeclaredObjects, readLocalManifests } from './spec/local-manifests.ts';
 import { manifestPayloadOf } from './spec/manifest-overrides.ts';
+import { partsOfAddon } from './spec/parts.ts';
 import { pinReminders } from './spec/pins.ts';
 import { type AddonSpec, type AuthoredAddonSpec, addonType, authoredAddonSpec } from './spec/schema.ts';
 import type { AddonContent } from './spec/types.ts';
@@ -31,6 +32,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
     ...(manifests ? [{ kind: 'Manifests' }] : []),
     ...[...new Set(secretManifests.map(({ name }) => name))].map((name) => ({ kind: 'Secret', name })),
   ],
+  partsOf: partsOfAddon,
   kubernetesTermsOf: termsOfReleases,
   inputs: { usesOf: usesOfAddon, onSecretChange: ({ onSecretChange = 'Staged' }) => onSecretChange },
   follows: ({ helmCharts = [] }) => helmCharts.some(({ follow }) => follow),

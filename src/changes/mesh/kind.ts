@@ -1,6 +1,7 @@
 import { chartArtifacts } from '../../helm/release/spec/artifacts.ts';
 import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
 import { inputUsesOfReleases } from '../../helm/release/spec/inputs.ts';
+import { partsOfReleases } from '../../helm/release/spec/parts.ts';
 import type { ChangeKind } from '../kind.ts';
 import { termsOfReleases } from '../kubernetes-terms.ts';
 import { readLocalCharts } from '../local-charts.ts';
@@ -22,6 +23,7 @@ export const meshKind: ChangeKind<MeshMigrationSpec, AuthoredMeshMigrationSpec> 
   layout: layOut,
   reporter: meshReporter,
   artifactsOf: ({ releases }: MeshContent) => chartArtifacts(releases),
+  partsOf: ({ releases, ...route }: MeshContent) => ({ ...partsOfReleases(releases), Spec: route }),
   kubernetesTermsOf: termsOfReleases,
   inputs: {
     usesOf: async ({ releases }: MeshContent) => inputUsesOfReleases(releases),

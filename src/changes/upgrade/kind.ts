@@ -62,6 +62,7 @@ export const upgradeKind: ChangeKind<UpgradeSpec, AuthoredUpgradeSpec> = {
       },
     },
   ],
+  partsOf: ({ wish, pinned, addons }: UpgradeContent) => ({ Spec: { ...wish, locations: pinned, addons } }),
   artifactsOf: ({ pinned }: UpgradeContent) =>
     [...new Set(Object.values(pinned).flatMap(({ version }) => version ?? []))].map((version) => ({
       kind: 'Kubernetes',

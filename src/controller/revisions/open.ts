@@ -1,8 +1,10 @@
 import type { Resolved } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import { readResolved } from '../../changes/resolved-revision.ts';
+import { readRevisionParts } from '../../changes/revision-parts.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
+import { changesBetween, describeParts } from '../../model/reporting/field-changes.ts';
 import { type Change, resolvedAnnotation, withdrawalFinalizer } from '../../model/resources/change.ts';
 import type { RolloutSpec } from '../../model/resources/rollout.ts';
 import type { ContentStore } from '../../store/contract.ts';
@@ -94,12 +96,27 @@ export async function createRollouts(view: ChangeView, revision: Revision, write
   const existing = () => [...view.rollouts.values()].filter(({ spec }) => spec.revision === revision.revision);
   const { uses, secrets = revision.secrets } = existing()[0]?.spec ?? (await pinNewRevision(view, revision, writer));
   const kubernetes = await termsOfRevision(writer.kind, revision.content, writer.content);
+  const changed = await describeEdit(view, revision, writer);
   for (const { scope } of view.scopeStates()) {
     const isThere = existing().some(
       ({ spec }) => spec.scope === scope.name && spec.fingerprint === revision.fingerprint,
     );
-    if (!isThere) await writer.create({ ...revision, uses, secrets, kubernetes, scope: scope.name });
+    if (!isThere) await writer.create({ ...revision, uses, changed, secrets, kubernetes, scope: scope.name });
   }
+}
+
+const maxChangedLength = 300;
+
+/** Returns what tells a revision from the one before it, if their summaries do not. */
+async function describeEdit(view: ChangeView, revision: Revision, { kind, content }: RolloutWriter) {
+  const [previous] = [...view.rollouts.values()]
+    .map(({ spec }) => spec)
+    .filter((spec) => !spec.edit && spec.revision < revision.revision)
+    .sort((a, b) => b.revision - a.revision);
+  if (!revision.content || previous?.summary !== revision.summary) return undefined;
+  const partsOf = (each: Revision) => readRevisionParts(kind, content, each);
+  const lines = describeParts(changesBetween(await partsOf(previous), await partsOf(revision)), 1);
+  return lines.join(', ').slice(0, maxChangedLength) || undefined;
 }
 
 export function revisionOf(spec: RolloutSpec): Revision {

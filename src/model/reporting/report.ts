@@ -54,6 +54,7 @@ export const rolloutReport = z.object({
   revision: z.int(),
   scope: z.string(),
   summary: z.string(),
+  changed: z.string().optional().describe('What differs from the revision before, if both have the same summary.'),
   commit: sourceCommit.optional(),
   state: rolloutState,
   ...optionalReason,

@@ -53,6 +53,10 @@ const revision = z.strictObject({
   scope: z.string(),
   fingerprint: z.string().describe('A digest of what the user asked to be delivered, and to whom.'),
   summary: z.string(),
+  changed: z
+    .string()
+    .optional()
+    .describe('What differs from the revision before, in one line. It is set only if both have the same summary.'),
   commit: sourceCommit.optional(),
   artifacts: z.array(artifact).optional().describe('The charts, versions and other things that the revision delivers.'),
   kubernetes: kubernetesTerms.optional().describe('The versions of Kubernetes that it needs, or upgrades to.'),

@@ -5,22 +5,30 @@ import { readResolved } from '../../changes/resolved-revision.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { difference } from '../../model/reporting/difference.ts';
-import { InvalidInput, NotFound } from '../../model/reporting/errors.ts';
+import { rowsOfDifferences } from '../../model/reporting/difference-summary.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
 import { type Finding, finding } from '../../model/reporting/reason.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import type { FleetMember } from '../../model/resources/cluster.ts';
 import { inputsEditedBy, isEdit, type Rollout } from '../../model/resources/rollout.ts';
-import { sourceCommit } from '../../model/values/commit.ts';
 import { requireRole } from '../runtime/access.ts';
 import { openDrivers } from '../runtime/drivers.ts';
 import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
 import { reportedDifference } from './comparison.ts';
+import {
+  comparedRevision,
+  contentRevisionOf,
+  describeRevision,
+  editedFields,
+  editedFieldsBetween,
+  requireRevision,
+  revisionNumber,
+  storedRevisions,
+} from './revision-changes.ts';
 import { standInSecrets } from './sealed.ts';
 
-const revisionNumber = z.coerce.number().int().min(1);
-
 export const diffQuery = z.strictObject({
-  from: revisionNumber.optional().describe('Default the revision before `to`.'),
+  from: z.coerce.number().int().min(0).optional().describe('Default the revision before `to`. 0 stands for none.'),
   to: revisionNumber.optional().describe('Default the newest.'),
   cluster: z.string().optional().describe('Default every cluster that either revision selects.'),
 });
@@ -31,12 +39,14 @@ export type DiffRequest = z.infer<typeof diffRequest> & {
   readonly full?: boolean;
 };
 
-const comparedRevision = z.object({ revision: z.int(), summary: z.string(), commit: sourceCommit.optional() });
-
 export const diffReport = z.object({
   change: z.string(),
   from: comparedRevision.optional().describe("There is none before a change's first revision."),
   to: comparedRevision,
+  ...editedFields,
+  summary: z
+    .array(z.object({ label: z.string(), lines: z.array(z.string()) }))
+    .describe('Of `differences`, for people.'),
   differences: z.array(difference),
   findings: z.array(finding),
 });
@@ -60,10 +70,12 @@ async function diffWith(runtime: Runtime, request: DiffRequest, context: Partial
   const { change } = request;
   const cache = await readCache(runtime);
   const view = viewOf(runtime, cache, change);
-  const { from, to, all } = revisionsOf(view, request);
+  const { from, to } = revisionsOf(view, request);
   const clusters =
     request.cluster === undefined ? cache.clusters.members() : [requireCluster(cache, request.cluster).member];
-  const [applied, wanted] = await Promise.all([from, to].map((each) => deliveredBy(each, all, runtime)));
+  const [applied, wanted] = await Promise.all(
+    [from, to].map((each) => deliveredBy(contentRevisionOf(view, each), runtime)),
+  );
   if (request.cluster && !clusters.some((each) => applied?.selects(each) || wanted?.selects(each)))
     throw new InvalidInput(`neither of these revisions of ${change} selects the cluster ${request.cluster}`);
   const requests = clusters.flatMap((cluster): ComparisonRequest<never>[] => {
@@ -80,15 +92,18 @@ async function diffWith(runtime: Runtime, request: DiffRequest, context: Partial
   });
   try {
     const driver = await driverFor(parseChangeId(runtime.kinds, change).kind);
-    const { differences, findings } = await driver.compare(requests, runtime.signal);
+    const { findings, ...compared } = await driver.compare(requests, runtime.signal);
+    const differences = compared.differences.map((each) => reportedDifference({ change, ...each }));
     return {
       change,
-      from: from && describe(from),
-      to: describe(to),
-      differences: differences.map((each) => reportedDifference({ change, ...each })),
+      from: from && describeRevision(from),
+      to: describeRevision(to),
+      ...(await editedFieldsBetween(runtime, view, { from, to })),
+      summary: rowsOfDifferences(differences, { full: request.full ?? false }),
+      differences,
       findings: [
         ...findings.filter(({ code }) => ownCodes.includes(code)),
-        ...editFindings(all, from?.spec.revision ?? 0, to.spec.revision),
+        ...editFindings(storedRevisions(view), from?.spec.revision ?? 0, to.spec.revision),
       ],
     };
   } finally {
@@ -96,29 +111,17 @@ async function diffWith(runtime: Runtime, request: DiffRequest, context: Partial
   }
 }
 
-const describe = ({ spec: { revision, summary, commit } }: Rollout) => ({ revision, summary, commit });
-
-/** `all` has one Rollout for each revision that is still stored, oldest first. */
-function revisionsOf(view: ChangeView, request: DiffRequest): { from?: Rollout; to: Rollout; all: Rollout[] } {
-  const byNumber = new Map([...view.rollouts.values()].map((each) => [each.spec.revision, each]));
-  const all = [...byNumber.values()].sort((a, b) => a.spec.revision - b.spec.revision);
-  const newest = all.at(-1);
+function revisionsOf(view: ChangeView, request: DiffRequest): { from?: Rollout; to: Rollout } {
+  const newest = storedRevisions(view).at(-1);
   if (!newest) throw new InvalidInput(`${view.id} has no revision yet; to see why: sluice status ${view.id}`);
-  const find = (revision: number): Rollout => {
-    const rollout = byNumber.get(revision);
-    if (rollout) return rollout;
-    const stored = all.map(({ spec }) => spec.revision).join(', ');
-    throw new NotFound(`${view.id} has no revision ${revision}; the stored revisions are ${stored}`);
-  };
-  const to = find(request.to ?? newest.spec.revision);
+  const to = requireRevision(view, request.to ?? newest.spec.revision);
   const earlier = request.from ?? to.spec.revision - 1;
-  return { from: earlier > 0 ? find(earlier) : undefined, to, all };
+  return { from: earlier > 0 ? requireRevision(view, earlier) : undefined, to };
 }
 
-/** An edit of a Secret or a label leaves the content of the revision before it in place. A withdrawal has none. */
-async function deliveredBy(rollout: Rollout | undefined, all: readonly Rollout[], { store }: Runtime) {
-  const base = rollout && all.findLast((each) => each.spec.revision <= rollout.spec.revision && !isEdit(each));
-  const { content: digest, clusterSelector = {} } = base?.spec ?? {};
+/** A withdrawal has no content. */
+async function deliveredBy(rollout: Rollout | undefined, { store }: Runtime) {
+  const { content: digest, clusterSelector = {} } = rollout?.spec ?? {};
   if (!digest) return undefined;
   const { content } = await readResolved(store.content, digest);
   return { digest, content, selects: (cluster: FleetMember) => selects(clusterSelector, cluster) };

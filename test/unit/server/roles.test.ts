@@ -35,7 +35,16 @@ const password = 'correct-horse-battery';
 /** With these, each route succeeds once, in the order of the table. */
 function inputFor(key, role = '') {
   const kind = key.includes('/resources/') ? 'addons' : 'widget';
-  const params = { kind, name: 'w', cluster: 'dev-1', stage: 'dev', addon: 'login', policy: 'shared', system: 'cron' };
+  const params = {
+    kind,
+    name: 'w',
+    cluster: 'dev-1',
+    stage: 'dev',
+    addon: 'login',
+    policy: 'shared',
+    system: 'cron',
+    revision: 2,
+  };
   const body = {
     'POST /sign-in/begin': { origin },
     'POST /sign-in/finish': { origin, query: '', attempt: { state: 's', nonce: 'n', verifier: 'v' } },

@@ -18,6 +18,7 @@ import { conditionsOf } from '../../features/rollouts/conditions.ts';
 import { currentStageOf, hasEnded, withoutEmptyStages } from '../../features/rollouts/progress.ts';
 import { RolloutStateLabel } from '../../features/rollouts/state-labels.tsx';
 import { urlFor, useUrlParams } from '../../lib/urls.ts';
+import { ChangesSection } from './changes-section.tsx';
 import { RevisionList } from './revision-list.tsx';
 import { StageCards } from './stage-cards.tsx';
 import { StageClusters } from './stage-clusters.tsx';
@@ -62,6 +63,7 @@ export function ChangePage({ change }: { change: string }) {
               <div className="with-sidebar">
                 <div className="stack">
                   <StageClusters rollout={rollout} />
+                  <ChangesSection rollout={rollout} />
                 </div>
                 <div className="stack">
                   <RevisionList rollout={rollout} />

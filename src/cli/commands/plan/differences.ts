@@ -1,5 +1,7 @@
 // Lays differences out as lines in the manner of a diff, within limits.
+
 import type { DefinitionDifference, Difference, ObjectDifference } from '../../../model/reporting/difference.ts';
+import { isOnlyNoise } from '../../../model/reporting/difference-summary.ts';
 import { counted, listNames } from '../../../model/reporting/wording.ts';
 import { entryOf, groupBy } from '../../../model/values/maps.ts';
 
@@ -82,9 +84,6 @@ function objectLines(objects: readonly ObjectDifference[], { limits, omitted, sh
     index > 0 && (block.length > 1 || Number(all[index - 1]?.length) > 1 || block === notes) ? ['', ...block] : block,
   );
 }
-
-export const isOnlyNoise = (object: ObjectDifference): boolean =>
-  object.action === 'Update' && !object.restarts && object.folded !== undefined && bodyOf(object).length === 0;
 
 /** What can do the most harm comes first, and so is the last to be left out. */
 function rankOf({ action, hook, restarts, replicas, definition }: ObjectDifference): number {

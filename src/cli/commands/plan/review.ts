@@ -1,12 +1,14 @@
 // What `plan` and `diff` show, before it is written as text or as Markdown.
 import type { Difference } from '../../../model/reporting/difference.ts';
+import { clustersOf, rowsOfDifferences, type SummaryRow } from '../../../model/reporting/difference-summary.ts';
+import { describeParts } from '../../../model/reporting/field-changes.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { PlanReport, RolloutReport } from '../../../model/reporting/report.ts';
 import { counted, listNames } from '../../../model/reporting/wording.ts';
 import { groupBy } from '../../../model/values/maps.ts';
 import type { DiffReport } from '../../../operations/plan/diff.ts';
 import { removalLine } from '../apply/apply-view.ts';
-import { type ChangeSummary, clustersOf, rowsOfDifferences, rowsOfTimes } from './summary.ts';
+import { type ChangeSummary, rowsOfTimes } from './summary.ts';
 
 export interface Review {
   readonly headline: string;
@@ -82,14 +84,23 @@ export function reviewOfPlan(report: PlanReport, { full = false } = {}): Review 
   };
 }
 
-export function reviewOfDiff({ change, from, to, differences, findings }: DiffReport, { full = false } = {}): Review {
+const maxEdits = 12;
+
+function rowsOfEdits({ from, parts }: DiffReport, { full }: { full: boolean }): SummaryRow[] {
+  const lines = from ? describeParts(parts, full ? Infinity : maxEdits) : [];
+  return lines.length > 0 ? [{ label: 'Edits', lines }] : [];
+}
+
+export function reviewOfDiff(report: DiffReport, { full = false } = {}): Review {
+  const { change, from, to, differences, findings } = report;
+  const rows = [...rowsOfEdits(report, { full }), ...rowsOfDifferences(differences, { full })];
   const titleOf = ({ revision, summary }: DiffReport['to']) => `revision ${revision} (${summary})`;
   const headline = `${change} ${from ? `from ${titleOf(from)} to` : 'at its first'} ${titleOf(to)}.`;
   const title = `${change} on ${counted(clustersOf(differences).size, 'cluster')}`;
   return {
     headline,
     notes: differences.length > 0 ? [] : [hasGaps(findings) ? `${notAllCompared}.` : 'The two deliver the same.'],
-    changes: differences.length > 0 ? [{ title, rows: rowsOfDifferences(differences, { full }) }] : [],
+    changes: rows.length > 0 ? [{ title, rows }] : [],
     findings: groupFindings(findings, { full }),
     differences,
     timetables: [],

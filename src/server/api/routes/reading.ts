@@ -19,6 +19,12 @@ import {
 import { storedTimetable, timetableReport } from '../../../operations/overview/timetable.ts';
 import { diffQuery, diffReport } from '../../../operations/plan/diff.ts';
 import { resumptionReport } from '../../../operations/plan/resumption.ts';
+import {
+  revisionChanges,
+  revisionChangesQuery,
+  revisionChangesReport,
+  revisionNumber,
+} from '../../../operations/plan/revision-changes.ts';
 import { sealedPlanRequest } from '../../../operations/plan/sealed.ts';
 import { pageSchemaOf, paginate, paging } from '../../../operations/runtime/paging.ts';
 import { forPageOfClusters } from '../../../operations/runtime/selection.ts';
@@ -39,7 +45,11 @@ const page = {
 const offset = z.coerce.number().int().min(0).optional().describe('How many to pass over first.');
 const fleet = z.string().optional().describe('A fleet, or a part such as retail/Critical.');
 const selector = z.string().optional().describe('Labels, as in kubectl: a=b,c!=d,e in (f,g)');
-const selection = { fleet, selector, search: z.string().optional().describe("A part of a cluster's name.") };
+const selection = {
+  fleet,
+  selector,
+  search: z.string().optional().describe("A part of a cluster's name, or the key of one of its labels."),
+};
 const change = z.string().optional().describe('Such as addon/policy.');
 const rollout = { revision: count.optional().describe('Default the newest.'), scope: z.string().optional() };
 
@@ -130,6 +140,15 @@ export const readingRoutes = {
     response: diffReport,
     handle: (context, { params, query }) =>
       context.runCostly(context, 'diff', Buffer.from(JSON.stringify({ ...query, change: changeOf(params) }))),
+  }),
+  'GET /changes/:kind/:name/revisions/:revision': route({
+    summary: 'The versions, values and other fields that a revision changes for a stage; renders nothing',
+    role: 'viewer',
+    params: changeParams.extend({ revision: revisionNumber }),
+    query: revisionChangesQuery,
+    response: revisionChangesReport,
+    handle: (runtime, { params, query }) =>
+      revisionChanges(runtime, { ...query, change: changeOf(params), revision: params.revision }),
   }),
   'GET /addons': route({
     summary: 'Every addon, with its type and what it depends on, on one page of clusters',
