@@ -62,6 +62,9 @@ spec:
                   description: A digest of what the user asked to be delivered, and to whom.
                 summary:
                   type: string
+                changed:
+                  description: What differs from the revision before, in one line. It is set only if both have the same summary.
+                  type: string
                 commit:
                   type: object
                   description: The commit that caused the revision.
