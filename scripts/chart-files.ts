@@ -23,7 +23,8 @@ export function chartFiles(kinds: readonly ChangeKind[]): Map<string, string> {
     reading: [rule(pluralsOf(all), ['get', 'list', 'watch'])],
     driving: [
       rule(pluralsOf([...records, contentType]), ['create', 'patch', 'delete']),
-      rule(pluralsOf([auditEventType]), ['create', 'delete']),
+      // Only an event's labels can be patched. Its definition refuses any edit of the spec.
+      rule(pluralsOf([auditEventType]), ['create', 'patch', 'delete']),
       // A Source applies and prunes what users write. Sluice also patches a change to set and remove its finalizer.
       rule(pluralsOf(stored.filter(({ author }) => author === 'user')), ['create', 'patch', 'delete']),
       rule(pluralsOf(withStatus, '/status'), ['patch']),

@@ -5,6 +5,7 @@ import { Cache, coreTypes } from '../engine/cache/cache.ts';
 import type { ChangeView } from '../engine/cache/change-view.ts';
 import { nextForSlots } from '../engine/delivery/slots.ts';
 import { combineOutlooks, type Outlook, outlookOf } from '../engine/status/outlook.ts';
+import { controllerActor } from '../model/audit/labels.ts';
 import { MissingPermission, Unreachable } from '../model/reporting/errors.ts';
 import type { AuditEvent } from '../model/reporting/report.ts';
 import type { ChangeId } from '../model/resources/change.ts';
@@ -16,6 +17,7 @@ import type { ReadLog } from '../worker/container-logs.ts';
 import type { CheckGate } from '../worker/gate-checks.ts';
 import { Permits } from '../worker/permits.ts';
 import { RequestLoader } from '../worker/requests.ts';
+import { AuditReconciler } from './audit/reconciler.ts';
 import { migrateArtifacts } from './changes/migrate-artifacts.ts';
 import { reconcileChange } from './changes/reconciler.ts';
 import { type ConnectionOptions, reconcileConnection } from './clusters/connections.ts';
@@ -80,6 +82,7 @@ export class Controller {
   readonly #events = new EventEmitter();
   readonly #cachedClient: CachedClient;
   readonly #recorder: EventRecorder;
+  readonly #audit: AuditReconciler;
   readonly #credentials: CredentialReconciler;
   readonly #deliveryOptions: DeliveryReconcilerOptions;
   readonly #queues: Record<QueueName, WorkQueue>;
@@ -111,8 +114,9 @@ export class Controller {
       queue === 'deliveries' ? wake(key) : this.#queues[queue].add(key),
     );
     this.#cachedClient = new CachedClient(store, this.cache, signal);
-    this.#recorder = new EventRecorder(store.audit, clock, 'sluice', options.onEvent);
+    this.#recorder = new EventRecorder(store.audit, clock, controllerActor, options.onEvent);
     const shared = { cachedClient: this.#cachedClient, recorder: this.#recorder, clock, signal };
+    this.#audit = new AuditReconciler(shared, (key) => this.#queues.audit.add(key));
     this.#editTimer = new EditTimer(this.cache, options);
     this.#revisions = new RevisionReconciler({ ...options, ...shared, editTimer: this.#editTimer });
     this.#versions = new VersionReconciler({ ...options, ...shared });
@@ -146,6 +150,7 @@ export class Controller {
         (name) => clusters.reconcile(name).finally(() => this.#queues.projections.add(name)),
         (name) => this.#urgencyOfCluster(name),
       ),
+      audit: this.#queue(4, (key) => this.#audit.reconcile(key)),
       connections: this.#queue(256, (name) => reconcileConnection(name, connectionOptions)),
       credentials: this.#queue(8, (name) => this.#credentials.reconcile(name)),
       projections: this.#queue(16, (name) => projections.reconcile(name)),
@@ -181,6 +186,7 @@ export class Controller {
     await migrateArtifacts(this.#cachedClient, kinds);
     await migrateKubernetesTerms(this.#cachedClient, kinds);
     for (const id of this.#editTimer.start()) this.#queues.revisions.add(id);
+    this.#audit.start();
     for (const queue of Object.values(this.#queues)) queue.start();
     if (this.#options.only === undefined) this.notifications.start();
   }
@@ -305,6 +311,7 @@ export class Controller {
     for (const digest of outdatedContent(this.cache, event)) this.#deliveryOptions.requests.evict(digest);
     for (const name of this.#credentials.concernedBy(event)) this.#queues.credentials.add(name);
     for (const id of this.#editTimer.receive(event)) this.#queues.revisions.add(id);
+    this.#audit.receive(event);
     this.#triggers.receive(event);
     this.#events.emit('store', event);
   }

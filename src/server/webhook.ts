@@ -1,7 +1,9 @@
 import { type FastifyBaseLogger, fastify } from 'fastify';
 import { z } from 'zod';
 import { formatProblem } from '../model/reporting/errors.ts';
+import { sameJson } from '../model/values/digest.ts';
 import { admissionObject, admissionProblems } from '../operations/apply/admission.ts';
+import { auditedAnnotations, auditReviewRequest } from '../operations/controls/audit-review.ts';
 import type { Runtime } from '../operations/runtime/runtime.ts';
 import type { Address } from './server.ts';
 import { type CertificateSource, keepCertificateCurrent } from './tls/refresh.ts';
@@ -32,6 +34,18 @@ export async function startWebhook(
     const status = { code: 422, message: problems.map(formatProblem).join('\n') };
     const verdict = problems.length === 0 ? { allowed: true } : { allowed: false, status };
     return { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response: { uid: request.uid, ...verdict } };
+  });
+  webhook.post('/audit', async ({ body }, reply) => {
+    const request = z.object({ request: auditReviewRequest }).safeParse(body).data?.request;
+    if (!request) return reply.code(400).send({ message: 'expected an AdmissionReview with a user and an object' });
+    const value = auditedAnnotations(runtime.clock, request);
+    const edits = [{ op: 'add', path: '/metadata/annotations', value }];
+    const patch = !sameJson(value, request.object.metadata.annotations ?? {}) && {
+      patchType: 'JSONPatch',
+      patch: Buffer.from(JSON.stringify(edits)).toString('base64'),
+    };
+    const response = { uid: request.uid, allowed: true, ...patch };
+    return { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response };
   });
   const url = await webhook.listen(address);
 

@@ -1,3 +1,4 @@
+import type { AuditFilter } from '../model/audit/labels.ts';
 import type { AuditEvent } from '../model/reporting/report.ts';
 import type { Resource, ResourceType, Stored } from '../model/resources/resource.ts';
 import type { Secret, StoredSecret } from '../model/resources/secret.ts';
@@ -58,10 +59,23 @@ export interface Store {
   atomically?<Result>(work: () => Promise<Result>): Promise<Result>;
   /** True for a hub, where users and their tools read and write resources without going through Sluice. */
   readonly isHub?: boolean;
+  /** Returns a resource's present `managedFields`, which only a hub has. */
+  fieldManagersOf?(resource: Stored): Promise<FieldManager[]>;
   readonly content: SweptContentStore;
   readonly secrets: SecretStore;
   readonly audit: AuditLog;
   close(): Promise<void>;
+}
+
+interface FieldSet {
+  [member: string]: FieldSet | undefined;
+}
+
+/** An entry of `managedFields`: a program, when it last wrote the resource, and the fields that it has set. */
+export interface FieldManager {
+  readonly manager?: string;
+  readonly time?: string;
+  readonly fieldsV1?: FieldSet;
 }
 
 export interface LeaderLock {
@@ -99,16 +113,25 @@ export interface SecretStore {
   delete(name: string): Promise<void>;
 }
 
+export type AuditQuery = AuditFilter & { readonly limit: number };
+
+export interface AuditPage {
+  items: AuditEvent[];
+  /** The cursor of the page with the next older events, if there are any. */
+  next?: string;
+}
+
 /** An audit event is never edited, and is removed only when it is old. */
 export interface AuditLog {
+  /** Does nothing if the event has an id, and has been appended before. */
   append(event: AuditEvent): Promise<void>;
   /** Returns the newest `limit` events, oldest first. */
-  list(filter: { object?: string; limit: number }): Promise<AuditEvent[]>;
+  list(query: AuditQuery): Promise<AuditEvent[]>;
   /**
    * Returns a page of events, newest first. `cursor` is the `next` of the page before. Throws InvalidInput if the
-   * cursor is invalid or has expired.
+   * cursor is invalid.
    */
-  page(filter: { object?: string; limit: number; cursor?: string }): Promise<{ items: AuditEvent[]; next?: string }>;
+  page(query: AuditQuery & { cursor?: string }): Promise<AuditPage>;
   /** Removes the events from before `before`, and all but the newest `keep`. */
   prune(limits: { keep: number; before: number }, signal?: AbortSignal): Promise<void>;
 }

@@ -163,7 +163,7 @@ test('hooks, tests and Job gates run, and an operator sees the exit code and mas
     expect(await viewer(command)).toMatch(/exited with code 3\. Its log is not shown: only the role operator/);
   }
   await expect.poll(() => notified.summaries().join()).toContain('alted');
-  const forViewers = ['why dev-1', 'addons dev-1', 'status', 'history', 'get deliveries', 'get secrets'];
+  const forViewers = ['why dev-1', 'addons dev-1', 'status', 'history --all', 'get deliveries', 'get secrets'];
   const elsewhere = [
     ...(await Promise.all(forViewers.map((command) => viewer(`${command} -o json`)))),
     run.all,

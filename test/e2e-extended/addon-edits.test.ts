@@ -81,7 +81,7 @@ test('an edited Secret goes through the stages, and a bad one halts in dev, whic
     ['hush-first', 'hush-first'],
   ]);
   const shown = await Promise.all(
-    ['get rollouts -o json', 'get deliveries -o json', 'history'].map((each) => app.sluice(each)),
+    ['get rollouts -o json', 'get deliveries -o json', 'history --all'].map((each) => app.sluice(each)),
   );
   expect([planned, halted, ...shown].map(({ all }) => all).join()).not.toContain('hush');
 });

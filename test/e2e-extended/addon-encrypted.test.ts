@@ -61,7 +61,7 @@ test('encrypted files are planned without the key, delivered in stages with it, 
   printed.push((await app.sluice('run')).all);
   expect(await deliveredBy(app, 'dev-1')).toEqual(['hunter-1', 'hunter-1', 'hunter-1', 'hunter-login']);
 
-  for (const command of ['status', 'history', 'get addons -o yaml', 'get deliveries -o yaml', 'export bare.json'])
+  for (const command of ['status', 'history --all', 'get addons -o yaml', 'get deliveries -o yaml', 'export bare.json'])
     printed.push((await app.sluice(command)).all);
   expect([...printed, ...app.helmCalls(), JSON.stringify(server.log())].join('\n')).not.toMatch(plaintext);
   expect(readFileSync(join(app.root, 'bare.json'), 'utf8')).not.toMatch(plaintext);

@@ -5,7 +5,7 @@ const fromSecret = (key, targetPath) => ({ secretRef: { name: 'private', key }, 
 
 /** All that a user, a log or `ps` could show. */
 async function visible(app, ...results) {
-  const commands = ['status', 'history', 'get addons', 'get rollouts', 'get deliveries', 'get secrets'];
+  const commands = ['status', 'history --all', 'get addons', 'get rollouts', 'get deliveries', 'get secrets'];
   for (const command of commands) results.push(await app.expecting(0, `${command} -o json`));
   return [...results.map(({ all }) => all), ...app.helmCalls()].join('\n');
 }

@@ -34,7 +34,7 @@ test('a standby finishes what a killed leader was in the middle of, and nothing 
     expect(app.writes(name).filter(({ objectRef }) => objectRef.resource === 'deployments')).toHaveLength(1);
   }
   const { events } = JSON.parse(
-    (await app.expecting(0, 'history addon/app --hub admin -o json', withHubKubeconfig())).stdout,
+    (await app.expecting(0, 'history addon/app --all --hub admin -o json', withHubKubeconfig())).stdout,
   );
   const ofClusters = events.filter(({ cluster }) => cluster).map(({ action, cluster }) => `${action} ${cluster}`);
   expect(ofClusters).toEqual(clusters.flatMap((name) => [`ClusterStarted ${name}`, `ClusterDone ${name}`]));

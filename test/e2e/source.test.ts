@@ -119,7 +119,7 @@ test('a push to Gitea rolls through three clusters and turns green, and no misha
   expect((await app.expecting(0, 'run -f source.yaml', options)).stderr).toContain('The fleet differs from Git');
   expect(await running()).toEqual(everywhere('1.0.0 hunter-one'));
 
-  const shown = JSON.stringify([firstLog(), replica.log(), await app.json('history'), await app.json('export')]);
+  const shown = JSON.stringify([firstLog(), replica.log(), await app.json('history --all'), await app.json('export')]);
   for (const text of ['hunter-', gitea.token, key.identity]) expect(shown).not.toContain(text);
   expect(readdirSync(join(app.root, '.sluice')).filter((name) => name.startsWith('scratch'))).toEqual([]);
 });

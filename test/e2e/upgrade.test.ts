@@ -66,7 +66,7 @@ test('three stages go from 1.33 to 1.34: no budget broken, no node ahead of its 
   await expect.poll(() => space.clusterStatus('ope-1')).toMatchObject({ state: 'Done', revision: 1 });
 
   // Each API server was restarted, which is no trouble.
-  expect(JSON.stringify(await space.json('history --limit 1000'))).not.toMatch(/Blocked|Unreachable|sluice skip/);
+  expect(JSON.stringify(await space.json('history --all --limit 1000'))).not.toMatch(/Blocked|Unreachable|sluice skip/);
 
   const steps = ['control plane asked', 'control plane done', 'system begun', 'workers begun', 'nodes done'];
   expect(events).toEqual(names.flatMap((name) => steps.map((step) => `${name} ${step}`)));

@@ -31,7 +31,7 @@ test('clusters that refuse or hang are named with the cause, delay no other, and
   expect(stdout).toMatch(/int-1.*ECONNREFUSED/);
   expect(stdout).toMatch(/ope-1.*cannot reach .*(no answer|timeout)/i);
   expect(await app.history('ope-2')).toEqual(['1.0.0 deployed']);
-  const { events } = await app.json('history');
+  const { events } = await app.json('history --all');
   const subjects = events.map(({ cluster, object }) => cluster ?? object);
   // Work on ope-2 began while Sluice was still waiting for ope-1 to answer.
   expect(subjects.slice(0, subjects.lastIndexOf('cluster/ope-1'))).toContain('ope-2');

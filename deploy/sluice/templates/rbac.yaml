@@ -30,7 +30,7 @@ rules:
   - { apiGroups: [sluice.dev], resources: [pauses], resourceNames: [all], verbs: [delete] }
   # For the caBundle.
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [sluice]
     verbs: [get, patch]
 ---

@@ -1,9 +1,9 @@
 // What the audit log says when the status of a Rollout changes.
 
 import type { ScopeState } from '../../engine/state/scope-state.ts';
+import type { AuditEntry } from '../../model/reporting/report.ts';
 import { shortTime } from '../../model/reporting/wording.ts';
 import { namedScope, type Rollout, type RolloutStatus, type StageRecord } from '../../model/resources/rollout.ts';
-import type { AuditEntry } from '../runtime/event-recorder.ts';
 
 /** The reasons that a rollout only passes through, and that are worth no entry in the audit log. */
 const transientReasons = [

@@ -12,6 +12,7 @@ import { changeStatusOf, withRolloutConditions } from '../../engine/status/condi
 import { advanceDegradation } from '../../engine/status/degradation-reports.ts';
 import { layoutProblem } from '../../engine/status/layout-problem.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
+import type { AuditEntry } from '../../model/reporting/report.ts';
 import { type Change, withdrawalFinalizer } from '../../model/resources/change.ts';
 import { deliveryType } from '../../model/resources/delivery.ts';
 import { isWithdrawal, rolloutType } from '../../model/resources/rollout.ts';
@@ -23,6 +24,7 @@ import { RolloutWriter } from '../revisions/rollout-writer.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 import { rolloutEvents } from './events.ts';
+import { failedClustersOf } from './failed-clusters.ts';
 
 export interface ChangeReconcilerOptions {
   readonly cachedClient: CachedClient;
@@ -76,7 +78,9 @@ async function advanceRollouts(view: ChangeView, { cachedClient, recorder, clock
       next = earliest(next, wakeAt, reviewAt);
       if (sameJson(status, rollout.status)) continue;
       await cachedClient.setStatus(rolloutType, rollout, status);
-      await recorder.record(...rolloutEvents(scopeState, rollout, status));
+      const withCause = (entry: AuditEntry): AuditEntry =>
+        entry.action === 'RolloutHalted' ? { ...entry, clusters: failedClustersOf(view, rollout) } : entry;
+      await recorder.record(...rolloutEvents(scopeState, rollout, status).map(withCause));
       return { isSettled: false };
     }
   }

@@ -2,8 +2,8 @@
 import type { DeliveryContext } from '../../engine/delivery/context.ts';
 import { statusForEdit } from '../../engine/edits/record.ts';
 import type { StatusReporter } from '../../engine/status/reporter.ts';
+import type { AuditEntry } from '../../model/reporting/report.ts';
 import { baselineRevision, type DeliveryStatus, type PrecheckRecord } from '../../model/resources/delivery.ts';
-import type { AuditEntry } from '../runtime/event-recorder.ts';
 
 /** The fields that all the events of one Delivery share. */
 type DeliveryRef = { object: string; cluster: string; pass?: string };

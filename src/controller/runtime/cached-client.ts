@@ -1,6 +1,7 @@
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
+import { appendPending } from '../../store/audited-controls.ts';
 import type { Store } from '../../store/contract.ts';
 
 /**
@@ -41,6 +42,7 @@ export class CachedClient {
 
   /** Deletes a resource, which must have no finalizers. */
   async delete(type: ResourceType, resource: Stored): Promise<void> {
+    await appendPending(this.store, resource);
     await this.#attempt(type, resource.metadata.name, () => this.store.delete(resource));
     this.cache.remove(resource);
   }

@@ -1,9 +1,7 @@
-import type { AuditEvent } from '../../model/reporting/report.ts';
+import type { AuditEntry, AuditEvent } from '../../model/reporting/report.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { AuditLog } from '../../store/contract.ts';
 import type { Clock } from '../../system/time/clock.ts';
-
-export type AuditEntry = Omit<AuditEvent, 'time' | 'actor'>;
 
 /** Appends events to the audit log in the name of one actor. */
 export class EventRecorder {

@@ -12,6 +12,7 @@ import type { StoreEvent } from '../../store/contract.ts';
 import { deliveryKey } from './delivery-key.ts';
 
 export type QueueName =
+  | 'audit'
   | 'clusters'
   | 'connections'
   | 'credentials'

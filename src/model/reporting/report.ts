@@ -102,21 +102,25 @@ export const whyReport = z.object({
 export type WhyReport = z.infer<typeof whyReport>;
 
 export const auditEvent = z.object({
+  id: z.uuid().optional().describe('The event of a control has an id, so that it is stored only once.'),
   time: timestamp,
   actor: z.string(),
   action: z.string(),
   object: z.string().describe('A change such as addon/policy, or a resource such as cluster/dev-1.'),
   revision: z.int().optional(),
   scope: z.string().optional().describe('The scope, if the change has several.'),
-  pass: z.string().optional().describe('The scope, if the change has several.'),
+  pass: z.string().optional().describe('The phase, if the change has several.'),
   stage: z.string().optional(),
   cluster: z.string().optional(),
+  clusters: z.array(z.string()).optional().describe('The failed clusters behind a halt, a retry or a rollback.'),
   reason: z.string().optional(),
 });
 export type AuditEvent = z.infer<typeof auditEvent>;
+export type AuditEntry = Omit<AuditEvent, 'id' | 'time' | 'actor'>;
 
 export const historyReport = z.object({
   revisions: z.array(rolloutReport.omit({ stages: true }).extend({ created: timestamp })),
   events: z.array(auditEvent),
+  hasOlder: z.boolean().optional().describe('More events match than the limit allows.'),
 });
 export type HistoryReport = z.infer<typeof historyReport>;

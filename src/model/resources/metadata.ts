@@ -17,8 +17,12 @@ import {
 /** This annotation holds the name given to `apply --set`, within which `--prune` works. */
 export const setAnnotation = 'sluice.dev/set';
 
+/** This annotation holds the controls that have been audited, and the events on their way to the audit log. */
+export const auditAnnotation = 'sluice.dev/audit';
+
 /** Sluice writes these annotations. In a file they are ignored, so that what `get` prints can be applied again. */
 const ownAnnotations = [
+  auditAnnotation,
   resolvedAnnotation,
   setAnnotation,
   setByCommandAnnotation,

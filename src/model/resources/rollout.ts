@@ -106,6 +106,7 @@ const controls = z.strictObject({
   again: z.boolean().optional().describe('What this revision delivers goes out once more, as a new revision.'),
 });
 export type RolloutControls = z.infer<typeof controls>;
+export const rolloutControlFields: readonly string[] = Object.keys(controls.shape);
 
 const spec = revision.extend(controls.shape);
 export type RolloutSpec = z.infer<typeof spec>;

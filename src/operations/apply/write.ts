@@ -1,10 +1,12 @@
 import type { LoadedResource } from '../../load/bundle.ts';
 import { userTypes } from '../../load/user-types.ts';
+import { auditAnnotation } from '../../model/resources/metadata.ts';
+import { pauseType } from '../../model/resources/pause.ts';
 import type { Stored } from '../../model/resources/resource.ts';
 import type { Secret } from '../../model/resources/secret.ts';
 import { withSwitchesKept } from '../../model/resources/switches.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import type { Store } from '../../store/contract.ts';
+import { appendPending, deletePause, isResumed, withControlEvents } from '../../store/audited-controls.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 
@@ -45,21 +47,26 @@ export async function writeResource(
   loaded: LoadedResource,
   { annotations, reason }: { annotations: OwnAnnotations; reason?: string },
 ): Promise<AppliedResource> {
-  const result = await retryOnConflict(() => createOrUpdate(runtime.store, loaded, annotations));
+  const result = await retryOnConflict(() => createOrUpdate(runtime, loaded, { annotations, reason }));
   const applied = { kind: loaded.resource.kind, name: loaded.resource.metadata.name, result };
   await recordWrite(runtime, applied, reason);
   return applied;
 }
 
 async function createOrUpdate(
-  store: Store,
+  runtime: Runtime,
   { type, resource }: LoadedResource,
-  own: OwnAnnotations,
+  { annotations: own, reason }: { annotations: OwnAnnotations; reason?: string },
 ): Promise<AppliedResource['result']> {
+  const { store } = runtime;
   const { metadata, spec } = resource;
   const { name } = metadata;
-  const before = await store.get(type, name);
-  const ours = Object.entries(own).map(([key, value]) => [key, value ?? before?.metadata.annotations?.[key]]);
+  const found = await store.get(type, name);
+  const before = found && isResumed(found) ? void (await deletePause(runtime, found)) : found;
+  const ours = Object.entries({ ...own, [auditAnnotation]: undefined }).map(([key, value]) => [
+    key,
+    value ?? before?.metadata.annotations?.[key],
+  ]);
   const given = withSwitchesKept(metadata.annotations, before?.metadata.annotations);
   const annotations = unlessEmpty({ ...given, ...Object.fromEntries(ours.filter(([, value]) => value)) });
   const labels = unlessEmpty(metadata.labels);
@@ -67,12 +74,13 @@ async function createOrUpdate(
     // A deletion cannot be taken back, so the old resource is let go. Its Rollouts and Deliveries know the
     // change by name and stay, and the new revision supersedes the withdrawal like any other.
     if (before) await store.update({ ...before, metadata: { ...before.metadata, finalizers: undefined } });
-    await store.create(type, { ...resource, metadata: { name, labels, annotations } });
+    const after = { ...resource, metadata: { name, labels, annotations } };
+    await appendPending(store, await store.create(type, await withControlEvents(runtime, { after }, { reason })));
     return 'created';
   }
   const after = { ...before, metadata: { ...before.metadata, labels, annotations }, spec };
   if (sameJson(before, after)) return 'unchanged';
-  await store.update(after);
+  await appendPending(store, await store.update(await withControlEvents(runtime, { before, after }, { reason })));
   return 'configured';
 }
 
@@ -88,7 +96,9 @@ export async function removeResource(
   const type = userTypes(kinds).find((each) => each.kind === kind);
   const before = await retryOnConflict(async () => {
     const current = type && (await store.get(type, name));
-    if (current?.metadata.uid === uid) await store.delete(current);
+    if (current?.metadata.uid !== uid) return current;
+    if (type === pauseType) await deletePause(runtime, current, reason);
+    else await appendPending(store, current).then(() => store.delete(current));
     return current;
   });
   const applied = { kind, name, result: before?.metadata.finalizers?.length ? 'withdrawing' : 'deleted' } as const;

@@ -7,9 +7,11 @@ import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import { type Cluster, clusterType, type FleetMember } from '../../model/resources/cluster.ts';
 import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts';
 import { readCredential } from '../../model/resources/registration.ts';
+import type { Stored } from '../../model/resources/resource.ts';
 import { deregisterAnnotation } from '../../model/resources/switches.ts';
 import { removeAccount } from '../../onboarding/account.ts';
 import { defaultRef, storeCredential } from '../../onboarding/credential.ts';
+import { appendPending, updateControls } from '../../store/audited-controls.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { delay } from '../../system/time/delay.ts';
 import type { DriveRequest } from '../run/drive.ts';
@@ -156,14 +158,15 @@ async function removeOwnAccount(runtime: Runtime, cluster: FleetMember): Promise
 async function deleteClusterAndDeliveries({ store }: Runtime, name: string): Promise<void> {
   await retryOnConflict(async () => {
     const cluster = await store.get(clusterType, name);
-    if (cluster) await store.delete(cluster);
-    for (const delivery of await store.list(deliveryType, labelOfCluster(name))) await store.delete(delivery);
+    const remove = (resource: Stored) => appendPending(store, resource).then(() => store.delete(resource));
+    if (cluster) await remove(cluster);
+    for (const delivery of await store.list(deliveryType, labelOfCluster(name))) await remove(delivery);
   });
 }
 
-function updateCluster({ store }: Runtime, name: string, change: (cluster: Cluster) => Cluster): Promise<void> {
+function updateCluster(runtime: Runtime, name: string, change: (cluster: Cluster) => Cluster): Promise<void> {
   return retryOnConflict(async () => {
-    const cluster = await store.get(clusterType, name);
-    if (cluster) await store.update(change(cluster));
+    const cluster = await runtime.store.get(clusterType, name);
+    if (cluster) await updateControls(runtime, cluster, change(cluster));
   });
 }

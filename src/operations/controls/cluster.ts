@@ -18,10 +18,11 @@ import {
 } from '../../model/resources/switches.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { durationArgument } from '../../model/values/duration.ts';
+import { updateControls } from '../../store/audited-controls.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../runtime/access.ts';
 import { requireStored } from '../runtime/lookup.ts';
-import { type Runtime, readCache, recorderOf, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
 
 export interface SwitchRequest {
   readonly cluster: string;
@@ -42,18 +43,13 @@ async function annotate(
   edit: (annotations: Annotations) => Annotations,
 ): Promise<Cluster> {
   requireRole(runtime, 'operator');
-  const { store } = runtime;
   return retryOnConflict(async () => {
     const cluster = await requireStored(runtime, clusterType, name);
     const before = cluster.metadata.annotations ?? {};
     const annotations = edit(before);
     if (sameJson(annotations, before)) return cluster;
-    const isEmpty = Object.keys(annotations).length === 0;
-    await store.update({
-      ...cluster,
-      metadata: { ...cluster.metadata, annotations: isEmpty ? undefined : annotations },
-    });
-    await recorderOf(runtime).record({ action, object: object ?? `cluster/${name}`, cluster: name, reason });
+    const entry = { action, object: object ?? `cluster/${name}`, cluster: name, reason };
+    await updateControls(runtime, cluster, { ...cluster, metadata: { ...cluster.metadata, annotations } }, entry);
     return cluster;
   });
 }

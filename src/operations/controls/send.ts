@@ -1,12 +1,21 @@
+import { failedClustersOf } from '../../controller/changes/failed-clusters.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import { Refused } from '../../model/reporting/errors.ts';
+import type { AuditEntry } from '../../model/reporting/report.ts';
 import { deliveryType, newDelivery } from '../../model/resources/delivery.ts';
 import { pauseAllName, pauseType } from '../../model/resources/pause.ts';
 import { newResource } from '../../model/resources/resource.ts';
 import { labelOfChange, namedScope } from '../../model/resources/rollout.ts';
+import {
+  appendPending,
+  deletePause,
+  isResumed,
+  updateControls,
+  withControlEvents,
+} from '../../store/audited-controls.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../runtime/access.ts';
-import { type Runtime, readCache, recorderOf, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
 import {
   type Control,
   type ControlInput,
@@ -54,11 +63,9 @@ export async function sendControl(
       : scopes.filter((inputs) => !inputs.some(isSent));
     for (const { input, effect } of decideAll(left, name, sent.size > 0)) {
       const { revision, scope } = input.rollout.spec;
-      await write(runtime, input, effect);
-      sent.set(input.rollout.metadata.name, { revision, scope, message: effect.message });
       const { change: object, cluster } = request;
       const reason = [effect.audited, request.reason].filter(Boolean).join(' ') || undefined;
-      await recorderOf(runtime).record({
+      await write(runtime, input, effect, {
         action,
         object,
         revision,
@@ -67,6 +74,7 @@ export async function sendControl(
         cluster,
         reason,
       });
+      sent.set(input.rollout.metadata.name, { revision, scope, message: effect.message });
     }
   });
   return { change: request.change, rollouts: [...sent.values()] };
@@ -104,15 +112,24 @@ function decideAll(
   return decided;
 }
 
-async function write({ store }: Runtime, { view, scopeState, rollout }: ControlInput, effect: Effect): Promise<void> {
-  if (effect.rollout) await store.update({ ...rollout, spec: { ...rollout.spec, ...effect.rollout } });
+/** Stores a control with its audit event. Each Delivery gets an event of its own, as any of the writes may be the last. */
+async function write(runtime: Runtime, input: ControlInput, effect: Effect, entry: AuditEntry): Promise<void> {
+  const { store } = runtime;
+  const { view, scopeState, rollout } = input;
+  if (effect.rollout) {
+    const isAboutFailures = effect.rollout.retries !== undefined || effect.rollout.rollback !== undefined;
+    const clusters = isAboutFailures ? failedClustersOf(view, rollout) : undefined;
+    const after = { ...rollout, spec: { ...rollout.spec, ...effect.rollout } };
+    await updateControls(runtime, rollout, after, { ...entry, clusters });
+  }
   for (const [cluster, controls] of effect.deliveries ?? []) {
     const blank = newDelivery(view.id, cluster);
     // A Delivery's status changes often and has no bearing here, so it is read again just before the write.
     await retryOnConflict(async () => {
       const delivery =
         (await store.get(deliveryType, blank.metadata.name)) ?? (await store.create(deliveryType, blank));
-      await store.update({ ...delivery, spec: withControls(delivery.spec, scopeState, controls) });
+      const after = { ...delivery, spec: withControls(delivery.spec, scopeState, controls) };
+      await updateControls(runtime, delivery, after, { ...entry, cluster });
     });
   }
 }
@@ -122,9 +139,11 @@ export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ mes
   requireRole(runtime, 'operator');
   const { store } = runtime;
   await retryOnConflict(async () => {
-    if (await store.get(pauseType, pauseAllName)) return;
-    await store.create(pauseType, newResource(pauseType, { name: pauseAllName }, { reason }));
-    await recorderOf(runtime).record({ action: 'PausedAll', object: `pause/${pauseAllName}`, reason });
+    const existing = await store.get(pauseType, pauseAllName);
+    if (existing && !isResumed(existing)) return appendPending(store, existing);
+    if (existing) await deletePause(runtime, existing);
+    const after = newResource(pauseType, { name: pauseAllName }, { reason });
+    await appendPending(store, await store.create(pauseType, await withControlEvents(runtime, { after }, {})));
   });
   return { message: 'Everything is paused: Sluice starts no new write to any cluster. To resume: sluice resume --all' };
 }
@@ -132,19 +151,21 @@ export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ mes
 /** Deletes the Pause that `pause --all` made. Other Pauses belong to whoever made them, such as a Git repository. */
 export async function resumeAll(runtime: Runtime, reason?: string): Promise<{ message: string }> {
   requireRole(runtime, 'operator');
-  const pauses = await runtime.store.list(pauseType);
-  const own = pauses.find(({ metadata }) => metadata.name === pauseAllName);
-  if (own) {
-    await runtime.store.delete(own);
-    await recorderOf(runtime).record({ action: 'ResumedAll', object: `pause/${pauseAllName}`, reason });
-  }
-  const others = pauses.filter((each) => each !== own).map(({ metadata }) => `Pause/${metadata.name}`);
+  const { store } = runtime;
+  let wasPaused = false;
+  await retryOnConflict(async () => {
+    const own = await store.get(pauseType, pauseAllName);
+    wasPaused ||= own !== undefined;
+    if (own) await deletePause(runtime, own, reason);
+  });
+  const names = (await store.list(pauseType)).map(({ metadata }) => metadata.name);
+  const others = names.filter((name) => name !== pauseAllName).map((name) => `Pause/${name}`);
   if (others.length > 0)
     throw new Refused(
       `everything is still paused by ${others.join(', ')}, which sluice pause --all did not create; to resume, delete each of those Pause resources at its source`,
     );
   return {
-    message: own
+    message: wasPaused
       ? 'Resumed. Rollouts and clusters that were paused individually stay paused.'
       : 'Nothing to resume: sluice pause --all was not in effect.',
   };

@@ -13,6 +13,7 @@ import type { Runtime } from './runtime.ts';
 export class LiveStore implements Store {
   readonly cache: Cache;
   readonly isHub: Store['isHub'];
+  readonly fieldManagersOf: Store['fieldManagersOf'];
   readonly content: Store['content'];
   readonly secrets: Store['secrets'];
   readonly audit: Store['audit'];
@@ -31,6 +32,7 @@ export class LiveStore implements Store {
     this.#types = [...coreTypes, ...kinds.map(({ type }) => type)];
     this.cache = new Cache(kinds, { trustStored: true });
     this.isHub = store.isHub;
+    this.fieldManagersOf = store.fieldManagersOf?.bind(store);
     this.content = store.content;
     this.secrets = store.secrets;
     this.audit = store.audit;

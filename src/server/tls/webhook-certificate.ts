@@ -18,6 +18,7 @@ interface ClientConfig {
 type Configuration = KubeObject & { webhooks?: { clientConfig: ClientConfig }[] };
 
 const configurations = { apiVersion: 'admissionregistration.k8s.io/v1', plural: 'validatingwebhookconfigurations' };
+const auditConfigurations = { ...configurations, plural: 'mutatingwebhookconfigurations' };
 const configurationName = 'sluice';
 const secretName = 'sluice-webhook';
 
@@ -32,12 +33,14 @@ const renewalMs = 90 * day;
 export class WebhookCertificate implements CertificateSource {
   readonly #secrets: Collection<KubeSecret>;
   readonly #configurations: Collection<Configuration>;
+  readonly #auditConfigurations: Collection<Configuration>;
   readonly #clock: Clock;
   #served: KeyPair | undefined;
 
   constructor({ client, namespace }: { client: KubeClient; namespace: string }, clock: Clock) {
     this.#secrets = new Collection(client, secrets, namespace);
     this.#configurations = new Collection(client, configurations);
+    this.#auditConfigurations = new Collection(client, auditConfigurations);
     this.#clock = clock;
   }
 
@@ -46,6 +49,7 @@ export class WebhookCertificate implements CertificateSource {
     return retryOnConflict(async () => {
       // This is read before the Secret, so that a replica that holds an older Secret gets a Conflict on the caBundle.
       const configuration = await this.#configurations.find(configurationName);
+      const ofAudit = await this.#auditConfigurations.find(configurationName);
       const clientConfig = configuration?.webhooks?.[0]?.clientConfig;
       if (!configuration || !clientConfig) {
         throw new Refused(
@@ -54,10 +58,11 @@ export class WebhookCertificate implements CertificateSource {
       }
       const { trusted, ...newest } = await this.#current(hostOf(clientConfig));
       const caBundle = Buffer.from(trusted).toString('base64');
+      const edit = { op: 'add', path: '/webhooks/0/clientConfig/caBundle', value: caBundle } as const;
+      if (ofAudit && ofAudit.webhooks?.[0]?.clientConfig.caBundle !== caBundle)
+        await this.#auditConfigurations.patch(ofAudit, [edit]);
       if (clientConfig.caBundle !== caBundle) {
-        await this.#configurations.patch(configuration, [
-          { op: 'add', path: '/webhooks/0/clientConfig/caBundle', value: caBundle },
-        ]);
+        await this.#configurations.patch(configuration, [edit]);
         // API servers take a moment to see the new caBundle, so the old certificate is served once more if it is
         // trusted.
         if (this.#served && trusted.includes(this.#served.cert)) return this.#served;

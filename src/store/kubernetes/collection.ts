@@ -44,22 +44,15 @@ export class Collection<Item extends KubeObject> {
     return (await this.#client.list<Item>(this.#path(), options)).items;
   }
 
-  /** Returns the first `limit` objects by name, without reading the rest. */
-  async first(limit: number, labelSelector?: string): Promise<Item[]> {
-    const items: Item[] = [];
+  /** Yields the objects in the order of their names, and reads no further page than the caller asks for. */
+  async *scan(labelSelector: string, pageSize: number): AsyncGenerator<Item> {
     let next: string | undefined;
     do {
-      const page = await this.page(Math.min(limit - items.length, 500), labelSelector, next);
-      items.push(...page.items);
-      next = page.next;
-    } while (next && items.length < limit);
-    return items.slice(0, limit);
-  }
-
-  async page(limit: number, labelSelector?: string, cursor?: string): Promise<{ items: Item[]; next?: string }> {
-    const query = { labelSelector, limit: String(limit), continue: cursor };
-    const { items, metadata } = await this.#client.call<KubeList<Item>>('GET', this.#path(), { query });
-    return { items: items ?? [], next: metadata.continue || undefined };
+      const query = { labelSelector, limit: String(Math.min(pageSize, 500)), continue: next };
+      const { items, metadata } = await this.#client.call<KubeList<Item>>('GET', this.#path(), { query });
+      yield* items ?? [];
+      next = metadata.continue || undefined;
+    } while (next);
   }
 
   create(item: Omit<Item, 'metadata'> & Pick<KubeObject, 'metadata'>): Promise<Item> {

@@ -6,7 +6,14 @@ import type { Resource, ResourceType, Stored } from '../../model/resources/resou
 import { sameJson } from '../../model/values/digest.ts';
 import type { Labels } from '../../model/values/labels.ts';
 import type { Clock } from '../../system/time/clock.ts';
-import { Conflict, createdAnnotation, type LeaderLock, type Store, type StoreEvent } from '../contract.ts';
+import {
+  Conflict,
+  createdAnnotation,
+  type FieldManager,
+  type LeaderLock,
+  type Store,
+  type StoreEvent,
+} from '../contract.ts';
 import { HubAudit } from './audit.ts';
 import { Collection, labelSelectorOf, type PatchOperation } from './collection.ts';
 import { HubContent } from './content.ts';
@@ -63,6 +70,11 @@ export class KubernetesStore implements Store {
   async get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Promise<Stored<Spec, Status> | undefined> {
     const found = await this.#collection<Spec, Status>(type).find(name);
     return found && decode(found);
+  }
+
+  async fieldManagersOf(resource: Stored): Promise<FieldManager[]> {
+    const found = await this.#collection(resource).find(resource.metadata.name);
+    return Object(found?.metadata).managedFields ?? [];
   }
 
   async list<Spec, Status>(type: ResourceType<Spec, Status>, labels: Labels = {}): Promise<Stored<Spec, Status>[]> {

@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { InvalidInput } from '../../model/reporting/errors.ts';
-import { toTimestamp } from '../../model/resources/resource.ts';
 import type { StoredSecret } from '../../model/resources/secret.ts';
 import { digestOf, sameJson } from '../../model/values/digest.ts';
 import type { Clock } from '../../system/time/clock.ts';
-import { type AuditLog, Conflict, MissingContent, type SecretStore, type SweptContentStore } from '../contract.ts';
+import { Conflict, MissingContent, type SecretStore, type SweptContentStore } from '../contract.ts';
 import { ignoreConflict } from '../retry.ts';
 import { afterPut } from '../secrets.ts';
 import type { Database } from './database.ts';
@@ -61,33 +59,6 @@ export function secretRows(rows: Rows): SecretStore {
     },
     async delete(name) {
       await rows.write(secretKind, name, () => ({ body: { name }, removed: true }));
-    },
-  };
-}
-
-export function auditTable(database: Database): AuditLog {
-  return {
-    async append(event) {
-      const sql = 'INSERT INTO audit (object, body) VALUES (?, ?)';
-      await database.write(() => database.run(sql, event.object, JSON.stringify(event)));
-    },
-    async list({ object, limit }) {
-      const sql = 'SELECT body FROM audit WHERE ?1 IS NULL OR object = ?1 ORDER BY id DESC LIMIT ?2';
-      const newestFirst = database.all<{ body: string }>(sql, object ?? null, limit);
-      return newestFirst.map((row) => JSON.parse(row.body)).reverse();
-    },
-    async page({ object, limit, cursor = String(Number.MAX_SAFE_INTEGER) }) {
-      if (!/^\d{1,16}$/.test(cursor))
-        throw new InvalidInput('the cursor is not valid; start again from the first page of the audit log');
-      const sql = 'SELECT id, body FROM audit WHERE id < ?3 AND (?1 IS NULL OR object = ?1) ORDER BY id DESC LIMIT ?2';
-      const rows = database.all<{ id: number; body: string }>(sql, object ?? null, limit + 1, Number(cursor));
-      const next = rows.length > limit ? String(rows[limit - 1]?.id) : undefined;
-      return { items: rows.slice(0, limit).map((row) => JSON.parse(row.body)), next };
-    },
-    async prune({ keep, before }) {
-      const sql = `DELETE FROM audit WHERE body ->> 'time' < ?
-                   OR id <= (SELECT id FROM audit ORDER BY id DESC LIMIT 1 OFFSET ?)`;
-      database.run(sql, toTimestamp(before), keep);
     },
   };
 }

@@ -18,11 +18,12 @@ import {
   type StoreEvent,
   type SweptContentStore,
 } from '../contract.ts';
+import { SqliteAudit } from './audit.ts';
 import { Database, describeSqliteError } from './database.ts';
 import { isLocked, tryLock } from './lock.ts';
 import { Rows } from './rows.ts';
 import { migrate } from './schema.ts';
-import { auditTable, contentTable, secretKind, secretRows } from './side-tables.ts';
+import { contentTable, secretKind, secretRows } from './side-tables.ts';
 
 const fileName = 'state.db';
 const inMemory = ':memory:';
@@ -64,7 +65,7 @@ export class SqliteStore implements Store {
     this.#rows = new Rows(this.#database);
     this.content = contentTable(this.#database, clock);
     this.secrets = secretRows(this.#rows);
-    this.audit = auditTable(this.#database);
+    this.audit = new SqliteAudit(this.#database);
   }
 
   async get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Promise<Stored<Spec, Status> | undefined> {

@@ -75,6 +75,8 @@ test('each reading command prints through a server what it prints from the state
   const fine = ['status', 'status addon/paint --fleet=retail/b', 'tree', 'addons', 'addons c-1', 'why c-1', 'history'];
   const more = ['get clusters', 'get addon/paint', 'get clusters -l tier=b', 'windows nights --from=2030-01-01'];
   const wrong = ['why c-x', 'status addon/pain', 'get clusterz', 'tree --fleet=shop', mistaken];
+  more.push('history --cluster c-1 --since 1h', 'history addon/paint --all --until 2100-01-01 --limit 1');
+  wrong.push('history --cluster c-x', 'history --since yesterday');
   for (const command of [...fine, ...more, planned, ...wrong]) {
     const answers = [];
     for (const env of [fleet.here, viewer]) {

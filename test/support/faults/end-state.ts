@@ -121,7 +121,7 @@ function expectEvictions(fleet, name, writes) {
 /** Checks that nothing failed or was rolled back, that no lock is held, and that one more run writes nothing. */
 export async function expectAtRest(space, args = '') {
   const sluice = (command) => `${command} ${args}`.trim();
-  const { events } = await space.json(sluice('history --limit 10000'));
+  const { events } = await space.json(sluice('history --all --limit 10000'));
   expect(events.filter(({ action }) => /Failed|Halted|Roll(ing|ed)Back|Skipped/.test(action))).toEqual([]);
   const { items } = await space.json(sluice('get deliveries'));
   const unfinished = items.filter(({ status: { work } }) => work.progress !== 'Finished' || work.nodeLock || work.slot);

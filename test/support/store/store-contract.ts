@@ -6,6 +6,7 @@ import { fleetType } from '../../../src/model/resources/fleet.ts';
 import { canonicalJson, digestOf } from '../../../src/model/values/digest.ts';
 import { Conflict, LockHeld, MissingContent } from '../../../src/store/contract.ts';
 import { resource } from '../cli/workspace.ts';
+import { auditFilterContract } from './audit-contract.ts';
 
 const fleet = (name, metadata) => resource('Fleet', name, {}, metadata);
 const levels = { levels: [{ label: 'tier', values: ['gold'] }] };
@@ -231,6 +232,8 @@ export function storeContract(open) {
       await expect(content.get(unused)).rejects.toThrow(MissingContent);
     });
   });
+
+  auditFilterContract(open);
 
   test('the audit log gives its newest events in order, and is pruned by age and by count', async () => {
     const { audit } = await open();

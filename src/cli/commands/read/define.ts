@@ -40,7 +40,13 @@ export function defineReadCommands(define: Define): void {
     .addOption(fleetOption());
   define('history [change]', {
     description: 'Show revisions and the audit log: who did what, when and why',
-    example: 'history addon/policy',
+    example: 'history addon/policy --since 12h',
     load: async () => (await reading()).historyHandler,
-  }).option('--limit <count>', 'how many of the newest events to show', wholeNumber(1), 200);
+  })
+    .option('--cluster <name>', 'show every event about this cluster')
+    .option('--actor <name>', 'show only what this person or token did')
+    .option('--since <time>', 'start at a duration ago such as 12h, a date in UTC, or an RFC 3339 time')
+    .option('--until <time>', 'end at such a time')
+    .option('--all', "show the routine steps of clusters and stages too, besides people's actions and turning points")
+    .option('--limit <count>', 'how many of the newest events to show', wholeNumber(1), 200);
 }

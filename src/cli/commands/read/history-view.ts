@@ -1,7 +1,8 @@
 import type { AuditEvent, HistoryReport } from '../../../model/reporting/report.ts';
-import { shortTime } from '../../../model/reporting/wording.ts';
+import { joinLines, shortTime } from '../../../model/reporting/wording.ts';
 import { inScope } from '../../../model/resources/rollout.ts';
 import { describeCommit } from '../../../model/values/commit.ts';
+import type { AuditRequest } from '../../../operations/status/history.ts';
 import { type Paint, plain, table } from '../../output.ts';
 import { paintState } from './status-view.ts';
 
@@ -11,8 +12,20 @@ const subjectOf = ({ object, revision, scope }: AuditEvent): string =>
 const placeOf = ({ cluster, stage, pass }: AuditEvent): string =>
   [cluster ?? stage, pass && `(${pass})`].filter(Boolean).join(' ');
 
-export function historyText({ revisions, events }: HistoryReport, paint: Paint): string {
-  if (revisions.length + events.length === 0) return 'Nothing has happened yet.\n';
+/** Says what the report leaves out, and how to see it. */
+function omissionsOf({ hasOlder }: HistoryReport, { all, limit }: AuditRequest): string[] {
+  return [
+    ...(hasOlder ? [`These are the newest ${limit} events. To see older ones, raise --limit or add --until.`] : []),
+    ...(all ? [] : ["Routine steps are left out. To see them, add --all, or --cluster for one cluster's whole log."]),
+  ];
+}
+
+export function historyText(report: HistoryReport, paint: Paint, request: AuditRequest): string {
+  const { revisions, events } = report;
+  const isFiltered = [request.cluster, request.actor, request.since, request.until].some((each) => each !== undefined);
+  const omissions = joinLines(omissionsOf(report, request));
+  if (revisions.length + events.length === 0)
+    return isFiltered ? `No event matches.\n${omissions}` : 'Nothing has happened yet.\n';
   const revisionRows = revisions.map(({ change, revision, scope, state, created, summary, commit }) => [
     change + inScope(scope),
     String(revision),
@@ -36,10 +49,7 @@ export function historyText({ revisions, events }: HistoryReport, paint: Paint):
     ],
     [['TIME', 'WHO', 'WHAT', 'OBJECT', 'WHERE', 'WHY'], ...eventRows],
   ];
-  return tables
-    .filter((rows) => rows.length > 1)
-    .map(table)
-    .join('\n');
+  return [...tables.filter((rows) => rows.length > 1).map(table), omissions].filter(Boolean).join('\n');
 }
 
 /** The reason of each of these actions says what happened, so a log line need not say it twice. */

@@ -1,4 +1,5 @@
 import { InvalidInput } from '../../../model/reporting/errors.ts';
+import type { AuditRequest } from '../../../operations/status/history.ts';
 import { withBackend } from '../../backends/backend.ts';
 import type { Handler, Invocation } from '../../invocation.ts';
 import { print, printFindings } from '../../output.ts';
@@ -36,9 +37,11 @@ export const whyHandler: Handler = async (invocation) => {
   await print(invocation, report, (_, paint) => whyText(report, paint, Date.now()));
 };
 
-export const historyHandler: Handler<{ limit: number }> = async (invocation) => {
-  const request = { change: invocation.args[0], limit: invocation.options.limit };
-  await print(invocation, await withBackend(invocation, (backend) => backend.history(request)), historyText);
+export const historyHandler: Handler<Omit<AuditRequest, 'change' | 'object'>> = async (invocation) => {
+  const { cluster, actor, since, until, limit, all = cluster !== undefined } = invocation.options;
+  const request = { change: invocation.args[0], cluster, actor, since, until, all, limit };
+  const report = await withBackend(invocation, (backend) => backend.history(request));
+  await print(invocation, report, (shown, paint) => historyText(shown, paint, request));
 };
 
 export const getHandler: Handler<{ selector?: string; fleet?: string }> = async (invocation) => {

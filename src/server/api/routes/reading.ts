@@ -29,7 +29,7 @@ import { sealedPlanRequest } from '../../../operations/plan/sealed.ts';
 import { pageSchemaOf, paginate, paging } from '../../../operations/runtime/paging.ts';
 import { forPageOfClusters } from '../../../operations/runtime/selection.ts';
 import { getResources } from '../../../operations/status/get.ts';
-import { history } from '../../../operations/status/history.ts';
+import { auditPage, history } from '../../../operations/status/history.ts';
 import { status } from '../../../operations/status/status.ts';
 import { clusterHealth, tree, treeReport } from '../../../operations/status/tree.ts';
 import { why } from '../../../operations/status/why.ts';
@@ -52,6 +52,16 @@ const selection = {
 };
 const change = z.string().optional().describe('Such as addon/policy.');
 const rollout = { revision: count.optional().describe('Default the newest.'), scope: z.string().optional() };
+
+const moment = z.string().optional().describe('A duration before now such as 12h, a date in UTC, or an RFC 3339 time.');
+const auditFilter = {
+  change,
+  cluster: z.string().optional().describe('Only the events about this cluster.'),
+  actor: z.string().optional().describe('Such as oidc:ana, or only ana.'),
+  since: moment,
+  until: moment,
+  all: z.stringbool().optional().describe("With false, only people's actions and turning points. Default true."),
+};
 
 const policyParams = z.object({ policy: z.string() });
 const day = z.string().optional().describe("A date in the policy's time zone, or an RFC 3339 time. Default now.");
@@ -243,16 +253,16 @@ export const readingRoutes = {
   'GET /history': route({
     summary: 'Revisions, and the newest events of the audit log',
     role: 'viewer',
-    query: z.strictObject({ change, limit: page.limit }),
+    query: z.strictObject({ ...auditFilter, limit: page.limit }),
     response: historyReport,
     handle: (runtime, { query }) => history(runtime, query),
   }),
   'GET /audit': route({
     summary: 'The audit log, newest first',
     role: 'viewer',
-    query: z.strictObject({ object: auditEvent.shape.object.optional(), ...page }),
+    query: z.strictObject({ object: auditEvent.shape.object.optional(), ...auditFilter, ...page }),
     response: pageSchemaOf(auditEvent).omit({ total: true }),
-    handle: ({ store }, { query }) => store.audit.page(query),
+    handle: (runtime, { query }) => auditPage(runtime, query),
   }),
   'GET /resources/:kind': route({
     summary: 'Resources as they are stored, without values that may be secret; of a Secret, only the names of its keys',

@@ -1,0 +1,82 @@
+// Both stores index an audit event by labels, and answer a filter by selecting labels.
+
+import type { AuditEvent } from '../reporting/report.ts';
+import { generatedName } from '../values/digest.ts';
+import type { Labels } from '../values/labels.ts';
+
+/** The actor of all that the controller does by itself. */
+export const controllerActor = 'sluice';
+
+/** An event must match every field that is set. */
+export interface AuditFilter {
+  readonly object?: string;
+  readonly cluster?: string;
+  /** A whole name such as `oidc:ana`, or the part after the first colon. */
+  readonly actor?: string;
+  readonly action?: string;
+  /** The first and the last time that match, in milliseconds since the epoch. */
+  readonly since?: number;
+  readonly until?: number;
+  /** Leaves out the routine steps, and so keeps people's actions and turning points. */
+  readonly withoutRoutine?: boolean;
+}
+
+/** What the controller does in every rollout that goes well, or in the upkeep of every cluster. */
+const routineActions = [
+  'AccountUpdated',
+  'CalendarProjected',
+  'ClusterAnnounced',
+  'ClusterDone',
+  'ClusterOnboarded',
+  'ClusterRestarting',
+  'ClusterRollingBack',
+  'ClusterStarted',
+  'ClusterWithdrawing',
+  'ClusterWithdrawn',
+  'StageOpened',
+  'StagePending',
+  'StageProgressing',
+  'StageSoaking',
+  'TokenRenewed',
+  'WaveDone',
+  'WaveStarted',
+];
+
+const isRoutine = ({ actor, action }: AuditEvent): boolean =>
+  actor === controllerActor && routineActions.includes(action);
+
+/** Stored events of these actions may lack `cluster` and `clusters`, and name their clusters only in their reason. */
+const namesInReason: Record<string, RegExp> = {
+  RolloutHalted: /^Halted in stage \S+: revision \d+ failed on (?!a cluster )(.+?)(?: and \d+ more)?\. /,
+  Approved: /^Removal from (.+?)(?: and \d+ more)?\.(?: |$)/,
+  Completed: /^On (.+?)(?: and \d+ more)?\.(?: |$)/,
+};
+
+/** Returns the clusters in whose logs an event belongs. */
+function clustersOf({ object, cluster, clusters, action, reason = '' }: AuditEvent): string[] {
+  if (object.startsWith('cluster/')) return [object.slice('cluster/'.length)];
+  if (cluster !== undefined) return [cluster];
+  return clusters ?? namesInReason[action]?.exec(reason)?.[1]?.split(', ') ?? [];
+}
+
+/** Turns any text into a valid value of a label. */
+const labelValue = (text: string): string => generatedName(text).replace(/^-/, '');
+
+/** Returns the labels that an event must have to match a filter, with the ones that select fewest first. */
+export const labelsOfFilter = ({ cluster, actor, action, object, withoutRoutine }: AuditFilter): Labels => ({
+  ...(cluster !== undefined && { [`cluster.sluice.dev/${labelValue(cluster)}`]: 'true' }),
+  ...(actor !== undefined && { [actor.includes(':') ? 'sluice.dev/actor' : 'sluice.dev/user']: labelValue(actor) }),
+  ...(action !== undefined && { 'sluice.dev/action': labelValue(action) }),
+  ...(withoutRoutine && { 'sluice.dev/routine': 'false' }),
+  ...(object !== undefined && { 'sluice.dev/object': labelValue(object) }),
+});
+
+export function labelsOfEvent(event: AuditEvent): Labels {
+  const { object, actor, action } = event;
+  const matching: AuditFilter[] = [
+    { object, actor, action, withoutRoutine: !isRoutine(event) },
+    { actor: actor.slice(actor.indexOf(':') + 1) },
+    ...clustersOf(event).map((cluster) => ({ cluster })),
+  ];
+  return Object.assign({}, ...matching.toReversed().map(labelsOfFilter));
+}
