@@ -14,6 +14,7 @@ import { deliveryKey } from '../runtime/delivery-key.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 import { urgencyOfDelivery } from '../runtime/urgency.ts';
 import { instructionsOf } from './assignments.ts';
+import { driftEvents } from './drift-events.ts';
 import { deliveryEvents } from './events.ts';
 import type { RetryFilter } from './retry-filter.ts';
 import type { UnchangedDeliveries } from './unchanged-deliveries.ts';
@@ -72,7 +73,9 @@ export class CachedDeliveryClient implements DeliveryClient {
         this.#view.markUnconfirmed(this.#cluster);
       throw error;
     }
-    if (retryFilter.isRepeat(this.#key, context.status, withPresentation)) return;
+    const isRepeat = retryFilter.isRepeat(this.#key, context.status, withPresentation);
+    await recorder.record(...driftEvents(context, withPresentation));
+    if (isRepeat) return;
     await recorder.record(...deliveryEvents(context, withPresentation, this.#view.kind?.reporter));
   }
 

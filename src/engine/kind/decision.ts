@@ -1,7 +1,7 @@
 import type { Impact } from '../../calendar/calendar.ts';
 import type { FailedContainer } from '../../model/kubernetes/failed-container.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
-import type { BarrierState, DeliveryWork, Disruption, Unit } from '../../model/resources/delivery.ts';
+import type { BarrierState, DeliveryWork, Disruption, Drift, Unit } from '../../model/resources/delivery.ts';
 import type { UpgradePath } from '../../model/resources/kubernetes-terms.ts';
 
 export type Outcome<Action> =
@@ -65,6 +65,11 @@ export type Decision<Action = unknown, Checkpoint = unknown> = Outcome<Action> &
   undoable?: boolean;
   /** The cluster had something before Sluice came, to which the driver can return as `baselineRevision`. */
   hasBaseline?: boolean;
+  /**
+   * What someone has changed outside Sluice, for the audit log. Without `isComplete` the driver could not look at
+   * everything, so drift that it found before may still be there.
+   */
+  drift?: { found: readonly Drift[]; isComplete: boolean };
   units?: Unit[];
   /** The containers that keep the work from being healthy. The worker stores their logs. */
   failedContainers?: readonly FailedContainer[];

@@ -18,6 +18,7 @@ import { statusForEdit, withEditRecord } from '../edits/record.ts';
 import type { Decision, Outcome } from '../kind/decision.ts';
 import { keepsFinishedWork } from '../kind/policies.ts';
 import { heartbeatOf } from '../rollout/soak.ts';
+import { nextDrift } from './drift.ts';
 import { withFailedContainers } from './failed-containers.ts';
 import { gateRecordsFor, judgeGates } from './gates.ts';
 import type { StatusUpdate } from './status.ts';
@@ -67,6 +68,7 @@ export function recordDecision(
       lastGood: before.lastGood ?? (decision.hasBaseline ? baselineRevision : undefined),
       checkpoint: decision.checkpoint ?? before.checkpoint,
       units: decision.units ?? before.units,
+      drift: nextDrift(before.drift, decision.drift),
     },
   };
   const isMidway = decision.gatedSince !== undefined && decision.outcome !== 'done' && context.drive.gates.length > 0;

@@ -184,6 +184,13 @@ const editRecord = z.object({
 });
 export type EditRecord = z.infer<typeof editRecord>;
 
+/** An object or a release that someone has changed outside Sluice. */
+const drift = z.object({
+  object: z.string(),
+  how: z.string().describe('Whether it was deleted, or else which fields were edited and by which field manager.'),
+});
+export type Drift = z.infer<typeof drift>;
+
 const status = z.object({
   ...conditionFields,
   state: deliveryState,
@@ -211,6 +218,7 @@ const status = z.object({
     .optional()
     .describe('Set while the labels of the cluster no longer match a revision that it was given.'),
   skipped: z.int().optional().describe('The revision that stopped waiting for it after skipUnavailableAfter.'),
+  drift: z.array(drift).optional().describe('What has been changed outside Sluice, and is not undone yet.'),
   units: z.array(unit).optional(),
   checkpoint: z.unknown().optional().describe("The driver's own record. The engine stores it without reading it."),
 });

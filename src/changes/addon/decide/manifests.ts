@@ -1,6 +1,6 @@
 // The steps that apply and prune an addon's manifests.
 
-import { describeDrift } from '../../../helm/objects/decide/drift.ts';
+import { describeDrift, driftsOf } from '../../../helm/objects/decide/drift.ts';
 import { objectNameOf } from '../../../helm/objects/spec/manifest.ts';
 import { listObjects, objectTitleOf } from '../../../helm/objects/spec/names.ts';
 import type { ObservedObject, WantedObject } from '../../../helm/objects/spec/observed.ts';
@@ -105,6 +105,7 @@ function applyState(objects: readonly WantedObject[], { isSettled }: ReleaseGoal
     action: { verb: 'apply', objects },
     description: `${isSettled ? 'Repairing' : 'Applying'} ${listObjects(objects)}`,
     drift: isSettled ? describeDrift(objects) : undefined,
+    drifts: isSettled ? driftsOf(objects) : undefined,
   };
 }
 

@@ -1,3 +1,4 @@
+import type { Drift } from '../../../model/resources/delivery.ts';
 import { objectTitleOf } from '../spec/names.ts';
 import type { ObservedObject } from '../spec/observed.ts';
 
@@ -11,12 +12,12 @@ function firstFew(texts: readonly string[], maxNamed: number, separator: string)
   );
 }
 
-export function describeEdits({ found }: ObservedObject): string {
+export function describeEdits({ found }: ObservedObject, mostFields = 3): string {
   if (!found) return 'deleted';
   const editors = [...new Set(found.edits.flatMap(({ by }) => by || []))];
   return `edited${editors.length > 0 ? ` by ${editors.join(' and ')}` : ''} at ${firstFew(
     found.edits.map(({ path }) => path),
-    3,
+    mostFields,
     ', ',
   )}`;
 }
@@ -27,3 +28,7 @@ export const describeDrift = (drifted: readonly ObservedObject[]): string =>
     3,
     '; ',
   );
+
+/** Lists the objects that have drifted. It names their fields, and never a value. */
+export const driftsOf = (objects: readonly ObservedObject[]): Drift[] =>
+  objects.filter(hasDrifted).map((each) => ({ object: objectTitleOf(each.object), how: describeEdits(each, 10) }));

@@ -14,7 +14,7 @@ import type { ManagedRelease, ReleaseCheckpoint } from '../spec/checkpoint.ts';
 import type { ObservedRelease, ReleaseObservation } from '../spec/observation.ts';
 import type { ReleaseRequest } from '../spec/request.ts';
 import { decideOnAction } from './attempts.ts';
-import { decideOnRepair, driftedReason } from './drift.ts';
+import { decideOnRepair, driftedReason, driftIn } from './drift.ts';
 import { displayedHealthOf, evidenceOf, type HealthEvidence, healthBeforeGoal } from './evidence.ts';
 import { decideOnHealth } from './health.ts';
 import { jobRunsAfter, markReruns } from './job-runs.ts';
@@ -97,6 +97,10 @@ export function decideReleases(
     awaitsOtherChange: outcome.outcome === 'stalled' && isConflict(outcome.why),
     disruption: 'Workloads',
     hasBaseline: [...managed.values()].some(({ baseline }) => baseline !== undefined),
+    drift: driftIn(
+      steps.map(({ state }) => state),
+      goal.isSettled || !result,
+    ),
     units,
     failedContainers: result?.failedContainers,
     checkpoint: {

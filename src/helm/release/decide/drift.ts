@@ -1,10 +1,11 @@
 // This file decides whether drift is repaired or only reported.
 
+import type { Decision } from '../../../engine/kind/decision.ts';
 import type { Health } from '../../../model/kubernetes/health.ts';
 import { because, type Reason } from '../../../model/reporting/reason.ts';
 import { digestOf } from '../../../model/values/digest.ts';
 import { formatDuration } from '../../../model/values/duration.ts';
-import { describeDrift, hasDrifted } from '../../objects/decide/drift.ts';
+import { describeDrift, driftsOf, hasDrifted } from '../../objects/decide/drift.ts';
 import type { ObservedObject } from '../../objects/spec/observed.ts';
 import { onlyForAddon, retryCommandOf } from '../spec/advice.ts';
 import type { ReleaseOwner, ReleaseRequest } from '../spec/request.ts';
@@ -37,9 +38,22 @@ export function stateWithoutRepair(
 ): ObservedState {
   const drifted = objects.filter(hasDrifted);
   const drift = drifted.length > 0 ? describeDrift(drifted) : undefined;
+  const drifts = drift ? driftsOf(drifted) : undefined;
   return drift && finished && health.message
-    ? { state: 'Drifted', drift: `${drift}. ${health.message}` }
-    : { state: 'InSync', health, drift };
+    ? { state: 'Drifted', drift: `${drift}. ${health.message}`, drifts }
+    : { state: 'InSync', health, drift, drifts };
+}
+
+/**
+ * Returns the drift that the steps show. Until the goal has been reached, a difference may be the work itself, and
+ * nothing is said.
+ */
+export function driftIn(states: readonly ObservedState[], isGoalReached: boolean): Decision['drift'] {
+  if (!isGoalReached) return undefined;
+  return {
+    found: states.flatMap(({ drifts = [] }) => drifts),
+    isComplete: states.every(({ state }) => ['InSync', 'Drifted', 'Ignored'].includes(state)),
+  };
 }
 
 /** Decides on an action that only undoes drift. Repairs have a limit of their own, and do not count as attempts. */

@@ -1,7 +1,8 @@
 import { acknowledges, because, type Reason } from '../../../model/reporting/reason.ts';
+import type { Drift } from '../../../model/resources/delivery.ts';
 import { baselineRevision } from '../../../model/resources/delivery.ts';
 import { digestOfJson, sameJson } from '../../../model/values/digest.ts';
-import { describeDrift } from '../../objects/decide/drift.ts';
+import { describeDrift, driftsOf } from '../../objects/decide/drift.ts';
 import { holdsData } from '../../objects/spec/data.ts';
 import { listObjects } from '../../objects/spec/names.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
@@ -118,6 +119,17 @@ const reinstate = (release: ObservedRelease, latest: LatestVersion, managed: Man
 const isReinstated = ({ latest }: ObservedRelease, { reinstated }: ManagedRelease): boolean =>
   reinstated !== undefined && reinstated === latest?.uid;
 
+/** Describes a release whose latest Helm revision is not the one that was delivered. */
+function releaseDrift(release: ObservedRelease, known: ManagedRelease): { drift: string; drifts: Drift[] } {
+  const { latest } = release;
+  const object = `Release ${releaseKey(release)}`;
+  const how = latest
+    ? `changed outside Sluice, to Helm revision ${latest.version} (${latest.status})`
+    : 'uninstalled outside Sluice';
+  // A repair that has failed leaves a Helm revision too, which is no new drift.
+  return { drift: `${object} was ${how}`, drifts: latest && ownWrite(known, latest) ? [] : [{ object, how }] };
+}
+
 function stateOfDesired(
   release: ObservedRelease & { desired: DesiredRelease },
   known: ManagedRelease,
@@ -132,18 +144,17 @@ function stateOfDesired(
     const ofObjects = stateOfObjects(request, release, latest);
     return { ...(dueTests(request, release, ofObjects) ?? ofObjects), managed: { ...inPlace, options } };
   }
-  const change = latest
-    ? `changed outside Sluice, to Helm revision ${latest.version} (${latest.status})`
-    : 'uninstalled outside Sluice';
+  const found = releaseDrift(release, known);
   const isReported = request.finished && known.writes.at(-1)?.digest === digest && !correctsDrift(request);
-  if (isReported) return { state: 'Drifted', drift: `Release ${releaseKey(release)} was ${change}`, managed: known };
+  if (isReported) return { state: 'Drifted', ...found, managed: known };
   const managed = { ...known, options };
   // helm's own rollback also takes out what a failed version added, which an upgrade would not know of.
   const earlier =
     ((request.edit ?? request.target).intent === 'Restore' || wasUninstalling) &&
     restorableWrite(release, managed, digest);
   const drift = isSettled && !wasUninstalling ? `Release ${releaseKey(release)} was changed outside Sluice` : undefined;
-  if (earlier) return { ...rollback(release, managed, earlier), drift };
+  const ofDrift = drift ? { ...found, drift } : {};
+  if (earlier) return { ...rollback(release, managed, earlier), ...ofDrift };
   const version = nextVersion(release);
   const mark = digestOfJson([request.id, version, now]).slice(-16);
   return {
@@ -152,7 +163,7 @@ function stateOfDesired(
     description: drift
       ? `Undoing a change made outside Sluice`
       : describeUpgrade(isReleaseInstalled(release) ? latest?.chart : undefined, chartLabelOf(chart)),
-    drift,
+    ...ofDrift,
     managed: withWrite(managed, { version, mark, ...writeOf(desired) }),
   };
 }
@@ -193,6 +204,7 @@ function stateOfObjects(request: ReleaseRequest, release: ObservedRelease, lates
     action: { verb: 'repair', release, objects },
     description: `Repairing ${listObjects(objects)}`,
     drift: describeDrift(objects),
+    drifts: driftsOf(objects),
   };
 }
 

@@ -2,6 +2,7 @@ import type { Outcome } from '../../../engine/kind/decision.ts';
 import type { FailedContainer } from '../../../model/kubernetes/failed-container.ts';
 import type { Health } from '../../../model/kubernetes/health.ts';
 import type { Finding, Reason } from '../../../model/reporting/reason.ts';
+import type { Drift } from '../../../model/resources/delivery.ts';
 import type { ObservedObject } from '../../objects/spec/observed.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import type { StepAction } from '../spec/actions.ts';
@@ -9,9 +10,13 @@ import type { ReleaseCheckpoint, StepProgress } from '../spec/checkpoint.ts';
 import type { LatestVersion } from '../spec/observation.ts';
 import type { ReleaseRequest } from '../spec/request.ts';
 
-/** What was observed of one release, or of one group of objects, compared with what is wanted. */
-export type ObservedState =
-  /** An action is needed. `drift` is set if that action only undoes a change that someone else made. */
+/**
+ * What was observed of one release, or of one group of objects, compared with what is wanted. `drifts` lists what
+ * `drift` describes, for the audit log.
+ */
+export type ObservedState = {
+  drifts?: readonly Drift[];
+} /** An action is needed. `drift` is set if that action only undoes a change that someone else made. */ & (
   | { state: 'OutOfSync'; action: StepAction; description: string; drift?: string }
   /** Only health is left to judge. `drift` describes edits of objects that are reported and not repaired. */
   | { state: 'InSync'; health: Health; drift?: string }
@@ -24,7 +29,8 @@ export type ObservedState =
   /** Objects have been deleted, and are not gone yet. */
   | { state: 'Terminating'; message: string }
   /** There is nothing to write and nothing to judge. */
-  | { state: 'Ignored' };
+  | { state: 'Ignored' }
+);
 
 export type StateOf<Name extends ObservedState['state']> = ObservedState & { state: Name };
 
