@@ -13,7 +13,7 @@ export const urlFor = {
     withQuery(`/changes/${change}`, { ...params, scope: params.scope === 'all' ? undefined : params.scope }),
   cluster: (name: string) => `/clusters/${encodeURIComponent(name)}`,
   fleet: (params: { fleet?: string; health?: string; search?: string } = {}) => withQuery('/fleet', params),
-  audit: (object?: string) => withQuery('/audit', { object }),
+  audit: (params: { change?: string; cluster?: string; object?: string } = {}) => withQuery('/audit', params),
   timetable: (change?: string) => withQuery('/timetable', { change }),
 };
 

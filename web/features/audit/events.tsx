@@ -14,6 +14,9 @@ const stateOfAction: Record<string, string> = {
   StageOpened: 'Working',
   WaveStarted: 'Working',
   Approved: 'Done',
+  DriftDetected: 'Drifted',
+  DriftRepaired: 'Done',
+  DriftEnded: 'Done',
 };
 
 /** Renders an audit action with an icon. Most actions' names end with the resulting state, as `RolloutHalted` does. */
@@ -24,7 +27,7 @@ export const AuditAction = ({ action }: { action: string }) => (
   </span>
 );
 
-/** Pairs each event with a React key. Events have no id, and two events may be identical. */
+/** Pairs each event with a React key. Most events have no id, and two events may be identical. */
 export function withKeys(events: readonly ApiAuditEvent[]): [string, ApiAuditEvent][] {
   const counts = new Map<string, number>();
   return events.map((event) => {
@@ -34,10 +37,34 @@ export function withKeys(events: readonly ApiAuditEvent[]): [string, ApiAuditEve
   });
 }
 
-export function RecentEvents({ object, limit }: { object?: string; limit: number }) {
+/** The one change or cluster whose events are shown. With neither, they are about the whole fleet. */
+interface Subject {
+  change?: string;
+  cluster?: string;
+}
+
+/** Says what an event is about and who caused it, without repeating the subject of the page. */
+function describeEvent(event: ApiAuditEvent, { change, cluster }: Subject): string {
+  const { object, revision, scope, pass, actor } = event;
+  const isOfCluster = object.startsWith('cluster/');
+  return [
+    object !== change && object !== `cluster/${cluster}` && object,
+    revision !== undefined && `revision ${revision}`,
+    scope,
+    pass,
+    !cluster && !isOfCluster && (event.cluster ?? event.stage),
+    actor !== 'sluice' && `by ${actor}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+/** Renders the newest events: all those of a cluster, or else people's actions and turning points. */
+export function RecentEvents({ limit, ...subject }: Subject & { limit: number }) {
+  const query = { ...subject, all: subject.cluster !== undefined, limit };
   return (
-    <Section title="Recent activity" extra={<Link href={urlFor.audit(object)}>Audit log</Link>}>
-      <QueryResult query={useApiQuery('GET /audit', { query: { object, limit } })}>
+    <Section title="Recent activity" extra={<Link href={urlFor.audit(subject)}>Audit log</Link>}>
+      <QueryResult query={useApiQuery('GET /audit', { query })}>
         {({ items }) =>
           items.length === 0 ? (
             <EmptyState title="Nothing has happened yet" />
@@ -47,16 +74,7 @@ export function RecentEvents({ object, limit }: { object?: string; limit: number
                 <li key={key}>
                   <AuditAction action={event.action} />
                   <TimeAgo time={event.time} />
-                  <p className="truncate">
-                    {[
-                      object ? event.revision && `revision ${event.revision}` : event.object,
-                      event.scope,
-                      event.pass,
-                      event.object.startsWith('cluster/') ? undefined : (event.cluster ?? event.stage),
-                    ]
-                      .filter(Boolean)
-                      .join(' · ') || event.actor}
-                  </p>
+                  <p>{describeEvent(event, subject)}</p>
                 </li>
               ))}
             </ol>

@@ -67,7 +67,7 @@ export function ChangePage({ change }: { change: string }) {
                 </div>
                 <div className="stack">
                   <RevisionList rollout={rollout} />
-                  <RecentEvents object={change} limit={6} />
+                  <RecentEvents change={change} limit={6} />
                 </div>
               </div>
             </>

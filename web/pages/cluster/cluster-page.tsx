@@ -35,7 +35,7 @@ export function ClusterPage({ name }: { name: string }) {
             </div>
             <div className="stack">
               <Labels cluster={cluster} />
-              <RecentEvents object={`cluster/${name}`} limit={6} />
+              <RecentEvents cluster={name} limit={6} />
             </div>
           </div>
         )}
