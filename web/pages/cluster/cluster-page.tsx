@@ -48,7 +48,7 @@ const Gone = ({ name }: { name: string }) => (
   <div role="alert">
     <EmptyState title="This cluster is gone">
       {name} was deleted or deregistered, and Sluice no longer works on it. The{' '}
-      <Link href={urlFor.audit(`cluster/${name}`)}>audit log</Link> says by whom.
+      <Link href={urlFor.audit({ cluster: name })}>audit log</Link> says by whom.
     </EmptyState>
   </div>
 );
