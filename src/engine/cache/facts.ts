@@ -3,7 +3,7 @@
 import { invalidPatternOf, type Selector, selects } from '../../model/expressions/selector.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import type { Delivery } from '../../model/resources/delivery.ts';
-import { isSwitchedOff, pauseOf } from '../../model/resources/switches.ts';
+import { isSwitchedOff, pauseOf, returnAnnotation } from '../../model/resources/switches.ts';
 import { type LockRequest, obstacleTo } from '../clusters/locks.ts';
 import { withEdits } from '../edits/facts.ts';
 import { asDependency, asDependent } from '../ordering/dependencies.ts';
@@ -55,7 +55,11 @@ function clusterFactsOf(
   killSwitch: string,
   delivery: PartialDelivery,
 ): ClusterFacts {
-  const { wanted } = delivery?.status ?? {};
+  const { wanted, work } = delivery?.status ?? {};
+  const isAskedBack =
+    wanted?.intent === 'Withdraw' &&
+    work &&
+    resource.metadata.annotations?.[returnAnnotation(killSwitch)] === work.start;
   // An older revision whose selector can no longer be evaluated stays wherever the change is installed.
   const isSelected = (selector: Selector): boolean =>
     invalidPatternOf(selector) ? wanted !== undefined && wanted.intent !== 'Withdraw' : selects(selector, member);
@@ -67,6 +71,7 @@ function clusterFactsOf(
     pause: paused ? pauseOf(resource.metadata) : undefined,
     observeOnly,
     disabled: isSwitchedOff(resource.metadata, killSwitch),
+    returnsNow: isAskedBack || work?.returnsNow,
     policy,
     onboarding: policy !== undefined && !resource.status?.onboarded,
     selectedBy: rollouts

@@ -84,6 +84,28 @@ function forwardMove(placement: Placement, facts: DeliveryFacts): Move | undefin
   return { target, hold: hold ?? holdOnBeginning(placement.scopeState, facts, target) };
 }
 
+/**
+ * Returns the move that brings back a change which an operator has asked for at once. The cluster gets the revision
+ * that it had, if its stage has passed that one or admits to it now, and otherwise the stage's passed revision. Newer
+ * revisions follow by the usual rules.
+ */
+function returnMove(placement: Placement, facts: DeliveryFacts): Move | undefined {
+  const { scopeState, stage } = placement;
+  const { history, environment, scope } = scopeState;
+  if (!facts.returnsNow || facts.wanted?.intent !== 'Withdraw') return undefined;
+  const { revision } = facts.wanted;
+  const had = history.rollout(revision);
+  const open = openCandidate(placement);
+  const isStillOffered =
+    (open?.offer.revision === revision && !open.hold) ||
+    (had !== undefined && history.hasPassed(had, stage) && !history.rollbackOf(revision));
+  const offer = isStillOffered ? { revision, pass: scope.phases.length - 1 } : history.passed(stage);
+  const target = offer && forwardTarget(facts, offer, history);
+  if (target?.intent !== 'Deliver') return undefined;
+  const owed = history.unapproved(stage)?.spec.revision === target.revision && approvalOwed(scopeState, stage);
+  return { target, hold: operatorHold(placement, facts, target) ?? environment.partialCommit() ?? (owed || undefined) };
+}
+
 function rollbackMove({ scopeState, stage }: Placement, facts: DeliveryFacts): Move | undefined {
   const target = targetOfRolloutRollback(facts, stage, scopeState.history);
   const rolledBackBy = target?.undoes === undefined ? undefined : scopeState.history.rollbackOf(target.undoes);
@@ -143,7 +165,7 @@ export function nextMove(placement: Placement, facts: DeliveryFacts, now: number
   if (facts.disabled || isRelabelled(placement.scopeState, facts)) return withdrawalMove(placement, facts, now);
   const recovery = targetOfFailedCluster(facts, placement.scopeState.history);
   if (recovery) return { target: recovery, urgent: true };
-  const offered = forwardMove(placement, facts);
+  const offered = returnMove(placement, facts) ?? forwardMove(placement, facts);
   const ahead = offered && withWindowHold(placement, facts, withHoldOfOtherChanges(placement, facts, offered), now);
   const move = (!ahead || ahead.hold ? rollbackMove(placement, facts) : undefined) ?? ahead;
   return move && { ...move, hold: move.hold ?? holdOnOtherWork(placement, facts, move.target) };

@@ -45,6 +45,8 @@ export interface Admit {
   needsSlot: boolean;
   /** The cluster is outside its window, and may only be given what it lacks. */
   exempt?: boolean;
+  /** The work brings back a change that an operator has asked for at once. */
+  returnsNow?: boolean;
 }
 
 /** Ask the driver whether the cluster can take a revision that it has yet to begin. */

@@ -19,7 +19,7 @@ export function recordAdmission(
   placement: Placement,
   now: number,
 ): DeliveryStatus {
-  const { target, exempt, edit } = admit;
+  const { target, exempt, returnsNow, edit } = admit;
   const { work } = status;
   if (work && sameJson(statusForEdit(edit, status).wanted, target)) return { ...status, work: { ...work, slot: true } };
   return {
@@ -33,6 +33,7 @@ export function recordAdmission(
       start: toTimestamp(now),
       slot: true,
       exempt,
+      returnsNow,
       edit,
       safePoint: true,
       health: 'Unknown',

@@ -13,6 +13,7 @@ import {
   failedRevision,
   hasReached,
   hasUnfinishedWork,
+  isImmediateReturn,
   isInFlight,
   isSkipped,
   isTargetedBy,
@@ -130,7 +131,8 @@ function admitTo(
   // it.
   const mayHaveBorrowed = facts.slot && facts.wanted?.intent !== 'Deliver' && target.intent === 'Deliver';
   if (mayHaveBorrowed && scopeState.freeSlots(stage) < 0) return waitAs('Waiting');
-  return { do: 'admit', target, needsSlot: !facts.slot && !urgent, exempt };
+  const returnsNow = isImmediateReturn(facts, target) || undefined;
+  return { do: 'admit', target, needsSlot: !facts.slot && !urgent, exempt, returnsNow };
 }
 
 function whenWritable(input: DirectiveInput, move: Move | undefined): Directive {

@@ -77,6 +77,7 @@ export class EditState extends ScopeState {
       // The edit waits for its dependencies to be healthy, but not for their newer revisions.
       dependencies: whole.dependencies?.map(({ change, state }) => ({ change, state })),
       disabled: false,
+      returnsNow: undefined,
       removal: undefined,
       refresh: undefined,
       redeliver: undefined,

@@ -5,7 +5,7 @@ import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { BusinessTime } from '../kind/scope.ts';
 import type { ClusterSet } from '../state/cohorts.ts';
-import type { DeliveryFacts } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, isImmediateReturn } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 
 /** One piece of work about which the cluster's calendar is asked. */
@@ -18,11 +18,12 @@ export interface WindowQuery {
 }
 
 /**
- * Asks the calendar. Returns undefined where it has no say: for a cluster without a policy, a rollback or a kill
- * switch.
+ * Asks the calendar. Returns undefined where it has no say: for a cluster without a policy, a rollback, a kill
+ * switch, or a return from one that an operator has asked for at once.
  */
 function availability({ scopeState, facts, target, impact }: WindowQuery, time: number): Availability | undefined {
   if (facts.policy === undefined || target.intent === 'Restore' || facts.disabled) return undefined;
+  if (isImmediateReturn(facts, target)) return undefined;
   const expedite = scopeState.history.rollout(target.revision)?.spec.expedite;
   const question = {
     impact: impact ?? facts.impact ?? scopeState.scope.impact,

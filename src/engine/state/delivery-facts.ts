@@ -33,6 +33,8 @@ export interface DeliveryFacts {
   readonly observeOnly: boolean;
   /** The cluster's kill switch has turned this change off, or the cluster is being deregistered. */
   readonly disabled: boolean;
+  /** An operator has asked for the withdrawn change back at once, and it is not back yet. */
+  readonly returnsNow?: boolean;
   /** The name of the cluster's MaintenancePolicy. */
   readonly policy?: string;
   /** The cluster has never had all that it needs. This is set only under a MaintenancePolicy, where it matters. */
@@ -122,6 +124,7 @@ export type ClusterFacts = Pick<
   | 'pause'
   | 'observeOnly'
   | 'disabled'
+  | 'returnsNow'
   | 'policy'
   | 'onboarding'
   | 'selectedBy'
@@ -139,9 +142,10 @@ const precheckFactsOf = (vetting: PrecheckRecord | undefined) =>
  */
 export function factsOf(
   delivery: Partial<Delivery> | undefined,
-  { reachability, plannedOutage, paused, pause, observeOnly, disabled, policy, onboarding, selectedBy }: ClusterFacts,
+  cluster: ClusterFacts,
   confirmed: boolean,
 ): DeliveryFacts {
+  const { reachability, plannedOutage, paused, pause, observeOnly, disabled, policy, onboarding, selectedBy } = cluster;
   const { wanted, lastGood, passed, work, removal, vetting } = delivery?.status ?? {};
   const { redeliver, approveRemoval } = delivery?.spec ?? {};
   const { failure, retries, skipped, leftOut } = failureFactsOf(delivery?.spec, delivery?.status);
@@ -152,6 +156,7 @@ export function factsOf(
     pause,
     observeOnly,
     disabled,
+    returnsNow: cluster.returnsNow,
     policy,
     onboarding,
     selectedBy,
@@ -197,6 +202,16 @@ export const returnsByItself = ({ plannedOutage, paused }: DeliveryFacts): boole
  * Returns whether the cluster loses the change through its kill switch or its labels, whatever becomes of any rollout.
  */
 export const isLeaving = ({ disabled, removal }: DeliveryFacts): boolean => disabled || removal !== undefined;
+
+/**
+ * Returns whether `target` brings back a change that an operator has asked for at once. A newer revision that follows
+ * the one being installed does not.
+ */
+export const isImmediateReturn = (
+  { returnsNow, wanted }: DeliveryFacts,
+  { intent, revision }: Pick<DeliveryTarget, 'intent' | 'revision'>,
+): boolean =>
+  returnsNow === true && intent === 'Deliver' && (wanted?.intent === 'Withdraw' || wanted?.revision === revision);
 
 /** Returns a change that this one depends on and whose kill switch is off on the cluster. */
 export const disabledDependency = ({ dependencies }: DeliveryFacts): RelatedChange | undefined =>

@@ -111,6 +111,10 @@ const work = z.object({
     .boolean()
     .optional()
     .describe('The work was admitted outside a window, to install what a new cluster lacks.'),
+  returnsNow: z
+    .boolean()
+    .optional()
+    .describe('An operator has asked for the withdrawn change back at once, so no window or exclusion holds the work.'),
   disruption: disruption.optional().describe('How the present step disrupts the cluster, whether or not it has begun.'),
   disrupting: z.boolean().optional().describe('That step has begun.'),
   restartsApiServer: z.boolean().optional().describe("That step may take the cluster's API server away for a time."),

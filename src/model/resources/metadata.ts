@@ -6,6 +6,7 @@ import { type Metadata, resourceName, rfc3339 } from './resource.ts';
 import { pollRequestAnnotation, syncRequestAnnotation } from './source.ts';
 import {
   deregisterAnnotation,
+  isReturnAnnotation,
   killSwitch,
   pauseAnnotation,
   pauseReasonAnnotation,
@@ -30,6 +31,8 @@ const ownAnnotations = [
   pollRequestAnnotation,
 ];
 
+const isOwnAnnotation = (key: string): boolean => ownAnnotations.includes(key) || isReturnAnnotation(key);
+
 function annotationProblem(key: string, value: string): string | undefined {
   if (key === pauseReasonAnnotation || key === convertedAnnotation) return undefined;
   if (key === pauseUntilAnnotation)
@@ -38,7 +41,7 @@ function annotationProblem(key: string, value: string): string | undefined {
     return value === 'true' || value === 'false' ? undefined : 'must be "true" or "false"';
   const isOurs = /^([^/]+\.)?sluice\.dev\//.test(key);
   // An unknown annotation of ours would do nothing. It is refused, since its author would count on it.
-  return isOurs && !ownAnnotations.includes(key)
+  return isOurs && !isOwnAnnotation(key)
     ? `unknown annotation; ${suggest(key, [pauseAnnotation, pauseUntilAnnotation, pauseReasonAnnotation, killSwitch('addons', 'NAME')])}`
     : undefined;
 }
@@ -67,7 +70,7 @@ export const authoredMetadata = z.strictObject({
 });
 
 export function userMetadata({ name, labels, annotations = {} }: z.infer<typeof authoredMetadata>): Metadata {
-  const own = Object.entries(annotations).filter(([key]) => !ownAnnotations.includes(key));
+  const own = Object.entries(annotations).filter(([key]) => !isOwnAnnotation(key));
   return { name, labels, annotations: Object.fromEntries(own) };
 }
 

@@ -16,6 +16,14 @@ export const deregisterAnnotation = 'sluice.dev/deregister';
  */
 export const killSwitch = (plural: string, name: string): string => `${plural}.sluice.dev/enable-${name}`;
 
+/**
+ * Returns the annotation that goes with a kill switch, and lets the change return without waiting for a window. Its
+ * value is the time at which the withdrawal began, so it has no effect on any later withdrawal.
+ */
+export const returnAnnotation = (killSwitch: string): string => killSwitch.replace('/enable-', '/return-');
+
+export const isReturnAnnotation = (key: string): boolean => /^[^/]+\.sluice\.dev\/return-/.test(key);
+
 export const isSwitchedOff = ({ annotations }: Metadata, key: string): boolean =>
   annotations?.[key] === 'false' || annotations?.[deregisterAnnotation] === 'true';
 
@@ -43,7 +51,8 @@ export const setByCommandAnnotation = 'sluice.dev/set-by-command';
 /** Returns whether an annotation pauses a cluster, switches something off on it, or goes with one that does. */
 export const isSwitch = (key: string): boolean =>
   [...partsOf(pauseAnnotation), deregisterAnnotation, setByCommandAnnotation].includes(key) ||
-  /^[^/]+\.sluice\.dev\/enable-/.test(key);
+  /^[^/]+\.sluice\.dev\/enable-/.test(key) ||
+  isReturnAnnotation(key);
 
 type Annotations = NonNullable<Metadata['annotations']>;
 

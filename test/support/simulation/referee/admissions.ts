@@ -20,6 +20,7 @@ function checkWork(records, name, after) {
     (after.wanted?.intent === 'Restore' && after.failure?.revision === after.wanted.undoes) ||
     records.isSwitchedOff(name);
   if (after.work?.slot && !before?.work?.slot && !(isAdmission && isRecovery)) checkSlots(records, name);
+  if (after.work?.returnsNow) checkReturn(records, name, before, after);
   if (!isAdmission) return;
   records.require('Observe writes nothing', !records.isObserved(name), name);
   records.require('a pause stops writes', !records.isPaused(name), name);
@@ -30,11 +31,24 @@ function checkWork(records, name, after) {
   }
 }
 
-function checkWindow(records, name, { exempt }) {
+/**
+ * Work that is marked as an immediate return is free of the calendar. So the mark must come from an operator's request
+ * about the withdrawal that it undoes, must stay with one revision, and must end when the change is back.
+ */
+function checkReturn(records, name, before, { wanted, work }) {
+  const key = records.subject.killSwitch?.replace('/enable-', '/return-');
+  const isAskedFor =
+    before?.wanted?.intent === 'Withdraw' && records.cluster(name).metadata.annotations?.[key] === before.work.start;
+  const goesOn = before?.work?.returnsNow && before.wanted.revision === wanted.revision;
+  const isInstalling = wanted.intent === 'Deliver' && work.progress !== 'Finished' && !work.edit;
+  records.require('a change returns at once only on request, and once', (isAskedFor || goesOn) && isInstalling, name);
+}
+
+function checkWindow(records, name, { exempt, returnsNow }) {
   const { spec, status } = records.cluster(name);
   const isOpen = records.referee.environment.isInWindow(spec.maintenancePolicy);
   if (isOpen !== undefined)
-    records.require('work starts inside a window', isOpen || (exempt && !status.onboarded), name);
+    records.require('work starts inside a window', isOpen || returnsNow || (exempt && !status.onboarded), name);
 }
 
 function checkSlots(records, name) {

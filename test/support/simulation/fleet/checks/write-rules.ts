@@ -139,7 +139,9 @@ export class WriteRules {
 
   #judgeCalendar({ request, cluster: { name }, effect, requireRule, records }) {
     const { spec, status } = records.cluster(name);
-    const isExempt = isUrgent(request, records) || (effect.creates && !status.onboarded);
+    // The referee has checked this mark against the operator's request.
+    const isReturning = records.delivery(name)?.status?.work?.returnsNow;
+    const isExempt = isUrgent(request, records) || isReturning || (effect.creates && !status.onboarded);
     if (!spec.maintenancePolicy || isExempt || effect.finishes) return;
     const { fleet, wall } = this.#simulation;
     const time = effect.decidedAt ?? wall.now();
