@@ -13,6 +13,8 @@ export const fileOption = (): Option =>
   new Option('-f, --filename <path>', 'a file, a folder, or - for standard input; repeatable').argParser(collect);
 export const recursiveOption = (): Option => new Option('-R, --recursive', 'also read subfolders');
 export const reasonOption = (): Option => new Option('--reason <text>', 'the reason to record in the audit log');
+export const dryRunOption = (): Option => new Option('--dry-run', 'only say what would happen');
+export const yesOption = (): Option => new Option('-y, --yes', 'do not ask for confirmation');
 export const fleetOption = (): Option =>
   new Option('--fleet <path>', 'only this fleet, or a part of a fleet such as retail/Critical');
 

@@ -18,7 +18,8 @@ const writing: typeof bound =
   (...args) =>
     atomically(runtime, () => bound(runtime, load, pick)(...args));
 
-const controls = () => import('../../operations/controls/send.ts');
+const controls = () => import('../../operations/controls/submit.ts');
+const approvals = () => import('../../operations/controls/approvals.ts');
 const switches = () => import('../../operations/controls/cluster.ts');
 const windows = () => import('../../operations/windows/windows.ts');
 
@@ -36,9 +37,10 @@ export const localBackend = (runtime: Runtime) => ({
   editCluster: writing(runtime, () => import('../../operations/clusters/edit-cluster.ts'), (all) => all.editCluster),
   listOpenings: bound(runtime, windows, (all) => all.listOpenings),
   projectPolicy: bound(runtime, windows, (all) => all.projectPolicy),
-  sendControl: writing(runtime, controls, (all) => all.sendControl),
-  pauseAll: writing(runtime, controls, (all) => all.pauseAll),
-  resumeAll: writing(runtime, controls, (all) => all.resumeAll),
+  submitControl: writing(runtime, controls, (all) => all.submitControl),
+  submitFleetWide: writing(runtime, controls, (all) => all.submitFleetWide),
+  awaitedApprovals: bound(runtime, approvals, (all) => all.awaitedApprovals),
+  approveSeveral: bound(runtime, approvals, (all) => all.approveSeveral),
   pauseCluster: writing(runtime, switches, (all) => all.pauseCluster),
   resumeCluster: writing(runtime, switches, (all) => all.resumeCluster),
   disableAddon: writing(runtime, switches, (all) => all.disableAddon),

@@ -53,20 +53,21 @@ export async function remoteBackend(invocation: Invocation, server: string): Pro
         query: { from, to, cluster },
       });
     },
-    sendControl(control, { change, ...body }) {
+    submitControl(control, { change, ...body }) {
       const { kind, name } = parseChangeId(changeKinds, change);
       return call(`POST /changes/:kind/:name/${control}`, { params: { kind: kind.prefix, name }, body });
     },
-    pauseAll: (reason) => call('POST /pause', { body: { reason } }),
-    resumeAll: (reason) => call('POST /resume', { body: { reason } }),
+    submitFleetWide: (control, body) => call(`POST /${control}`, { body }),
+    awaitedApprovals: (query) => call('GET /approvals', { query }),
+    approveSeveral: (body) => call('POST /approvals', { body }),
     editCluster: (cluster, body) => call('PATCH /clusters/:cluster', { params: { cluster }, body }),
     previewResumption: (cluster) => call('GET /clusters/:cluster/resumption', { params: { cluster } }),
     pauseCluster: ({ cluster, ...body }) => call('POST /clusters/:cluster/pause', { params: { cluster }, body }),
     resumeCluster: ({ cluster, ...body }) => call('POST /clusters/:cluster/resume', { params: { cluster }, body }),
-    disableAddon: ({ reason, ...params }) =>
-      call('POST /clusters/:cluster/addons/:addon/disable', { params, body: { reason } }),
-    enableAddon: ({ reason, ...params }) =>
-      call('POST /clusters/:cluster/addons/:addon/enable', { params, body: { reason } }),
+    disableAddon: ({ cluster, addon, ...body }) =>
+      call('POST /clusters/:cluster/addons/:addon/disable', { params: { cluster, addon }, body }),
+    enableAddon: ({ cluster, addon, ...body }) =>
+      call('POST /clusters/:cluster/addons/:addon/enable', { params: { cluster, addon }, body }),
     syncSource: (name) => call('POST /sources/:name/sync', { params: { name } }),
     isDriven: async () => (await call('GET /server', {})).driver !== undefined,
   };

@@ -47,16 +47,20 @@ export function holdOnRollback(scopeState: ScopeState, stage: Stage, rollout: Ro
   );
 }
 
-/** Returns the state and reason of a rollout that is being rolled back, or has been. */
-export function judgeRollback(scopeState: ScopeState, rollout: Rollout): { state: RolloutState; why: Reason } {
-  const { revision } = rollout.spec;
-  const remaining = new ClusterSet(
+/** Returns the clusters that must go back before a rollout's rollback has finished. */
+export const awaitedByRollback = (scopeState: ScopeState, rollout: Rollout): ClusterSet =>
+  new ClusterSet(
     scopeState.scope.stages.flatMap(
       (stage) =>
         stillToRestore(scopeState, stage, rollout).where((each) => canMove(each) || !isSkipped(each, rollout, stage))
           .cohorts,
     ),
   );
+
+/** Returns the state and reason of a rollout that is being rolled back, or has been. */
+export function judgeRollback(scopeState: ScopeState, rollout: Rollout): { state: RolloutState; why: Reason } {
+  const { revision } = rollout.spec;
+  const remaining = awaitedByRollback(scopeState, rollout);
   if (remaining.where(canMove).size > 0) {
     return { state: 'RollingBack', why: because('RollingBack', `Still to roll back: ${remaining.names()}.`) };
   }

@@ -16,14 +16,29 @@ export function formatProblem({ file, line, object, field, message }: Problem): 
   return [place, object, field, message].filter(Boolean).join(': ');
 }
 
+export interface HintOptions extends ErrorOptions {
+  /** Advice on commands and flags, which is appended to the message. It begins with its own punctuation. */
+  readonly hint?: string;
+}
+
+/** An error for users. Its `brief` is the message without the hint, for those who are not at a command line. */
+export class UserError extends Error {
+  readonly brief: string | undefined;
+
+  constructor(message = '', { hint, ...options }: HintOptions = {}) {
+    super(message + (hint ?? ''), options);
+    this.brief = hint ? message : undefined;
+  }
+}
+
 /** The request itself is wrong, and nothing was changed. */
-export class InvalidInput extends Error {
+export class InvalidInput extends UserError {
   readonly problems: readonly Problem[];
 
-  constructor(problems: string | readonly Problem[], options?: ErrorOptions) {
+  constructor(problems: string | readonly Problem[], options?: HintOptions) {
     const list = typeof problems === 'string' ? [{ message: problems }] : problems;
     super(list.map(formatProblem).join('\n'), options);
-    this.problems = list;
+    this.problems = typeof problems === 'string' ? [{ message: this.message }] : list;
   }
 }
 
@@ -31,7 +46,7 @@ export class InvalidInput extends Error {
 export class NotFound extends InvalidInput {}
 
 /** The request is well formed, but the present state does not allow it. Nothing was changed. */
-export class Refused extends Error {}
+export class Refused extends UserError {}
 
 /** The caller's role does not allow the request. Nothing was changed. */
 export class Forbidden extends Refused {}

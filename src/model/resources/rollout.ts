@@ -102,7 +102,7 @@ const controls = z.strictObject({
   rollback: z
     .strictObject({ to: z.int().min(1).optional() })
     .optional()
-    .describe('Take this revision back: to the one in `to`, or else to what each cluster had before.'),
+    .describe("Take this revision back: to the one in `to`, or else to each cluster's last good revision."),
   again: z.boolean().optional().describe('What this revision delivers goes out once more, as a new revision.'),
 });
 export type RolloutControls = z.infer<typeof controls>;

@@ -1,17 +1,16 @@
 import { z } from 'zod';
-import { describeLeftRunning } from '../../changes/addon/decide/withdrawal.ts';
 import { addonType } from '../../changes/addon/spec/schema.ts';
-import { selects } from '../../model/expressions/selector.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { shortTime } from '../../model/reporting/wording.ts';
 import { type Cluster, clusterType } from '../../model/resources/cluster.ts';
-import { labelOfCluster } from '../../model/resources/delivery.ts';
-import { toTimestamp } from '../../model/resources/resource.ts';
+import { timestamp, toTimestamp } from '../../model/resources/resource.ts';
+import { labelOfChange } from '../../model/resources/rollout.ts';
 import {
   killSwitch,
   pauseAnnotation,
   pauseReasonAnnotation,
   pauseUntilAnnotation,
+  returnAnnotation,
   switchesSetByCommand,
   withoutSwitch,
   withSwitch,
@@ -23,13 +22,23 @@ import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../runtime/access.ts';
 import { requireStored } from '../runtime/lookup.ts';
 import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { describeSwitchOff, describeSwitchOn, withdrawalStart } from './addon-return.ts';
+import type { DryRunRequest } from './control.ts';
+import { describeClusterResumption } from './pause-previews.ts';
+import { advice } from './report.ts';
 
-export interface SwitchRequest {
+export interface SwitchRequest extends DryRunRequest {
   readonly cluster: string;
   readonly reason?: string;
 }
 
-export const switchReport = z.object({ cluster: z.string(), message: z.string() });
+export const switchReport = z.object({
+  cluster: z.string(),
+  dryRun: z.boolean().optional(),
+  message: z.string(),
+  ...advice,
+  returnsAt: timestamp.optional().describe('The maintenance window for which an addon waits once it is enabled.'),
+});
 export type SwitchReport = z.infer<typeof switchReport>;
 
 const longestReason = 500;
@@ -61,13 +70,21 @@ const fileRemark = ({ metadata: { annotations } }: Cluster, key: string): string
     : ` If one of your files sets the annotation ${key}, remove it there too.`;
 
 export async function pauseCluster(runtime: Runtime, request: SwitchRequest & { for?: string }): Promise<SwitchReport> {
-  const { cluster, reason } = request;
-  const lengthMs = durationArgument('--for', request.for);
-  if (lengthMs === 0) throw new InvalidInput('--for must be longer than zero');
+  const { cluster, reason, dryRun } = request;
+  const lengthMs = durationArgument('the length of the pause', request.for);
+  if (lengthMs === 0) throw new InvalidInput('the length of the pause must be longer than zero');
   if ((reason?.length ?? 0) > longestReason)
-    throw new InvalidInput(`--reason must be at most ${longestReason} characters`);
+    throw new InvalidInput(`the reason must be at most ${longestReason} characters`);
   const now = runtime.clock.now();
   const until = lengthMs === undefined ? undefined : toTimestamp(now + lengthMs);
+  const end = until ? `until ${shortTime(until)}` : 'until it is resumed';
+  const effect = `Sluice starts no new write to this cluster ${end}.`;
+  if (dryRun) {
+    requireRole(runtime, 'operator');
+    await requireStored(runtime, clusterType, cluster);
+    const message = `${effect} That includes rollbacks and kill switches. A stage that has yet to update the cluster waits until it is resumed or skipped.`;
+    return { cluster, dryRun, message };
+  }
   const parts = {
     [pauseAnnotation]: 'true',
     ...(until && { [pauseUntilAnnotation]: until }),
@@ -76,17 +93,18 @@ export async function pauseCluster(runtime: Runtime, request: SwitchRequest & { 
   await annotate(runtime, { ...request, action: 'ClusterPaused' }, (annotations) =>
     withSwitch(annotations, pauseAnnotation, parts, toTimestamp(now)),
   );
-  const end = until ? `until ${shortTime(until)}` : `until you run: sluice cluster resume ${cluster}`;
-  return { cluster, message: `Paused. Sluice starts no new write to this cluster ${end}` };
+  return { cluster, message: `Paused. ${effect}`, hint: `To resume it: sluice cluster resume ${cluster}` };
 }
 
 export async function resumeCluster(runtime: Runtime, request: SwitchRequest): Promise<SwitchReport> {
+  const { cluster, dryRun } = request;
+  if (dryRun) return { cluster, dryRun, ...(await describeClusterResumption(runtime, cluster)) };
   const before = await annotate(runtime, { ...request, action: 'ClusterResumed' }, (annotations) =>
     annotations[pauseAnnotation] === 'true' ? withoutSwitch(annotations, pauseAnnotation) : annotations,
   );
   const wasPaused = before.metadata.annotations?.[pauseAnnotation] === 'true';
   const message = wasPaused ? `Resumed.${fileRemark(before, pauseAnnotation)}` : 'The cluster was not paused.';
-  return { cluster: request.cluster, message };
+  return { cluster, message };
 }
 
 type AddonSwitchRequest = SwitchRequest & { readonly addon: string };
@@ -97,51 +115,61 @@ function switchFor({ addon }: AddonSwitchRequest): { id: string; key: string } {
 }
 
 export async function disableAddon(runtime: Runtime, request: AddonSwitchRequest): Promise<SwitchReport> {
-  const { cluster } = request;
+  requireRole(runtime, 'operator');
+  const { cluster, dryRun } = request;
   const { id, key } = switchFor(request);
-  const cache = await readCache(runtime, labelOfCluster(cluster));
+  const cache = await readCache(runtime, labelOfChange(id));
   requireCluster(cache, cluster);
-  const { change, deliveries } = viewOf(runtime, cache, id);
+  const { message, ...consequences } = describeSwitchOff(
+    cache,
+    viewOf(runtime, cache, id),
+    cluster,
+    runtime.clock.now(),
+  );
+  if (dryRun) return { cluster, dryRun, message, ...consequences };
   await annotate(runtime, { ...request, action: 'AddonDisabled', object: id }, (annotations) =>
     switchesSetByCommand(annotations).has(key) && annotations[key] === 'false'
       ? annotations
-      : withSwitch(annotations, key, { [key]: 'false' }, toTimestamp(runtime.clock.now())),
+      : withSwitch(
+          withoutSwitch(annotations, returnAnnotation(key)),
+          key,
+          { [key]: 'false' },
+          toTimestamp(runtime.clock.now()),
+        ),
   );
-  const dependents = cache.dependencyGraph().dependents(id);
-  const isHeld = cache.pauseAll() || cache.clusters.get(cluster)?.member.paused;
-  const sentences = [
-    `Kill switch set. ${id} is withdrawn from this cluster ${isHeld ? 'as soon as the pause ends' : 'at once'}.`,
-    ...(change ? describeLeftRunning(change.spec, deliveries.get(cluster)?.status?.checkpoint) : []),
-    ...(dependents.length > 0
-      ? [
-          `The changes that depend on ${id} stay installed, but get no updates on this cluster: ${dependents.join(', ')}.`,
-        ]
-      : []),
-  ];
-  return { cluster, message: sentences.join(' ') };
+  return { cluster, message: `Kill switch set. ${message}`, ...consequences };
 }
 
-/** Removes a kill switch. That adds no addon to a cluster that its selector leaves out. */
-export async function enableAddon(runtime: Runtime, request: AddonSwitchRequest): Promise<SwitchReport> {
-  const { cluster } = request;
+/**
+ * Removes a kill switch. That adds no addon to a cluster that its selector leaves out. With `now` the addon returns
+ * without waiting for a window, also if its switch was removed earlier.
+ */
+export async function enableAddon(
+  runtime: Runtime,
+  request: AddonSwitchRequest & { readonly now?: boolean },
+): Promise<SwitchReport> {
+  requireRole(runtime, 'operator');
+  const { cluster, dryRun, now: atOnce = false } = request;
+  if (atOnce && !dryRun && !request.reason?.trim())
+    throw new InvalidInput('restoring an addon now requires a reason for the audit log', { hint: '; add --reason' });
   const { id, key } = switchFor(request);
-  const cache = await readCache(runtime, 'none');
-  requireCluster(cache, cluster);
-  const known = cache.clusters.get(cluster);
+  // Whether the addon can return depends on its dependencies, and on the other clusters of its stage.
+  const cache = await readCache(runtime);
   // A switch can outlive its addon, and must still come off.
-  const isSet = known?.resource.metadata.annotations?.[key] === 'false';
-  const { change } = isSet ? cache.view(id) : viewOf(runtime, cache, id);
-  const before = await annotate(runtime, { ...request, action: 'AddonEnabled', object: id }, (annotations) =>
-    annotations[key] === 'false' ? withoutSwitch(annotations, key) : annotations,
-  );
-  const isSelected = change && known && selects(change.spec.clusterSelector, known.member);
+  const isSet = requireCluster(cache, cluster).resource.metadata.annotations?.[key] === 'false';
+  const view = isSet ? cache.view(id) : viewOf(runtime, cache, id);
+  const now = runtime.clock.now();
+  const withdrawal = atOnce ? withdrawalStart(view, cluster, now) : undefined;
+  const { message, ...consequences } = describeSwitchOn(cache, view, { cluster, atOnce, now });
+  if (dryRun) return { cluster, dryRun, message, ...consequences };
+  const reason = withdrawal ? `Restored now, whatever the windows and exclusions. ${request.reason}` : request.reason;
+  const before = await annotate(runtime, { cluster, reason, action: 'AddonEnabled', object: id }, (annotations) => {
+    const cleared = annotations[key] === 'false' ? withoutSwitch(annotations, key) : annotations;
+    const returnKey = returnAnnotation(key);
+    return withdrawal ? withSwitch(cleared, returnKey, { [returnKey]: withdrawal }, toTimestamp(now)) : cleared;
+  });
   const state = isSet
     ? `Kill switch cleared for ${id}.${fileRemark(before, key)}`
     : `The kill switch for ${id} was not set.`;
-  return {
-    cluster,
-    message: isSelected
-      ? state
-      : `${state} The addon's clusterSelector does not match this cluster, so nothing is installed.`,
-  };
+  return { cluster, message: withdrawal && !isSet ? message : `${state} ${message}`, ...consequences };
 }

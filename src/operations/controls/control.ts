@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { contextForRollout, type DeliveryContext } from '../../engine/delivery/context.ts';
 import type { Stage } from '../../engine/kind/scope.ts';
@@ -32,11 +31,12 @@ export interface ControlRequest {
   readonly reason?: string;
 }
 
-export const controlReport = z.object({
-  change: z.string(),
-  rollouts: z.array(z.object({ revision: z.int(), scope: z.string(), message: z.string() })),
-});
-export type ControlReport = z.infer<typeof controlReport>;
+/** With `dryRun`, a request is decided as usual and nothing is written. */
+export interface DryRunRequest {
+  readonly dryRun?: boolean;
+}
+
+export type { ControlReport } from './report.ts';
 
 /** A request, and the rollout to which it is being sent. */
 export interface ControlInput {
@@ -49,7 +49,12 @@ export interface ControlInput {
 
 /** What a control writes. The controller does the rest, whenever it runs. */
 export interface Effect {
+  /** What the control would do, to be read before it is sent. Like `message`, it names no command and no flag. */
+  readonly preview: string;
+  /** What the control has done. */
   readonly message: string;
+  /** A sentence with a command that the user may want next. */
+  readonly hint?: string;
   /** What the audit log should say beside the user's reason. */
   readonly audited?: string;
   readonly stage?: string;
@@ -88,7 +93,7 @@ export function requireState(input: ControlInput, verb: string, allowed: readonl
     working.size > 0
       ? `. To stop the work still in progress on ${working.names()}: sluice cluster pause ${working.oneName()}`
       : '';
-  throw new Refused(`cannot ${verb} ${rolloutTitleOf(input)}: it is ${state}${hint}`);
+  throw new Refused(`cannot ${verb} ${rolloutTitleOf(input)}: it is ${state}`, { hint });
 }
 
 export function stageNamed({ scopeState: { scope, change } }: ControlInput, name: string): Stage {

@@ -3,7 +3,7 @@ import { isInFlight } from '../../engine/state/delivery-facts.ts';
 import { isOpen, isPermitted, lacksApproval } from '../../engine/state/rollout-history.ts';
 import { outlookOf } from '../../engine/status/outlook.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
-import { listNames } from '../../model/reporting/wording.ts';
+import { counted, listNames } from '../../model/reporting/wording.ts';
 import { durationArgument } from '../../model/values/duration.ts';
 import {
   type Control,
@@ -19,7 +19,12 @@ const unfinished = ['Pending', 'Progressing', 'Paused', 'Halted'] as const;
 
 export const pause: Control = (input) => {
   requireState(input, 'pause', unfinished);
-  return { rollout: { paused: true }, message: 'Paused. Work in progress stops at its next safe point.' };
+  return {
+    rollout: { paused: true },
+    preview:
+      'No more clusters start, the soak stops, and work in progress stops at its next safe point. A cluster that fails is still rolled back if the change asks for that.',
+    message: 'Paused. Work in progress stops at its next safe point.',
+  };
 };
 
 export const resume: Control = (input) => {
@@ -27,18 +32,24 @@ export const resume: Control = (input) => {
   if (!rollout.spec.paused) {
     const state = stateForReaders(input);
     const hint = state === 'Halted' || state === 'Cancelled' ? `; to try again: sluice retry ${scopeState.change}` : '';
-    if (hint) throw new Refused(`${rolloutTitleOf(input)} is ${state}, not paused${hint}`);
+    if (hint) throw new Refused(`${rolloutTitleOf(input)} is ${state}, not paused`, { hint });
   }
-  const remark = scopeState.environment.pauseAll()?.message ?? '';
   return {
     rollout: { paused: undefined },
-    message: `${rollout.spec.paused ? 'Resumed.' : 'The rollout was not paused.'} ${remark}`.trim(),
+    preview: rollout.spec.paused
+      ? 'The rollout is no longer paused, and continues where it stopped.'
+      : 'The rollout is not paused.',
+    message: rollout.spec.paused ? 'Resumed.' : 'The rollout was not paused.',
   };
 };
 
 export const cancel: Control = (input) => {
   requireState(input, 'cancel', [...unfinished, 'Cancelled']);
-  return { rollout: { cancelled: true }, message: 'Cancelled. Each cluster keeps the revision that it has.' };
+  return {
+    rollout: { cancelled: true },
+    preview: 'No more clusters get this revision. Clusters that already have it keep it.',
+    message: 'Cancelled. Each cluster keeps the revision that it has.',
+  };
 };
 
 /** Lists the relabelled clusters that the request names, and that wait for approval to lose the change. */
@@ -60,6 +71,7 @@ const approveRemovals: Control = (input) => {
   return {
     deliveries: new Map(names.map((name) => [name, { approveRemoval: sinceOf(name) }])),
     audited: `Removal from ${listed}.`,
+    preview: `${input.scopeState.change} is withdrawn from the clusters that its selector no longer matches: ${listed}.`,
     message: `Approved the removal from ${listed}.`,
   };
 };
@@ -85,7 +97,11 @@ const approveStage: Control = (input) => {
   const remark = isPermitted(rollout, stage)
     ? ''
     : ' promoteThrough still keeps the revision from that stage. Once you raise it, no further approval is asked for.';
-  return { rollout: { approved }, stage: stage.name, message: `Approved for stage ${stage.name}.${remark}` };
+  const { revision, summary } = rollout.spec;
+  const clusters = scopeState.targetedClusters(revision, [stage]);
+  const names = clusters.size > 0 ? `: ${clusters.names()}` : '';
+  const preview = `Revision ${revision} (${summary}) may enter stage ${stage.name}, which has ${counted(clusters.size, 'cluster')}${names}. The approval is for this revision only.${remark}`;
+  return { rollout: { approved }, stage: stage.name, preview, message: `Approved for stage ${stage.name}.${remark}` };
 };
 
 /** Ends a soak. Soaks within a cluster's own work come first, since the stage waits for that work in any case. */
@@ -100,16 +116,21 @@ export const complete: Control = (input) => {
       : [];
   });
   if (soaks.length === 0 && request.cluster !== undefined)
-    throw new Refused(
-      `${request.cluster} has no node pool or wave that is soaking; to end the stage's soak, leave out --cluster`,
-    );
+    throw new Refused(`${request.cluster} has no node pool or wave that is soaking`, {
+      hint: "; to end the stage's soak, leave out --cluster",
+    });
   if (soaks.length === 0 || (request.force && request.cluster === undefined))
     return completeHold(input) ?? completeStage(input);
   const names = listNames(
     soaks.map(([name]) => name),
     soaks.length,
   );
-  return { deliveries: new Map(soaks), audited: `On ${names}.`, message: `Ended the current soak on ${names}.` };
+  return {
+    deliveries: new Map(soaks),
+    audited: `On ${names}.`,
+    preview: `The current soak on ${names} ends, so the next step there may start at once.`,
+    message: `Ended the current soak on ${names}.`,
+  };
 };
 
 /** Ends the soak between two phases, if that is what the rollout waits for. */
@@ -118,7 +139,11 @@ function completeHold({ request, rollout, scopeState }: ControlInput): Effect | 
   if (!step || rollout.status?.reason !== 'PassHold' || request.stage !== undefined) return undefined;
   const completed = [...(rollout.spec.completed ?? []), { stage: step.stage.name, pass: step.phase.name }];
   const warning = step.phase.irreversible ? ' Rollback is not possible once that phase has begun.' : '';
-  return { rollout: { completed }, message: `Ended the soak before the ${step.phase.name} phase.${warning}` };
+  return {
+    rollout: { completed },
+    preview: `The soak ends, so the ${step.phase.name} phase may start at once.${warning}`,
+    message: `Ended the soak before the ${step.phase.name} phase.${warning}`,
+  };
 }
 
 const completeStage: Control = (input) => {
@@ -127,7 +152,8 @@ const completeStage: Control = (input) => {
   requireState(input, 'complete a stage of', ['Progressing', 'Paused']);
   const step = scopeState.firstUnpassedStep(rollout);
   if (!step || !isOpen(scopeState.history.record(rollout, step.stage, step.phaseIndex))) {
-    throw new Refused(`${rolloutTitleOf(input)} has no stage in progress. ${rollout.status?.message ?? ''}`.trim());
+    const hint = rollout.status?.message && `. ${rollout.status.message}`;
+    throw new Refused(`${rolloutTitleOf(input)} has no stage in progress`, { hint });
   }
   const stage = step.stage.name;
   if (named && named !== step.stage)
@@ -136,13 +162,14 @@ const completeStage: Control = (input) => {
   const unready = tally.of('pending', 'unavailable', 'unhealthy', 'drifted', 'gated');
   if (!request.force && unready.size > 0) {
     throw new Refused(
-      `stage ${stage} has clusters that are unfinished, unhealthy, drifted or waiting for a gate: ${unready.names()}. To skip them, add --force`,
+      `stage ${stage} has clusters that are unfinished, unhealthy, drifted or waiting for a gate: ${unready.names()}`,
+      { hint: '. To skip them, add --force' },
     );
   }
   if (!request.force && tally.of('healthy', 'soakingUnfinished', 'unobserved').size === 0) {
-    throw new Refused(
-      `stage ${stage} has no healthy cluster to show that the revision works. To pass the stage anyway, add --force`,
-    );
+    throw new Refused(`stage ${stage} has no healthy cluster to show that the revision works`, {
+      hint: '. To pass the stage anyway, add --force',
+    });
   }
   const completed = [...(rollout.spec.completed ?? []), { stage, pass: step.phase.name, force: request.force }];
   const skipped = unready.size > 0 ? ` The stage does not wait for ${unready.names()}.` : '';
@@ -150,6 +177,7 @@ const completeStage: Control = (input) => {
     rollout: { completed },
     stage,
     audited: request.force ? 'With --force.' : undefined,
+    preview: `The rest of the soak of stage ${stage} is left out, so the stage may pass at once.${skipped}`,
     message: `Ended the soak of stage ${stage}.${skipped}`,
   };
 };
@@ -157,7 +185,8 @@ const completeStage: Control = (input) => {
 /** Lets a rollout ignore windows. A second request replaces the first. */
 export const expedite: Control = (input) => {
   const { reason, ignoreExclusions, soak, from } = input.request;
-  if (!reason?.trim()) throw new InvalidInput('expedite requires a reason for the audit log; add --reason');
+  if (!reason?.trim())
+    throw new InvalidInput('expedite requires a reason for the audit log', { hint: '; add --reason' });
   durationArgument('the soak', soak);
   if (from !== undefined) stageNamed(input, from);
   // A finished rollout may still have late clusters that wait for their windows.
@@ -174,6 +203,7 @@ export const expedite: Control = (input) => {
   const message = `Expedited: the rollout ${grants}. Approvals and gates still apply.`;
   return {
     rollout: { expedite: { reason, ignoreExclusions, soak, from } },
+    preview: `The rollout ${grants}. Approvals and gates still apply.`,
     message,
     audited: `The rollout ${grants}.`,
   };

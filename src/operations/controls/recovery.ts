@@ -43,6 +43,7 @@ export const retry: Control = (input) => {
   if (isForWhole && (status?.halt || spec.cancelled)) {
     return {
       rollout: { retries: (spec.retries ?? 0) + 1, cancelled: undefined },
+      preview: describeContinuing(input, stuck),
       message: 'The rollout continues, and any failed clusters are retried.',
     };
   }
@@ -51,13 +52,22 @@ export const retry: Control = (input) => {
   return retrying(stuck, hasGoneWrong);
 };
 
+function describeContinuing({ rollout: { spec, status } }: ControlInput, stuck: readonly DeliveryContext[]): string {
+  const failed = stuck.filter(({ facts }) => isStuck(facts)).map(nameOf);
+  const again =
+    failed.length > 0
+      ? ` Revision ${spec.revision} is tried again, unchanged, on ${listNames(failed, failed.length)}.`
+      : '';
+  return `The rollout ${status?.halt?.rollBackAll ? 'starts again from the first stage' : 'continues'}.${again}`;
+}
+
 function nothingToRetry(input: ControlInput): Refused {
   const { request, scopeState } = input;
   const drifted = scopeState.edit ? undefined : selectedClusters(input).find(({ facts }) => facts.drifted);
   const hint =
     drifted &&
     `. To undo the drift on ${nameOf(drifted)}: ${scopeState.command('retry', `--cluster ${nameOf(drifted)}`)}`;
-  return new Refused(`nothing to retry: ${request.cluster ?? rolloutTitleOf(input)} has not failed${hint ?? ''}`);
+  return new Refused(`nothing to retry: ${request.cluster ?? rolloutTitleOf(input)} has not failed`, { hint });
 }
 
 function retrying(stuck: readonly DeliveryContext[], hasGoneWrong: (each: DeliveryContext) => boolean): Effect {
@@ -68,6 +78,7 @@ function retrying(stuck: readonly DeliveryContext[], hasGoneWrong: (each: Delive
         { retries: each.facts.retries + 1, redeliver: hasGoneWrong(each) || undefined, skip: undefined },
       ]),
     ),
+    preview: `Sluice tries again on ${listNames(stuck.map(nameOf), stuck.length)}.`,
     message: `Retrying on ${listNames(stuck.map(nameOf), stuck.length)}.`,
   };
 }
@@ -75,7 +86,8 @@ function retrying(stuck: readonly DeliveryContext[], hasGoneWrong: (each: Delive
 function requireWhole(input: ControlInput): void {
   if (input.request.cluster !== undefined || input.request.stage !== undefined)
     throw new Refused(
-      `${rolloutTitleOf(input)} was rolled back on every cluster, so it can only be retried as a whole; leave out --cluster and --stage`,
+      `${rolloutTitleOf(input)} was rolled back on every cluster, so it can only be retried as a whole`,
+      { hint: '; leave out --cluster and --stage' },
     );
 }
 
@@ -86,10 +98,8 @@ function startAnew(input: ControlInput): Effect {
   if (stateOf(rollout) !== 'RolledBack')
     throw new Refused(`${rolloutTitleOf(input)} is still rolling back; retry once the rollback has finished`);
   requireWhole(input);
-  return {
-    rollout: { rollback: undefined, retries: (rollout.spec.retries ?? 0) + 1 },
-    message: 'The rollout starts again from the first stage.',
-  };
+  const message = 'The rollout starts again from the first stage.';
+  return { rollout: { rollback: undefined, retries: (rollout.spec.retries ?? 0) + 1 }, preview: message, message };
 }
 
 /**
@@ -104,7 +114,8 @@ function deliverAgain(input: ControlInput): Effect {
   if (stateForReaders(input) === 'RollingBack')
     throw new Refused(`${rolloutTitleOf(input)} is still rolling back; retry once the rollback has finished`);
   requireWhole(input);
-  return { rollout: { again: true }, message: 'The rollout starts again from the first stage, as a new revision.' };
+  const message = 'The rollout starts again from the first stage, as a new revision.';
+  return { rollout: { again: true }, preview: message, message };
 }
 
 export const skip: Control = (input) => {
@@ -130,14 +141,18 @@ export const skip: Control = (input) => {
     );
   const names = listNames(skipped.map(nameOf), skipped.length);
   const failed = skipped.find(({ facts }) => facts.failure?.revision === revision);
-  const afterwards = failed
-    ? `To try ${nameOf(failed)} again once it is mended: ${scopeState.command('retry', `--cluster ${nameOf(failed)}`)}`
-    : 'A skipped cluster still gets the revision later; to prevent that, pause the cluster.';
+  const hint =
+    failed &&
+    `To try ${nameOf(failed)} again once it is mended: ${scopeState.command('retry', `--cluster ${nameOf(failed)}`)}`;
+  const later = rollout.spec.rollback ? 'is still rolled back later' : 'still gets the revision later';
+  const afterwards = failed ? '' : ` A skipped cluster ${later}; to prevent that, pause the cluster.`;
   return {
     stage: request.stage,
     deliveries: new Map(
       skipped.map((each) => [nameOf(each), { skip: { revision, leaveOut: isAvailable(each.facts) } }]),
     ),
-    message: `The rollout no longer waits for ${names}. ${afterwards}`,
+    preview: `The rollout stops waiting for ${names}, and a failure there does not halt it.${afterwards}`,
+    message: `The rollout no longer waits for ${names}.${afterwards}`,
+    hint,
   };
 };

@@ -13,6 +13,15 @@ import {
   stateForReaders,
 } from './control.ts';
 
+const howItGoes = 'The last stage goes first, and no soak, approval or maintenance window is waited for.';
+
+/** The words promise no target, since that differs by cluster. rollback-targets.ts names them. */
+const wholeRollback = ({ rollout }: ControlInput): Effect => ({
+  rollout: { rollback: {} },
+  preview: `Revision ${rollout.spec.revision} is taken back. ${howItGoes}`,
+  message: 'Rolling back, last stage first.',
+});
+
 export const rollback: Control = (input) => {
   const { request, rollout, scopeState } = input;
   if (scopeState.history.isIrreversible(rollout))
@@ -23,19 +32,19 @@ export const rollback: Control = (input) => {
   if (policy?.undoes === 'UnfinishedWork' && !rollout.spec.rollback) return rollbackUnfinishedWork(input, policy.limit);
   if (request.to !== undefined) return rollbackTo(input, request.to);
   if (rollout.spec.rollback) {
-    throw new Refused(
-      `${rolloutTitleOf(input)} is already ${stateForReaders(input)}; to go further back, name an earlier revision with --to`,
-    );
+    throw new Refused(`${rolloutTitleOf(input)} is already ${stateForReaders(input)}`, {
+      hint: '; to go further back, name an earlier revision with --to',
+    });
   }
   const hasWayBack =
     scopeState.history.rollouts[0] !== rollout ||
     selectedClusters(input).some(({ facts }) => facts.lastGood !== undefined);
   if (!hasWayBack) {
-    throw new Refused(
-      `cannot roll back ${rolloutTitleOf(input)}: there is no earlier revision. To stop the rollout: sluice cancel ${scopeState.change}. To withdraw the change: sluice delete ${scopeState.change}`,
-    );
+    throw new Refused(`cannot roll back ${rolloutTitleOf(input)}: there is no earlier revision`, {
+      hint: `. To stop the rollout: sluice cancel ${scopeState.change}. To withdraw the change: sluice delete ${scopeState.change}`,
+    });
   }
-  return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
+  return wholeRollback(input);
 };
 
 function rollbackEdit(input: ControlInput): Effect {
@@ -45,10 +54,14 @@ function rollbackEdit(input: ControlInput): Effect {
       `${rolloutTitleOf(input)} is an edit of Secrets or labels, which can only be rolled back as a whole; leave out --to`,
     );
   if (rollout.spec.rollback)
-    throw new Refused(
-      `${rolloutTitleOf(input)} is already ${stateForReaders(input)}; to roll back an earlier revision, name it with --revision`,
-    );
-  return { rollout: { rollback: {} }, message: `Rolling back the ${rollout.spec.summary}, last stage first.` };
+    throw new Refused(`${rolloutTitleOf(input)} is already ${stateForReaders(input)}`, {
+      hint: '; to roll back an earlier revision, name it with --revision',
+    });
+  return {
+    rollout: { rollback: {} },
+    preview: `The ${rollout.spec.summary} is taken back. ${howItGoes}`,
+    message: `Rolling back the ${rollout.spec.summary}, last stage first.`,
+  };
 }
 
 /** Takes a scope back to where it began, however many revisions it has been through since. */
@@ -64,7 +77,7 @@ function rollbackWholeScope(input: ControlInput): Effect {
   };
   if (!hasBegun(rollout) && !selectedClusters(input).some(hasTouched))
     throw new Refused(`${rolloutTitleOf(input)} has not begun, so there is nothing to roll back`);
-  return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
+  return wholeRollback(input);
 }
 
 /** Takes back only the work that is under way. `limit` tells the user what stays. */
@@ -76,17 +89,18 @@ function rollbackUnfinishedWork(input: ControlInput, limit: string): Effect {
   const hasFailedBack = ({ facts }: DeliveryContext) =>
     facts.wanted?.intent === 'Restore' && facts.progress === 'Failed';
   if (undoable.length > 0 && undoable.every(hasFailedBack))
-    throw new Refused(
-      `the rollback of ${rolloutTitleOf(input)} has failed; to retry the rollback: sluice retry ${scopeState.change}`,
-    );
+    throw new Refused(`the rollback of ${rolloutTitleOf(input)} has failed`, {
+      hint: `; to retry the rollback: sluice retry ${scopeState.change}`,
+    });
   if (undoable.length === 0) {
-    throw new Refused(
-      `no part of ${rolloutTitleOf(input)} can be rolled back now. ${limit} To stop the rollout: sluice cancel ${scopeState.change}`,
-    );
+    throw new Refused(`no part of ${rolloutTitleOf(input)} can be rolled back now. ${limit}`, {
+      hint: ` To stop the rollout: sluice cancel ${scopeState.change}`,
+    });
   }
   const names = listNames(undoable.map(nameOf), undoable.length);
   return {
     rollout: { rollback: {} },
+    preview: `Only unfinished work is taken back. ${limit}`,
     message: `Rolling back the unfinished work on ${names}. ${limit}`,
   };
 }
@@ -126,6 +140,7 @@ function rollbackTo(input: ControlInput, to: number): Effect {
   return {
     rollout: { rollback: { to } },
     audited: `To revision ${to}.`,
+    preview: `Every revision after ${to} is taken back. ${howItGoes}`,
     message: `Rolling back to revision ${to}, last stage first.`,
   };
 }

@@ -49,7 +49,8 @@ export function selectRollouts(
         return rollout ? [{ request, view, scopeState, rollout, now }] : [];
       }),
     );
-  if (all.flat().length === 0) throw new Refused(`${view.id} has no rollout yet; to see why: sluice status ${view.id}`);
+  if (all.flat().length === 0)
+    throw new Refused(`${view.id} has no rollout yet`, { hint: `; to see why: sluice status ${view.id}` });
   // Where revisions queue, scopes can be at different ones.
   const named = all.map((inputs) =>
     inputs.filter(({ rollout }) => [undefined, rollout.spec.revision].includes(request.revision)),
@@ -58,9 +59,9 @@ export function selectRollouts(
     const present = (all.find((inputs) => inputs.length > 0) ?? []).map(({ rollout }) => String(rollout.spec.revision));
     const hint =
       control === 'rollback' ? '; to go back past the newest revision, name the one to return to with --to' : '';
-    throw new Refused(
-      `${view.id} is at revision ${listNames(present, present.length)}, not ${request.revision}${hint}`,
-    );
+    throw new Refused(`${view.id} is at revision ${listNames(present, present.length)}, not ${request.revision}`, {
+      hint,
+    });
   }
   return named.map((inputs) => inOrder(inputs, control, request));
 }

@@ -84,7 +84,7 @@ export async function sendControl(
  * Decides the control for every scope. In each, it goes to the first rollout that takes it; a pause or a resume goes to
  * all that do. Scopes that refuse are passed over, and the refusal is thrown only if all of them do.
  */
-function decideAll(
+export function decideAll(
   scopes: readonly ControlInput[][],
   name: ControlName,
   hasSentAny: boolean,
@@ -135,7 +135,7 @@ async function write(runtime: Runtime, input: ControlInput, effect: Effect, entr
 }
 
 /** Pauses every change, including those that are applied later. */
-export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ message: string }> {
+export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ message: string; hint: string }> {
   requireRole(runtime, 'operator');
   const { store } = runtime;
   await retryOnConflict(async () => {
@@ -145,7 +145,10 @@ export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ mes
     const after = newResource(pauseType, { name: pauseAllName }, { reason });
     await appendPending(store, await store.create(pauseType, await withControlEvents(runtime, { after }, {})));
   });
-  return { message: 'Everything is paused: Sluice starts no new write to any cluster. To resume: sluice resume --all' };
+  return {
+    message: 'Everything is paused: Sluice starts no new write to any cluster.',
+    hint: 'To resume: sluice resume --all',
+  };
 }
 
 /** Deletes the Pause that `pause --all` made. Other Pauses belong to whoever made them, such as a Git repository. */
@@ -162,11 +165,11 @@ export async function resumeAll(runtime: Runtime, reason?: string): Promise<{ me
   const others = names.filter((name) => name !== pauseAllName).map((name) => `Pause/${name}`);
   if (others.length > 0)
     throw new Refused(
-      `everything is still paused by ${others.join(', ')}, which sluice pause --all did not create; to resume, delete each of those Pause resources at its source`,
+      `everything is still paused by ${others.join(', ')}, which someone created as a resource; to resume, delete each of those Pause resources at its source`,
     );
   return {
     message: wasPaused
       ? 'Resumed. Rollouts and clusters that were paused individually stay paused.'
-      : 'Nothing to resume: sluice pause --all was not in effect.',
+      : 'Nothing to resume: there was no pause of everything.',
   };
 }

@@ -6,13 +6,17 @@ import { Refused } from '../../model/reporting/errors.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import { newDelivery } from '../../model/resources/delivery.ts';
 import { sameJson } from '../../model/values/digest.ts';
+import { awaitsReturn } from '../controls/addon-return.ts';
 import { type ControlInput, withControls } from '../controls/control.ts';
 import { type ControlName, controls } from '../controls/send.ts';
+import { unavailableClustersAwaited } from '../controls/skip-warnings.ts';
 import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
 import { liveRollouts } from '../status/rollout-report.ts';
 
+export const offeredControl = z.enum(Object.keys(controls) as ControlName[]);
+
 const offer = z.object({
-  control: z.enum(Object.keys(controls) as ControlName[]),
+  control: offeredControl,
   change: z.string(),
   scope: z.string(),
   revision: z.int(),
@@ -22,7 +26,13 @@ const offer = z.object({
 });
 type StageOffer = z.infer<typeof offer>;
 
-export const offersReport = z.object({ items: z.array(offer).describe('Each with what to send to its control.') });
+export const offersReport = z.object({
+  items: z.array(offer).describe('Each with what to send to its control.'),
+  restorable: z
+    .array(z.string())
+    .optional()
+    .describe('The addons that are enabled again on the cluster, and would be back sooner with `now`.'),
+});
 
 type ControlledRollout = Omit<ControlInput, 'request'>;
 
@@ -60,11 +70,22 @@ function offersOf(
     .filter((each) => hasEffect(controlled, each));
 }
 
-function offersOnRollouts(view: ChangeView, now: number): StageOffer[] {
+/** As many clusters as a stage's message names. The others can be skipped from their own pages. */
+const maxSkipOffers = 5;
+
+function skipOffers({ scopeState, rollout, now }: ControlledRollout): StageOffer[] {
+  const { change, scope, revision } = rollout.spec;
+  const { stage, clusters } = unavailableClustersAwaited(scopeState, rollout, now);
+  return clusters.first(maxSkipOffers).map((cluster) => ({ control: 'skip', change, scope, revision, stage, cluster }));
+}
+
+function offersOnRollouts(view: ChangeView, now: number, only?: ControlName): StageOffer[] {
   return view.allScopeStates().flatMap((scopeState) => {
     const rollout = scopeState.history.current;
     if (!rollout || (scopeState.edit && liveRollouts(scopeState).length === 0)) return [];
     const controlled = { view, scopeState, rollout, now };
+    // Skips are asked for across all changes, where deciding every other control would visit each cluster.
+    if (only === 'skip') return skipOffers(controlled);
     // A stage without a soak would accept `complete` too, but to no effect.
     const isSoaking = (stage: string): boolean =>
       rollout.status?.stages.some(({ name, state }) => name === stage && state === 'Soaking') === true;
@@ -75,6 +96,7 @@ function offersOnRollouts(view: ChangeView, now: number): StageOffer[] {
       ...scopeState.scope.stages.flatMap(({ name: stage }) =>
         offersOf(controlled, isSoaking(stage) ? ['approve', 'complete'] : ['approve'], { stage }),
       ),
+      ...skipOffers(controlled),
     ];
   });
 }
@@ -99,15 +121,19 @@ function offersOnCluster(view: ChangeView, cluster: string, now: number): StageO
 /** Returns the controls that would have an effect now: on `cluster` if it is given, or else on rollouts and stages. */
 export async function listOffers(
   runtime: Runtime,
-  { change, cluster }: { change?: ChangeId; cluster?: string },
+  { change, cluster, control }: { change?: ChangeId; cluster?: string; control?: ControlName },
 ): Promise<z.infer<typeof offersReport>> {
   const cache = await readCache(runtime);
   const now = runtime.clock.now();
   if (cluster !== undefined) requireCluster(cache, cluster);
   const views = change === undefined ? cache.views() : [viewOf(runtime, cache, change)];
   return {
-    items: views.flatMap((view) =>
-      cluster === undefined ? offersOnRollouts(view, now) : offersOnCluster(view, cluster, now),
-    ),
+    items: views
+      .flatMap((view) =>
+        cluster === undefined ? offersOnRollouts(view, now, control) : offersOnCluster(view, cluster, now),
+      )
+      .filter((each) => (control ?? each.control) === each.control),
+    restorable:
+      cluster === undefined ? undefined : views.filter((view) => awaitsReturn(view, cluster, now)).map(({ id }) => id),
   };
 }

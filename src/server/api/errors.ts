@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Forbidden, InvalidInput, NotFound, Refused, Unreachable } from '../../model/reporting/errors.ts';
+import { Forbidden, InvalidInput, NotFound, Refused, Unreachable, UserError } from '../../model/reporting/errors.ts';
 import { Conflict } from '../../store/contract.ts';
 
 export const statusOfCode = {
@@ -25,6 +25,7 @@ const problem = z.object({
 export const failure = z.object({
   code: z.enum(Object.keys(statusOfCode) as Code[]),
   message: z.string(),
+  brief: z.string().optional().describe('The message without its advice on commands and flags, if it has any.'),
   problems: z.array(problem).optional(),
 });
 export type Failure = z.infer<typeof failure>;
@@ -55,7 +56,8 @@ export function expectedFailure(error: Error): Failure | undefined {
   const { message } = error;
   if (error instanceof HttpError) return { code: error.code, message, problems: error.problems };
   const code = codes.find(([type]) => error instanceof type)?.[1];
-  return code && { code, message, problems: error instanceof InvalidInput ? [...error.problems] : undefined };
+  const brief = error instanceof UserError ? error.brief : undefined;
+  return code && { code, message, brief, problems: error instanceof InvalidInput ? [...error.problems] : undefined };
 }
 
 /** Returns the answer for an error. An unexpected error may quote anything, so its message goes only to the log. */

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { addonKind } from '../../../src/changes/addon/kind.ts';
 import { Forbidden } from '../../../src/model/reporting/errors.ts';
+import { rolloutType } from '../../../src/model/resources/rollout.ts';
 import { apply } from '../../../src/operations/apply/apply.ts';
 import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
 import { ApiClient } from '../../../src/server/api/client.ts';
@@ -51,6 +52,7 @@ function inputFor(key, role = '') {
     'POST /sign-in/renew': { origin, refreshToken: 'r' },
     'POST /plan': { resources: [], offline: true },
     'PATCH /clusters/:cluster': { labels: { editor: role } },
+    'POST /approvals': { approvals: [{ change: 'widget/w', revision: 2 }] },
     'POST /changes/:kind/:name/expedite': { reason: 'urgent' },
     'POST /changes/:kind/:name/skip': { cluster: 'ope-1' },
   }[key];
@@ -69,6 +71,11 @@ async function setUp() {
   const everything = () =>
     Promise.all([audit(), ...storedTypes(runtime.kinds).map((type) => runtime.store.list(type))]);
   return { ...api, runtime, audit, everything };
+}
+
+async function withdrawApprovals(store) {
+  const rollout = (await store.list(rolloutType)).find(({ spec }) => spec.revision === 2);
+  await store.update({ ...rollout, spec: { ...rollout.spec, approved: undefined } });
 }
 
 function expectationFor(key, role) {
@@ -101,6 +108,7 @@ test('every route answers each role from its least one up, audits what it writes
   const credentials = { none: undefined, forged: tokens.operator.replace(/.$/, 'x'), ...tokens };
   const [seen, expected] = [[], []];
   for (const key of Object.keys(routes)) {
+    if (key === 'POST /approvals') await withdrawApprovals(api.runtime.store);
     if (key.endsWith('/retry')) await api.operator('POST /changes/:kind/:name/cancel', inputFor(key));
     for (const [role, token] of Object.entries(credentials)) {
       expected.push(expectationFor(key, role));

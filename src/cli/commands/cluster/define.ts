@@ -1,6 +1,14 @@
 import { type Command, Option } from 'commander';
 import { collect, label } from '../../arguments.ts';
-import { type Define, fileOption, group, reasonOption, recursiveOption } from '../../define.ts';
+import {
+  type Define,
+  dryRunOption,
+  fileOption,
+  group,
+  reasonOption,
+  recursiveOption,
+  yesOption,
+} from '../../define.ts';
 
 const registration = () => import('./register.ts');
 
@@ -80,6 +88,7 @@ function defineSwitches(define: Define, under: Command): void {
     under,
   })
     .option('--for <duration>', 'resume automatically after this long')
+    .addOption(dryRunOption())
     .addOption(reasonOption());
   define('resume <cluster>', {
     description: 'Show what will change on a paused cluster, then resume it',
@@ -88,18 +97,24 @@ function defineSwitches(define: Define, under: Command): void {
     under,
   })
     .option('--dry-run', 'only show what would change')
-    .option('-y, --yes', 'do not ask for confirmation')
+    .addOption(yesOption())
     .addOption(reasonOption());
   define('disable-addon <cluster> <addon>', {
     description: 'Set the kill switch, which withdraws one addon from one cluster at once',
     example: 'cluster disable-addon ope-1 telemetry --reason "it floods the log"',
     load: async () => (await switches()).clusterDisableHandler,
     under,
-  }).addOption(reasonOption());
+  })
+    .addOption(dryRunOption())
+    .addOption(yesOption())
+    .addOption(reasonOption());
   define('enable-addon <cluster> <addon>', {
     description: 'Clear the kill switch, so that the addon returns to the cluster',
     example: 'cluster enable-addon ope-1 telemetry',
     load: async () => (await switches()).clusterEnableHandler,
     under,
-  }).addOption(reasonOption());
+  })
+    .option('--now', 'restore the addon without waiting for a window or an exclusion (requires --reason)')
+    .addOption(dryRunOption())
+    .addOption(reasonOption());
 }

@@ -1,17 +1,9 @@
-import type { ResumedStep, ResumptionReport } from '../../../operations/plan/resumption.ts';
+import { describeStep, type ResumedStep } from '../../../operations/plan/resumed-steps.ts';
+import type { ResumptionReport } from '../../../operations/plan/resumption.ts';
 import { type Paint, plain } from '../../output.ts';
 import { differenceTexts } from '../plan/text.ts';
 
-function stepLine({ change, intent, from, to, summary, message }: ResumedStep): string {
-  const destination = to === 0 ? 'what it had before Sluice' : `revision ${to} (${summary})`;
-  const origin = from === undefined || from === to ? '' : ` from revision ${from}`;
-  const move = {
-    Deliver: `goes${origin} to ${destination}`,
-    Restore: `goes back to ${destination}`,
-    Withdraw: 'is withdrawn',
-  };
-  return plain(`  ${change} ${move[intent]}. ${message ?? ''}`).trimEnd();
-}
+const stepLine = (step: ResumedStep): string => plain(`  ${describeStep(step)} ${step.message ?? ''}`).trimEnd();
 
 export function resumptionText({ cluster, steps, differences }: ResumptionReport, paint: Paint): string {
   if (steps.length + differences.length === 0) return `Nothing will change on ${cluster} for now.\n`;

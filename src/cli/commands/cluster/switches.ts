@@ -1,32 +1,42 @@
-import { createInterface } from 'node:readline/promises';
-import { Readable } from 'node:stream';
-import { InvalidInput, Refused } from '../../../model/reporting/errors.ts';
+import { InvalidInput } from '../../../model/reporting/errors.ts';
 import type { SwitchReport } from '../../../operations/controls/cluster.ts';
 import { hintAtDriving, withBackend } from '../../backends/backend.ts';
-import type { Handler, Invocation, Io } from '../../invocation.ts';
+import { confirm } from '../../confirm.ts';
+import type { Handler, Invocation } from '../../invocation.ts';
 import { painterFor, print, printFindings } from '../../output.ts';
+import { dryRunNotice, printWarnings, withHint } from '../controls/controls-view.ts';
 import { resumptionText } from './resume-view.ts';
 
 interface Options {
   readonly reason?: string;
+  readonly dryRun?: boolean;
+  readonly yes?: boolean;
 }
 
-const switchText = ({ cluster, message }: SwitchReport): string => `${cluster}: ${message}\n`;
+const switchText = (report: SwitchReport): string =>
+  `${report.cluster}: ${withHint(report)}\n${dryRunNotice(report.dryRun)}`;
 
 const requestOf = ({ args: [cluster = ''], options: { reason } }: Invocation<Options>) => ({ cluster, reason });
 
 export const clusterPauseHandler: Handler<Options & { for?: string }> = async (invocation) => {
-  const request = { ...requestOf(invocation), for: invocation.options.for };
+  const { for: length, dryRun } = invocation.options;
+  const request = { ...requestOf(invocation), for: length, dryRun };
   await print(invocation, await withBackend(invocation, (backend) => backend.pauseCluster(request)), switchText);
 };
 
 const switching =
-  (operation: 'disableAddon' | 'enableAddon'): Handler<Options> =>
+  (operation: 'disableAddon' | 'enableAddon'): Handler<Options & { now?: boolean }> =>
   (invocation) =>
     withBackend(invocation, async (backend) => {
-      const request = { ...requestOf(invocation), addon: invocation.args[1] ?? '' };
+      const { io, args, options } = invocation;
+      const request = { ...requestOf(invocation), addon: args[1] ?? '', now: options.now };
+      const preview = await backend[operation]({ ...request, dryRun: true });
+      printWarnings(io, [preview]);
+      if (options.dryRun) return print(invocation, preview, switchText);
+      if (operation === 'disableAddon' && preview.warnings?.length)
+        await confirm(invocation, `Disable ${request.addon} on ${request.cluster}?`, 'the addon stays enabled');
       await print(invocation, await backend[operation](request), switchText);
-      await hintAtDriving(backend, invocation.io);
+      await hintAtDriving(backend, io);
     });
 
 export const clusterDisableHandler = switching('disableAddon');
@@ -49,15 +59,7 @@ export const clusterEditHandler: Handler<EditOptions> = async (invocation) => {
   await print(invocation, report, switchText);
 };
 
-/** Asks for confirmation if there is a terminal, and throws Refused unless the answer is yes. */
-async function confirm({ stdin, stderr, signal }: Io, question: string): Promise<void> {
-  if (!(stdin instanceof Readable && 'isTTY' in stdin && stderr.isTTY)) return;
-  const prompt = createInterface({ input: stdin, output: stderr, terminal: false });
-  const answer = await prompt.question(`${question} [y/N] `, { signal }).finally(() => prompt.close());
-  if (!/^y(es)?$/i.test(answer.trim())) throw new Refused('not confirmed, so the cluster stays paused');
-}
-
-export const clusterResumeHandler: Handler<Options & { dryRun?: boolean; yes?: boolean }> = async (invocation) => {
+export const clusterResumeHandler: Handler<Options> = async (invocation) => {
   const { io, options } = invocation;
   const request = requestOf(invocation);
   await withBackend(invocation, async (backend) => {
@@ -66,7 +68,7 @@ export const clusterResumeHandler: Handler<Options & { dryRun?: boolean; yes?: b
     printFindings(io, preview.findings);
     if (options.dryRun) return print(invocation, preview, () => '');
     const hasEffect = preview.steps.length + preview.differences.length > 0;
-    if (hasEffect && !options.yes && options.output === 'table') await confirm(io, `Resume ${request.cluster}?`);
+    if (hasEffect) await confirm(invocation, `Resume ${request.cluster}?`, 'the cluster stays paused');
     const resumed = await backend.resumeCluster(request);
     await print(invocation, { ...preview, ...resumed }, switchText);
     if (hasEffect) await hintAtDriving(backend, io);

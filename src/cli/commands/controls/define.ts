@@ -1,18 +1,20 @@
 import { type Command, Option } from 'commander';
 import type { ControlName } from '../../../operations/controls/send.ts';
 import { wholeNumber } from '../../arguments.ts';
-import { type Define, reasonOption } from '../../define.ts';
+import { type Define, dryRunOption, reasonOption, yesOption } from '../../define.ts';
 
-const controls = () => import('./controls.ts');
+const handlerOf = async (name: ControlName) =>
+  name === 'approve' ? (await import('./approve.ts')).approveHandler : (await import('./controls.ts')).handlerFor(name);
 
 export function defineControls(define: Define): void {
   const control = (usage: `${ControlName} ${string}`, description: string, example: string): Command =>
     define(usage, {
       description,
       example,
-      load: async () => (await controls()).handlerFor(usage.split(' ')[0] as ControlName),
+      load: () => handlerOf(usage.split(' ')[0] as ControlName),
     })
       .addOption(reasonOption())
+      .addOption(dryRunOption())
       .option(
         '--revision <number>',
         'act only on this revision, and refuse if it is not the current one',
@@ -23,11 +25,13 @@ export function defineControls(define: Define): void {
   const cluster = (description: string): Option => new Option('--cluster <name>', description);
 
   control(
-    'approve <change>',
-    'Approve a revision for a stage that requires approval',
+    'approve [changes...]',
+    'Approve revisions for a stage that requires approval; addon/web@4 names one revision',
     'approve addon/policy --stage ope',
   )
     .addOption(stage('the stage to approve (default: the next stage that requires approval)'))
+    .option('--all', 'approve everything that awaits approval, or with --stage all that awaits it there')
+    .addOption(yesOption())
     .option('--removals', 'instead, approve removing the change from clusters whose labels no longer match')
     .addOption(cluster('approve removing the change from this cluster only'));
   control(
@@ -57,7 +61,8 @@ export function defineControls(define: Define): void {
     .option('--from <stage>', 'start at this stage; earlier stages get the revision in parallel');
   control('skip <change>', 'Let a stage pass without waiting for a cluster', 'skip addon/policy --cluster int-2')
     .addOption(cluster('skip this cluster'))
-    .addOption(stage('skip every unfinished cluster of this stage'));
+    .addOption(stage('skip every unfinished cluster of this stage'))
+    .addOption(yesOption());
   control('retry <change>', 'Retry failed clusters, and continue a halted or cancelled rollout', 'retry addon/policy')
     .addOption(cluster('retry only this cluster'))
     .addOption(stage('retry only the clusters of this stage'));
@@ -67,6 +72,10 @@ export function defineControls(define: Define): void {
     'Roll back a revision, last stage first, even after its rollout is done',
     'rollback addon/policy --to 4',
   )
-    .option('--to <revision>', 'the revision to go back to (default: what each cluster had before)', wholeNumber(1))
+    .option(
+      '--to <revision>',
+      'the revision to go back to (default: the last good revision of each cluster)',
+      wholeNumber(1),
+    )
     .option('--force', 'roll back even to stages that the --to revision never passed');
 }

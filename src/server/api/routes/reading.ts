@@ -5,9 +5,10 @@ import { auditEvent, historyReport, planReport, statusReport, whyReport } from '
 import { deliveryState } from '../../../model/resources/delivery.ts';
 import { rfc3339 } from '../../../model/resources/resource.ts';
 import { withholdSecrets } from '../../../model/secrets/withholding.ts';
+import { awaitedApprovals, awaitedApprovalsReport } from '../../../operations/controls/approvals.ts';
 import { outdatedReport, outdatedRequest } from '../../../operations/outdated/outdated.ts';
 import { attention, attentionReport } from '../../../operations/overview/attention.ts';
-import { listOffers, offersReport } from '../../../operations/overview/available-controls.ts';
+import { listOffers, offeredControl, offersReport } from '../../../operations/overview/available-controls.ts';
 import { clusterPage, clusterSummary, describeCluster, listClusters } from '../../../operations/overview/clusters.ts';
 import { matrix, matrixReport } from '../../../operations/overview/matrix.ts';
 import {
@@ -183,10 +184,17 @@ export const readingRoutes = {
     response: matrixReport,
     handle: (runtime, { query }) => matrix(runtime, query),
   }),
+  'GET /approvals': route({
+    summary: 'The revisions that await approval at a stage',
+    role: 'viewer',
+    query: z.strictObject({ stage: z.string().optional(), scope: z.string().optional() }),
+    response: awaitedApprovalsReport,
+    handle: (runtime, { query }) => awaitedApprovals(runtime, query),
+  }),
   'GET /offers': route({
     summary: 'The controls that would have an effect now, on rollouts and their stages or on one cluster',
     role: 'viewer',
-    query: z.strictObject({ change, cluster: z.string().optional() }),
+    query: z.strictObject({ change, cluster: z.string().optional(), control: offeredControl.optional() }),
     response: offersReport,
     handle: (runtime, { query }) => listOffers(runtime, query),
   }),

@@ -11,7 +11,7 @@ const send =
 
 export const controls = {
   approve: ({ operator }) => operator.approveAll(),
-  resume: ({ operator }) => operator.releaseAll(),
+  resume: ({ operator }, { count }) => operator.releaseAll({ now: count % 2 === 1 }),
   pause: send('pause'),
   cancel: send('cancel'),
   retry: send('retry'),

@@ -134,8 +134,8 @@ export class Operator {
     return hasApproved;
   }
 
-  /** Ends every pause and kill switch. */
-  async releaseAll() {
+  /** Ends every pause and kill switch. With `now`, the addons return without waiting for a window. */
+  async releaseAll({ now } = {}) {
     const { referee } = this.simulation;
     if (referee.all('Pause').length > 0) await this.attempt('resumes all', resumeAll);
     for (const { metadata } of referee.all('Cluster').filter((each) => each.metadata.annotations)) {
@@ -143,7 +143,7 @@ export class Operator {
       await this.attempt(`releases ${cluster}`, async (runtime) => {
         await resumeCluster(runtime, { cluster });
         for (const addon of ['base', 'app'].filter((name) => metadata.annotations[`addons.sluice.dev/enable-${name}`]))
-          await enableAddon(runtime, { cluster, addon });
+          await enableAddon(runtime, { cluster, addon, now, reason: 'needed' });
       });
     }
     for (const { spec } of referee
