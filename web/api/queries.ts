@@ -29,7 +29,7 @@ export const useApiQuery = <Key extends GetRouteKey>(key: Key, input: InputOf<Ke
 export const useIsOperator = (): boolean => useApiQuery('GET /me', {}).data?.role === 'operator';
 
 /** Returns the controls that would have an effect now, or none if the user is not an operator. */
-export function useAvailableControls(query: { change?: string; cluster?: string }): ApiControl[] {
+export function useAvailableControls(query: { change?: string; cluster?: string; control?: 'skip' }): ApiControl[] {
   const isOperator = useIsOperator();
   const { data } = useQuery({ ...apiQuery('GET /offers', { query }), enabled: isOperator });
   return (isOperator && data?.items) || [];

@@ -130,7 +130,7 @@ test("a mesh migration shows a cluster's wave, no empty group, an unlisted fleet
   );
   await expectText(page.getByRole('table'), 'shop');
   await page.getByRole('button', { name: 'End soak mesh/istio retail' }).click();
-  await expectText(page.getByRole('dialog'), 'Rollback is not possible after');
+  await expectText(page.getByRole('dialog'), 'Rollback is not possible once');
   await page.getByRole('dialog').getByRole('button', { name: 'End soak' }).click();
   await expectText(page.getByRole('status'), 'Ended the soak before the finalize phase');
   await simulation.run('1m');

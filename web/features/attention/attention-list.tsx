@@ -7,9 +7,12 @@ import { ChangeName } from '../../components/text/change-name.tsx';
 import { Message } from '../../components/text/message.tsx';
 import { formatCount, formatNumber } from '../../lib/format.ts';
 import { urlFor } from '../../lib/urls.ts';
-import { resumeAll } from '../controls/actions.ts';
+import { actionFor, resumeAll } from '../controls/actions.ts';
 import { ControlButton, ControlButtons } from '../controls/control-buttons.tsx';
 import './attention-list.css';
+
+const skipsNamedCluster = ({ control, cluster = '' }: ApiControl, { clusters }: AttentionItem): boolean =>
+  control === 'skip' && clusters?.includes(cluster) === true;
 
 /** Each function says which of a change's controls would resolve that kind of attention item. */
 const remedies: Partial<Record<AttentionItem['need'], (available: ApiControl, item: AttentionItem) => boolean>> = {
@@ -18,11 +21,23 @@ const remedies: Partial<Record<AttentionItem['need'], (available: ApiControl, it
   Halted: ({ control }) => control === 'retry' || control === 'rollback',
   Stalled: ({ control }) => control === 'retry',
   Paused: ({ control }) => control === 'resume',
+  Blocked: ({ control, stage }, item) => control === 'skip' && !item.clusters && stage === item.stage,
+  Unreachable: skipsNamedCluster,
+  LongPause: skipsNamedCluster,
 };
 
+const maxButtons = 6;
+
 function RemedyButtons({ item }: { item: AttentionItem }) {
-  const controls = useAvailableControls({ change: item.change }).filter(({ scope }) => scope === (item.scope ?? scope));
-  return <ControlButtons controls={controls.filter((available) => remedies[item.need]?.(available, item))} />;
+  const controls = useAvailableControls(item.change ? { change: item.change } : { control: 'skip' })
+    .filter(({ scope, revision }) => scope === (item.scope ?? scope) && revision === (item.revision ?? revision))
+    .filter((available) => remedies[item.need]?.(available, item));
+  if (item.change) return <ControlButtons controls={controls} />;
+  // An item about clusters names no change, so its buttons must.
+  return controls
+    .slice(0, maxButtons)
+    .map(actionFor)
+    .map((action) => <ControlButton key={action.question} action={{ ...action, shownSubject: action.subject }} />);
 }
 
 function ClusterLinks({ item: { clusters = [], count = 0 } }: { item: AttentionItem }) {

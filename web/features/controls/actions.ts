@@ -1,100 +1,81 @@
 import { callApi } from '../../api/client.ts';
-import type { ApiControl } from '../../api/types.ts';
+import type { ApiApproval, ApiControl, ApiRolloutOutcome } from '../../api/types.ts';
 import { parseChangeId } from '../../lib/change-id.ts';
+import { formatCount } from '../../lib/format.ts';
 
 /** A ConfirmationInput holds what the user entered in the confirmation dialog. */
 export interface ConfirmationInput {
   readonly reason?: string;
   readonly for?: string;
   readonly ignoreExclusions?: boolean;
+  readonly now?: boolean;
+  /** The keys of the outcomes that the user has left ticked, in a dialog with `choices`. */
+  readonly chosen?: readonly string[];
 }
 
-export interface Confirmation {
-  readonly question: string;
-  readonly consequence: string;
-  readonly isDestructive?: boolean;
-  readonly needsReason?: boolean;
-  readonly extraField?: 'for' | 'ignoreExclusions';
-}
+/** What the server says that an action would do, or has done, to one rollout or cluster. */
+export type Outcome = Pick<ApiRolloutOutcome, 'message' | 'warnings'> &
+  Partial<ApiRolloutOutcome> & { readonly change?: string; readonly isFailure?: boolean };
+
+export const keyOf = ({ change, scope, revision, stage }: Partial<ApiApproval>): string =>
+  [change, scope, revision, stage].join();
 
 export interface ControlAction {
   readonly label: string;
   /** The action's target, which screen readers add to the button's label. */
   readonly subject: string;
+  /** The part of the target that the button shows too, where the page does not make it plain. */
+  readonly shownSubject?: string;
+  readonly question: string;
   readonly isPrimary?: boolean;
-  /** The dialog to show first. An action without a confirmation is sent at once. */
-  readonly confirmation?: Confirmation;
-  /** Sends the action, and resolves to the server's message about the result. */
-  send(input: ConfirmationInput): Promise<string>;
+  readonly isDestructive?: boolean;
+  readonly needsReason?: boolean;
+  readonly extraField?: 'for' | 'ignoreExclusions' | 'now';
+  /** Each outcome has a checkbox, and only the ticked ones are sent. */
+  readonly hasChoices?: boolean;
+  /** Sends the action. With `dryRun`, the server only says what it would do. */
+  send(input: ConfirmationInput & { readonly dryRun?: boolean }): Promise<Outcome[]>;
 }
 
-type ActionText = Pick<ControlAction, 'label' | 'isPrimary' | 'confirmation'>;
-
-/** Returns the confirmation for ending a soak. Without a `place`, the soak is the one between two phases. */
-const endSoakConfirmation = (rollout: string, place: string | undefined): Confirmation => ({
-  question: `End the soak of ${rollout} ${place ?? 'before its next phase'}?`,
-  consequence: place
-    ? 'Sluice skips the rest of the soak, so the next step may start at once.'
-    : 'The next phase may start at once. Rollback is not possible after the finalize phase has started.',
-  isDestructive: true,
-});
+type ActionText = Omit<ControlAction, 'subject' | 'send'>;
 
 function actionTextOf({ control, change, scope, revision, stage, cluster, removals }: ApiControl): ActionText {
   const rollout = `revision ${revision} of ${change}${scope === 'all' ? '' : ` (${scope})`}`;
-  const withConfirmation = (label: string, confirmation: Confirmation): ActionText => ({ label, confirmation });
+  const isDestructive = true;
   switch (control) {
     case 'approve':
       return removals
-        ? withConfirmation('Approve removals', {
-            question: `Withdraw ${change} from the relabelled clusters?`,
-            consequence: 'The change is withdrawn from every cluster that its selector no longer matches.',
-            isDestructive: true,
-          })
-        : {
-            ...withConfirmation('Approve', {
-              question: `Approve ${rollout} for stage ${stage}?`,
-              consequence: 'The stage opens once those before it have passed. The approval is for this revision only.',
-            }),
-            isPrimary: true,
-          };
-    case 'complete':
-      return withConfirmation(
-        'End soak',
-        endSoakConfirmation(rollout, cluster ? `on ${cluster}` : stage && `in stage ${stage}`),
-      );
+        ? { label: 'Approve removals', question: `Withdraw ${change} from the relabelled clusters?`, isDestructive }
+        : { label: 'Approve', question: `Approve ${rollout} for stage ${stage}?`, isPrimary: true };
+    case 'complete': {
+      const place = cluster ? `on ${cluster}` : stage ? `in stage ${stage}` : 'before its next phase';
+      return { label: 'End soak', question: `End the soak of ${rollout} ${place}?`, isDestructive };
+    }
     case 'skip':
-      return withConfirmation('Skip', {
+      return {
+        label: 'Skip',
+        shownSubject: cluster,
         question: `Let ${rollout} continue without ${cluster}?`,
-        consequence: `The stage stops waiting for ${cluster}, and a failure there does not halt the rollout.`,
-        isDestructive: true,
-      });
+        isDestructive,
+      };
     case 'expedite':
-      return withConfirmation('Expedite', {
+      return {
+        label: 'Expedite',
         question: `Expedite ${rollout}?`,
-        consequence: 'The rollout stops waiting for maintenance windows. Approvals and gates still apply.',
-        isDestructive: true,
+        isDestructive,
         needsReason: true,
         extraField: 'ignoreExclusions',
-      });
+      };
     case 'cancel':
-      return withConfirmation('Cancel rollout', {
-        question: `Cancel ${rollout}?`,
-        consequence: 'No more clusters get this revision. Clusters that already have it keep it.',
-        isDestructive: true,
-      });
+      return { label: 'Cancel rollout', question: `Cancel ${rollout}?`, isDestructive };
     case 'rollback':
-      return withConfirmation('Roll back', {
-        question: `Roll back ${rollout}?`,
-        consequence:
-          'Clusters go back to what they had before, last stage first, without waiting for soaks, approvals or maintenance windows. In a Kubernetes upgrade, only unfinished work is rolled back.',
-        isDestructive: true,
-      });
+      return { label: 'Roll back', question: `Roll back ${rollout}?`, isDestructive };
     case 'pause':
-      return { label: 'Pause' };
+      return { label: 'Pause', question: `Pause ${rollout}?` };
     case 'resume':
-      return { label: 'Resume', isPrimary: true };
+      return { label: 'Resume', question: `Resume ${rollout}?`, isPrimary: true };
     case 'retry':
-      return { label: 'Retry' };
+      return { label: 'Retry', question: `Retry ${rollout}${cluster ? ` on ${cluster}` : ''}?` };
   }
 }
 
@@ -104,77 +85,93 @@ function actionTextOf({ control, change, scope, revision, stage, cluster, remova
  */
 export function actionFor(available: ApiControl): ControlAction {
   const { control, change, ...target } = available;
+  const { scope, stage, cluster } = target;
   return {
     ...actionTextOf(available),
-    subject: [change, target.scope !== 'all' && target.scope, target.stage, target.cluster].filter(Boolean).join(' '),
+    subject: (control === 'skip'
+      ? [cluster, 'for', change, scope !== 'all' && scope]
+      : [change, scope !== 'all' && scope, stage, cluster]
+    )
+      .filter(Boolean)
+      .join(' '),
     async send(input) {
       const request = { params: parseChangeId(change), body: { ...target, ...input } };
       const { rollouts } = await callApi(`POST /changes/:kind/:name/${control}`, request);
-      return `${change}: ${rollouts.map(({ message }) => message).join(' ')}`;
+      return rollouts.map((outcome) => ({ change, ...outcome }));
     },
   };
 }
 
+/** Returns the action that approves these revisions, and no newer ones. */
+export const approveSeveral = (awaited: readonly ApiApproval[]): ControlAction => ({
+  label: 'Approve several',
+  subject: '',
+  question: `Approve ${formatCount(awaited.length, 'revision')}?`,
+  hasChoices: true,
+  async send({ chosen, ...input }) {
+    const approvals = awaited.filter((each) => chosen?.includes(keyOf(each)) ?? true);
+    const { approved, notApproved } = await callApi('POST /approvals', { body: { ...input, approvals } });
+    return [...approved, ...notApproved.map((outcome) => ({ ...outcome, isFailure: true }))];
+  },
+});
+
 export const pauseAll: ControlAction = {
   label: 'Pause everything',
   subject: '',
-  confirmation: {
-    question: 'Pause every change on every cluster?',
-    consequence: 'Sluice starts no new write to any cluster, and no rollout advances, until someone resumes.',
-    isDestructive: true,
-  },
-  send: async (body) => (await callApi('POST /pause', { body })).message,
+  question: 'Pause every change on every cluster?',
+  isDestructive: true,
+  send: async (body) => [await callApi('POST /pause', { body })],
 };
 
 export const resumeAll: ControlAction = {
   label: 'Resume everything',
   subject: '',
+  question: 'Resume every change?',
   isPrimary: true,
-  confirmation: {
-    question: 'Resume every change?',
-    consequence: 'Rollouts and clusters that were paused individually stay paused.',
-  },
-  send: async (body) => (await callApi('POST /resume', { body })).message,
+  send: async (body) => [await callApi('POST /resume', { body })],
 };
 
 export const pauseCluster = (cluster: string): ControlAction => ({
   label: 'Pause',
   subject: cluster,
-  confirmation: {
-    question: `Pause ${cluster}?`,
-    consequence: `Sluice starts no new write to ${cluster}. A stage that has yet to update it waits until it is resumed or skipped.`,
-    extraField: 'for',
-  },
-  send: async (body) => (await callApi('POST /clusters/:cluster/pause', { params: { cluster }, body })).message,
+  question: `Pause ${cluster}?`,
+  extraField: 'for',
+  send: async (body) => [await callApi('POST /clusters/:cluster/pause', { params: { cluster }, body })],
 });
 
 export const resumeCluster = (cluster: string): ControlAction => ({
   label: 'Resume',
   subject: cluster,
+  question: `Resume ${cluster}?`,
   isPrimary: true,
-  confirmation: {
-    question: `Resume ${cluster}?`,
-    consequence:
-      'The cluster gets the revisions that it missed while paused, and drift is repaired for the addons that are set to repair it.',
-  },
-  send: async (body) => (await callApi('POST /clusters/:cluster/resume', { params: { cluster }, body })).message,
+  send: async (body) => [await callApi('POST /clusters/:cluster/resume', { params: { cluster }, body })],
 });
 
 export const switchOff = (cluster: string, addon: string): ControlAction => ({
   label: 'Disable',
   subject: `addon/${addon}`,
-  confirmation: {
-    question: `Disable addon/${addon} on ${cluster}?`,
-    consequence: 'This kill switch withdraws the addon from this cluster at once, even outside a maintenance window.',
-    isDestructive: true,
-  },
-  send: async (body) =>
-    (await callApi('POST /clusters/:cluster/addons/:addon/disable', { params: { cluster, addon }, body })).message,
+  question: `Disable addon/${addon} on ${cluster}?`,
+  isDestructive: true,
+  send: async (body) => [
+    await callApi('POST /clusters/:cluster/addons/:addon/disable', { params: { cluster, addon }, body }),
+  ],
 });
 
 export const switchOn = (cluster: string, addon: string): ControlAction => ({
   label: 'Enable',
   subject: `addon/${addon}`,
-  send: async (body) =>
-    (await callApi('POST /clusters/:cluster/addons/:addon/enable', { params: { cluster, addon }, body })).message,
+  question: `Enable addon/${addon} on ${cluster}?`,
+  extraField: 'now',
+  send: async (body) => [
+    await callApi('POST /clusters/:cluster/addons/:addon/enable', { params: { cluster, addon }, body }),
+  ],
+});
+
+/** Returns the action for an addon that is enabled again, and still waits to be installed. */
+export const restoreNow = (cluster: string, addon: string): ControlAction => ({
+  label: 'Restore now',
+  subject: `addon/${addon}`,
+  question: `Restore addon/${addon} on ${cluster} now?`,
+  needsReason: true,
+  send: (input) => switchOn(cluster, addon).send({ ...input, now: true }),
 });

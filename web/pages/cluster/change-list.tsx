@@ -9,7 +9,7 @@ import { ChangeName } from '../../components/text/change-name.tsx';
 import { Message } from '../../components/text/message.tsx';
 import { StartOrEnd, Until } from '../../components/text/time.tsx';
 import { switchOff, switchOn } from '../../features/controls/actions.ts';
-import { ControlButton, ControlButtons } from '../../features/controls/control-buttons.tsx';
+import { ControlButton, ControlButtons, RestoreNowButton } from '../../features/controls/control-buttons.tsx';
 import { conditionsOf } from '../../features/rollouts/conditions.ts';
 import { parseChangeId } from '../../lib/change-id.ts';
 import { urlFor } from '../../lib/urls.ts';
@@ -80,6 +80,7 @@ function ChangeRow({
         </span>
         <div className="row small">
           <ControlButtons controls={controls} />
+          {kind === 'addon' && <RestoreNowButton cluster={cluster.name} addon={name} />}
           {kind === 'addon' && <ControlButton action={toggle(cluster.name, name)} />}
         </div>
       </header>

@@ -6,7 +6,7 @@ import { StateBar, StateLegend } from '../../components/status/state-counts.tsx'
 import { AttentionList } from '../../features/attention/attention-list.tsx';
 import { RecentEvents } from '../../features/audit/events.tsx';
 import { pauseAll } from '../../features/controls/actions.ts';
-import { ControlButton } from '../../features/controls/control-buttons.tsx';
+import { ApproveSeveralButton, ControlButton } from '../../features/controls/control-buttons.tsx';
 import { formatCount, formatNumber } from '../../lib/format.ts';
 import { urlFor } from '../../lib/urls.ts';
 import { RolloutSections } from './rollout-sections.tsx';
@@ -24,7 +24,15 @@ export function NowPage() {
 
   const isPaused = attention.data?.items.some(({ need }) => need === 'AllPaused');
   return (
-    <Page title={headline(attention.data?.total)} actions={isPaused === false && <ControlButton action={pauseAll} />}>
+    <Page
+      title={headline(attention.data?.total)}
+      actions={
+        <>
+          <ApproveSeveralButton />
+          {isPaused === false && <ControlButton action={pauseAll} />}
+        </>
+      }
+    >
       <div className="with-sidebar">
         <div className="stack">
           <QueryResult query={attention}>

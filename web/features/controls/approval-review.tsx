@@ -1,0 +1,36 @@
+import type { ApiRolloutOutcome } from '../../api/types.ts';
+import { StateLabel } from '../../components/status/state-label.tsx';
+import { Message } from '../../components/text/message.tsx';
+
+interface ApprovalReviewProps {
+  change: string;
+  scope: string;
+  revision: number;
+  earlierStages: NonNullable<ApiRolloutOutcome['earlierStages']>;
+}
+
+/** Shows what a person should see of one revision before approving it. */
+export function ApprovalReview({ change, scope, revision, earlierStages }: ApprovalReviewProps) {
+  const title = `revision ${revision} of ${change}${scope === 'all' ? '' : ` in ${scope}`}`;
+  return (
+    <div className="approval-review stack tight">
+      {earlierStages.length === 0 ? (
+        <p className="muted">No earlier stage has tested this revision.</p>
+      ) : (
+        <ol className="earlier-stages card divided" aria-label={`Earlier stages of ${title}`}>
+          {earlierStages.map(({ name, state, message }) => (
+            <li key={name}>
+              <div className="row">
+                <strong>{name}</strong>
+                <StateLabel state={state} />
+              </div>
+              <p className="muted">
+                <Message text={message} />
+              </p>
+            </li>
+          ))}
+        </ol>
+      )}
+    </div>
+  );
+}
