@@ -34,6 +34,11 @@ export const engineReasons = [
         'That cluster catching up',
       ],
       [
+        ['ClustersDisabled'],
+        'Kill switches keep the revision from clusters. A stage with no other cluster blocks, unless no later stage has one.',
+        '`cluster enable-addon`, `allowEmpty`, or `complete --force`',
+      ],
+      [
         ['ClustersDegraded'],
         'Every stage has passed, but the change has failed or is unhealthy on some clusters.',
         'A fix, `retry --cluster`, or their recovery',

@@ -100,6 +100,10 @@ function judgeWithoutClusters(open: OpenStep): StageUpdate {
   const { stage } = step;
   if (scopeState.edit && tally.all.size === 0)
     return passStage(open, because('NotAffected', `The edit affects no cluster of stage ${stage.name}.`));
+  const disabled = scopeState
+    .clustersIn(stage)
+    .where((facts) => facts.disabled && facts.selectedBy.includes(rollout.spec.revision));
+  if (tally.all.size === 0 && disabled.size > 0) return judgeWhileDisabled(open, disabled);
   if (stage.allowEmpty) return passStage(open);
   const isEmptiedBySelector = tally.all.size === 0 && scopeState.cohorts(stage).size > 0;
   if (isLastWithClusters(open) || isEmptiedBySelector) {
@@ -119,6 +123,18 @@ function judgeWithoutClusters(open: OpenStep): StageUpdate {
           `Every cluster of stage ${stage.name} was skipped or is only observed. Make a cluster available, ${remedy}`,
         );
   return { record: withoutRunningSoak(record, 'Blocked', why) };
+}
+
+/** A kill switch may well be someone's answer to this very revision, so it must not open the way to later stages. */
+function judgeWhileDisabled(open: OpenStep, disabled: ClusterSet): StageUpdate {
+  const { scopeState, step, record } = open;
+  const { name } = step.stage;
+  if (step.stage.allowEmpty || isLastWithClusters(open)) {
+    const message = `Stage ${name} passed without testing the revision, while a kill switch had disabled the addon on ${disabled.names()}.`;
+    return passStage(open, because('NothingToJudge', message));
+  }
+  const message = `Stage ${name} cannot test the revision, because a kill switch has disabled the addon on ${disabled.names()}. Enable it again, set allowEmpty on the stage, or pass it this once: ${scopeState.command('complete', '--force')}`;
+  return { record: withoutRunningSoak(record, 'Blocked', because('ClustersDisabled', message)) };
 }
 
 const driftReason = ({ scopeState }: OpenStep, drifted: ClusterSet): Reason =>
