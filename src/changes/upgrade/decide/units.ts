@@ -2,9 +2,12 @@ import { isReady } from '../../../model/kubernetes/conditions.ts';
 import { keyOf, type Node } from '../../../model/kubernetes/schemas.ts';
 import { counted } from '../../../model/reporting/wording.ts';
 import type { Unit } from '../../../model/resources/delivery.ts';
+import { withoutV } from '../../../model/values/version.ts';
 import { upgradeMarksOn } from '../../../nodes/marks/decide/upgrade-marks.ts';
+import type { Pool } from '../../../providers/contract/pools.ts';
 import { nodesIn, poolNamed, type UpgradeContext } from './step.ts';
 import type { BlueGreenOperation } from './types.ts';
+import { hasOlderKubelet, kubeletOf } from './versions.ts';
 
 type UpgradeState = Pick<UpgradeContext, 'checkpoint' | 'inventory' | 'snapshot'>;
 
@@ -38,6 +41,21 @@ function blueGreenUnit(name: string, operation: BlueGreenOperation, context: Upg
   };
 }
 
+/**
+ * Returns the versions that a pool's nodes run, oldest first. A provider shows a pool at its new version as soon as it
+ * has accepted the upgrade, long before the nodes are replaced.
+ */
+function versionsOf(pool: Pool, context: UpgradeState): Pick<Unit, 'version' | 'message'> {
+  const nodes = nodesIn(context, pool);
+  const old = nodes.filter((node) => hasOlderKubelet(node, pool.version));
+  if (old.length === 0) return { version: pool.version, message: pool.image?.name };
+  const kubelets = new Set(old.map((node) => withoutV(kubeletOf(node) ?? '')));
+  return {
+    version: `${[...kubelets].sort().join(', ')} → ${pool.version}`,
+    message: `${nodes.length - old.length} of ${counted(nodes.length, 'node')} at ${pool.version}.`,
+  };
+}
+
 export function upgradeUnitsOf(context: UpgradeState): Unit[] {
   const { inventory, checkpoint } = context;
   const { version, state } = inventory.controlPlane;
@@ -49,8 +67,7 @@ export function upgradeUnitsOf(context: UpgradeState): Unit[] {
     return {
       name: `pool/${name}`,
       state: operation?.strategy === 'Drift' ? operation.phase : (operation?.strategy ?? pool?.state ?? 'Ready'),
-      version: pool?.version,
-      message: pool?.image?.name,
+      ...(pool && versionsOf(pool, context)),
     };
   });
   return [{ name: 'control-plane', state, version }, ...pools];
