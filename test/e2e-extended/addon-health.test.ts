@@ -48,7 +48,7 @@ test('a cluster is done only when its Job, StatefulSet, DaemonSet, claim and cus
   await setReady('True');
   // The images were mended by hand, so the cluster is done and its stage does not pass.
   expect(await run).toMatchObject({ exitCode: 3, stdout: expect.stringContaining('stopped by drift on dev-1') });
-  expect(await app.clusterStatus(context)).toMatchObject({ state: 'Done', reason: 'Drifted' });
+  expect(await app.clusterStatus(context)).toMatchObject({ state: 'Drifted', reason: 'Drifted' });
 });
 
 /** A workspace whose addon goes to dev-1, and from there to int-1. */

@@ -10,6 +10,7 @@ import { stateOf } from '../../engine/state/rollout-history.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { changeStatusOf, withRolloutConditions } from '../../engine/status/conditions.ts';
 import { advanceDegradation } from '../../engine/status/degradation-reports.ts';
+import { advanceEnding } from '../../engine/status/ending.ts';
 import { layoutProblem } from '../../engine/status/layout-problem.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { AuditEntry } from '../../model/reporting/report.ts';
@@ -69,12 +70,15 @@ export async function reconcileChange(view: ChangeView, options: ChangeReconcile
  */
 async function advanceRollouts(view: ChangeView, { cachedClient, recorder, clock }: ChangeReconcilerOptions) {
   let next: number | undefined;
-  for (const scopeState of view.allScopeStates()) {
+  // A superseded edit comes first, so that its ending is recorded before its successor moves any cluster.
+  const rank = ({ history }: ScopeState): number => (history.current ? 1 : 0);
+  for (const scopeState of view.allScopeStates().toSorted((a, b) => rank(a) - rank(b))) {
     next = earliest(next, nextCalendarChange(scopeState, clock.now()));
     for (const rollout of scopeState.history.rollouts) {
       const { status: advanced, wakeAt } = advanceRollout(scopeState, rollout, clock.now());
       const { degradation, wakeAt: reviewAt } = advanceDegradation({ view, scopeState, now: clock.now() }, rollout);
-      const status = withRolloutConditions(rollout, { ...advanced, degradation }, clock.now());
+      const ending = advanceEnding({ view, scopeState, now: clock.now() }, rollout, advanced);
+      const status = withRolloutConditions(rollout, { ...advanced, degradation, ending }, clock.now());
       next = earliest(next, wakeAt, reviewAt);
       if (sameJson(status, rollout.status)) continue;
       await cachedClient.setStatus(rolloutType, rollout, status);

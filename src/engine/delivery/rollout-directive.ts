@@ -44,7 +44,7 @@ export function rolloutDirective(placement: Placement, facts: DeliveryFacts, now
   if (!current || (!isTargeted && !move)) return { do: 'forget' };
   const input = { placement, facts, current, now };
   if (facts.disabled && !move && !isInFlight(facts)) return whenDisabled(facts);
-  return whenNotWritable(input) ?? whenWritable(input, move);
+  return whenNotWritable(input, move) ?? whenWritable(input, move);
 }
 
 const whenDisabled = ({ progress }: DeliveryFacts): Directive =>
@@ -53,7 +53,7 @@ const whenDisabled = ({ progress }: DeliveryFacts): Directive =>
     : waitAs('Disabled', because('Disabled', 'A kill switch has disabled this addon on this cluster.'));
 
 /** Returns the directive for a cluster that Sluice cannot or may not write to, and undefined for any other cluster. */
-function whenNotWritable(input: DirectiveInput): Directive | undefined {
+function whenNotWritable(input: DirectiveInput, move: Move | undefined): Directive | undefined {
   const {
     placement: { scopeState },
     facts,
@@ -69,7 +69,7 @@ function whenNotWritable(input: DirectiveInput): Directive | undefined {
     return { do: 'preview', target: { revision, pass: 0, intent, attempt: 0 } };
   }
   const pause = scopeState.environment.pauseAll() ?? (facts.paused ? clusterPaused(facts) : undefined);
-  return pause && whenPaused(input, pause);
+  return pause && whenPaused(input, pause, move);
 }
 
 function clusterPaused({ pause }: DeliveryFacts): Reason {
@@ -89,7 +89,7 @@ function whenUnavailable(
 }
 
 /** A pause stops writing, not watching: a cluster that has what it should still reports its health. */
-function whenPaused(input: DirectiveInput, why: Reason): Directive {
+function whenPaused(input: DirectiveInput, why: Reason, move: Move | undefined): Directive {
   const { placement, facts, current } = input;
   const { wanted, progress } = facts;
   const pass = placement.scopeState.history.candidate(placement.stage)?.pass ?? wanted?.pass ?? 0;
@@ -98,7 +98,10 @@ function whenPaused(input: DirectiveInput, why: Reason): Directive {
     placement.scopeState.history.knows(wanted.revision) &&
     progress === 'Finished' &&
     hasReached(facts, current.spec.revision, pass);
-  return isUpToDate ? driveTo(placement, wanted, 'Never') : whenUnavailable(input, { state: 'Paused', why });
+  if (!isUpToDate) return whenUnavailable(input, { state: 'Paused', why });
+  // A cluster whose rollback or withdrawal waits for the pause is not done.
+  const isHeld = move !== undefined && move.target.intent !== 'Deliver';
+  return driveTo(placement, wanted, 'Never', isHeld ? { state: 'Paused', why } : undefined);
 }
 
 function driveTo(

@@ -16,7 +16,7 @@ import type { ScopeState } from '../state/scope-state.ts';
 import { targetOfRolloutRollback } from './targets.ts';
 
 /** Returns the clusters of a stage that still have to go back from the rollout's revision, or are on their way. */
-function stillToRestore(scopeState: ScopeState, stage: Stage, { spec }: Rollout): ClusterSet {
+export function stillToRestore(scopeState: ScopeState, stage: Stage, { spec }: Rollout): ClusterSet {
   return scopeState
     .clustersIn(stage)
     .where(
@@ -61,6 +61,11 @@ export const awaitedByRollback = (scopeState: ScopeState, rollout: Rollout): Clu
 export function judgeRollback(scopeState: ScopeState, rollout: Rollout): { state: RolloutState; why: Reason } {
   const { revision } = rollout.spec;
   const remaining = awaitedByRollback(scopeState, rollout);
+  const pause = scopeState.environment.pauseAll();
+  if (pause && remaining.size > 0) {
+    const message = `The rollback of ${remaining.names()} is held by the pause. ${pause.message}`;
+    return { state: 'RollingBack', why: because(pause.reason, message) };
+  }
   if (remaining.where(canMove).size > 0) {
     return { state: 'RollingBack', why: because('RollingBack', `Still to roll back: ${remaining.names()}.`) };
   }

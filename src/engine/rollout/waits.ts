@@ -26,10 +26,17 @@ export function whyStopped(scopeState: ScopeState, rollout: Rollout): Reason | u
   }
   if (spec.cancelled) return rolloutCancelled(scopeState);
   if (status?.halt) {
-    const message = `Revision ${spec.revision} halted in stage ${status.halt.stage}. Apply a fix, or try again: ${scopeState.command('retry')}. To see what failed: sluice status ${change}`;
-    return because('RolloutHalted', message);
+    const { reason, message } = rolloutHalted(scopeState, rollout);
+    return because(reason, `${message}. To see what failed: sluice status ${change}`);
   }
   return whyPaused(scopeState, rollout);
+}
+
+/** `cause` is a sentence that says what failed. */
+export function rolloutHalted(scopeState: ScopeState, { spec, status }: Rollout, cause?: string): Reason {
+  const remedy = `Apply a fix, or try again: ${scopeState.command('retry')}`;
+  const halt = `Revision ${spec.revision} halted in stage ${status?.halt?.stage}.`;
+  return because('RolloutHalted', [halt, cause, remedy].filter(Boolean).join(' '));
 }
 
 export function waitingForStep(

@@ -9,6 +9,7 @@ import { hasReached } from '../state/delivery-facts.ts';
 import { stateOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 import { degradedIn } from './degraded-clusters.ts';
+import { missingIn, whyMissing } from './missing-clusters.ts';
 import { localFailures } from './outlook.ts';
 
 /** A change with several scopes shows the state that comes first in this map. */
@@ -99,13 +100,23 @@ function clustersDegraded(scopeStates: readonly ScopeState[]): Reason | undefine
   return clauses.length > 0 ? because('ClustersDegraded', message) : undefined;
 }
 
-/** Judges a change whose stages have passed. Ill health, and failures within `maxFailures`, leave it Ready. */
+function clustersDisabled(scopeStates: readonly ScopeState[]): Reason | undefined {
+  return scopeStates.flatMap((scopeState) => {
+    const { current } = scopeState.history;
+    const missing = current && missingIn(scopeState, current, scopeState.scope.stages);
+    return (current && missing?.disabled.size && whyMissing(scopeState, current, missing)) || [];
+  })[0];
+}
+
+/** Judges a change whose stages have passed. Ill health, kill switches and failures within `maxFailures` leave it Ready. */
 function afterItsStages(scopeStates: readonly ScopeState[], done: Reason): { why: Reason; readiness: Readiness } {
   const [degraded, behind] = [clustersDegraded(scopeStates), clustersBehind(scopeStates)];
   const isOverBudget = (scopeState: ScopeState) =>
     scopeState.scope.stages.some((stage) => localFailures({ scopeState, stage }) === 'failed');
   if (degraded && scopeStates.some(isOverBudget)) return { why: degraded, readiness: 'Stalled' };
-  return behind ? { why: behind, readiness: 'Reconciling' } : { why: degraded ?? done, readiness: 'Ready' };
+  return behind
+    ? { why: behind, readiness: 'Reconciling' }
+    : { why: degraded ?? clustersDisabled(scopeStates) ?? done, readiness: 'Ready' };
 }
 
 /**

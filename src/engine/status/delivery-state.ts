@@ -9,11 +9,15 @@ import { skipTime } from '../records/status.ts';
 import { observeOnly } from '../rollout/holds.ts';
 import type { Placement } from '../state/scope-state.ts';
 
+/** Returns why a cluster was rolled back, followed by what its driver has to add. */
+const causeAndRemark = (failure: Reason | undefined, note: Reason | undefined): Reason | undefined =>
+  failure && note ? because(note.reason, `${failure.message} ${note.message}`) : (note ?? failure);
+
 function ownProgress({ wanted, work, note, failure }: DeliveryStatus): DisplayedState {
   const isRestore = wanted?.intent === 'Restore';
   switch (work?.progress) {
     case 'Finished':
-      return isRestore ? { state: 'RolledBack', why: note ?? failure } : { state: 'Done', why: note };
+      return isRestore ? { state: 'RolledBack', why: causeAndRemark(failure, note) } : { state: 'Done', why: note };
     case 'Stalled':
     case 'Failed':
       return { state: work.progress, why: note };

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { failedContainerReport } from '../kubernetes/failed-container.ts';
 import { deliveryState, unit } from '../resources/delivery.ts';
 import { timestamp } from '../resources/resource.ts';
-import { rolloutState, stageState } from '../resources/rollout.ts';
+import { failedClusters, rolloutState, stageState } from '../resources/rollout.ts';
 import { sourceCommit } from '../values/commit.ts';
 import { difference } from './difference.ts';
 import { finding, optionalReason, reason } from './reason.ts';
@@ -23,9 +23,41 @@ export type ReportedCondition = z.infer<typeof reportedCondition>;
 
 const conditions = z.array(reportedCondition).optional().describe('Its progress, in the terms of its kind of change.');
 
+export const clusterState = z
+  .enum([...deliveryState.options, 'Unhealthy', 'Drifted'])
+  .describe('Unhealthy and Drifted are for a cluster with no work under way.');
+export type ClusterState = z.infer<typeof clusterState>;
+
+export const absence = z
+  .enum(['NotInstalled', 'NotDelivered', 'LeftRunning'])
+  .describe(
+    'Why the cluster has no revision. With NotDelivered, Sluice has yet to look: it may find a release to adopt.',
+  );
+export type Absence = z.infer<typeof absence>;
+
+/** A Rollout stores only how far each stage has come. Reports add what has become of the stage since. */
+const reportedStageState = z.enum([
+  ...stageState.options,
+  'Paused',
+  'Cancelled',
+  'Superseded',
+  'RollingBack',
+  'RolledBack',
+  'NotStarted',
+  'Disabled',
+  'Behind',
+]);
+
+/** Returns whether a stage lets the next one open. A Disabled or Behind stage has passed, but lacks the revision. */
+export const hasStagePassed = ({ state }: Pick<StageReport, 'state'>): boolean =>
+  state === 'Done' || state === 'Disabled' || state === 'Behind';
+
+const stale = z.boolean().optional().describe('No controller is running, so states and health are as last seen.');
+
 export const clusterReport = z.object({
   name: z.string(),
-  state: deliveryState,
+  state: clusterState,
+  absence: absence.optional(),
   revision: z.int().optional().describe('The revision that the cluster has, or is being given.'),
   ...period,
   ...optionalReason,
@@ -38,7 +70,7 @@ export type ClusterReport = z.infer<typeof clusterReport>;
 export const stageReport = z.object({
   name: z.string(),
   pass: z.string(),
-  state: stageState,
+  state: reportedStageState,
   ...period,
   ...optionalReason,
   approvalAssumed: z
@@ -58,12 +90,24 @@ export const rolloutReport = z.object({
   commit: sourceCommit.optional(),
   state: rolloutState,
   ...optionalReason,
+  paused: z.boolean().optional().describe('A pause holds it, or will once it is no longer halted.'),
+  expedited: z.string().optional().describe('The reason that was given for expediting it.'),
+  missingOn: z.int().optional().describe('How many clusters lack the revision although every stage has passed.'),
+  unhealthyOn: z.int().optional().describe('On how many clusters it has failed or is unhealthy, although it is Done.'),
+  ending: z
+    .object({
+      time: timestamp.optional(),
+      message: z.string(),
+      failed: failedClusters.optional().describe('The clusters on which the revision had failed.'),
+    })
+    .optional()
+    .describe('How it ended. Only the message is known of a rollout that ended before Sluice recorded the rest.'),
   conditions,
   stages: z.array(stageReport),
 });
 export type RolloutReport = z.infer<typeof rolloutReport>;
 
-export const statusReport = z.object({ rollouts: z.array(rolloutReport), findings: z.array(finding) });
+export const statusReport = z.object({ rollouts: z.array(rolloutReport), findings: z.array(finding), stale });
 export type StatusReport = z.infer<typeof statusReport>;
 
 export const removalReport = z.object({
@@ -74,7 +118,7 @@ export const removalReport = z.object({
 });
 export type RemovalReport = z.infer<typeof removalReport>;
 
-export const planReport = statusReport.extend({
+export const planReport = statusReport.omit({ stale: true }).extend({
   resources: z.array(
     z.object({ kind: z.string(), name: z.string(), result: z.enum(['created', 'configured', 'unchanged', 'deleted']) }),
   ),
@@ -89,6 +133,7 @@ export type PlanReport = z.infer<typeof planReport>;
 
 export const whyReport = z.object({
   cluster: z.string(),
+  stale,
   changes: z.array(
     clusterReport.omit({ name: true }).extend({
       change: z.string(),

@@ -160,6 +160,27 @@ const degradation = z.object({
 });
 export type Degradation = z.infer<typeof degradation>;
 
+export const failedClusters = z.object({
+  count: z.int(),
+  first: z
+    .array(z.object({ cluster: z.string(), stage: z.string(), message: z.string() }))
+    .describe('The first few of them.'),
+});
+export type FailedClusters = z.infer<typeof failedClusters>;
+
+const ending = z.object({
+  time: timestamp,
+  stages: z.array(
+    z.object({
+      name: z.string(),
+      pass: z.string(),
+      counts: z.record(z.string(), z.int()).describe("The stage's clusters, by state."),
+    }),
+  ),
+  failed: failedClusters.optional().describe('The clusters on which the revision had failed.'),
+});
+export type Ending = z.infer<typeof ending>;
+
 const status = z.object({
   ...conditionFields,
   state: rolloutState,
@@ -169,6 +190,7 @@ const status = z.object({
   degradation: degradation
     .optional()
     .describe('The last period in which clusters were failed or unhealthy at this revision, after their stage passed.'),
+  ending: ending.optional().describe('How the clusters stood when the rollout ended, or was replaced.'),
   noticeGiven: timestamp.optional().describe('When the notice period began.'),
   aside: z.boolean().optional().describe('The rollout is inactive: its scope is withheld, or has no cluster.'),
 });

@@ -39,7 +39,8 @@ export function withForecast(report: RolloutReport, forecastRollout: ForecastRol
     const clusters = stage.clusters.map((cluster) =>
       withClusterForecast(cluster, step?.phaseIndex ?? 0, forecastRollout),
     );
-    if (stage.state === 'Done' || (start === stage.start && !end)) return { ...stage, ...expectedReason, clusters };
+    if (stage.state === 'Done' || stage.end || (start === stage.start && !end))
+      return { ...stage, ...expectedReason, clusters };
     const approvalAssumed =
       (step && !stage.start && hasClusters(step.stage) && lacksApproval(rollout, step.stage)) || undefined;
     return { ...stage, ...expectedReason, start: stage.start ?? start, end, forecast: true, approvalAssumed, clusters };

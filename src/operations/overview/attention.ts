@@ -1,19 +1,24 @@
 import { z } from 'zod';
 import type { Cache } from '../../engine/cache/cache.ts';
-import { type ChangeView, deliveryStatusIn } from '../../engine/cache/change-view.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { heldRemovals } from '../../engine/clusters/removals.ts';
 import { statusForReaders } from '../../engine/rollout/advance.ts';
+import { approvalOwed } from '../../engine/rollout/holds.ts';
 import { ClusterSet, type Cohort } from '../../engine/state/cohorts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
-import { withDisplayedState } from '../../engine/status/delivery-state.ts';
+import { failedClustersOf } from '../../engine/status/ending.ts';
+import { missingIn } from '../../engine/status/missing-clusters.ts';
+import type { ClusterState } from '../../model/reporting/report.ts';
 import { counted } from '../../model/reporting/wording.ts';
-import type { DeliveryState } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { Source } from '../../model/resources/source.ts';
+import type { RolloutInScope } from '../forecast/report-times.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
+import { clusterReportOf, withHealth } from '../status/cluster-report.ts';
 import { blockerFindings } from '../status/findings.ts';
 import { longPauses } from '../status/pauses.ts';
+import { rolloutReportOf } from '../status/rollout-report.ts';
 import { findingsOfSource, rollbackFindings } from '../status/sources.ts';
 import { cohortsInStep } from './rollouts.ts';
 
@@ -23,11 +28,13 @@ const need = z.enum([
   'Failed',
   'Stalled',
   'Unhealthy',
+  'Interrupted',
   'SourceFailing',
   'Blocked',
   'AwaitingApproval',
   'RemovalAwaitingApproval',
   'Unreachable',
+  'Disabled',
   'Drifted',
   'DiffersFromGit',
   'AccountProblem',
@@ -65,22 +72,67 @@ const countAndSample = (names: readonly string[]) => ({ count: names.length, clu
 
 /** Returns the clusters on which a revision failed, with the message of the first. */
 function causeOfHalt(view: ChangeView, scopeState: ScopeState, revision: number): Partial<AttentionItem> {
-  const failed = scopeState
-    .clustersIn(...scopeState.scope.stages)
-    .where(({ failure }) => failure?.revision === revision);
-  const clusters = failed.first(sampleSize);
-  const failure = deliveryStatusIn(view, scopeState, clusters[0])?.failure;
-  return failure ? { count: failed.size, clusters, message: failure.message } : {};
+  const { count, first = [] } = failedClustersOf(view, scopeState, revision) ?? {};
+  return first[0] ? { count, clusters: first.map(({ cluster }) => cluster), message: first[0].message } : {};
+}
+
+/**
+ * Returns the passed stages that stay without the revision: a cluster waits for an approval that the stage never got,
+ * or every cluster is switched off. A few clusters that are switched off need no attention.
+ */
+function itemsOfPassedStages(inScope: RolloutInScope, now: number): AttentionItem[] {
+  const { scopeState, rollout } = inScope;
+  const { change, revision, scope } = rollout.spec;
+  const disabled = scopeState.edit
+    ? []
+    : rolloutReportOf(inScope, now, []).stages.filter(({ state }) => state === 'Disabled');
+  const unapproved = scopeState.scope.stages.flatMap((stage): AttentionItem[] => {
+    const isOwed =
+      scopeState.history.unapproved(stage) === rollout && missingIn(scopeState, rollout, [stage]).behind.size > 0;
+    const { message } = (isOwed && approvalOwed(scopeState, stage)) || {};
+    return message ? [{ need: 'AwaitingApproval', change, revision, scope, stage: stage.name, message }] : [];
+  });
+  return [
+    ...unapproved,
+    ...disabled.map(
+      ({ name, message = '' }): AttentionItem => ({ need: 'Disabled', change, revision, scope, stage: name, message }),
+    ),
+  ];
+}
+
+/** Returns the clusters that a cancel has left halfway, such as with a pool partly drained. */
+function interruptedByCancel({ scopeState, rollout }: RolloutInScope): AttentionItem[] {
+  const { change, revision, scope, cancelled } = rollout.spec;
+  if (!cancelled || scopeState.history.rollbackOf(revision)) return [];
+  const halfway = scopeState
+    .targetedClusters(revision)
+    .where(({ wanted, progress, slot }) => wanted?.revision === revision && progress === 'Underway' && !slot);
+  const message = `The rollout was cancelled with work on these clusters half done. Apply a new revision, or finish it: ${scopeState.command('retry')}`;
+  return halfway.size > 0
+    ? [
+        {
+          need: 'Interrupted',
+          change,
+          revision,
+          scope,
+          count: halfway.size,
+          clusters: halfway.first(sampleSize),
+          message,
+        },
+      ]
+    : [];
 }
 
 function driftOf({ id, deliveries }: ChangeView): AttentionItem[] {
   const drifted: string[] = [];
-  for (const [cluster, { status }] of deliveries) if (status?.reason === 'Drifted') drifted.push(cluster);
+  // Drift that breaks the addon, such as a deleted Deployment, is listed as ill health.
+  for (const [cluster, { status }] of deliveries)
+    if (status?.reason === 'Drifted' && status.work?.health !== 'Unhealthy') drifted.push(cluster);
   const message = deliveries.get(drifted.sort()[0] ?? '')?.status?.message;
   return message === undefined ? [] : [{ need: 'Drifted', change: id, ...countAndSample(drifted), message }];
 }
 
-function problemOf({ state, facts }: Cohort & { state: DeliveryState }, { status }: Rollout): string {
+function problemOf({ state, facts }: Cohort & { state: ClusterState }, { status }: Rollout): string {
   const isUnfit = facts.precheck?.state === 'Unfit' && !status?.aside;
   if (isUnfit || (facts.blocksFinalize && facts.health === 'Healthy')) return 'Blocked';
   const isAtRest = ['Done', 'RolledBack'].includes(state) || (state === 'Waiting' && facts.progress === 'Finished');
@@ -97,23 +149,32 @@ function itemsOfScope(view: ChangeView, scopeState: ScopeState, now: number): At
   // With RollBackAll, a halted rollout moves on to other states but still needs a fix.
   if (state === 'Halted' || (halt && !halt.calledOff && !rollout.spec.rollback && state.startsWith('Roll')))
     whole.push({ need: 'Halted', ...inScope, stage: halt?.stage, message, ...causeOfHalt(view, scopeState, revision) });
+  // The item of a halt already names the clusters that caused it. One whose rollback has failed too is a new problem.
+  const isCauseOfHalt = ({ facts: { failure, wanted } }: Cohort): boolean =>
+    whole.some(({ need }) => need === 'Halted') && failure?.revision === revision && wanted?.intent !== 'Restore';
   const waiting = (state === 'Pending' || state === 'Progressing' ? stages : []).flatMap((stage): AttentionItem[] =>
     stage.state === 'AwaitingApproval' || stage.state === 'Blocked'
       ? [{ need: stage.state, ...inScope, stage: stage.name, message: stage.message ?? '' }]
       : [],
   );
   const clusterItems = scopeState.steps.slice(-scopeState.scope.stages.length).flatMap((step) => {
-    const cohorts = cohortsInStep({ view, scopeState, rollout }, step, now);
+    const cohorts = cohortsInStep({ view, scopeState, rollout }, step, now).filter((each) => !isCauseOfHalt(each));
     return (['Failed', 'Stalled', 'Unhealthy', 'Blocked'] as const).flatMap((problem): AttentionItem[] => {
       const group = new ClusterSet(cohorts.filter((cohort) => problemOf(cohort, rollout) === problem));
       const clusters = group.first(sampleSize);
       const first = view.deliveryContext(clusters[0] ?? '', now);
       if (!first) return [];
-      const { message = '' } = withDisplayedState(first);
+      const { message = '' } = withHealth(clusterReportOf(view, first, now), first);
       return [{ need: problem, ...inScope, stage: step.stage.name, count: group.size, clusters, message }];
     });
   });
-  return [...whole, ...waiting, ...clusterItems];
+  return [
+    ...whole,
+    ...waiting,
+    ...clusterItems,
+    ...interruptedByCancel({ view, scopeState, rollout }),
+    ...itemsOfPassedStages({ view, scopeState, rollout }, now),
+  ];
 }
 
 function itemsOfChange(view: ChangeView, now: number): AttentionItem[] {

@@ -1,18 +1,21 @@
 import { z } from 'zod';
 import { parseChangeId } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { withDisplayedState } from '../../engine/status/delivery-state.ts';
-import { type DeliveryStatus, deliveryState } from '../../model/resources/delivery.ts';
+import { absence, clusterState } from '../../model/reporting/report.ts';
+import { unit } from '../../model/resources/delivery.ts';
 import { type PageRequest, pageSchemaOf, paginateNames } from '../runtime/paging.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { type ClusterSelection, clustersMatching } from '../runtime/selection.ts';
+import { clusterReportOf, withHealth } from '../status/cluster-report.ts';
 import { type ClusterHealth, clusterHealth, healthByCluster } from '../status/tree.ts';
 import { tally } from './rollouts.ts';
 
 const cell = z.object({
-  state: z.enum([...deliveryState.options, 'Unhealthy', 'Drifted']).describe('The last two stand in for Done.'),
+  state: clusterState,
+  absence: absence.optional(),
   revision: z.int().optional(),
   version: z.string().optional().describe('Of its first unit, such as a release or the control plane.'),
+  units: z.array(unit.pick({ name: true, version: true })).describe('Those that have a version.'),
   message: z.string().optional(),
 });
 type Cell = z.infer<typeof cell>;
@@ -28,18 +31,12 @@ export const matrixReport = pageSchemaOf(row).extend({
   health: z.partialRecord(clusterHealth, z.int()).describe('The selected clusters, before `health` narrows them.'),
 });
 
-function stateOf({ state, work, reason }: DeliveryStatus): Cell['state'] {
-  if (state !== 'Done') return state;
-  if (reason === 'Drifted') return reason;
-  return work?.health === 'Unhealthy' ? work.health : state;
-}
-
 function cellOf(view: ChangeView, cluster: string, now: number): [string, Cell][] {
   const context = view.deliveryContext(cluster, now);
   if (!context || context.directive.do === 'forget') return [];
-  const shown = withDisplayedState(context);
-  const { wanted, units, message } = shown;
-  return [[view.id, { state: stateOf(shown), revision: wanted?.revision, version: units?.[0]?.version, message }]];
+  const { state, absence, revision, units, message } = withHealth(clusterReportOf(view, context, now), context);
+  const versioned = units.flatMap(({ name, version }) => (version ? { name, version } : []));
+  return [[view.id, { state, absence, revision, version: units[0]?.version, units: versioned, message }]];
 }
 
 /** Returns the state of every change, of any kind, on one page of clusters. */

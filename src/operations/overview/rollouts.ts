@@ -5,10 +5,18 @@ import { statusForReaders } from '../../engine/rollout/advance.ts';
 import type { Cohort } from '../../engine/state/cohorts.ts';
 import { lacksApproval } from '../../engine/state/rollout-history.ts';
 import { NotFound } from '../../model/reporting/errors.ts';
-import { clusterReport, rolloutReport, stageReport } from '../../model/reporting/report.ts';
+import {
+  type ClusterState,
+  clusterReport,
+  clusterState,
+  hasStagePassed,
+  rolloutReport,
+  type StageReport,
+  stageReport,
+} from '../../model/reporting/report.ts';
 import { suggest } from '../../model/reporting/wording.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
-import { type DeliveryState, deliveryState, gateRecord } from '../../model/resources/delivery.ts';
+import { gateRecord } from '../../model/resources/delivery.ts';
 import { timestamp } from '../../model/resources/resource.ts';
 import { soak } from '../../model/resources/rollout.ts';
 import { forecastOf } from '../forecast/forecast.ts';
@@ -22,13 +30,15 @@ import { type PageRequest, pageSchemaOf, paginate, paginateNames } from '../runt
 import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
 import { type ClusterSelection, clustersMatching } from '../runtime/selection.ts';
 import { clusterInStep, liveRollouts, rolloutReportOf, targetsAnyOf } from '../status/rollout-report.ts';
+import { earlierRolloutOf, isEarlier, recordedFailuresIn } from './earlier-rollout.ts';
 
-const counts = z.partialRecord(deliveryState, z.int());
+const counts = z.partialRecord(clusterState, z.int());
 
 const stageSummary = stageReport.omit({ clusters: true }).extend({
   count: z.int().describe('Its clusters.'),
   counts: counts.describe('Its clusters, by state.'),
-  approval: z.enum(['Needed', 'Given']).optional().describe('Absent if the stage asks for none.'),
+  unaffected: z.int().optional().describe('The other clusters of the stage, which the revision does not concern.'),
+  approval: z.enum(['Needed', 'Given']).optional().describe('Absent if the rollout needs none for the stage.'),
   soak: z.object({ businessDays: z.int(), ms: z.number(), progress: soak.optional() }),
   gates: z.array(z.string()),
   gating: z
@@ -39,6 +49,10 @@ const stageSummary = stageReport.omit({ clusters: true }).extend({
 const rolloutSummary = rolloutReport.omit({ stages: true }).extend({
   created: timestamp,
   current: z.boolean().describe('It is the one of its scope that controls go to.'),
+  earlier: z
+    .enum(['Recorded', 'NotRecorded'])
+    .optional()
+    .describe('It is over and replaced. Its counts are those at its end, or are empty if those were not recorded.'),
   aside: z.boolean().optional().describe('Nothing is asked of it: it is not to start, or has no cluster.'),
   stages: z.array(stageSummary),
 });
@@ -74,7 +88,7 @@ export function cohortsInStep(
   inScope: RolloutInScope,
   step: RolloutStep,
   now: number,
-): (Cohort & { state: DeliveryState })[] {
+): (Cohort & { state: ClusterState })[] {
   const { view, scopeState, rollout } = inScope;
   const { cohorts } = scopeState.targetedClusters(rollout.spec.revision, [step.stage]);
   return cohorts.flatMap((cohort) => {
@@ -90,12 +104,32 @@ export function tally<Key extends string>(entries: readonly (readonly [Key | und
   return sums;
 }
 
+function approvalOf(
+  { scopeState, rollout }: RolloutInScope,
+  { stage }: RolloutStep,
+  shown: Pick<StageReport, 'state'>,
+) {
+  if (!stage.approval) return undefined;
+  if (!lacksApproval(rollout, stage)) return 'Given';
+  const hasClusters = scopeState.targetedClusters(rollout.spec.revision, [stage]).size > 0;
+  // A stage that passed while it was empty asks for its approval once a cluster is there to get the revision.
+  if (hasStagePassed(shown)) return hasClusters && shown.state !== 'Disabled' ? 'Needed' : undefined;
+  const isOver = ['NotStarted', 'RollingBack', 'RolledBack'].includes(shown.state);
+  return isOver || (scopeState.edit && !hasClusters) ? undefined : 'Needed';
+}
+
 function summaryOf(forecastRollout: ForecastRollout, among: ReadonlySet<string> | undefined): RolloutSummary {
   const { scopeState, rollout, now } = forecastRollout;
+  if (isEarlier(forecastRollout)) return earlierRolloutOf(rollout, { withCounts: !among });
   const { stages, ...report } = withForecast(rolloutReportOf(forecastRollout, now, []), forecastRollout);
   const records = statusForReaders(scopeState, rollout, now).stages;
   const sizeOf = ({ clusters }: Cohort): number =>
     among ? [...clusters].filter((name) => among.has(name)).length : clusters.size;
+  const unaffectedIn = ({ stage }: RolloutStep): number =>
+    (scopeState.base ?? scopeState).clustersIn(stage).cohorts.reduce((sum, cohort) => sum + sizeOf(cohort), 0) -
+    scopeState
+      .targetedClusters(rollout.spec.revision, [stage])
+      .cohorts.reduce((sum, cohort) => sum + sizeOf(cohort), 0);
   return {
     ...report,
     created: rollout.metadata.creationTimestamp,
@@ -108,7 +142,8 @@ function summaryOf(forecastRollout: ForecastRollout, among: ReadonlySet<string> 
         ...stage,
         count: cohorts.reduce((sum, { size }) => sum + size, 0),
         counts: tally(cohorts.map(({ state, size }) => [state, size])),
-        approval: step.stage.approval ? (lacksApproval(rollout, step.stage) ? 'Needed' : 'Given') : undefined,
+        unaffected: unaffectedIn(step) || undefined,
+        approval: approvalOf(forecastRollout, step, stage),
         soak: { ...step.stage.soak, progress: record?.soak },
         gates: step.stage.gates.map(({ name }) => name),
         gating: tally(cohorts.map(({ facts, size }) => [facts.gating, size])),
@@ -146,10 +181,10 @@ export interface StageQuery extends RolloutQuery, ClusterSelection, PageRequest 
   readonly stage: string;
   /** The name of the phase. The default is the first. */
   readonly pass?: string;
-  readonly state?: DeliveryState;
+  readonly state?: ClusterState;
 }
 
-/** Returns one page of the clusters in one stage of a rollout. */
+/** Returns one page of the clusters in one stage of a rollout. Of an earlier rollout, only failed clusters are known. */
 export async function listStageClusters(
   runtime: Runtime,
   request: StageQuery,
@@ -160,6 +195,18 @@ export async function listStageClusters(
   const view = viewOf(runtime, cache, request.change);
   const [inScope] = rolloutsOf([view], request);
   if (!inScope) throw new NotFound(`${view.id} has no such rollout; see sluice history ${view.id}`);
+  if (isEarlier(inScope)) {
+    const failed = recordedFailuresIn(inScope.rollout, request).filter(
+      ({ state }) => (request.state ?? state) === state,
+    );
+    const isNarrowed = (request.fleet ?? request.selector ?? request.search) !== undefined;
+    const names = isNarrowed ? clustersMatching(cache, request) : failed.map(({ name }) => name);
+    const page = paginateNames(
+      names.filter((name) => failed.some((each) => each.name === name)),
+      request,
+    );
+    return { ...page, items: failed.filter(({ name }) => page.items.includes(name)) };
+  }
   const { steps } = inScope.scopeState;
   const step = steps.find(
     ({ stage, phase }) => stage.name === request.stage && (request.pass ?? phase.name) === phase.name,

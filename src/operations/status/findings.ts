@@ -6,7 +6,7 @@ import type { Forecast } from '../../engine/forecast/forecast.ts';
 import { layoutProblem } from '../../engine/status/layout-problem.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import type { RolloutReport, StatusReport } from '../../model/reporting/report.ts';
+import { hasStagePassed, type RolloutReport, type StatusReport } from '../../model/reporting/report.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
@@ -45,10 +45,11 @@ export function deduplicator(): (finding: Finding) => boolean {
 /** Returns the reasons that finished stages and their clusters carry, which the state Done would otherwise hide. */
 export function warningsOfDoneStages({ change, stages }: RolloutReport): Finding[] {
   return stages.flatMap((stage) => {
-    const warned = stage.state === 'Done' ? [{ ...stage, name: undefined }, ...stage.clusters] : [];
+    const hasEnded = hasStagePassed(stage) || (stage.state === 'RolledBack' && stage.end);
+    const warned = hasEnded ? [{ ...stage, name: undefined }, ...stage.clusters] : [];
     return warned.flatMap(({ name, state, reason, message }): Finding[] => {
-      const isNotable =
-        ['Done', 'Failed', 'RolledBack'].includes(state) && reason !== undefined && message !== undefined;
+      const states = name ? ['Done', 'Failed', 'RolledBack', 'Unhealthy', 'Drifted'] : ['Done', 'Disabled', 'Behind'];
+      const isNotable = states.includes(state) && reason !== undefined && message !== undefined;
       return isNotable && reason !== 'NotAffected'
         ? [{ severity: 'Warning', code: reason, cluster: name, object: change, message }]
         : [];

@@ -14,6 +14,7 @@ import { duration, parseDuration } from '../../model/values/duration.ts';
 import type { AuditPage } from '../../store/contract.ts';
 import { requireStored } from '../runtime/lookup.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { endingReportOf } from './ending.ts';
 
 export interface AuditRequest {
   readonly change?: ChangeId;
@@ -86,6 +87,7 @@ export async function history(runtime: Runtime, request: Omit<AuditRequest, 'obj
         commit,
         state: stateOf(rollout),
         ...reasonOf(rollout.status),
+        ending: endingReportOf(rollout),
         created,
       };
     })

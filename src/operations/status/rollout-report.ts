@@ -6,11 +6,15 @@ import { statusForReaders } from '../../engine/rollout/advance.ts';
 import { hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
-import { displayedStateOf, withDisplayedState } from '../../engine/status/delivery-state.ts';
+import { degradedIn } from '../../engine/status/degraded-clusters.ts';
+import { missingIn, whyMissing } from '../../engine/status/missing-clusters.ts';
 import { because, reasonOf } from '../../model/reporting/reason.ts';
 import type { ClusterReport, RolloutReport } from '../../model/reporting/report.ts';
-import type { Rollout } from '../../model/resources/rollout.ts';
+import type { Rollout, RolloutStatus } from '../../model/resources/rollout.ts';
 import type { RolloutInScope } from '../forecast/report-times.ts';
+import { clusterReportOf, revisionOn, withHealth } from './cluster-report.ts';
+import { endingReportOf } from './ending.ts';
+import { stageStateOf } from './stage-state.ts';
 
 /** Returns whether a rollout goes to any of the clusters. */
 export const targetsAnyOf = (
@@ -71,11 +75,41 @@ export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: re
       )
       .filter(({ facts }) => isTargetedBy(scopeState.factsForRollout(facts), revision))
       .map((context) => clusterInStep(inScope, step, context, now));
-    const { state = 'Pending', start, end } = record ?? {};
-    return { name: stage.name, pass: phase.name, state, start, end, ...reasonOf(record), clusters };
+    const { state, ...why } = record ? stageStateOf(inScope, read, step, record) : ({ state: 'Pending' } as const);
+    return { name: stage.name, pass: phase.name, state, start: record?.start, end: record?.end, ...why, clusters };
   });
   const conditions = scopeState.edit ? undefined : view.kind?.reporter?.rolloutConditions(scopeState, rollout, read);
-  return { change, revision, scope, summary, commit, state: read.state, ...reasonOf(read), conditions, stages };
+  const { state } = read;
+  // The stored ending is that of the stored state, which a control may have changed since.
+  const stored = state === stateOf(rollout) ? rollout.status?.ending : undefined;
+  const ending = endingReportOf({ ...rollout, status: { ...read, ending: stored } });
+  const qualifiers = ending ? { ...exceptionsToDone(inScope, read), ending } : controlsInForce(rollout, read);
+  return { change, revision, scope, summary, commit, state, ...reasonOf(read), ...qualifiers, conditions, stages };
+}
+
+/** Returns the controls that the state does not tell of. A rollout's own pause does not hold its rollback. */
+function controlsInForce({ spec }: Rollout, { state, reason }: RolloutStatus): Partial<RolloutReport> {
+  if (state === 'RollingBack') return { paused: reason === 'AllPaused' || undefined };
+  return {
+    paused: state === 'Paused' ? spec.paused || reason === 'AllPaused' || undefined : spec.paused,
+    expedited: spec.expedite?.reason,
+  };
+}
+
+/** Returns where a rollout that has passed every stage is not in place, or not healthy. */
+function exceptionsToDone({ scopeState, rollout }: RolloutInScope, { state }: RolloutStatus): Partial<RolloutReport> {
+  if (state !== 'Done') return {};
+  const missing = missingIn(scopeState, rollout, scopeState.scope.stages);
+  const degraded = degradedIn(scopeState, rollout.spec.revision).all;
+  const ailing =
+    degraded.size > 0 ? `Revision ${rollout.spec.revision} has failed or is unhealthy on ${degraded.names()}.` : '';
+  const why = whyMissing(scopeState, rollout, missing);
+  return {
+    ...(ailing ? because('ClustersDegraded', `${ailing} ${why?.message ?? ''}`.trim()) : why),
+    expedited: rollout.spec.expedite?.reason,
+    missingOn: missing.disabled.size + missing.behind.size || undefined,
+    unhealthyOn: degraded.size || undefined,
+  };
 }
 
 export function clusterInStep(
@@ -89,27 +123,14 @@ export function clusterInStep(
   const report = { ...clusterReportOf(inScope.view, context, now), revision: revisionOn(whole) };
   const isPastPhase =
     phaseIndex < scopeState.scope.phases.length - 1 && hasReached(context.facts, rollout.spec.revision, phaseIndex);
-  if (isPastPhase) return { ...report, state: 'Done', ...reasonOf(undefined) };
+  if (isPastPhase)
+    return { ...report, state: 'Done', ...reasonOf(undefined), ...timesOfPhase(report, context, phaseIndex) };
   const { wanted } = context.facts;
   const isBeforePhase = wanted?.intent === 'Deliver' && wanted.pass < phaseIndex && report.state === 'Working';
   const why = because('EarlierPass', `Still in the ${scopeState.scope.phases[wanted?.pass ?? 0]?.name} phase.`);
-  return isBeforePhase ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
+  return isBeforePhase ? { ...report, state: 'Waiting', start: undefined, ...why } : withHealth(report, context);
 }
 
-/** Returns the highest number among the cluster's revision and the edits that it has. */
-function revisionOn({ status: { wanted, edits = [] } }: DeliveryContext): number | undefined {
-  const present = edits.flatMap((edit) => (edit.wanted?.intent === 'Deliver' ? edit.revision : []));
-  return wanted && Math.max(wanted.revision, ...present);
-}
-
-export function clusterReportOf(view: ChangeView, context: DeliveryContext, now: number): ClusterReport {
-  const reporter = context.placement.scopeState.edit ? undefined : view.kind?.reporter;
-  const { state, why } = displayedStateOf(context);
-  const { work, units = [] } = context.status;
-  const { start, end } = (state !== 'Waiting' && work) || {};
-  const { reason, message, until } = reasonOf(why);
-  const conditions = reporter?.clusterConditions(context, withDisplayedState(context), now);
-  const { name } = context.cluster.member;
-  const hasLogs = context.status.failedContainers?.some(({ logSecret }) => logSecret) || undefined;
-  return { name, state, revision: revisionOn(context), start, end, reason, message, until, conditions, units, hasLogs };
-}
+/** A Delivery keeps only the times of its last work, which may be that of a later phase. */
+const timesOfPhase = ({ start, end }: ClusterReport, { facts }: DeliveryContext, phaseIndex: number) =>
+  facts.wanted?.pass === phaseIndex ? { start, end } : { start: undefined, end: undefined };

@@ -41,12 +41,13 @@ export async function status(
   const names = listed && new Set(listed);
   // A stage keeps the state that it has over all its clusters, since that state is what decides.
   const report = {
+    stale: !(await runtime.store.lockHolder()) || undefined,
     rollouts: whole.rollouts.filter((each) => !members || targetsAnyOf(cache.view(each.change), each, members, now)),
     findings: whole.findings.filter(({ cluster }) => cluster === undefined || (names?.has(cluster) ?? true)),
   };
   report.findings.push(...reminderFindings(runtime, cache, report));
   const needsDriver = report.rollouts.some(({ state }) => ['Pending', 'Progressing', 'RollingBack'].includes(state));
-  if (needsDriver && !(await runtime.store.lockHolder())) {
+  if (needsDriver && report.stale) {
     report.findings.push({
       severity: 'Info',
       code: 'NotDriven',

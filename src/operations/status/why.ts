@@ -1,16 +1,19 @@
 import { contextForRollout, type DeliveryContext } from '../../engine/delivery/context.ts';
 import { holdOnKubernetes } from '../../engine/ordering/kubernetes/waits.ts';
-import { waitingForStep, waitsOfStage, whyStopped } from '../../engine/rollout/waits.ts';
+import { rolloutPaused } from '../../engine/rollout/holds.ts';
+import { rolloutHalted, waitingForStep, waitsOfStage, whyStopped } from '../../engine/rollout/waits.ts';
 import { byName } from '../../engine/state/cohorts.ts';
-import { hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';
+import { type DeliveryFacts, hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
+import { failedClustersOf } from '../../engine/status/ending.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { ClusterReport, WhyReport } from '../../model/reporting/report.ts';
 import { forecastOf } from '../forecast/forecast.ts';
 import { type ForecastRollout, withClusterForecast } from '../forecast/report-times.ts';
 import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
+import { clusterReportOf, revisionOn, withHealth } from './cluster-report.ts';
+import { describeFailures } from './ending.ts';
 import { failedContainersOf } from './failed-containers.ts';
-import { clusterReportOf } from './rollout-report.ts';
 
 /** Returns the cluster's state under each change that goes to it, with everything that it waits for. */
 export async function why(runtime: Runtime, cluster: string): Promise<WhyReport> {
@@ -31,7 +34,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
       (_, index) => !hasReached(context.facts, rollout.spec.revision, index),
     );
     const { name: _, ...report } = withClusterForecast(
-      { ...clusterReportOf(view, context, now), revision: clusterReportOf(view, whole, now).revision },
+      { ...clusterReportOf(view, context, now), revision: revisionOn(whole) },
       phaseIndex,
       forecastRollout,
     );
@@ -40,7 +43,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
         change: view.id,
         scope: scopeState.scope.name,
         stage: whole.placement.stage.name,
-        ...report,
+        ...withHealth(report, context),
         waits: waitsOf(context, report, forecastRollout),
       },
     ];
@@ -49,7 +52,8 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
     ...each,
     failedContainers: await failedContainersOf(runtime, cache.view(each.change).deliveries.get(cluster)?.status),
   }));
-  return { cluster, changes: await Promise.all(withContainers) };
+  const stale = !(await runtime.store.lockHolder()) || undefined;
+  return { cluster, stale, changes: await Promise.all(withContainers) };
 }
 
 /** Returns the state of the newest edit that the cluster has yet to finish, or else the state of its scope. */
@@ -72,14 +76,25 @@ function waitsOf(
     reason && message && !['Done', 'RolledBack', 'Failed'].includes(state) ? [{ reason, message, until }] : [];
   const { revision } = rollout.spec;
   if (hasReached(facts, revision, scopeState.scope.phases.length - 1) || facts.disabled) return own;
-  const stop = whyStopped(scopeState, rollout);
   // The forecast tells which window the cluster will get, so that wait is in `own`.
   const before = scopeState.history.rollbackOf(revision)
     ? []
     : waitsOfStage(placement, facts, rollout, { now, describe: describeInDetail(forecastRollout), naming: byName });
   const order = facts.slot ? undefined : holdOnKubernetes(facts, { revision, intent: 'Deliver' });
-  const chain = [...(stop ? [stop] : []), ...before, ...(order ? [order] : [])];
-  return [...chain, ...own.filter((each) => !chain.some((link) => link.message.startsWith(each.message)))];
+  const chain = [...stopsOf(forecastRollout, facts), ...before, ...(order ? [order] : [])];
+  const isSaid = (each: Reason): boolean =>
+    each.reason === 'RolloutHalted' || chain.some((link) => link.message.startsWith(each.message));
+  return [...chain, ...own.filter((each) => !isSaid(each))];
+}
+
+/** Lists what has stopped the whole rollout. A halt comes with its cause, unless this cluster's own failure is that. */
+function stopsOf({ view, scopeState, rollout }: ForecastRollout, { failure }: DeliveryFacts): Reason[] {
+  const stop = whyStopped(scopeState, rollout);
+  if (stop?.reason !== 'RolloutHalted') return stop ? [stop] : [];
+  const { revision, paused } = rollout.spec;
+  const failed = failure?.revision === revision ? undefined : failedClustersOf(view, scopeState, revision);
+  const halt = rolloutHalted(scopeState, rollout, failed && describeFailures(failed));
+  return paused ? [halt, rolloutPaused(scopeState)] : [halt];
 }
 
 /**

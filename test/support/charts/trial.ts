@@ -252,7 +252,7 @@ export class ChartTrial {
   async #saidOfRollback() {
     const { rollouts } = JSON.parse((await this.#sluice('status', `addon/${this.release}`, '--output=json')).stdout);
     const [{ state, reason, message }] = rollouts.flatMap(({ stages }) => stages.flatMap(({ clusters }) => clusters));
-    return { isDone: ['RolledBack', 'Done'].includes(state), reason, message: message ?? state };
+    return { isDone: ['RolledBack', 'Done', 'Drifted'].includes(state), reason, message: message ?? state };
   }
 
   async #withdraw() {

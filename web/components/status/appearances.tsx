@@ -67,6 +67,8 @@ export const appearances = {
       'Stalled',
       'Blocked',
       'Drifted',
+      'Incomplete',
+      'Behind',
       'DiffersFromGit',
       'NotProven',
       'AccountProblem',
@@ -115,9 +117,14 @@ export const appearances = {
     states: ['Paused', 'AllPaused', 'LongPause', 'Cordoned'],
     shape: <path className="solid" d="M4.5 3.5H6v9H4.5zM10 3.5h1.5v9H10z" />,
   },
+  expedited: {
+    tone: 'warning',
+    states: ['Expedited'],
+    shape: <path d="m3 3.5 4.5 4.5L3 12.5M8.5 3.5 13 8l-4.5 4.5" />,
+  },
   off: {
     tone: 'neutral',
-    states: ['Disabled', 'Skipped', 'Cancelled', 'Superseded', 'Drained'],
+    states: ['Disabled', 'Skipped', 'Cancelled', 'Superseded', 'Drained', 'NotStarted'],
     shape: (
       <>
         {ring}

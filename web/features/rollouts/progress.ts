@@ -3,9 +3,9 @@ import type { ApiRollout, ApiStage } from '../../api/types.ts';
 export const hasEnded = ({ state }: ApiRollout): boolean =>
   ['Done', 'Cancelled', 'RolledBack', 'Superseded'].includes(state);
 
-/** Returns the first stage that the rollout has not passed. */
+/** Returns the first stage that the rollout has not passed. A Disabled or Behind stage has passed. */
 export const currentStageOf = ({ stages }: ApiRollout): ApiStage | undefined =>
-  stages.find(({ state }) => state !== 'Done');
+  stages.find(({ state }) => !['Done', 'Disabled', 'Behind'].includes(state));
 
 export function phasesOf({ stages }: ApiRollout): { name: string; stages: ApiStage[] }[] {
   const names = [...new Set(stages.map(({ pass }) => pass))];

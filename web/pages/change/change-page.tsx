@@ -16,7 +16,7 @@ import { RecentEvents } from '../../features/audit/events.tsx';
 import { ControlButtons } from '../../features/controls/control-buttons.tsx';
 import { conditionsOf } from '../../features/rollouts/conditions.ts';
 import { currentStageOf, hasEnded, withoutEmptyStages } from '../../features/rollouts/progress.ts';
-import { RolloutStateLabel } from '../../features/rollouts/state-labels.tsx';
+import { RolloutStateLabel, rolloutStateOf } from '../../features/rollouts/state-labels.tsx';
 import { urlFor, useUrlParams } from '../../lib/urls.ts';
 import { ChangesSection } from './changes-section.tsx';
 import { RevisionList } from './revision-list.tsx';
@@ -118,6 +118,7 @@ function Subtitle({ rollout }: { rollout: ApiRollout }) {
         Revision {revision} · {summary} · opened <Timestamp time={created} /> ·{' '}
         <Link href={urlFor.timetable(change)}>timetable</Link>
       </p>
+      {rollout.expedited && <p>Expedited: {rollout.expedited}</p>}
       <CommitLine commit={commit} />
     </>
   );
@@ -155,10 +156,14 @@ function ScopeTabs({
 
 /** Renders the rollout's own message, unless the current stage shows the same message. */
 function RolloutMessage({ rollout }: { rollout: ApiRollout }) {
-  const { state, message } = rollout;
-  if (!message || message === currentStageOf(rollout)?.message) return null;
+  const { message } = rollout;
+  if (
+    !message ||
+    rollout.stages.some((stage) => stage.message?.endsWith(message) && (stage === currentStageOf(rollout) || stage.end))
+  )
+    return null;
   return (
-    <p className="rollout-message card padded" data-tone={toneOf(state)}>
+    <p className="rollout-message card padded" data-tone={toneOf(rolloutStateOf(rollout).icon)}>
       <Message text={message} />
     </p>
   );

@@ -6,10 +6,18 @@ import { QueryResult } from '../../components/page/query-states.tsx';
 import { StateIcon } from '../../components/status/state-label.tsx';
 import { CommitLine } from '../../components/text/commit.tsx';
 import { TimeAgo } from '../../components/text/time.tsx';
+import { rolloutStateOf } from '../../features/rollouts/state-labels.tsx';
 import { humanize } from '../../lib/format.ts';
 import { urlFor } from '../../lib/urls.ts';
 
-export function RevisionList({ rollout: { change, scope, revision: shown } }: { rollout: ApiRollout }) {
+export function RevisionList({ rollout }: { rollout: ApiRollout }) {
+  const { change, scope, revision: shown } = rollout;
+  const live = useApiQuery('GET /rollouts', { query: { change, limit: 500 } }).data?.items ?? [];
+  // The history has only the stored state, which knows neither today's clusters nor a control that was just sent.
+  const stateOf = (revision: number, state: string) => {
+    const found = live.find((each) => each.scope === scope && each.revision === revision);
+    return found ? rolloutStateOf(found) : { icon: state, text: humanize(state) };
+  };
   return (
     <Section title="Revisions">
       <QueryResult query={useApiQuery('GET /history', { query: { change, limit: 1 } })}>
@@ -18,19 +26,20 @@ export function RevisionList({ rollout: { change, scope, revision: shown } }: { 
             {revisions
               .filter((each) => each.scope === scope)
               .reverse()
-              .map(({ revision, state, summary, created, commit }) => (
+              .map(({ revision, state, summary, created, commit, ending }) => (
                 <li key={revision}>
                   <Link
                     className="with-icon"
                     href={urlFor.change(change, { scope, revision })}
                     aria-current={revision === shown}
                   >
-                    <StateIcon state={state} />
+                    <StateIcon state={stateOf(revision, state).icon} />
                     Revision {revision}
                   </Link>
                   <TimeAgo time={created} />
                   <p className="truncate" title={summary}>
-                    {humanize(state)} · {summary}
+                    {stateOf(revision, state).text}
+                    {state !== 'Done' && ending?.failed && ' after it failed'} · {summary}
                   </p>
                   <CommitLine commit={commit} />
                 </li>

@@ -3,9 +3,9 @@ import type { ApiControl, ApiRollout, ApiStage } from '../../api/types.ts';
 import { StateBar, StateLegend } from '../../components/status/state-counts.tsx';
 import { StateLabel, WithStateIcon } from '../../components/status/state-label.tsx';
 import { Message } from '../../components/text/message.tsx';
-import { StartOrEnd, Until } from '../../components/text/time.tsx';
+import { StartOrEnd, Timestamp, Until } from '../../components/text/time.tsx';
 import { ControlButtons } from '../../features/controls/control-buttons.tsx';
-import { currentStageOf, phasesOf, soakEndOf } from '../../features/rollouts/progress.ts';
+import { currentStageOf, hasEnded, phasesOf, soakEndOf } from '../../features/rollouts/progress.ts';
 import { StageStateText } from '../../features/rollouts/state-labels.tsx';
 import { day, formatDuration } from '../../lib/duration.ts';
 import { formatCount, humanize } from '../../lib/format.ts';
@@ -64,13 +64,13 @@ export function StageCards({ rollout, controls }: { rollout: ApiRollout; control
               {stage.count > 0 ? (
                 <StateLegend counts={stage.counts} />
               ) : (
-                <span className="muted small">No cluster</span>
+                <span className="muted small">{whyNoCounts(rollout, stage)}</span>
               )}
               <StageRequirements stage={stage} />
               <HoldMessage stage={stage} />
               <footer className="row space-between">
                 <span className="muted small">
-                  <StartOrEnd {...stage} />
+                  <StageTime rollout={rollout} stage={stage} />
                 </span>
                 <ControlButtons
                   noPrimary={stage.state !== 'AwaitingApproval'}
@@ -85,6 +85,24 @@ export function StageCards({ rollout, controls }: { rollout: ApiRollout; control
       </ol>
     </div>
   );
+}
+
+/** A stage that its rollout has left unfinished, or has taken back, has only a start to show. */
+function StageTime({ rollout, stage }: { rollout: ApiRollout; stage: ApiStage }) {
+  if (!hasEnded(rollout) || (stage.end && stage.state !== 'RolledBack')) return <StartOrEnd {...stage} />;
+  return (
+    stage.start && (
+      <span>
+        started <Timestamp time={stage.start} />
+      </span>
+    )
+  );
+}
+
+function whyNoCounts({ earlier }: ApiRollout, { unaffected }: ApiStage): string {
+  if (earlier === 'NotRecorded') return 'Clusters not recorded';
+  if (unaffected) return `${formatCount(unaffected, 'cluster')}, not affected`;
+  return earlier ? 'No cluster affected' : 'No cluster';
 }
 
 function HoldMessage({ stage }: { stage: ApiStage }) {
@@ -128,7 +146,9 @@ function StageRequirements({ stage }: { stage: ApiStage }) {
           <dt>Gates</dt>
           <dd>
             {gates.join(', ')}
-            {stage.start && stage.state !== 'Pending' && stage.state !== 'Done' && <StateLegend counts={gating} />}
+            {stage.start && ['Progressing', 'Soaking', 'Blocked', 'Halted', 'Paused'].includes(stage.state) && (
+              <StateLegend counts={gating} />
+            )}
           </dd>
         </>
       )}
@@ -139,7 +159,7 @@ function StageRequirements({ stage }: { stage: ApiStage }) {
 function SoakProgress({ stage }: { stage: ApiStage }) {
   const now = useNow();
   const { progress, ms, businessDays } = stage.soak;
-  if (!progress || stage.state === 'Done') return null;
+  if (!progress || (stage.end && !stage.forecast)) return null;
   const until = soakEndOf(stage);
   const sinceObserved = until && progress.observedAt ? now - Date.parse(progress.observedAt) : 0;
   const elapsed = progress.elapsedMs + sinceObserved;

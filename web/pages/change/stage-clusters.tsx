@@ -12,12 +12,15 @@ import { Message } from '../../components/text/message.tsx';
 import { StartOrEnd } from '../../components/text/time.tsx';
 import { conditionsOf } from '../../features/rollouts/conditions.ts';
 import { parseChangeId } from '../../lib/change-id.ts';
+import { humanize } from '../../lib/format.ts';
 import { urlFor, useUrlParams } from '../../lib/urls.ts';
-import { isRealRevision, versionNumberOf } from '../../lib/versions.ts';
+import { isRealRevision, versionDetailsOf, versionsOf } from '../../lib/versions.ts';
+import { RolloutEnding } from './rollout-ending.tsx';
 import { useSelectedStage } from './stage-cards.tsx';
 
 export function StageClusters({ rollout }: { rollout: ApiRollout }) {
   const stage = useSelectedStage(rollout);
+  if (rollout.earlier) return <RolloutEnding rollout={rollout} />;
   return stage && <ClusterTable key={[rollout.scope, stage.pass, stage.name].join()} rollout={rollout} stage={stage} />;
 }
 
@@ -54,7 +57,15 @@ function ClusterTable({ rollout: { change, revision, scope }, stage }: { rollout
       <QueryResult query={firstPage}>
         {({ total }) =>
           total === 0 ? (
-            <EmptyState title={stage.count === 0 ? 'This stage has no cluster' : 'No cluster matches'} />
+            <EmptyState
+              title={
+                stage.count === 0
+                  ? stage.unaffected
+                    ? 'This revision affects no cluster of this stage'
+                    : 'This stage has no cluster'
+                  : 'No cluster matches'
+              }
+            />
           ) : (
             <VirtualTable<{ total: number }, StageCluster>
               key={[state, search].join()}
@@ -75,8 +86,7 @@ function ClusterTable({ rollout: { change, revision, scope }, stage }: { rollout
 }
 
 function RowCells({ cluster, hasGates }: { cluster: StageCluster; hasGates: boolean }) {
-  const { name, state, revision, units, gates } = cluster;
-  const version = units[0]?.version;
+  const { name, state, revision, absence, units, gates } = cluster;
   const message = cluster.message ?? conditionsOf(cluster)[0]?.message;
   return (
     <>
@@ -86,8 +96,9 @@ function RowCells({ cluster, hasGates }: { cluster: StageCluster; hasGates: bool
       <td>
         <StateLabel state={state} />
       </td>
-      <td title={version}>
-        {versionNumberOf(version)} {isRealRevision(revision) && <span className="muted small">rev {revision}</span>}
+      <td title={versionDetailsOf(units)}>
+        {absence ? humanize(absence) : versionsOf(units)}{' '}
+        {isRealRevision(revision) && <span className="muted small">rev {revision}</span>}
       </td>
       {hasGates && (
         <td

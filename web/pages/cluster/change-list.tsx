@@ -12,6 +12,7 @@ import { switchOff, switchOn } from '../../features/controls/actions.ts';
 import { ControlButton, ControlButtons, RestoreNowButton } from '../../features/controls/control-buttons.tsx';
 import { conditionsOf } from '../../features/rollouts/conditions.ts';
 import { parseChangeId } from '../../lib/change-id.ts';
+import { humanize } from '../../lib/format.ts';
 import { urlFor } from '../../lib/urls.ts';
 import { isRealRevision } from '../../lib/versions.ts';
 import { FailedContainers } from './failed-containers.tsx';
@@ -58,9 +59,11 @@ function ChangeRow({
   cluster: ApiCluster;
   controls: ApiControl[];
 }) {
-  const { change, scope, stage, state, revision, message, until, waits, units } = report;
+  const { change, scope, stage, state, revision, absence, message, until, waits, units } = report;
   const { kind, name } = parseChangeId(change);
-  const reasons = waits.length > 0 ? waits : message ? [{ message, until }] : [];
+  // What is wrong with the cluster itself is no wait, and comes before those.
+  const isSaid = waits.some((wait) => wait.message === message || wait.reason === report.reason);
+  const reasons = [...(message && !isSaid ? [{ message, until }] : []), ...waits];
   const conditions = conditionsOf(report, message);
   const toggle = cluster.switchedOff.includes(name) ? switchOn : switchOff;
   return (
@@ -75,6 +78,7 @@ function ChangeRow({
         <span className="muted small">
           stage {stage}
           {isRealRevision(revision) && ` · revision ${revision}`}
+          {absence && ` · ${humanize(absence).toLowerCase()}`}
           {report.start && ' · '}
           <StartOrEnd {...report} />
         </span>

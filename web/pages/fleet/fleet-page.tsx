@@ -38,7 +38,7 @@ export function FleetPage() {
           {({ fleets }) => <FleetTree fleets={fleets} selected={fleet} linkTo={(path) => linkTo({ fleet: path })} />}
         </QueryResult>
         <QueryResult query={firstPage}>
-          {({ total, columns, health }) => (
+          {({ total, columns, health, items }) => (
             <div className="stack tight">
               <div className="row space-between">
                 <StateLegend counts={health} selected={params.health} linkTo={(state) => linkTo({ health: state })} />
@@ -47,7 +47,13 @@ export function FleetPage() {
                 </span>
               </div>
               {total > 0 ? (
-                <MatrixTable key={urlFor.fleet(params)} total={total} columns={columns} pageQuery={pageQuery} />
+                <MatrixTable
+                  key={urlFor.fleet(params)}
+                  total={total}
+                  columns={columns}
+                  firstRows={items}
+                  pageQuery={pageQuery}
+                />
               ) : isFiltered ? (
                 <EmptyState title="No cluster matches" />
               ) : (

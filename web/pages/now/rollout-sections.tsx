@@ -11,7 +11,7 @@ import { Message } from '../../components/text/message.tsx';
 import { TimeAgo, Timestamp } from '../../components/text/time.tsx';
 import { conditionsOf } from '../../features/rollouts/conditions.ts';
 import { currentStageOf, hasEnded, phasesOf, withoutEmptyStages } from '../../features/rollouts/progress.ts';
-import { RolloutStateLabel, StageStateText } from '../../features/rollouts/state-labels.tsx';
+import { RolloutStateLabel, rolloutStateOf, StageStateText } from '../../features/rollouts/state-labels.tsx';
 import { formatCount, formatNumber, humanize } from '../../lib/format.ts';
 import { urlFor } from '../../lib/urls.ts';
 
@@ -94,7 +94,7 @@ function UnderWayRow({ rollout }: { rollout: ApiRollout }) {
           revision {revision} · {summary}
         </p>
         <CommitLine commit={rollout.commit} />
-        <p className="small truncate">
+        <p className="small">
           <RolloutStateLabel rollout={rollout} />
           {phases.length > 1 && (
             <span className="muted">
@@ -163,22 +163,21 @@ function NotStartedRow({ rollout }: { rollout: ApiRollout }) {
 }
 
 function SettledList({ rollouts }: { rollouts: readonly ApiRollout[] }) {
-  const endOf = ({ stages, created }: ApiRollout) =>
-    stages.findLast(({ end, forecast }) => end && !forecast)?.end ?? created;
   return (
     <ul className="settled-list">
       {rollouts.map((rollout) => (
         <li key={keyOf(rollout)} className="card padded">
           <h3>
-            <WithStateIcon state={rollout.state}>
+            <WithStateIcon state={rolloutStateOf(rollout).icon}>
               <RolloutLink rollout={rollout} />
             </WithStateIcon>
           </h3>
           <span className="muted small">
-            <TimeAgo time={endOf(rollout)} />
+            {!rollout.ending?.time && 'opened '}
+            <TimeAgo time={rollout.ending?.time ?? rollout.created} />
           </span>
           <p className="muted small truncate" title={rollout.summary}>
-            {rollout.state !== 'Done' && `${humanize(rollout.state)}: `}
+            {rolloutStateOf(rollout).icon !== 'Done' && `${rolloutStateOf(rollout).text}: `}
             revision {rollout.revision} · {rollout.summary}
           </p>
         </li>

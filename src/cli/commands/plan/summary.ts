@@ -19,7 +19,7 @@ export function rowsOfTimes(change: string, differences: readonly Difference[], 
   const upToLast = rollouts.map(({ stages }) => stages.slice(0, stages.findLastIndex(gets) + 1));
   // A change with phases goes through the same stage once in each.
   const last = upToLast.flatMap((stages) =>
-    stages.filter(({ name, state }) => name === stages.at(-1)?.name && state !== 'Done'),
+    stages.filter(({ name, state }) => name === stages.at(-1)?.name && state !== 'Done' && state !== 'Disabled'),
   );
   const needsApproval = upToLast.flat().some(({ approvalAssumed }) => approvalAssumed);
   const by = report.holdUps.find((each) => each.change === change)?.by ?? [];

@@ -16,10 +16,13 @@ export const rolloutHeading = ({ change, revision, scope, summary }: RolloutRepo
 
 const maxClusterRows = 8;
 
-/** Lists the clusters that have yet to finish. The times of one that is paused or away are those of its earlier work. */
+/** Lists the clusters that have yet to finish. Only one that is at work, or has a forecast, has times to show. */
 export const openClustersOf = ({ clusters }: StageReport): ClusterReport[] =>
   clusters
-    .filter(({ state }) => state !== 'Done')
+    .filter(
+      ({ state, end, forecast }) =>
+        state !== 'Done' && state !== 'Drifted' && !(state === 'Unhealthy' && end && !forecast),
+    )
     .map((each) => (each.forecast || each.state === 'Working' ? each : { ...each, start: undefined, end: undefined }));
 
 /** Clusters that start together share a row. In a long stage, all the later batches share the last row. */

@@ -26,13 +26,14 @@ export function historyText(report: HistoryReport, paint: Paint, request: AuditR
   const omissions = joinLines(omissionsOf(report, request));
   if (revisions.length + events.length === 0)
     return isFiltered ? `No event matches.\n${omissions}` : 'Nothing has happened yet.\n';
-  const revisionRows = revisions.map(({ change, revision, scope, state, created, summary, commit }) => [
+  const revisionRows = revisions.map(({ change, revision, scope, state, created, summary, commit, ending }) => [
     change + inScope(scope),
     String(revision),
     paintState(paint, state),
     shortTime(created),
     plain(summary),
     commit ? plain(describeCommit(commit)) : '',
+    ending?.failed || (ending && state !== 'Done') ? plain(ending.message) : '',
   ]);
   const eventRows = events.map((event) => [
     shortTime(event.time),
@@ -44,7 +45,15 @@ export function historyText(report: HistoryReport, paint: Paint, request: AuditR
   ]);
   const tables = [
     [
-      ['CHANGE', 'REVISION', 'STATE', 'CREATED', 'CONTENT', revisions.some(({ commit }) => commit) ? 'COMMIT' : ''],
+      [
+        'CHANGE',
+        'REVISION',
+        'STATE',
+        'CREATED',
+        'CONTENT',
+        revisions.some(({ commit }) => commit) ? 'COMMIT' : '',
+        revisionRows.some((row) => row.at(-1)) ? 'ENDING' : '',
+      ],
       ...revisionRows,
     ],
     [['TIME', 'WHO', 'WHAT', 'OBJECT', 'WHERE', 'WHY'], ...eventRows],

@@ -22,12 +22,18 @@ export const treeHandler: Handler<{ fleet?: string }> = async (invocation) => {
   await print(invocation, report, treeText);
 };
 
+function warnIfStale({ io, options }: Invocation, { stale }: { stale?: boolean }): void {
+  if (stale && options.output === 'table')
+    io.stderr.write('note: no controller is running, so states and health are as last seen, and may be out of date\n');
+}
+
 export const statusHandler: Handler<{ fleet?: string }> = async (invocation) => {
   const report = await withBackend(invocation, (backend) =>
     backend.status(invocation.args[0], invocation.options.fleet),
   );
   await print(invocation, report, (_, paint) => statusText(report, paint, Date.now()));
   if (invocation.options.output === 'table') printFindings(invocation.io, report.findings);
+  if (report.rollouts.length > 0) warnIfStale(invocation, report);
   const missing = report.rollouts.length === 0 && (await missingState(invocation));
   if (missing) invocation.io.stderr.write(`warning: ${missing}\n`);
 };
@@ -35,6 +41,7 @@ export const statusHandler: Handler<{ fleet?: string }> = async (invocation) => 
 export const whyHandler: Handler = async (invocation) => {
   const report = await withBackend(invocation, (backend) => backend.why(invocation.args[0] ?? ''));
   await print(invocation, report, (_, paint) => whyText(report, paint, Date.now()));
+  if (report.changes.length > 0) warnIfStale(invocation, report);
 };
 
 export const historyHandler: Handler<Omit<AuditRequest, 'change' | 'object'>> = async (invocation) => {

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import type { Reason } from '../../../model/reporting/reason.ts';
-import type {
-  ClusterReport,
-  ReportedCondition,
-  RolloutReport,
-  StageReport,
-  StatusReport,
-  WhyReport,
+import {
+  type ClusterReport,
+  hasStagePassed,
+  type ReportedCondition,
+  type RolloutReport,
+  type StageReport,
+  type StatusReport,
+  type WhyReport,
 } from '../../../model/reporting/report.ts';
 import { counted, shortTime } from '../../../model/reporting/wording.ts';
 import { inScope } from '../../../model/resources/rollout.ts';
@@ -19,8 +20,18 @@ import { containersText } from './containers-view.ts';
 const colours = {
   green: ['Done'],
   cyan: ['Progressing', 'Working', 'Soaking'],
-  red: ['Halted', 'Failed', 'Unreachable', 'Stalled'],
-  yellow: ['AwaitingApproval', 'Blocked', 'Paused', 'RollingBack', 'RolledBack', 'Skipped', 'Cancelled'],
+  red: ['Halted', 'Failed', 'Unreachable', 'Stalled', 'Unhealthy'],
+  yellow: [
+    'AwaitingApproval',
+    'Blocked',
+    'Paused',
+    'RollingBack',
+    'RolledBack',
+    'Skipped',
+    'Cancelled',
+    'Drifted',
+    'Behind',
+  ],
 } as const;
 
 export function paintState(paint: Paint, state: string): string {
@@ -58,6 +69,26 @@ const maxRowsPerStage = 12;
 export const unitVersionsOf = ({ units }: Pick<ClusterReport, 'units'>): string =>
   plain([...new Set(units.flatMap(({ version }) => version ?? []))].join(', ')) || '-';
 
+const absences = { NotInstalled: 'not installed', LeftRunning: 'left running' };
+
+/** Returns a rollout's state with what qualifies it: `Halted, paused`, or `Done, but missing on 1 cluster`. */
+function rolloutStateText(
+  { state, paused, expedited, missingOn, unhealthyOn }: Omit<RolloutReport, 'stages'>,
+  paint: Paint,
+): string {
+  const exceptions = [
+    missingOn && `missing on ${counted(missingOn, 'cluster')}`,
+    unhealthyOn && `unhealthy on ${counted(unhealthyOn, 'cluster')}`,
+  ].filter(Boolean);
+  return [
+    exceptions.length > 0 ? paint('yellow', `Done, but ${exceptions.join(' and ')}`) : paintState(paint, state),
+    paused && state !== 'Paused' && (state === 'RollingBack' ? 'held by the pause' : 'paused'),
+    expedited && `expedited (${plain(expedited)})`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
 function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: number): string[][] {
   const alike = new Map<string, { first: ClusterReport; count: number }>();
   for (const cluster of clusters) {
@@ -69,16 +100,13 @@ function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: numb
     `  ${first.name}${count > 1 ? ` and ${count - 1} more` : ''}`,
     paintState(paint, first.state),
     first.revision === undefined ? '-' : String(first.revision),
-    unitVersionsOf(first),
+    first.absence && first.absence !== 'NotDelivered' ? absences[first.absence] : unitVersionsOf(first),
     [first.conditions?.map(({ code }) => `${code}:`).at(-1), explanation(first, now)].filter(Boolean).join(' '),
   ]);
 }
 
-function rolloutText(
-  { change, revision, scope, summary, commit, state, stages, conditions = [], ...why }: RolloutReport,
-  paint: Paint,
-  now: number,
-): string {
+function rolloutText(report: RolloutReport, paint: Paint, now: number): string {
+  const { change, revision, scope, summary, commit, stages, conditions = [], ...why } = report;
   const hasPhases = new Set(stages.map(({ pass }) => pass)).size > 1;
   const stageRow = (stage: StageReport): string[] => [
     paint('bold', hasPhases ? `${stage.name} (${stage.pass})` : stage.name),
@@ -105,7 +133,7 @@ function rolloutText(
   const withLogs = stages.flatMap(({ clusters }) => clusters).find(({ hasLogs }) => hasLogs);
   const hint = withLogs ? `To see the logs of the failed containers: sluice why ${withLogs.name}\n` : '';
   const header = ['STAGE/CLUSTER', 'STATE', 'REVISION', 'VERSION', 'DETAIL'].map((name) => paint('dim', name));
-  return `${title}: ${paintState(paint, state)}${isSaidBelow || !why.message ? '' : `. ${explanation(why, now)}`}\n${origin}${conditionLines(conditions, paint)}${table([header, ...rows])}${hint}`;
+  return `${title}: ${rolloutStateText(report, paint)}${isSaidBelow || !why.message ? '' : `. ${explanation(why, now)}`}\n${origin}${conditionLines(conditions, paint)}${table([header, ...rows])}${hint}`;
 }
 
 export function statusText({ rollouts }: StatusReport, paint: Paint, now: number): string {
@@ -118,9 +146,14 @@ export function statusText({ rollouts }: StatusReport, paint: Paint, now: number
 export function briefStatusText({ rollouts }: StatusReport, paint: Paint, now: number): string {
   const rows = rollouts
     .filter(({ state }) => state !== 'Done')
-    .map(({ change, revision, state, stages, ...why }) => {
-      const front = stages.find((stage) => stage.state !== 'Done');
-      return [`${change} #${revision}`, paintState(paint, state), front?.name ?? '', explanation(why, now)];
+    .map(({ stages, ...each }) => {
+      const front = stages.find((stage) => !hasStagePassed(stage));
+      return [
+        `${each.change} #${each.revision}`,
+        rolloutStateText(each, paint),
+        front?.name ?? '',
+        explanation(each, now),
+      ];
     });
   return `${counted(rollouts.length - rows.length, 'rollout')} done, of ${rollouts.length}\n${table(rows)}`;
 }
@@ -128,9 +161,14 @@ export function briefStatusText({ rollouts }: StatusReport, paint: Paint, now: n
 export function whyText({ cluster, changes }: WhyReport, paint: Paint, now: number): string {
   if (changes.length === 0) return `No change selects ${cluster}.\n`;
   const coded = (why: Partial<Reason>): string => `${paint('dim', `${why.reason}:`)} ${explanation(why, now)}`;
-  const blocks = changes.map(({ change, stage, state, revision, waits, ...why }) => {
-    const heading = `${paint('bold', change)}: ${cluster} is ${paintState(paint, state)} in stage ${stage}${revision === undefined ? '' : `, at revision ${revision}`}`;
-    const own = why.message && !waits.some(({ message }) => message === why.message) ? [`  ${coded(why)}`] : [];
+  const blocks = changes.map(({ change, stage, state, revision, absence, waits, ...why }) => {
+    const has =
+      revision === undefined ? absence && absence !== 'NotDelivered' && absences[absence] : `at revision ${revision}`;
+    const heading = `${paint('bold', change)}: ${cluster} is ${paintState(paint, state)} in stage ${stage}${has ? `, ${has}` : ''}`;
+    const own =
+      why.message && !waits.some(({ reason, message }) => message === why.message || reason === why.reason)
+        ? [`  ${coded(why)}`]
+        : [];
     const next = [
       ...waits.map((wait, index) => `  ${index + 1}. ${coded(wait)}`),
       ...(why.forecast ? [`  ${expectation({ ...why, state })}`] : []),

@@ -1,8 +1,14 @@
 import { z } from 'zod';
 import { addons, addonsReport } from '../../../changes/addon/operations/report.ts';
 import { parseSelector } from '../../../model/expressions/selector.ts';
-import { auditEvent, historyReport, planReport, statusReport, whyReport } from '../../../model/reporting/report.ts';
-import { deliveryState } from '../../../model/resources/delivery.ts';
+import {
+  auditEvent,
+  clusterState,
+  historyReport,
+  planReport,
+  statusReport,
+  whyReport,
+} from '../../../model/reporting/report.ts';
 import { rfc3339 } from '../../../model/resources/resource.ts';
 import { withholdSecrets } from '../../../model/secrets/withholding.ts';
 import { awaitedApprovals, awaitedApprovalsReport } from '../../../operations/controls/approvals.ts';
@@ -212,7 +218,7 @@ export const readingRoutes = {
     query: z.strictObject({
       ...rollout,
       pass: z.string().optional().describe('Default the first.'),
-      state: deliveryState.optional(),
+      state: clusterState.optional(),
       ...selection,
       ...page,
       offset,
