@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { addonWorkspace } from '../support/addon/addon.ts';
 import { hubSuite } from '../support/sandbox/hub-suite.ts';
 
-const { withHubKubeconfig, replica, renderFleet, expectApplied, until } = hubSuite();
+const { withHubKubeconfig, replicaWithWebhook, renderFleet, expectApplied, until } = hubSuite();
 
 test('a hub keeps how a revision ended, and reports a broken, deleted or switched-off addon as such', async () => {
   const app = addonWorkspace();
@@ -13,7 +13,7 @@ test('a hub keeps how a revision ended, and reports a broken, deleted or switche
   };
   const expectWhy = (text) => expect.poll(() => sluice('why dev-1'), { interval: 500 }).toMatch(text);
   app.writeAddon({}, { timeout: '20s' });
-  const leader = await replica(app);
+  const leader = await replicaWithWebhook(app);
   await deliver('1.0.0', 'broken');
   await until('addon/app', 'jsonpath={.status.state}=Halted');
   app.writeAddon();

@@ -39,6 +39,7 @@ const joinRollouts = (a: RolloutReport, b: RolloutReport): RolloutReport => ({
 });
 
 export const joinStatusPages = (pages: readonly StatusReport[]): StatusReport => ({
+  stale: pages.at(-1)?.stale,
   rollouts: joinByKey(
     pages.flatMap(({ rollouts }) => rollouts),
     ({ change, scope, revision }) => `${change} ${scope} ${revision}`,
