@@ -5,7 +5,10 @@ import type { ContentStore } from '../store/contract.ts';
 import type { ChangeKind } from './kind.ts';
 import { readResolved } from './resolved-revision.ts';
 
-/** Returns what a revision delivers, and to whom, for comparing it with another. A withdrawal delivers nothing. */
+/**
+ * Returns what a revision delivers, and to whom, for comparing it with another. A withdrawal delivers nothing. Throws
+ * MissingContent.
+ */
 export async function readRevisionParts(
   kind: ChangeKind,
   store: ContentStore,

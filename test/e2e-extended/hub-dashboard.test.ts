@@ -34,5 +34,18 @@ test("in a hub, a change's page shows the values and images that a revision chan
   await expectText(changes.getByRole('figure'), /- .*web:1.4.* \+ .*web:1.5/);
   expect(await page.content()).not.toContain('hunter');
   expect(await seriousFindings(page)).toEqual([]);
+
+  await expectText(
+    page.getByRole('region', { name: 'Revisions' }),
+    'app-1.0.0 (values.image.tag: 1.4 → 1.5, and 1 more)',
+  );
+  await page.getByRole('button', { name: 'Approve addon/app ope' }).click();
+  await expectText(
+    page.getByRole('dialog'),
+    /values.image.tag was 1.4 becomes 1.5 .* Restarts Deployment web .* dev Done/,
+  );
+  expect(await seriousFindings(page)).toEqual([]);
+  for (const command of ['status', 'history', 'approve addon/app --dry-run'])
+    expect(await inHub(command)).toContain('values.image.tag: 1.4 → 1.5');
   expect(await inHub('diff addon/app')).toMatch(/Edits +values.image.tag: 1.4 → 1.5\n +values.adminPassword changed/);
 });

@@ -39,6 +39,7 @@ driving:
       - auditevents
     verbs:
       - create
+      - patch
       - delete
   - apiGroups:
       - sluice.dev

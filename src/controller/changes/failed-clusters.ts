@@ -6,7 +6,7 @@ import { isEdit, type Rollout } from '../../model/resources/rollout.ts';
 const mostClusters = 100;
 
 /** Returns the clusters on which a rollout has failed, for an audit event that belongs in their logs too. */
-export function failedClustersOf(view: ChangeView, rollout: Rollout): string[] | undefined {
+export function failedClusterNames(view: ChangeView, rollout: Rollout): string[] | undefined {
   const { revision, scope } = rollout.spec;
   const scopeState = view.scopeStates().find((each) => each.scope.name === scope);
   const failed = [...(scopeState?.clustersIn(...scopeState.scope.stages) ?? [])].filter((name) => {

@@ -25,7 +25,7 @@ import { RolloutWriter } from '../revisions/rollout-writer.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 import { rolloutEvents } from './events.ts';
-import { failedClustersOf } from './failed-clusters.ts';
+import { failedClusterNames } from './failed-clusters.ts';
 
 export interface ChangeReconcilerOptions {
   readonly cachedClient: CachedClient;
@@ -83,7 +83,7 @@ async function advanceRollouts(view: ChangeView, { cachedClient, recorder, clock
       if (sameJson(status, rollout.status)) continue;
       await cachedClient.setStatus(rolloutType, rollout, status);
       const withCause = (entry: AuditEntry): AuditEntry =>
-        entry.action === 'RolloutHalted' ? { ...entry, clusters: failedClustersOf(view, rollout) } : entry;
+        entry.action === 'RolloutHalted' ? { ...entry, clusters: failedClusterNames(view, rollout) } : entry;
       await recorder.record(...rolloutEvents(scopeState, rollout, status).map(withCause));
       return { isSettled: false };
     }

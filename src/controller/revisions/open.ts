@@ -7,6 +7,7 @@ import { fingerprintOf } from '../../engine/kind/definition.ts';
 import { changesBetween, describeParts } from '../../model/reporting/field-changes.ts';
 import { type Change, resolvedAnnotation, withdrawalFinalizer } from '../../model/resources/change.ts';
 import type { RolloutSpec } from '../../model/resources/rollout.ts';
+import { ignoreMissingContent } from '../../store/content.ts';
 import type { ContentStore } from '../../store/contract.ts';
 import { pinNewRevision } from './inputs/pin.ts';
 import { termsOfRevision } from './kubernetes-terms.ts';
@@ -96,7 +97,7 @@ export async function createRollouts(view: ChangeView, revision: Revision, write
   const existing = () => [...view.rollouts.values()].filter(({ spec }) => spec.revision === revision.revision);
   const { uses, secrets = revision.secrets } = existing()[0]?.spec ?? (await pinNewRevision(view, revision, writer));
   const kubernetes = await termsOfRevision(writer.kind, revision.content, writer.content);
-  const changed = await describeEdit(view, revision, writer);
+  const changed = await describeEdit(view, revision, writer).catch(ignoreMissingContent);
   for (const { scope } of view.scopeStates()) {
     const isThere = existing().some(
       ({ spec }) => spec.scope === scope.name && spec.fingerprint === revision.fingerprint,

@@ -42,7 +42,8 @@ export class RolloutWriter {
 
   /** Creates a Rollout, and records that in the audit log. Throws Conflict if another process has created it. */
   async create(spec: RolloutSpec): Promise<void> {
-    const { change, revision, scope, summary, commit = this.#commit } = spec;
+    const { change, revision, scope, changed, commit = this.#commit } = spec;
+    const summary = changed ? `${spec.summary} (${changed})` : spec.summary;
     const metadata = { name: rolloutName(spec), labels: labelOfChange(change) };
     await this.#client.create(rolloutType, newResource(rolloutType, metadata, { ...spec, commit }));
     await this.#recorder.record({

@@ -38,6 +38,10 @@ export const rolloutOutcome = z.object({
   message: z.string().describe('What the control has done or, in a dry run, what it would do.'),
   ...advice,
   targets: z.array(rollbackTarget).optional().describe('Of a rollback: its clusters, grouped by where they go.'),
+  edits: z
+    .array(z.string())
+    .optional()
+    .describe('Of an approval: what the revision changes for the stage, for people.'),
   earlierStages: z.array(earlierStage).optional().describe('Of an approval: the stages before the approved one.'),
 });
 export type RolloutOutcome = z.infer<typeof rolloutOutcome>;

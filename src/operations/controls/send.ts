@@ -1,4 +1,4 @@
-import { failedClustersOf } from '../../controller/changes/failed-clusters.ts';
+import { failedClusterNames } from '../../controller/changes/failed-clusters.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import { Refused } from '../../model/reporting/errors.ts';
 import type { AuditEntry } from '../../model/reporting/report.ts';
@@ -118,7 +118,7 @@ async function write(runtime: Runtime, input: ControlInput, effect: Effect, entr
   const { view, scopeState, rollout } = input;
   if (effect.rollout) {
     const isAboutFailures = effect.rollout.retries !== undefined || effect.rollout.rollback !== undefined;
-    const clusters = isAboutFailures ? failedClustersOf(view, rollout) : undefined;
+    const clusters = isAboutFailures ? failedClusterNames(view, rollout) : undefined;
     const after = { ...rollout, spec: { ...rollout.spec, ...effect.rollout } };
     await updateControls(runtime, rollout, after, { ...entry, clusters });
   }

@@ -1,6 +1,8 @@
 // The command line and the API enter here. A control is previewed, and then sent unless the request is a dry run.
 import type { Cache } from '../../engine/cache/cache.ts';
 import { labelOfChange } from '../../model/resources/rollout.ts';
+import { ignoreMissingContent } from '../../store/content.ts';
+import { describeRevisionChanges, revisionChangesIn } from '../plan/revision-changes.ts';
 import { requireRole } from '../runtime/access.ts';
 import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
 import { inputAfter } from './after-control.ts';
@@ -32,7 +34,12 @@ async function consequencesOf(
   name: ControlName,
   { input, effect }: DecidedControl,
 ): Promise<Partial<RolloutOutcome>> {
-  if (name === 'approve' && effect.stage) return { earlierStages: earlierStagesOf(input, effect.stage) };
+  if (name === 'approve' && effect.stage) {
+    const { change, revision, scope } = input.rollout.spec;
+    const request = { change, revision, scope, stage: effect.stage };
+    const changes = await revisionChangesIn(runtime, input.view, request).catch(ignoreMissingContent);
+    return { edits: changes && describeRevisionChanges(changes), earlierStages: earlierStagesOf(input, effect.stage) };
+  }
   if (name !== 'rollback' && name !== 'skip') return {};
   const after = await inputAfter(runtime, cache, input, effect);
   if (name === 'skip') return { warnings: skipWarnings(after, [...(effect.deliveries?.keys() ?? [])]) };

@@ -17,7 +17,7 @@ export const isEarlier = ({ scopeState, rollout }: RolloutInScope): boolean =>
 /** The recorded counts are for all clusters, so a caller that asks about some of them sets `withCounts` to false. */
 export function earlierRolloutOf(rollout: Rollout, { withCounts }: { withCounts: boolean }) {
   const { metadata, spec, status = { state: 'Pending', stages: [] } } = rollout;
-  const { change, revision, scope, summary, commit } = spec;
+  const { change, revision, scope, summary, changed, commit } = spec;
   const recorded = withCounts ? status.ending?.stages : undefined;
   const ending = endingReportOf(rollout);
   const stages = status.stages.map((record) => {
@@ -45,6 +45,7 @@ export function earlierRolloutOf(rollout: Rollout, { withCounts }: { withCounts:
     revision,
     scope,
     summary,
+    changed,
     commit,
     state: stateOf(rollout),
     reason: status.reason,

@@ -4,10 +4,10 @@ import { readRevisionParts } from '../../changes/revision-parts.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { NotFound } from '../../model/reporting/errors.ts';
-import { changesBetween, partChange } from '../../model/reporting/field-changes.ts';
+import { changesBetween, describeParts, partChange } from '../../model/reporting/field-changes.ts';
 import { suggest } from '../../model/reporting/wording.ts';
 import { inputsEditedBy, isEdit, labelOfChange, type Rollout } from '../../model/resources/rollout.ts';
-import { sourceCommit } from '../../model/values/commit.ts';
+import { describeCommit, sourceCommit } from '../../model/values/commit.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
 
@@ -99,8 +99,16 @@ export async function revisionChanges(
   runtime: Runtime,
   request: RevisionChangesRequest,
 ): Promise<RevisionChangesReport> {
+  const { change } = request;
+  return revisionChangesIn(runtime, viewOf(runtime, await readCache(runtime, labelOfChange(change)), change), request);
+}
+
+export async function revisionChangesIn(
+  runtime: Runtime,
+  view: ChangeView,
+  request: RevisionChangesRequest,
+): Promise<RevisionChangesReport> {
   const { change, revision, scope, stage } = request;
-  const view = viewOf(runtime, await readCache(runtime, labelOfChange(change)), change);
   const to = requireRevision(view, revision);
   const previous = storedRevisions(view).findLast((each) => each.spec.revision < revision && !isEdit(each));
   const scopeState = view.scopeStates().find((each) => each.scope.name === (scope ?? to.spec.scope));
@@ -117,3 +125,13 @@ export async function revisionChanges(
     hasCharts: edited.parts.some(({ part }) => part.startsWith('Release ')),
   };
 }
+
+const maxLines = 8;
+
+/** Returns a few lines for someone who is to approve the revision. */
+export const describeRevisionChanges = ({ from, to, parts, inputs }: RevisionChangesReport): string[] => [
+  from ? `From revision ${from.revision} (${from.summary}) to ${to.summary}` : `Delivers ${to.summary}`,
+  ...(to.commit ? [`Commit ${describeCommit(to.commit)}`] : []),
+  ...(from ? describeParts(parts, maxLines) : []),
+  ...inputs.map((input) => `A new value of ${input}`),
+];

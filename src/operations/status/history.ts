@@ -77,13 +77,14 @@ export async function history(runtime: Runtime, request: Omit<AuditRequest, 'obj
       return since <= created && created <= until;
     })
     .map((rollout) => {
-      const { change, revision, scope, summary, commit } = rollout.spec;
+      const { change, revision, scope, summary, changed, commit } = rollout.spec;
       const created = rollout.metadata.creationTimestamp;
       return {
         change,
         revision,
         scope,
         summary,
+        changed,
         commit,
         state: stateOf(rollout),
         ...reasonOf(rollout.status),

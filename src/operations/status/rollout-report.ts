@@ -62,7 +62,7 @@ function isLiveEdit(scopeState: ScopeState): boolean {
  */
 export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: readonly string[]): RolloutReport {
   const { view, scopeState, rollout } = inScope;
-  const { change, revision, scope, summary, commit } = rollout.spec;
+  const { change, revision, scope, summary, changed, commit } = rollout.spec;
   const read = statusForReaders(scopeState, rollout, now);
   const stages = scopeState.steps.map((step) => {
     const { stage, phase } = step;
@@ -84,7 +84,19 @@ export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: re
   const stored = state === stateOf(rollout) ? rollout.status?.ending : undefined;
   const ending = endingReportOf({ ...rollout, status: { ...read, ending: stored } });
   const qualifiers = ending ? { ...exceptionsToDone(inScope, read), ending } : controlsInForce(rollout, read);
-  return { change, revision, scope, summary, commit, state, ...reasonOf(read), ...qualifiers, conditions, stages };
+  return {
+    change,
+    revision,
+    scope,
+    summary,
+    changed,
+    commit,
+    state,
+    ...reasonOf(read),
+    ...qualifiers,
+    conditions,
+    stages,
+  };
 }
 
 /** Returns the controls that the state does not tell of. A rollout's own pause does not hold its rollback. */

@@ -56,8 +56,12 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
   return { cluster, stale, changes: await Promise.all(withContainers) };
 }
 
-/** Returns the state of the newest edit that the cluster has yet to finish, or else the state of its scope. */
+/**
+ * Returns the state of the newest edit that the cluster has yet to finish, or else the state of its scope. Unfinished
+ * work on the revision itself comes before an edit that waits for it.
+ */
 function scopeToExplain({ placement: { scopeState }, facts: whole }: DeliveryContext): ScopeState {
+  if (whole.progress !== undefined && whole.progress !== 'Finished' && whole.editing === undefined) return scopeState;
   const isUnfinished = (each: ScopeState): boolean => {
     const [revision, facts] = [each.history.current?.spec.revision, each.factsForRollout(whole)];
     return revision !== undefined && isTargetedBy(facts, revision) && !hasReached(facts, revision, 0);

@@ -1,19 +1,24 @@
 import type { ApiRolloutOutcome } from '../../api/types.ts';
 import { StateLabel } from '../../components/status/state-label.tsx';
 import { Message } from '../../components/text/message.tsx';
+import { RevisionChanges } from '../revisions/revision-changes.tsx';
 
 interface ApprovalReviewProps {
   change: string;
   scope: string;
   revision: number;
+  stage?: string;
+  /** The dialog lists several revisions, whose charts would be too many to render unasked. */
+  isOneOfMany?: boolean;
   earlierStages: NonNullable<ApiRolloutOutcome['earlierStages']>;
 }
 
 /** Shows what a person should see of one revision before approving it. */
-export function ApprovalReview({ change, scope, revision, earlierStages }: ApprovalReviewProps) {
+export function ApprovalReview({ change, scope, revision, stage, isOneOfMany, earlierStages }: ApprovalReviewProps) {
   const title = `revision ${revision} of ${change}${scope === 'all' ? '' : ` in ${scope}`}`;
   return (
     <div className="approval-review stack tight">
+      <RevisionChanges change={change} scope={scope} revision={revision} stage={stage} rendersOnRequest={isOneOfMany} />
       {earlierStages.length === 0 ? (
         <p className="muted">No earlier stage has tested this revision.</p>
       ) : (

@@ -53,7 +53,14 @@ export function OutcomePreview({ outcome, isChoice }: { outcome: Outcome; isChoi
       <Warnings warnings={warnings} />
       {targets.length > 0 && <RollbackTargets targets={targets} />}
       {earlierStages && change && scope && revision && (
-        <ApprovalReview change={change} scope={scope} revision={revision} earlierStages={earlierStages} />
+        <ApprovalReview
+          change={change}
+          scope={scope}
+          revision={revision}
+          stage={stage}
+          isOneOfMany={isChoice}
+          earlierStages={earlierStages}
+        />
       )}
     </section>
   );

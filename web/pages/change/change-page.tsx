@@ -10,6 +10,7 @@ import { WithStateIcon } from '../../components/status/state-label.tsx';
 import { ChangeName } from '../../components/text/change-name.tsx';
 import { CommitLine } from '../../components/text/commit.tsx';
 import { Message } from '../../components/text/message.tsx';
+import { RevisionSummary } from '../../components/text/revision-summary.tsx';
 import { Timestamp } from '../../components/text/time.tsx';
 import { AttentionList } from '../../features/attention/attention-list.tsx';
 import { RecentEvents } from '../../features/audit/events.tsx';
@@ -110,12 +111,12 @@ function ChangeAttention({
 }
 
 function Subtitle({ rollout }: { rollout: ApiRollout }) {
-  const { change, revision, summary, created, commit } = rollout;
+  const { change, revision, created, commit } = rollout;
   return (
     <>
       <RolloutStateLabel rollout={rollout} />
       <p>
-        Revision {revision} · {summary} · opened <Timestamp time={created} /> ·{' '}
+        Revision {revision} · <RevisionSummary {...rollout} /> · opened <Timestamp time={created} /> ·{' '}
         <Link href={urlFor.timetable(change)}>timetable</Link>
       </p>
       {rollout.expedited && <p>Expedited: {rollout.expedited}</p>}

@@ -5,6 +5,7 @@ import { Section } from '../../components/page/page.tsx';
 import { QueryResult } from '../../components/page/query-states.tsx';
 import { StateIcon } from '../../components/status/state-label.tsx';
 import { CommitLine } from '../../components/text/commit.tsx';
+import { RevisionSummary } from '../../components/text/revision-summary.tsx';
 import { TimeAgo } from '../../components/text/time.tsx';
 import { rolloutStateOf } from '../../features/rollouts/state-labels.tsx';
 import { humanize } from '../../lib/format.ts';
@@ -26,7 +27,7 @@ export function RevisionList({ rollout }: { rollout: ApiRollout }) {
             {revisions
               .filter((each) => each.scope === scope)
               .reverse()
-              .map(({ revision, state, summary, created, commit, ending }) => (
+              .map(({ revision, state, summary, changed, created, commit, ending }) => (
                 <li key={revision}>
                   <Link
                     className="with-icon"
@@ -37,9 +38,10 @@ export function RevisionList({ rollout }: { rollout: ApiRollout }) {
                     Revision {revision}
                   </Link>
                   <TimeAgo time={created} />
-                  <p className="truncate" title={summary}>
+                  <p>
                     {stateOf(revision, state).text}
-                    {state !== 'Done' && ending?.failed && ' after it failed'} · {summary}
+                    {state !== 'Done' && ending?.failed && ' after it failed'} ·{' '}
+                    <RevisionSummary summary={summary} changed={changed} />
                   </p>
                   <CommitLine commit={commit} />
                 </li>

@@ -69,7 +69,7 @@ function ChangeRow({
   return (
     <li className="change-row" aria-label={change}>
       <header>
-        <h3 className="truncate">
+        <h3>
           <Link href={urlFor.change(change, { scope, stage })}>
             <ChangeName change={change} />
           </Link>

@@ -11,6 +11,9 @@ import { urlFor } from '../../lib/urls.ts';
 /** The graph's sizes and positions are in rem. */
 const nodeSize = { width: 11, height: 3.1 };
 
+/** A node grows to hold its whole name. */
+const sizeOf = (name: string) => ({ ...nodeSize, width: Math.max(nodeSize.width, 1.5 + name.length / 2) });
+
 interface Point {
   x: number;
   y: number;
@@ -21,10 +24,7 @@ function layOutGraph(addons: ClusterAddons) {
   const graph = new graphlib.Graph().setGraph({ rankdir: 'LR', nodesep: 0.6, edgesep: 0.6, ranksep: 3.5 });
   for (const [name, { dependsOn }] of Object.entries(addons)) {
     for (const dependency of dependsOn) {
-      graph
-        .setNode(name, { ...nodeSize })
-        .setNode(dependency, { ...nodeSize })
-        .setEdge(dependency, name, {});
+      graph.setNode(name, sizeOf(name)).setNode(dependency, sizeOf(dependency)).setEdge(dependency, name, {});
     }
   }
   layout(graph);
@@ -32,7 +32,7 @@ function layOutGraph(addons: ClusterAddons) {
   const centreOf = (name: string): Point => graph.node(name);
   const side = (name: string, sign: number): Point => ({
     ...centreOf(name),
-    x: centreOf(name).x + (sign * nodeSize.width) / 2,
+    x: centreOf(name).x + (sign * sizeOf(name).width) / 2,
   });
   return {
     width,
@@ -117,10 +117,12 @@ function AddonNode({
   const onCluster = addon?.clusters[cluster];
   const isOtherKind = name.includes('/');
   const state =
-    onCluster?.state === 'Done' && onCluster.health !== 'Unknown' ? onCluster.health : (onCluster?.state ?? 'Missing');
+    onCluster && ['Done', 'Waiting'].includes(onCluster.state) && onCluster.health !== 'Unknown'
+      ? onCluster.health
+      : (onCluster?.state ?? 'Missing');
   const bounds = {
-    ...nodeSize,
-    ...(centre && { left: centre.x - nodeSize.width / 2, top: centre.y - nodeSize.height / 2 }),
+    ...sizeOf(name),
+    ...(centre && { left: centre.x - sizeOf(name).width / 2, top: centre.y - nodeSize.height / 2 }),
   };
   return (
     <li

@@ -14,9 +14,7 @@ export function UnitList({ units }: { units: readonly ApiUnit[] }) {
     <ol className="unit-list small">
       {units.map(({ name, state, version, message, parts = [] }) => (
         <li key={name}>
-          <code className="truncate" title={name}>
-            {name}
-          </code>
+          <code>{name}</code>
           <StateLabel state={state} />
           <p>
             {version}
@@ -55,7 +53,7 @@ function PartGroup({ name, parts }: { name: string; parts: readonly UnitPart[] }
         {parts.map(({ name: part, state }) => (
           <li key={part} data-tone={toneOf(state)} title={`${part}: ${humanize(state)}`}>
             <StateIcon state={state} />
-            <code className={areNamed ? 'truncate' : 'visually-hidden'}>{part}</code>
+            <code className={areNamed ? undefined : 'visually-hidden'}>{part}</code>
             <span className={areNamed ? 'state-label' : 'visually-hidden'}>{humanize(state)}</span>
           </li>
         ))}

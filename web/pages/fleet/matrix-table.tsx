@@ -26,7 +26,7 @@ export function MatrixTable({ total, columns, firstRows, pageQuery }: Props) {
       {columns.map(({ change, types }) => (
         <th key={change} scope="col" title={change} style={widthFor(firstRows.map(({ cells }) => cells[change]))}>
           <Link href={urlFor.change(change)}>{parseChangeId(change).name}</Link>
-          <div className="truncate">{types.join(', ') || humanize(parseChangeId(change).kind)}</div>
+          <div>{types.join(', ') || humanize(parseChangeId(change).kind)}</div>
         </th>
       ))}
     </>
@@ -90,7 +90,7 @@ function DeliveryCell({ cell }: { cell: Cell | undefined }) {
       <span className="with-icon">
         <StateIcon state={state} />
         <span className={hidesState(cell) ? 'visually-hidden' : 'state-label'}>{humanize(state)} </span>
-        <span className="truncate">{installedOf(cell)}</span>
+        <span>{installedOf(cell)}</span>
       </span>
     </td>
   );

@@ -8,6 +8,7 @@ import { StateLabel, WithStateIcon } from '../../components/status/state-label.t
 import { ChangeName } from '../../components/text/change-name.tsx';
 import { CommitLine } from '../../components/text/commit.tsx';
 import { Message } from '../../components/text/message.tsx';
+import { RevisionSummary } from '../../components/text/revision-summary.tsx';
 import { TimeAgo, Timestamp } from '../../components/text/time.tsx';
 import { conditionsOf } from '../../features/rollouts/conditions.ts';
 import { currentStageOf, hasEnded, phasesOf, withoutEmptyStages } from '../../features/rollouts/progress.ts';
@@ -79,7 +80,7 @@ function RolloutLink({ rollout: { change, scope, revision, current } }: { rollou
 }
 
 function UnderWayRow({ rollout }: { rollout: ApiRollout }) {
-  const { change, scope, revision, summary, current } = rollout;
+  const { change, scope, revision, current } = rollout;
   const phases = phasesOf(rollout);
   const last = rollout.stages.at(-1);
   const index = phases.findIndex(({ name }) => name === currentStageOf(rollout)?.pass);
@@ -87,11 +88,11 @@ function UnderWayRow({ rollout }: { rollout: ApiRollout }) {
   return (
     <li className="rollout-row">
       <div>
-        <h3 className="truncate">
+        <h3>
           <RolloutLink rollout={rollout} />
         </h3>
-        <p className="muted small truncate" title={summary}>
-          revision {revision} · {summary}
+        <p className="muted small">
+          revision {revision} · <RevisionSummary {...rollout} />
         </p>
         <CommitLine commit={rollout.commit} />
         <p className="small">
@@ -122,13 +123,13 @@ function UnderWayRow({ rollout }: { rollout: ApiRollout }) {
               })}
             >
               <span className="stage-strip-name">
-                <span className="truncate">{stage.name}</span>
+                <span>{stage.name}</span>
                 <span className="muted small">
                   {formatNumber(stage.counts.Done ?? 0)}/{formatNumber(stage.count)}
                 </span>
               </span>
               <StateBar counts={stage.counts} />
-              <span className="small truncate">
+              <span className="small">
                 <StateLabel state={stage.state}>
                   <StageStateText stage={stage} />
                 </StateLabel>
@@ -145,7 +146,7 @@ function NotStartedRow({ rollout }: { rollout: ApiRollout }) {
   const problems = conditionsOf(rollout).filter(({ severity }) => severity !== 'INFO');
   return (
     <li className="rollout-row">
-      <h3 className="truncate">
+      <h3>
         <RolloutLink rollout={rollout} />
       </h3>
       <div className="small">
@@ -176,9 +177,9 @@ function SettledList({ rollouts }: { rollouts: readonly ApiRollout[] }) {
             {!rollout.ending?.time && 'opened '}
             <TimeAgo time={rollout.ending?.time ?? rollout.created} />
           </span>
-          <p className="muted small truncate" title={rollout.summary}>
+          <p className="muted small">
             {rolloutStateOf(rollout).icon !== 'Done' && `${rolloutStateOf(rollout).text}: `}
-            revision {rollout.revision} · {rollout.summary}
+            revision {rollout.revision} · <RevisionSummary {...rollout} />
           </p>
         </li>
       ))}

@@ -4,6 +4,7 @@ import { Link } from 'wouter';
 import type { ApiTimetable } from '../../api/types.ts';
 import { StateLabel, WithStateIcon } from '../../components/status/state-label.tsx';
 import { ChangeName } from '../../components/text/change-name.tsx';
+import { RevisionSummary } from '../../components/text/revision-summary.tsx';
 import { StartOrEnd, Timestamp } from '../../components/text/time.tsx';
 import { formatDateTime, formatDay, formatTime } from '../../lib/dates.ts';
 import { formatCount, formatNumber, humanize } from '../../lib/format.ts';
@@ -152,7 +153,7 @@ function RolloutRows({
   policies: Map<string, Policy>;
   scale: TimeScale;
 }) {
-  const { change, scope, revision, summary, state, stages } = rollout;
+  const { change, scope, revision, state, stages } = rollout;
   const hasPhases = stages.some(({ pass }) => pass !== stages[0]?.pass);
   return (
     <tbody>
@@ -163,7 +164,7 @@ function RolloutRows({
               <ChangeName change={change} />
             </Link>
             <span className="muted small">
-              {scope !== 'all' && `in ${scope} · `}revision {revision} · {summary}
+              {scope !== 'all' && `in ${scope} · `}revision {revision} · <RevisionSummary {...rollout} />
             </span>
             <span className="small">
               <StateLabel state={state} />

@@ -40,6 +40,10 @@ spec:
             spec:
               type: object
               properties:
+                id:
+                  description: The event of a control has an id, so that it is stored only once.
+                  type: string
+                  pattern: ^([0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[1-8][0-9a-fA-F]{3}-[89abAB][0-9a-fA-F]{3}-[0-9a-fA-F]{12}|00000000-0000-0000-0000-000000000000|ffffffff-ffff-ffff-ffff-ffffffffffff)$
                 time:
                   type: string
                   format: date-time
@@ -56,12 +60,17 @@ spec:
                   description: The scope, if the change has several.
                   type: string
                 pass:
-                  description: The scope, if the change has several.
+                  description: The phase, if the change has several.
                   type: string
                 stage:
                   type: string
                 cluster:
                   type: string
+                clusters:
+                  description: The failed clusters behind a halt, a retry or a rollback.
+                  type: array
+                  items:
+                    type: string
                 reason:
                   type: string
               required:

@@ -348,6 +348,9 @@ spec:
                     exempt:
                       description: The work was admitted outside a window, to install what a new cluster lacks.
                       type: boolean
+                    returnsNow:
+                      description: An operator has asked for the withdrawn change back at once, so no window or exclusion holds the work.
+                      type: boolean
                     disruption:
                       description: How the present step disrupts the cluster, whether or not it has begun.
                       type: string
@@ -663,6 +666,20 @@ spec:
                 skipped:
                   description: The revision that stopped waiting for it after skipUnavailableAfter.
                   type: integer
+                drift:
+                  description: What has been changed outside Sluice, and is not undone yet.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      object:
+                        type: string
+                      how:
+                        type: string
+                        description: Whether it was deleted, or else which fields were edited and by which field manager.
+                    required:
+                      - object
+                      - how
                 units:
                   type: array
                   items:

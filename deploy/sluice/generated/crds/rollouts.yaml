@@ -339,7 +339,7 @@ spec:
                   required:
                     - reason
                 rollback:
-                  description: "Take this revision back: to the one in `to`, or else to what each cluster had before."
+                  description: "Take this revision back: to the one in `to`, or else to each cluster's last good revision."
                   type: object
                   properties:
                     to:
@@ -545,6 +545,59 @@ spec:
                       format: date-time
                   required:
                     - start
+                ending:
+                  description: How the clusters stood when the rollout ended, or was replaced.
+                  type: object
+                  properties:
+                    time:
+                      type: string
+                      format: date-time
+                    stages:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                          pass:
+                            type: string
+                          counts:
+                            type: object
+                            description: The stage's clusters, by state.
+                            additionalProperties:
+                              type: integer
+                        required:
+                          - name
+                          - pass
+                          - counts
+                    failed:
+                      description: The clusters on which the revision had failed.
+                      type: object
+                      properties:
+                        count:
+                          type: integer
+                        first:
+                          type: array
+                          description: The first few of them.
+                          items:
+                            type: object
+                            properties:
+                              cluster:
+                                type: string
+                              stage:
+                                type: string
+                              message:
+                                type: string
+                            required:
+                              - cluster
+                              - stage
+                              - message
+                      required:
+                        - count
+                        - first
+                  required:
+                    - time
+                    - stages
                 noticeGiven:
                   description: When the notice period began.
                   type: string

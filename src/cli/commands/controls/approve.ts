@@ -20,7 +20,9 @@ const outcomesText = (outcomes: readonly ApprovalOutcome[]): string =>
   outcomes.map((outcome) => outcomeText(outcome.change, outcome)).join('');
 
 const resultText = ({ approved, notApproved }: ApprovalsReport): string =>
-  outcomesText([...approved, ...notApproved].map((outcome) => ({ ...outcome, earlierStages: undefined })));
+  outcomesText(
+    [...approved, ...notApproved].map((outcome) => ({ ...outcome, edits: undefined, earlierStages: undefined })),
+  );
 
 /** Lists the approvals, and then sends each for the revision that was listed. */
 async function approveListed(

@@ -21,11 +21,12 @@ function targetLines({ message, count, clusters }: RollbackTarget): string[] {
 }
 
 export function outcomeText(change: string, outcome: RolloutOutcome): string {
-  const { revision, scope, targets = [], earlierStages = [] } = outcome;
+  const { revision, scope, targets = [], edits = [], earlierStages = [] } = outcome;
   return (
     joinLines([
       `${change} revision ${revision}${inScope(scope)}: ${withHint(outcome)}`,
       ...targets.flatMap(targetLines),
+      ...edits.map((line) => `  ${plain(line)}`),
     ]) + table(earlierStages.map(({ name, state, message }) => [`  ${name}`, state, plain(message)]))
   );
 }

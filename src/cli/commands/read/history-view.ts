@@ -26,15 +26,17 @@ export function historyText(report: HistoryReport, paint: Paint, request: AuditR
   const omissions = joinLines(omissionsOf(report, request));
   if (revisions.length + events.length === 0)
     return isFiltered ? `No event matches.\n${omissions}` : 'Nothing has happened yet.\n';
-  const revisionRows = revisions.map(({ change, revision, scope, state, created, summary, commit, ending }) => [
-    change + inScope(scope),
-    String(revision),
-    paintState(paint, state),
-    shortTime(created),
-    plain(summary),
-    commit ? plain(describeCommit(commit)) : '',
-    ending?.failed || (ending && state !== 'Done') ? plain(ending.message) : '',
-  ]);
+  const revisionRows = revisions.map(
+    ({ change, revision, scope, state, created, summary, changed, commit, ending }) => [
+      change + inScope(scope),
+      String(revision),
+      paintState(paint, state),
+      shortTime(created),
+      plain(changed ? `${summary} (${changed})` : summary),
+      commit ? plain(describeCommit(commit)) : '',
+      ending?.failed || (ending && state !== 'Done') ? plain(ending.message) : '',
+    ],
+  );
   const eventRows = events.map((event) => [
     shortTime(event.time),
     plain(event.actor),

@@ -106,7 +106,7 @@ function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: numb
 }
 
 function rolloutText(report: RolloutReport, paint: Paint, now: number): string {
-  const { change, revision, scope, summary, commit, stages, conditions = [], ...why } = report;
+  const { change, revision, scope, summary, changed, commit, stages, conditions = [], ...why } = report;
   const hasPhases = new Set(stages.map(({ pass }) => pass)).size > 1;
   const stageRow = (stage: StageReport): string[] => [
     paint('bold', hasPhases ? `${stage.name} (${stage.pass})` : stage.name),
@@ -127,13 +127,14 @@ function rolloutText(report: RolloutReport, paint: Paint, now: number): string {
   const isSaidBelow =
     rows.some((row) => why.message && row.at(-1)?.includes(plain(why.message))) ||
     conditions.some(({ details }) => details === why.message);
+  const edit = changed ? `${paint('dim', `Changed ${plain(changed)}`)}\n` : '';
   const origin = commit
     ? `${paint('dim', `Commit ${plain(describeCommit(commit))}, from source/${commit.source}`)}\n`
     : '';
   const withLogs = stages.flatMap(({ clusters }) => clusters).find(({ hasLogs }) => hasLogs);
   const hint = withLogs ? `To see the logs of the failed containers: sluice why ${withLogs.name}\n` : '';
   const header = ['STAGE/CLUSTER', 'STATE', 'REVISION', 'VERSION', 'DETAIL'].map((name) => paint('dim', name));
-  return `${title}: ${rolloutStateText(report, paint)}${isSaidBelow || !why.message ? '' : `. ${explanation(why, now)}`}\n${origin}${conditionLines(conditions, paint)}${table([header, ...rows])}${hint}`;
+  return `${title}: ${rolloutStateText(report, paint)}${isSaidBelow || !why.message ? '' : `. ${explanation(why, now)}`}\n${edit}${origin}${conditionLines(conditions, paint)}${table([header, ...rows])}${hint}`;
 }
 
 export function statusText({ rollouts }: StatusReport, paint: Paint, now: number): string {
