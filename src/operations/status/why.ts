@@ -57,11 +57,13 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
 }
 
 /**
- * Returns the state of the newest edit that the cluster has yet to finish, or else the state of its scope. Unfinished
- * work on the revision itself comes before an edit that waits for it.
+ * Returns the state of what the cluster is working on: its revision, or an edit. Without such work, that is the newest
+ * edit that the cluster has yet to finish, or else its revision.
  */
 function scopeToExplain({ placement: { scopeState }, facts: whole }: DeliveryContext): ScopeState {
-  if (whole.progress !== undefined && whole.progress !== 'Finished' && whole.editing === undefined) return scopeState;
+  const inWork = scopeState.edits.find(({ edit }) => edit?.spec.revision === whole.editing?.revision);
+  if (inWork?.history.current) return inWork;
+  if (whole.editing || (whole.progress !== undefined && whole.progress !== 'Finished')) return scopeState;
   const isUnfinished = (each: ScopeState): boolean => {
     const [revision, facts] = [each.history.current?.spec.revision, each.factsForRollout(whole)];
     return revision !== undefined && isTargetedBy(facts, revision) && !hasReached(facts, revision, 0);

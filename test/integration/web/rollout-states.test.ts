@@ -43,7 +43,7 @@ test('an earlier revision shows how it ended, and claims nothing if that was not
   await expectText(stages(page), /^dev Halted 1 rolled back .*ope Not started 2 waiting$/);
   await expectText(page.getByRole('list', { name: 'How it ended' }), 'Failed dev-1 stage dev broken is not healthy.');
   expect(await seriousFindings(page)).toEqual([]);
-  expect(historyText(await history(simulation.runtime, { limit: 1 }), unpainted)).toContain(ending);
+  expect(historyText(await history(simulation.runtime, { limit: 1 }), unpainted, { limit: 1 })).toContain(ending);
 
   // An earlier release stored no ending, and a controller that starts now must not make one up.
   const stored = (await simulation.store.list(rolloutType)).find(({ spec }) => spec.revision === 2);

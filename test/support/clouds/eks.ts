@@ -9,7 +9,7 @@ const at = (rest) => new RegExp(`^/clusters/shop${rest}$`);
 
 export const awsSecret = 'static-aws-secret';
 
-const patches = { 1.33: '1.33.4', 1.34: '1.34.3' };
+const patches = { 1.32: '1.32.9', 1.33: '1.33.4', 1.34: '1.34.3' };
 const clusterVersions = [
   { clusterVersion: '1.27', versionStatus: 'UNSUPPORTED' },
   { clusterVersion: '1.30', versionStatus: 'EXTENDED_SUPPORT' },

@@ -26,7 +26,12 @@ export const simulatedKinds = (network = undefined) =>
       network.forget(id);
       own.forget?.(id);
     };
-    const driver = { preflight: async () => [], ...own, forget };
+    const driver = {
+      preflight: async () => [],
+      compare: async () => ({ differences: [], findings: [] }),
+      ...own,
+      forget,
+    };
     const kubernetesTermsOf = kind.kubernetesTermsOf && ((content) => kind.kubernetesTermsOf(content, charts));
     return { ...kind, kubernetesTermsOf, loadDriver: async () => driver };
   });
