@@ -159,6 +159,8 @@ export class Forecast {
     for (const [cluster, { status }] of view.deliveries) {
       if (status?.vetting?.state === 'Announced') timers.add(start, cluster);
       if (status?.work?.progress !== 'Underway' || !status.work.slot || !status.wanted) continue;
+      // Work that was under way when its cluster was set to Observe has no end in sight.
+      if (this.#cache.clusters.get(cluster)?.member.observeOnly) continue;
       this.#begin(view, cluster, targetOfWork(status) ?? status.wanted, {
         began: Date.parse(status.work.start),
         now: start,

@@ -6,7 +6,7 @@ import { scenarioOf } from '../../support/simulation/fleet/scenario.ts';
 const { SLUICE_SEED, SLUICE_RUNS = 1 } = process.env;
 const seeds = SLUICE_SEED
   ? Array.from({ length: Number(SLUICE_RUNS) }, (_, index) => Number(SLUICE_SEED) + index)
-  : [4, 6, 8];
+  : [4, 6, 8, 24];
 
 const states = [
   ...['Progressing', 'Paused', 'Halted', 'RolledBack', 'Done'].map((state) => `rollout ${state}`),

@@ -51,11 +51,14 @@ async function checkRollouts({ runtime, rollouts, seen }) {
 async function checkAttention({ runtime, rollouts, seen }) {
   const { items } = await attention(runtime);
   const needs = (need) => items.filter((each) => each.need === need);
-  const awaited = rollouts
-    .filter(({ state }) => ['Pending', 'Progressing'].includes(state))
-    .flatMap((each) =>
-      each.stages.filter(({ state }) => state === 'AwaitingApproval').map(({ name }) => `${keyOf(each)} ${name}`),
-    );
+  // A stage that passed while it was empty asks for its approval once a cluster has joined it.
+  const isAwaiting = ({ state, end, forecast, clusters }, rollout) =>
+    end && !forecast
+      ? clusters.some(({ reason }) => reason === 'AwaitingApproval')
+      : state === 'AwaitingApproval' && ['Pending', 'Progressing'].includes(rollout.state);
+  const awaited = rollouts.flatMap((each) =>
+    each.stages.filter((stage) => isAwaiting(stage, each)).map(({ name }) => `${keyOf(each)} ${name}`),
+  );
   expect(
     needs('AwaitingApproval')
       .map((each) => `${keyOf(each)} ${each.stage}`)
