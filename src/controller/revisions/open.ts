@@ -108,11 +108,11 @@ export async function createRollouts(view: ChangeView, revision: Revision, write
 
 const maxChangedLength = 300;
 
-/** Returns what tells a revision from the one before it, if their summaries do not. */
+/** Returns what tells a revision from the last one that no operator has rolled back, if their summaries do not. */
 async function describeEdit(view: ChangeView, revision: Revision, { kind, content }: RolloutWriter) {
   const [previous] = [...view.rollouts.values()]
     .map(({ spec }) => spec)
-    .filter((spec) => !spec.edit && spec.revision < revision.revision)
+    .filter((spec) => !spec.edit && !spec.rollback && spec.revision < revision.revision)
     .sort((a, b) => b.revision - a.revision);
   if (!revision.content || previous?.summary !== revision.summary) return undefined;
   const partsOf = (each: Revision) => readRevisionParts(kind, content, each);

@@ -19,6 +19,8 @@ export interface AuditFilter {
   readonly until?: number;
   /** Leaves out the routine steps, and so keeps people's actions and turning points. */
   readonly withoutRoutine?: boolean;
+  /** Keeps only the controls of a whole rollout, a stage or the fleet, which name no cluster. */
+  readonly wideControls?: boolean;
 }
 
 /** What the controller does in every rollout that goes well, or in the upkeep of every cluster. */
@@ -45,6 +47,22 @@ const routineActions = [
 const isRoutine = ({ actor, action }: AuditEvent): boolean =>
   actor === controllerActor && routineActions.includes(action);
 
+const controlActions = [
+  ...['Approved', 'ApprovalRemoved', 'Cancelled', 'Completed', 'Expedited', 'Paused', 'Resumed', 'Retried'],
+  ...[
+    'RollbackRequested',
+    'Skipped',
+    'ControlSet',
+    'CancellationRemoved',
+    'ExpeditionRemoved',
+    'PausedAll',
+    'ResumedAll',
+  ],
+];
+
+const isWideControl = ({ actor, action, object, cluster }: AuditEvent): boolean =>
+  actor !== controllerActor && controlActions.includes(action) && !cluster && !object.startsWith('cluster/');
+
 /** Stored events of these actions may lack `cluster` and `clusters`, and name their clusters only in their reason. */
 const namesInReason: Record<string, RegExp> = {
   RolloutHalted: /^Halted in stage \S+: revision \d+ failed on (?!a cluster )(.+?)(?: and \d+ more)?\. /,
@@ -53,7 +71,7 @@ const namesInReason: Record<string, RegExp> = {
 };
 
 /** Returns the clusters in whose logs an event belongs. */
-function clustersOf({ object, cluster, clusters, action, reason = '' }: AuditEvent): string[] {
+export function clustersOf({ object, cluster, clusters, action, reason = '' }: AuditEvent): string[] {
   if (object.startsWith('cluster/')) return [object.slice('cluster/'.length)];
   if (cluster !== undefined) return [cluster];
   return clusters ?? namesInReason[action]?.exec(reason)?.[1]?.split(', ') ?? [];
@@ -63,7 +81,15 @@ function clustersOf({ object, cluster, clusters, action, reason = '' }: AuditEve
 const labelValue = (text: string): string => generatedName(text).replace(/^-/, '');
 
 /** Returns the labels that an event must have to match a filter, with the ones that select fewest first. */
-export const labelsOfFilter = ({ cluster, actor, action, object, withoutRoutine }: AuditFilter): Labels => ({
+export const labelsOfFilter = ({
+  cluster,
+  actor,
+  action,
+  object,
+  withoutRoutine,
+  wideControls,
+}: AuditFilter): Labels => ({
+  ...(wideControls && { 'sluice.dev/wide-control': 'true' }),
   ...(cluster !== undefined && { [`cluster.sluice.dev/${labelValue(cluster)}`]: 'true' }),
   ...(actor !== undefined && { [actor.includes(':') ? 'sluice.dev/actor' : 'sluice.dev/user']: labelValue(actor) }),
   ...(action !== undefined && { 'sluice.dev/action': labelValue(action) }),
@@ -74,7 +100,7 @@ export const labelsOfFilter = ({ cluster, actor, action, object, withoutRoutine 
 export function labelsOfEvent(event: AuditEvent): Labels {
   const { object, actor, action } = event;
   const matching: AuditFilter[] = [
-    { object, actor, action, withoutRoutine: !isRoutine(event) },
+    { object, actor, action, withoutRoutine: !isRoutine(event), wideControls: isWideControl(event) },
     { actor: actor.slice(actor.indexOf(':') + 1) },
     ...clustersOf(event).map((cluster) => ({ cluster })),
   ];

@@ -268,3 +268,7 @@ export const storedBarrierState = { Reached: 'Between', Crossed: 'Second' } as c
 
 export const barrierStateOf = (work: DeliveryWork | undefined): BarrierState | undefined =>
   work?.half && (work.half === storedBarrierState.Reached ? 'Reached' : 'Crossed');
+
+/** Returns whether drift was last seen on a cluster. Its `reason` may instead say what a newer revision waits for. */
+export const hasDrift = (status: DeliveryStatus | undefined): boolean =>
+  status?.reason === 'Drifted' || (status?.state === 'Waiting' && status.note?.reason === 'Drifted');

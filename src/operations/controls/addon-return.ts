@@ -32,7 +32,7 @@ function returnMoveOf({ placement, facts }: DeliveryContext, atOnce: boolean, no
   return move?.target.intent === 'Withdraw' ? undefined : move;
 }
 
-const isCalendarHold = (hold: Reason | undefined): boolean =>
+export const isCalendarHold = (hold: Reason | undefined): boolean =>
   hold?.reason === 'OutsideWindow' || hold?.reason === 'InExclusion';
 
 /** Returns whether an addon that is enabled again would be back sooner if an operator restored it now. */
@@ -50,7 +50,7 @@ const awaited: Partial<Record<Code, string>> = {
   RolloutCancelled: 'Its rollout was cancelled, and must be retried first.',
 };
 
-function describeHold({ reason, message, until }: Reason): string {
+export function describeHold({ reason, message, until }: Reason): string {
   if (!isCalendarHold({ reason, message })) return awaited[reason] ?? message;
   const window =
     reason === 'InExclusion' ? 'the first maintenance window after an exclusion' : 'the next maintenance window';

@@ -71,6 +71,9 @@ function nothingToRetry(input: ControlInput): Refused {
 }
 
 function retrying(stuck: readonly DeliveryContext[], hasGoneWrong: (each: DeliveryContext) => boolean): Effect {
+  const [first] = stuck;
+  const kept = stuck.length === 1 && first && hasGoneWrong(first) ? first.facts.wanted?.revision : undefined;
+  const repair = kept ? ` It applies revision ${kept} again, which the cluster already has.` : '';
   return {
     deliveries: new Map(
       stuck.map((each) => [
@@ -78,7 +81,7 @@ function retrying(stuck: readonly DeliveryContext[], hasGoneWrong: (each: Delive
         { retries: each.facts.retries + 1, redeliver: hasGoneWrong(each) || undefined, skip: undefined },
       ]),
     ),
-    preview: `Sluice tries again on ${listNames(stuck.map(nameOf), stuck.length)}.`,
+    preview: `Sluice tries again on ${listNames(stuck.map(nameOf), stuck.length)}.${repair}`,
     message: `Retrying on ${listNames(stuck.map(nameOf), stuck.length)}.`,
   };
 }

@@ -14,16 +14,19 @@ import { rollbackTargetsOf, rollbackWarnings } from './rollback-targets.ts';
 import { selectRollouts } from './select-rollouts.ts';
 import { type ControlName, decideAll, pauseAll, resumeAll, sendControl } from './send.ts';
 import { skipWarnings } from './skip-warnings.ts';
+import { approvalWarnings, retryWarnings } from './start-warnings.ts';
 
 interface DecidedControl {
   readonly input: ControlInput;
   readonly effect: Effect;
 }
 
-/** Returns the pauses under which a control is stored, but moves nothing. */
+/** Returns the pauses and halts under which a control is stored, but moves nothing. */
 function pauseWarnings(name: ControlName, { scopeState, rollout }: ControlInput): string[] {
   if (name === 'pause' || name === 'cancel') return [];
   if (scopeState.environment.pauseAll()) return ['Everything is paused, so nothing moves until that pause ends.'];
+  if (name === 'approve' && rollout.status?.halt)
+    return ['The rollout has halted, so nothing moves until it is retried.'];
   const isHeld = rollout.spec.paused && !rollout.spec.rollback && name !== 'resume' && name !== 'rollback';
   return isHeld ? ['The rollout is paused, so nothing moves until it is resumed.'] : [];
 }
@@ -38,8 +41,14 @@ async function consequencesOf(
     const { change, revision, scope } = input.rollout.spec;
     const request = { change, revision, scope, stage: effect.stage };
     const changes = await revisionChangesIn(runtime, input.view, request).catch(ignoreMissingContent);
-    return { edits: changes && describeRevisionChanges(changes), earlierStages: earlierStagesOf(input, effect.stage) };
+    return {
+      edits: changes && describeRevisionChanges(changes),
+      earlierStages: earlierStagesOf(input, effect.stage),
+      warnings: approvalWarnings(input, effect.stage),
+    };
   }
+  if (name === 'retry' && effect.deliveries)
+    return { warnings: retryWarnings(await inputAfter(runtime, cache, input, effect), [...effect.deliveries.keys()]) };
   if (name !== 'rollback' && name !== 'skip') return {};
   const after = await inputAfter(runtime, cache, input, effect);
   if (name === 'skip') return { warnings: skipWarnings(after, [...(effect.deliveries?.keys() ?? [])]) };

@@ -1,5 +1,5 @@
 import { clusterType } from '../../model/resources/cluster.ts';
-import { type DeliverySpec, deliveryType } from '../../model/resources/delivery.ts';
+import { type DeliverySpec, deliveryType, hasDrift } from '../../model/resources/delivery.ts';
 import { fleetType } from '../../model/resources/fleet.ts';
 import { maintenancePolicyType } from '../../model/resources/maintenance-policy.ts';
 import { isA, type Stored } from '../../model/resources/resource.ts';
@@ -59,7 +59,7 @@ export class FleetCounters {
 
   #countDelivery(name: string, { change, cluster }: DeliverySpec): void {
     const drifted = this.#drifted.get(change) ?? new Set();
-    setMembership(drifted, cluster, this.#cache.get(deliveryType, name)?.status?.reason === 'Drifted');
+    setMembership(drifted, cluster, hasDrift(this.#cache.get(deliveryType, name)?.status));
     if (drifted.size > 0) this.#drifted.set(change, drifted);
     else this.#drifted.delete(change);
   }

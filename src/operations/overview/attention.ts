@@ -11,6 +11,7 @@ import { failedClustersOf } from '../../engine/status/ending.ts';
 import { missingIn } from '../../engine/status/missing-clusters.ts';
 import type { ClusterState } from '../../model/reporting/report.ts';
 import { counted } from '../../model/reporting/wording.ts';
+import { hasDrift } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { Source } from '../../model/resources/source.ts';
 import type { RolloutInScope } from '../forecast/report-times.ts';
@@ -127,8 +128,9 @@ function driftOf({ id, deliveries }: ChangeView): AttentionItem[] {
   const drifted: string[] = [];
   // Drift that breaks the addon, such as a deleted Deployment, is listed as ill health.
   for (const [cluster, { status }] of deliveries)
-    if (status?.reason === 'Drifted' && status.work?.health !== 'Unhealthy') drifted.push(cluster);
-  const message = deliveries.get(drifted.sort()[0] ?? '')?.status?.message;
+    if (hasDrift(status) && status?.work?.health !== 'Unhealthy') drifted.push(cluster);
+  const first = deliveries.get(drifted.sort()[0] ?? '')?.status;
+  const message = first?.note?.message ?? first?.message;
   return message === undefined ? [] : [{ need: 'Drifted', change: id, ...countAndSample(drifted), message }];
 }
 

@@ -130,7 +130,9 @@ const maxLines = 8;
 
 /** Returns a few lines for someone who is to approve the revision. */
 export const describeRevisionChanges = ({ from, to, parts, inputs }: RevisionChangesReport): string[] => [
-  from ? `From revision ${from.revision} (${from.summary}) to ${to.summary}` : `Delivers ${to.summary}`,
+  from
+    ? `From revision ${from.revision} (${from.summary}) to revision ${to.revision} (${to.summary})`
+    : `Delivers ${to.summary}`,
   ...(to.commit ? [`Commit ${describeCommit(to.commit)}`] : []),
   ...(from ? describeParts(parts, maxLines) : []),
   ...inputs.map((input) => `A new value of ${input}`),

@@ -71,5 +71,6 @@ export function withHealth<Report extends Omit<ClusterReport, 'name'>>(
   const isAtRest = ['Done', 'Waiting', 'RolledBack', 'Paused'].includes(report.state) && work?.progress === 'Finished';
   if (!isAtRest || directive.do !== 'drive') return report;
   if (work.health === 'Unhealthy') return { ...report, state: 'Unhealthy', ...reasonOf(note) };
-  return report.state === 'Done' && report.reason === 'Drifted' ? { ...report, state: 'Drifted' } : report;
+  const isDrifted = ['Done', 'Waiting'].includes(report.state) && note?.reason === 'Drifted';
+  return isDrifted ? { ...report, state: 'Drifted', ...reasonOf(note) } : report;
 }

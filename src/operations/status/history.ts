@@ -14,6 +14,7 @@ import { duration, parseDuration } from '../../model/values/duration.ts';
 import type { AuditPage } from '../../store/contract.ts';
 import { requireStored } from '../runtime/lookup.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { clusterLogPage } from './cluster-log.ts';
 import { endingReportOf } from './ending.ts';
 
 export interface AuditRequest {
@@ -58,7 +59,11 @@ function filterOf({ clock, kinds }: Runtime, request: AuditRequest): AuditFilter
 
 /** Returns a page of the audit log, newest first. */
 export async function auditPage(runtime: Runtime, request: AuditRequest & { cursor?: string }): Promise<AuditPage> {
-  return runtime.store.audit.page({ ...filterOf(runtime, request), limit: request.limit, cursor: request.cursor });
+  const { limit, cursor } = request;
+  const { cluster, ...filter } = filterOf(runtime, request);
+  return cluster === undefined
+    ? runtime.store.audit.page({ ...filter, limit, cursor })
+    : clusterLogPage(runtime.store, { ...filter, cluster }, { limit, cursor });
 }
 
 /**
@@ -67,9 +72,8 @@ export async function auditPage(runtime: Runtime, request: AuditRequest & { curs
  */
 export async function history(runtime: Runtime, request: Omit<AuditRequest, 'object'>): Promise<HistoryReport> {
   const { store } = runtime;
-  const { change, cluster, actor, limit } = request;
-  const filter = filterOf(runtime, request);
-  const { since = 0, until = Infinity } = filter;
+  const { change, cluster, actor } = request;
+  const { since = 0, until = Infinity } = filterOf(runtime, request);
   const rollouts = (await store.list(rolloutType)).filter(({ spec }) => change === undefined || spec.change === change);
   const revisions = (cluster === undefined && actor === undefined ? rollouts : [])
     .filter(({ metadata }) => {
@@ -93,7 +97,7 @@ export async function history(runtime: Runtime, request: Omit<AuditRequest, 'obj
       };
     })
     .sort((a, b) => a.change.localeCompare(b.change) || a.revision - b.revision);
-  const { items, next } = await store.audit.page({ ...filter, limit });
+  const { items, next } = await auditPage(runtime, request);
   const isUnknown = async (subject: AuditFilter): Promise<boolean> =>
     items.length === 0 && (await store.audit.list({ ...subject, limit: 1 })).length === 0;
   if (change !== undefined && rollouts.length === 0 && (await isUnknown({ object: change })))

@@ -48,9 +48,11 @@ export function rollbackFindings(view: ChangeView): Finding[] {
   if (view.needsRevision()) return [];
   // A deferred scope is rolled back because its files say so.
   const scopeStates = view.scopeStates().filter(({ scope }) => !scope.withheld);
-  return scopeStates.flatMap(takenBackIn).map(({ spec: { revision, scope, summary, commit } }) => {
+  return scopeStates.flatMap(takenBackIn).map((rollout) => {
+    const { revision, scope, summary, commit } = rollout.spec;
+    const verb = stateOf(rollout) === 'RolledBack' ? 'was' : 'is being';
     const files = commit ? `commit ${shortId(commit)} still asks` : 'the files that were applied still ask';
-    const message = `The fleet differs from Git: revision ${revision}${inScope(scope)} was rolled back, and ${files} for it (${summary}). Applying the same files again does not undo the rollback. Revert that edit, or commit a fix.`;
+    const message = `The fleet differs from ${commit ? 'Git' : 'its files'}: revision ${revision}${inScope(scope)} ${verb} rolled back, and ${files} for it (${summary}). Applying the same files again does not undo the rollback. Revert that edit, or ${commit ? 'commit' : 'apply'} a fix.`;
     return { severity: 'Warning', code: 'DiffersFromGit', object: view.id, message };
   });
 }

@@ -158,7 +158,13 @@ function decideStep({ target, phase, content, checkpoint = {}, finished }, seen,
       : act({ staged: version, stagedConfig: seen.wantedConfig });
   if (!has(seen.version, seen.config)) return act({ draining: true });
   if (seen.healthy || version === undefined)
-    return { ...common, outcome: 'done', drifted: seen.drifted || undefined, unproven: seen.unproven };
+    return {
+      ...common,
+      outcome: 'done',
+      drifted: seen.drifted || undefined,
+      remark: seen.drifted ? because('Drifted', 'Someone edited it.') : undefined,
+      unproven: seen.unproven,
+    };
   const why = because('Unhealthy', `${version} is not healthy.`);
   if (finished) return { ...common, outcome: 'done', unhealthy: why };
   const deadline = seen.since + healthTimeoutMs;

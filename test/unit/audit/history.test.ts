@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { pauseCluster } from '../../../src/operations/controls/cluster.ts';
-import { sendControl } from '../../../src/operations/controls/send.ts';
+import { pauseAll, sendControl } from '../../../src/operations/controls/send.ts';
 import { auditPage, history } from '../../../src/operations/status/history.ts';
 import { change, Simulation } from '../../support/simulation/simulation.ts';
 
@@ -32,7 +32,7 @@ test("a cluster's log has the halt that it caused, and the controls that named i
     expect.arrayContaining(['Created', 'ClusterDone', 'ClusterFailed', 'RolloutHalted', 'ClusterRolledBack']),
   );
   expect(ofDev.slice(-2)).toEqual(['Retried', 'ClusterPaused']);
-  expect(await actions({ cluster: 'ope-2', since: '90m' })).toEqual(['Skipped']);
+  expect((await actions({ cluster: 'ope-2', since: '90m' })).sort()).toEqual(['Retried', 'Skipped']);
   const { items } = await auditPage(runtime, { object: 'cluster/dev-1', limit: 99 });
   expect(items.map(({ action }) => action)).toEqual(ofDev.toReversed());
 });
@@ -59,4 +59,31 @@ test.for([
   [{ cluster: 'dev-2' }, 'there is no Cluster "dev-2"; did you mean "dev-1"?'],
 ])('%j is refused', async ([request, message]) => {
   await expect((await badNight()).actions(request)).rejects.toThrow(message);
+});
+
+test("a cluster's log says who approved its stage, rolled it back or paused everything, on any size of page", async () => {
+  const simulation = await Simulation.of({
+    clusters: ['dev-1', 'ope-1'],
+    stages: { dev: {}, ope: { approval: true } },
+    widget: { version: '1' },
+  });
+  const as = (actor) => ({ ...simulation.runtime, actor });
+  for (const send of [
+    () => sendControl(as('ana'), 'approve', { change }),
+    () => simulation.edit({ version: '2' }),
+    () => sendControl(as('bo'), 'rollback', { change }),
+    () => pauseAll(as('cy')),
+  ]) {
+    await simulation.run('10m');
+    await send();
+  }
+  const logOf = async (cluster, limit, cursor) => {
+    const { items, next } = await auditPage(simulation.runtime, { cluster, limit, cursor });
+    return [...items, ...(next ? await logOf(cluster, limit, next) : [])];
+  };
+  const peopleIn = (events) => events.flatMap(({ actor, action }) => (actor.length < 4 ? `${actor} ${action}` : []));
+  for (const limit of [1, 2, 99]) {
+    expect(peopleIn(await logOf('ope-1', limit))).toEqual(['cy PausedAll', 'bo RollbackRequested', 'ana Approved']);
+    expect(peopleIn(await logOf('dev-1', limit))).toEqual(['cy PausedAll', 'bo RollbackRequested']);
+  }
 });

@@ -3,8 +3,10 @@ import { approveSeveral, awaitedApprovals } from '../../../src/operations/contro
 import { pauseCluster } from '../../../src/operations/controls/cluster.ts';
 import { controls, pauseAll } from '../../../src/operations/controls/send.ts';
 import { submitControl, submitFleetWide } from '../../../src/operations/controls/submit.ts';
+import { attention } from '../../../src/operations/overview/attention.ts';
 import { listOffers } from '../../../src/operations/overview/available-controls.ts';
 import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
+import { resource } from '../../support/cli/workspace.ts';
 import { fleetAwaitingApproval } from '../../support/simulation/fleet/awaiting-approval.ts';
 import { change, Simulation } from '../../support/simulation/simulation.ts';
 
@@ -141,4 +143,34 @@ test('a revision that arrives between two approvals is not approved, and the rep
   });
   await simulation.run(15 * 60_000);
   expect(await inProduction()).toEqual(['1.1.0', undefined]);
+});
+
+test('drift shows on a cluster that is behind, and its repair and an approval say that they wait for the window', async () => {
+  const simulation = await Simulation.of({
+    start: '2027-01-01T12:00:00Z',
+    resources: [resource('MaintenancePolicy', 'nights', { windows: [{ start: '22:00', duration: '4h' }] })],
+    clusters: ['dev-1', ['ope-1', { maintenancePolicy: 'nights' }]],
+    stages: { dev: {}, ope: { approval: true } },
+    widget: { version: '1' },
+  });
+  await simulation.control('approve');
+  await simulation.run('1h');
+  await simulation.edit({ version: '2' });
+  await simulation.run('10m');
+  const window = 'It waits for the next maintenance window, at 2027-01-01T22:00:00Z.';
+  expect((await preview(simulation, 'approve')).warnings).toEqual([`No cluster of stage ope may start now. ${window}`]);
+
+  simulation.clusters.get('ope-1').change({ drifted: true });
+  await simulation.run('1m');
+  expect((await simulation.rollout()).cluster['ope-1']).toMatchObject({
+    state: 'Drifted',
+    message: 'Someone edited it.',
+  });
+  expect((await attention(simulation.runtime)).items).toContainEqual(
+    expect.objectContaining({ need: 'Drifted', clusters: ['ope-1'], message: 'Someone edited it.' }),
+  );
+  expect(await preview(simulation, 'retry', { cluster: 'ope-1' })).toMatchObject({
+    message: expect.stringContaining('applies revision 1 again'),
+    warnings: [`The retry does not start at once on ope-1. ${window}`],
+  });
 });

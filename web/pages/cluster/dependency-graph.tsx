@@ -120,13 +120,15 @@ function AddonNode({
     onCluster && ['Done', 'Waiting'].includes(onCluster.state) && onCluster.health !== 'Unknown'
       ? onCluster.health
       : (onCluster?.state ?? 'Missing');
+  const hasDrifted = state === 'Healthy' && onCluster?.reason === 'Drifted';
+  const shownState = hasDrifted ? 'Drifted' : state;
   const bounds = {
     ...sizeOf(name),
     ...(centre && { left: centre.x - sizeOf(name).width / 2, top: centre.y - nodeSize.height / 2 }),
   };
   return (
     <li
-      data-tone={isOtherKind ? 'neutral' : toneOf(state)}
+      data-tone={isOtherKind ? 'neutral' : toneOf(shownState)}
       style={Object.fromEntries(Object.entries(bounds).map(([side, rem]) => [side, `${rem}rem`]))}
       title={addon?.charts.join(', ')}
     >
@@ -134,7 +136,7 @@ function AddonNode({
         {name}
       </Link>
       <div className="small">
-        {!isOtherKind && <StateLabel state={state} />}
+        {!isOtherKind && <StateLabel state={shownState} />}
         <span className="muted truncate">{addon?.types.join(', ')}</span>
       </div>
       {addon?.dependsOn[0] && <span className="visually-hidden">Depends on {addon.dependsOn.join(', ')}</span>}

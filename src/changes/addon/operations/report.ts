@@ -2,13 +2,13 @@ import { z } from 'zod';
 import type { Cache } from '../../../engine/cache/cache.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
 import type { DeliveryContext } from '../../../engine/delivery/context.ts';
-import { type DeliveryFacts, hasReached, isTargetedBy } from '../../../engine/state/delivery-facts.ts';
+import { type DeliveryFacts, hasReached, isInstalled, isTargetedBy } from '../../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../../engine/state/scope-state.ts';
 import { withDisplayedState } from '../../../engine/status/delivery-state.ts';
 import { failedContainerReport } from '../../../model/kubernetes/failed-container.ts';
 import { InvalidInput, messageOf, Unreachable } from '../../../model/reporting/errors.ts';
 import { type Finding, finding, optionalReason, reasonOf } from '../../../model/reporting/reason.ts';
-import { deliveryState, labelOfCluster, unit } from '../../../model/resources/delivery.ts';
+import { deliveryState, hasDrift, labelOfCluster, unit } from '../../../model/resources/delivery.ts';
 import { namedIn } from '../../../model/resources/order.ts';
 import { isA, timestamp, toTimestamp } from '../../../model/resources/resource.ts';
 import { openConnections } from '../../../operations/runtime/connections.ts';
@@ -130,7 +130,9 @@ function onCluster(
 ): AddonOnCluster {
   const { cluster, directive, status } = context;
   const shown = withDisplayedState(context);
-  const isObserved = directive.do === 'drive' || shown.state === 'Failed';
+  // An addon that waits to be installed again has no health, although its removal went well.
+  const isAbsent = shown.state === 'Waiting' && !isInstalled(context.facts);
+  const isObserved = (directive.do === 'drive' && !isAbsent) || shown.state === 'Failed';
   const health = (isObserved && shown.work?.health) || 'Unknown';
   // A cluster that is being watched is known as it is now, although nothing is stored while nothing changes.
   const isWatched = isDriven && directive.do === 'drive' && health !== 'Unknown';
@@ -139,7 +141,7 @@ function onCluster(
     state: shown.state,
     revision: shown.wanted?.revision,
     health,
-    ...reasonOf(shown),
+    ...reasonOf(hasDrift(shown) ? (shown.note ?? shown) : shown),
     units: shown.units ?? [],
     behind: isBehind(context),
     pinned: spec.helmCharts?.some((chart) => pinnedOverrideOf(chart, cluster.member)) ?? false,

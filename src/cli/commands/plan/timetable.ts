@@ -20,8 +20,7 @@ const maxClusterRows = 8;
 export const openClustersOf = ({ clusters }: StageReport): ClusterReport[] =>
   clusters
     .filter(
-      ({ state, end, forecast }) =>
-        state !== 'Done' && state !== 'Drifted' && !(state === 'Unhealthy' && end && !forecast),
+      ({ state, end, forecast }) => state !== 'Done' && !(['Unhealthy', 'Drifted'].includes(state) && end && !forecast),
     )
     .map((each) => (each.forecast || each.state === 'Working' ? each : { ...each, start: undefined, end: undefined }));
 
