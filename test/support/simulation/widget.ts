@@ -138,6 +138,8 @@ function decideInTwoSteps(request, seen, now) {
   return { ...decideStep(request, seen, now), impact: 'NodeUpgrade', barrier: hasCrossed ? 'Crossed' : 'Reached' };
 }
 
+const driftOf = ({ drifted }) => drifted && { drifted, remark: because('Drifted', 'Someone edited it.') };
+
 function decideStep({ target, phase, content, checkpoint = {}, finished }, seen, now) {
   const adopted = 'adopted' in checkpoint ? checkpoint.adopted : (seen.version ?? null);
   const version = target.intent === 'Withdraw' ? undefined : (content?.version ?? adopted ?? undefined);
@@ -161,8 +163,7 @@ function decideStep({ target, phase, content, checkpoint = {}, finished }, seen,
     return {
       ...common,
       outcome: 'done',
-      drifted: seen.drifted || undefined,
-      remark: seen.drifted ? because('Drifted', 'Someone edited it.') : undefined,
+      ...driftOf(seen),
       unproven: seen.unproven,
     };
   const why = because('Unhealthy', `${version} is not healthy.`);
