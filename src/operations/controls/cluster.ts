@@ -22,9 +22,9 @@ import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../runtime/access.ts';
 import { requireStored } from '../runtime/lookup.ts';
 import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
-import { describeSwitchOff, describeSwitchOn, withdrawalStart } from './addon-return.ts';
 import type { DryRunRequest } from './control.ts';
-import { describeClusterResumption } from './pause-previews.ts';
+import { describeSwitchOff, describeSwitchOn, withdrawalStart } from './preview/addon-return.ts';
+import { describeClusterResumption } from './preview/pause-previews.ts';
 import { advice } from './report.ts';
 
 export interface SwitchRequest extends DryRunRequest {

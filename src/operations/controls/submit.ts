@@ -5,16 +5,16 @@ import { ignoreMissingContent } from '../../store/content.ts';
 import { describeRevisionChanges, revisionChangesIn } from '../plan/revision-changes.ts';
 import { requireRole } from '../runtime/access.ts';
 import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
-import { inputAfter } from './after-control.ts';
 import type { ControlInput, ControlRequest, DryRunRequest, Effect } from './control.ts';
-import { earlierStagesOf } from './earlier-stages.ts';
-import { describePauseAll, describeResumeAll } from './pause-previews.ts';
+import { inputAfter } from './preview/after-control.ts';
+import { earlierStagesOf } from './preview/earlier-stages.ts';
+import { describePauseAll, describeResumeAll } from './preview/pause-previews.ts';
+import { rollbackTargetsOf, rollbackWarnings } from './preview/rollback-targets.ts';
+import { skipWarnings } from './preview/skip-warnings.ts';
+import { approvalWarnings, retryWarnings } from './preview/start-warnings.ts';
 import type { ControlReport, FleetWideReport, RolloutOutcome } from './report.ts';
-import { rollbackTargetsOf, rollbackWarnings } from './rollback-targets.ts';
 import { selectRollouts } from './select-rollouts.ts';
 import { type ControlName, decideAll, pauseAll, resumeAll, sendControl } from './send.ts';
-import { skipWarnings } from './skip-warnings.ts';
-import { approvalWarnings, retryWarnings } from './start-warnings.ts';
 
 interface DecidedControl {
   readonly input: ControlInput;

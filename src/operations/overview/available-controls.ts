@@ -6,10 +6,10 @@ import { Refused } from '../../model/reporting/errors.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import { newDelivery } from '../../model/resources/delivery.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import { awaitsReturn } from '../controls/addon-return.ts';
 import { type ControlInput, withControls } from '../controls/control.ts';
+import { awaitsReturn } from '../controls/preview/addon-return.ts';
+import { unavailableClustersAwaited } from '../controls/preview/skip-warnings.ts';
 import { type ControlName, controls } from '../controls/send.ts';
-import { unavailableClustersAwaited } from '../controls/skip-warnings.ts';
 import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
 import { liveRollouts } from '../status/rollout-report.ts';
 

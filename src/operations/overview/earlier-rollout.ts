@@ -7,7 +7,7 @@ import { suggest } from '../../model/reporting/wording.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { RolloutInScope } from '../forecast/report-times.ts';
 import { endingReportOf } from '../status/ending.ts';
-import { liveRollouts } from '../status/rollout-report.ts';
+import { headingOf, liveRollouts } from '../status/rollout-report.ts';
 import { stateOnceStopped } from '../status/stage-state.ts';
 
 /** Returns whether the rollout has ended and is no longer one of those that `status` shows. */
@@ -17,7 +17,6 @@ export const isEarlier = ({ scopeState, rollout }: RolloutInScope): boolean =>
 /** The recorded counts are for all clusters, so a caller that asks about some of them sets `withCounts` to false. */
 export function earlierRolloutOf(rollout: Rollout, { withCounts }: { withCounts: boolean }) {
   const { metadata, spec, status = { state: 'Pending', stages: [] } } = rollout;
-  const { change, revision, scope, summary, changed, commit } = spec;
   const recorded = withCounts ? status.ending?.stages : undefined;
   const ending = endingReportOf(rollout);
   const stages = status.stages.map((record) => {
@@ -41,12 +40,7 @@ export function earlierRolloutOf(rollout: Rollout, { withCounts }: { withCounts:
     };
   });
   return {
-    change,
-    revision,
-    scope,
-    summary,
-    changed,
-    commit,
+    ...headingOf(rollout),
     state: stateOf(rollout),
     reason: status.reason,
     message: ending?.message,

@@ -16,6 +16,7 @@ import { requireStored } from '../runtime/lookup.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { clusterLogPage } from './cluster-log.ts';
 import { endingReportOf } from './ending.ts';
+import { headingOf } from './rollout-report.ts';
 
 export interface AuditRequest {
   readonly change?: ChangeId;
@@ -81,15 +82,9 @@ export async function history(runtime: Runtime, request: Omit<AuditRequest, 'obj
       return since <= created && created <= until;
     })
     .map((rollout) => {
-      const { change, revision, scope, summary, changed, commit } = rollout.spec;
       const created = rollout.metadata.creationTimestamp;
       return {
-        change,
-        revision,
-        scope,
-        summary,
-        changed,
-        commit,
+        ...headingOf(rollout),
         state: stateOf(rollout),
         ...reasonOf(rollout.status),
         ending: endingReportOf(rollout),

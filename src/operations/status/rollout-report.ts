@@ -57,12 +57,17 @@ function isLiveEdit(scopeState: ScopeState): boolean {
   );
 }
 
+/** Returns the fields with which every report names a rollout, and says what it delivers. */
+export function headingOf({ spec: { change, revision, scope, summary, changed, commit } }: Rollout) {
+  return { change, revision, scope, summary, changed, commit };
+}
+
 /**
  * Returns the report of one rollout. If `among` is given, which must be sorted, the stages list only those clusters.
  */
 export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: readonly string[]): RolloutReport {
   const { view, scopeState, rollout } = inScope;
-  const { change, revision, scope, summary, changed, commit } = rollout.spec;
+  const { revision } = rollout.spec;
   const read = statusForReaders(scopeState, rollout, now);
   const stages = scopeState.steps.map((step) => {
     const { stage, phase } = step;
@@ -85,12 +90,7 @@ export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: re
   const ending = endingReportOf({ ...rollout, status: { ...read, ending: stored } });
   const qualifiers = ending ? { ...exceptionsToDone(inScope, read), ending } : controlsInForce(rollout, read);
   return {
-    change,
-    revision,
-    scope,
-    summary,
-    changed,
-    commit,
+    ...headingOf(rollout),
     state,
     ...reasonOf(read),
     ...qualifiers,

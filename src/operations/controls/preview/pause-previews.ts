@@ -1,10 +1,10 @@
 // Says beforehand what pausing or resuming a cluster, or everything, would do.
-import { listNames, shortTime } from '../../model/reporting/wording.ts';
-import { pauseAllName, pauseType } from '../../model/resources/pause.ts';
-import { describeStep, type ResumedStep, stepsOf } from '../plan/resumed-steps.ts';
-import { requireRole } from '../runtime/access.ts';
-import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
-import type { FleetWideReport } from './report.ts';
+import { listNames, shortTime } from '../../../model/reporting/wording.ts';
+import { pauseAllName, pauseType } from '../../../model/resources/pause.ts';
+import { describeStep, type ResumedStep, stepsOf } from '../../plan/resumed-steps.ts';
+import { requireRole } from '../../runtime/access.ts';
+import { type Runtime, readCache, requireCluster } from '../../runtime/runtime.ts';
+import type { FleetWideReport } from '../report.ts';
 
 export async function describePauseAll({ store }: Runtime): Promise<FleetWideReport> {
   return {

@@ -1,17 +1,17 @@
 // Says what a kill switch does to an addon on one cluster, and when the addon returns once the switch is cleared.
-import { describeLeftRunning } from '../../changes/addon/decide/withdrawal.ts';
-import type { Cache } from '../../engine/cache/cache.ts';
-import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { type Move, nextMove } from '../../engine/delivery/admission.ts';
-import type { DeliveryContext } from '../../engine/delivery/context.ts';
-import { holdOnStart } from '../../engine/ordering/windows.ts';
-import { isInstalled } from '../../engine/state/delivery-facts.ts';
-import { selects } from '../../model/expressions/selector.ts';
-import type { Code } from '../../model/reporting/codes.ts';
-import type { Reason } from '../../model/reporting/reason.ts';
-import { shortTime } from '../../model/reporting/wording.ts';
-import { toTimestamp } from '../../model/resources/resource.ts';
-import type { Advice } from './report.ts';
+import { describeLeftRunning } from '../../../changes/addon/decide/withdrawal.ts';
+import type { Cache } from '../../../engine/cache/cache.ts';
+import type { ChangeView } from '../../../engine/cache/change-view.ts';
+import { type Move, nextMove } from '../../../engine/delivery/admission.ts';
+import type { DeliveryContext } from '../../../engine/delivery/context.ts';
+import { holdOnStart } from '../../../engine/ordering/windows.ts';
+import { isInstalled } from '../../../engine/state/delivery-facts.ts';
+import { selects } from '../../../model/expressions/selector.ts';
+import type { Code } from '../../../model/reporting/codes.ts';
+import type { Reason } from '../../../model/reporting/reason.ts';
+import { shortTime } from '../../../model/reporting/wording.ts';
+import { toTimestamp } from '../../../model/resources/resource.ts';
+import type { Advice } from '../report.ts';
 
 interface SwitchEffect extends Advice {
   readonly message: string;

@@ -1,15 +1,15 @@
 // Describes how a revision has fared in the stages before the one that is to be approved.
-import type { RolloutStep } from '../../engine/kind/scope.ts';
-import { statusForReaders } from '../../engine/rollout/advance.ts';
-import { hasReached } from '../../engine/state/delivery-facts.ts';
-import { completionOf } from '../../engine/state/rollout-history.ts';
-import type { Tally } from '../../engine/state/tally.ts';
-import type { Code } from '../../model/reporting/codes.ts';
-import { counted } from '../../model/reporting/wording.ts';
-import type { StageRecord } from '../../model/resources/rollout.ts';
-import { formatDuration } from '../../model/values/duration.ts';
-import type { ControlInput } from './control.ts';
-import type { EarlierStage } from './report.ts';
+import type { RolloutStep } from '../../../engine/kind/scope.ts';
+import { statusForReaders } from '../../../engine/rollout/advance.ts';
+import { hasReached } from '../../../engine/state/delivery-facts.ts';
+import { completionOf } from '../../../engine/state/rollout-history.ts';
+import type { Tally } from '../../../engine/state/tally.ts';
+import type { Code } from '../../../model/reporting/codes.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import type { StageRecord } from '../../../model/resources/rollout.ts';
+import { formatDuration } from '../../../model/values/duration.ts';
+import type { ControlInput } from '../control.ts';
+import type { EarlierStage } from '../report.ts';
 
 /** The ways in which a stage passes without its soak and gates. */
 const shortcuts: Partial<Record<Code, string>> = {

@@ -1,10 +1,10 @@
-import type { Cache } from '../../engine/cache/cache.ts';
-import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
-import { deliveryType, newDelivery } from '../../model/resources/delivery.ts';
-import { isA } from '../../model/resources/resource.ts';
-import { inSlices } from '../../system/time/slices.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import { type ControlInput, type Effect, withControls } from './control.ts';
+import type { Cache } from '../../../engine/cache/cache.ts';
+import { DryRunCache } from '../../../engine/cache/dry-run-cache.ts';
+import { deliveryType, newDelivery } from '../../../model/resources/delivery.ts';
+import { isA } from '../../../model/resources/resource.ts';
+import { inSlices } from '../../../system/time/slices.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
+import { type ControlInput, type Effect, withControls } from '../control.ts';
 
 /**
  * Returns a control's input as it will be once the effect is stored, so that the engine's own rules can say what

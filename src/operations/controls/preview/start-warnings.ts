@@ -1,10 +1,10 @@
 // Warns that a control is accepted, but starts no work until a maintenance window opens.
-import { nextMove } from '../../engine/delivery/admission.ts';
-import { holdOnStart } from '../../engine/ordering/windows.ts';
-import type { Reason } from '../../model/reporting/reason.ts';
-import { listNames } from '../../model/reporting/wording.ts';
+import { nextMove } from '../../../engine/delivery/admission.ts';
+import { holdOnStart } from '../../../engine/ordering/windows.ts';
+import type { Reason } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { type ControlInput, stageNamed } from '../control.ts';
 import { describeHold, isCalendarHold } from './addon-return.ts';
-import { type ControlInput, stageNamed } from './control.ts';
 
 const endOf = ({ until }: Reason): number => (until ? Date.parse(until) : Number.MAX_SAFE_INTEGER);
 

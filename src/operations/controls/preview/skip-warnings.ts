@@ -1,14 +1,14 @@
 // Tells which unavailable clusters a rollout waits for, and what still holds it once some are skipped.
-import type { RolloutStep } from '../../engine/kind/scope.ts';
-import { awaitedByRollback } from '../../engine/rollback/progress.ts';
-import { statusForReaders } from '../../engine/rollout/advance.ts';
-import { judgeStage } from '../../engine/rollout/stage.ts';
-import { ClusterSet } from '../../engine/state/cohorts.ts';
-import { type DeliveryFacts, isAvailable, returnsByItself } from '../../engine/state/delivery-facts.ts';
-import { isOpen } from '../../engine/state/rollout-history.ts';
-import type { ScopeState } from '../../engine/state/scope-state.ts';
-import type { Rollout } from '../../model/resources/rollout.ts';
-import type { ControlInput } from './control.ts';
+import type { RolloutStep } from '../../../engine/kind/scope.ts';
+import { awaitedByRollback } from '../../../engine/rollback/progress.ts';
+import { statusForReaders } from '../../../engine/rollout/advance.ts';
+import { judgeStage } from '../../../engine/rollout/stage.ts';
+import { ClusterSet } from '../../../engine/state/cohorts.ts';
+import { type DeliveryFacts, isAvailable, returnsByItself } from '../../../engine/state/delivery-facts.ts';
+import { isOpen } from '../../../engine/state/rollout-history.ts';
+import type { ScopeState } from '../../../engine/state/scope-state.ts';
+import type { Rollout } from '../../../model/resources/rollout.ts';
+import type { ControlInput } from '../control.ts';
 
 const needsSkip = (facts: DeliveryFacts): boolean => !isAvailable(facts) && !returnsByItself(facts);
 

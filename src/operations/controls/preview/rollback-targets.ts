@@ -1,14 +1,14 @@
 // Says where a rollback takes each cluster. It asks the rules that will carry the rollback out.
-import { forwardTarget } from '../../engine/delivery/forward-target.ts';
-import { keepsFinishedWork, rollsBackWholeScope } from '../../engine/kind/policies.ts';
-import { targetOfFailedCluster, targetOfRolloutRollback } from '../../engine/rollback/targets.ts';
-import { ClusterSet, type Cohort } from '../../engine/state/cohorts.ts';
-import { type DeliveryFacts, isInFlight, isLeaving } from '../../engine/state/delivery-facts.ts';
-import type { Placement, ScopeState } from '../../engine/state/scope-state.ts';
-import { counted } from '../../model/reporting/wording.ts';
-import { baselineRevision, type DeliveryTarget } from '../../model/resources/delivery.ts';
-import type { ControlInput } from './control.ts';
-import { maxNamedClusters, type RollbackTarget } from './report.ts';
+import { forwardTarget } from '../../../engine/delivery/forward-target.ts';
+import { keepsFinishedWork, rollsBackWholeScope } from '../../../engine/kind/policies.ts';
+import { targetOfFailedCluster, targetOfRolloutRollback } from '../../../engine/rollback/targets.ts';
+import { ClusterSet, type Cohort } from '../../../engine/state/cohorts.ts';
+import { type DeliveryFacts, isInFlight, isLeaving } from '../../../engine/state/delivery-facts.ts';
+import type { Placement, ScopeState } from '../../../engine/state/scope-state.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import { baselineRevision, type DeliveryTarget } from '../../../model/resources/delivery.ts';
+import type { ControlInput } from '../control.ts';
+import { maxNamedClusters, type RollbackTarget } from '../report.ts';
 
 type Destination = Omit<RollbackTarget, 'count' | 'clusters'>;
 
