@@ -1,6 +1,8 @@
 // What was edited between two revisions, field by field. Nothing is rendered for this, so it is cheap.
 import { z } from 'zod';
 import { withheld } from '../resources/secret.ts';
+import { decryptedSecretNamesIn } from '../secrets/decrypted.ts';
+import { inlineSecretNamesIn } from '../secrets/inline-secret.ts';
 import { withholdSecrets } from '../secrets/withholding.ts';
 import { sameJson } from '../values/digest.ts';
 import { isMapping, type Mapping } from '../values/merge.ts';
@@ -74,8 +76,12 @@ function differs(before: Leaf | undefined, after: Leaf | undefined): boolean {
 
 const withheldText = '(withheld)';
 
-const textOf = (value: unknown): string =>
-  (typeof value === 'string' ? value : JSON.stringify(value)).replaceAll(withheld, withheldText);
+/** The name of a Secret that Sluice has made stands for a secret value. Storing it would also keep that Secret alive. */
+function textOf(value: unknown): string {
+  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  const ownSecrets = [...inlineSecretNamesIn(text), ...decryptedSecretNamesIn(text)];
+  return ownSecrets.length > 0 ? withheldText : text.replaceAll(withheld, withheldText);
+}
 
 /** Leaves out the lines that two texts start and end with, and then the start of a long line that they share. */
 function withoutCommonEnds(texts: readonly [string, string]): string[] {

@@ -285,6 +285,9 @@ test('housekeeping keeps the plaintext for as long as a revision or an Addon ref
       .sort();
   };
   expect(await left()).toEqual(['hunter-1', 'hunter-2']);
+  expect((await store.list(rolloutType)).flatMap(({ spec }) => spec.changed ?? [])).toEqual([
+    'encryptedContent changed',
+  ]);
   await store.delete((await store.list(rolloutType)).find(({ spec }) => spec.revision === 1));
   expect(await left()).toEqual(['hunter-2']);
 });

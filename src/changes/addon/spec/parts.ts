@@ -18,7 +18,9 @@ export function partsOfAddon(content: AddonContent): RevisionParts {
     const title = objectTitleOf(objectNameOf(inline));
     copies.set(title, (copies.get(title) ?? 0) + 1);
     const key = copies.get(title) === 1 ? title : `${title} (variant ${copies.get(title)})`;
-    objects.set(key, { inline, clusterSelector: selectors.get(position) });
+    // A revision has only the name of an encrypted object, and that of the Secret which holds the rest.
+    const fields = inline.storedManifest ? { encryptedContent: inline.storedManifest } : { inline };
+    objects.set(key, { ...fields, clusterSelector: selectors.get(position) });
   }
   return {
     ...partsOfReleases(releases),
