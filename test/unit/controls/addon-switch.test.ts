@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { addons } from '../../../src/changes/addon/operations/report.ts';
 import { pauseCluster, resumeCluster } from '../../../src/operations/controls/cluster.ts';
 import { pauseAll } from '../../../src/operations/controls/send.ts';
 import { listOffers } from '../../../src/operations/overview/available-controls.ts';
@@ -68,6 +69,14 @@ test('restoring now needs a reason, outlasts a crash and an apply, beats an excl
   await setSwitch('false');
   await setSwitch('true');
   expect(installed()).toBeUndefined();
+});
+
+test('an uninstalled addon that waits for its maintenance window has no health', async () => {
+  const { simulation, enable } = await switchedOff();
+  await enable();
+  await simulation.run(minutes(1));
+  const report = await addons(simulation.runtime, {});
+  expect(report.addons.base.clusters.ope).toMatchObject({ state: 'Waiting', health: 'Unknown' });
 });
 
 test('an addon whose switch was cleared earlier can still be restored now', async () => {
