@@ -1,5 +1,6 @@
 import type { RevisionParts } from '../model/reporting/field-changes.ts';
 import type { RolloutSpec } from '../model/resources/rollout.ts';
+import { unlessEmpty } from '../model/values/maps.ts';
 import { isMapping } from '../model/values/merge.ts';
 import type { ContentStore } from '../store/contract.ts';
 import type { ChangeKind } from './kind.ts';
@@ -17,6 +18,5 @@ export async function readRevisionParts(
   const content = digest && (await readResolved(store, digest)).content;
   if (!isMapping(content)) return {};
   const { Spec, ...others } = kind.partsOf?.(content) ?? { Spec: content };
-  const selectsAll = Object.keys(clusterSelector ?? {}).length === 0;
-  return { ...others, Spec: { ...Spec, clusterSelector: selectsAll ? undefined : clusterSelector } };
+  return { ...others, Spec: { ...Spec, clusterSelector: unlessEmpty(clusterSelector) } };
 }

@@ -35,6 +35,12 @@ export async function appendPending({ audit }: Pick<Store, 'audit'>, resource: R
   for (const event of pendingEventsOf(resource)) await audit.append(event);
 }
 
+/** Deletes a resource, without losing the events that it carries. */
+export async function deleteWithPending(store: Store, resource: Stored): Promise<void> {
+  await appendPending(store, resource);
+  await store.delete(resource);
+}
+
 /**
  * Returns `after`, ready to replace `before`: it carries the events for the controls that differ. Write it, and then
  * call `appendPending`. Without an `entry`, the events are worked out from the difference.
@@ -76,8 +82,7 @@ export async function deletePause(sender: ControlSender, pause: Stored, reason?:
   const resumed = isResumed(pause)
     ? pause
     : await store.update(await withControlEvents(sender, { before: pause, after: pause }, { entry }));
-  await appendPending(store, resumed);
-  await store.delete(resumed);
+  await deleteWithPending(store, resumed);
 }
 
 /**

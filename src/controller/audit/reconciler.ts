@@ -1,13 +1,6 @@
-import {
-  auditRecordOf,
-  controlledTypes,
-  controlsOf,
-  pendingEventsOf,
-  withAuditRecord,
-} from '../../model/audit/controls.ts';
+import { controlledTypes, hasUnauditedControls, pendingEventsOf, withAuditRecord } from '../../model/audit/controls.ts';
 import { pauseType } from '../../model/resources/pause.ts';
 import type { ResourceType, Stored } from '../../model/resources/resource.ts';
-import { sameJson } from '../../model/values/digest.ts';
 import { appendPending, eventsOfOtherTools, isResumed } from '../../store/audited-controls.ts';
 import type { StoreEvent } from '../../store/contract.ts';
 import type { Clock } from '../../system/time/clock.ts';
@@ -96,8 +89,6 @@ export class AuditReconciler {
   }
 
   #hasUnaudited(resource: Stored): boolean {
-    return (
-      Boolean(this.#client.store.isHub) && !sameJson(controlsOf(resource), auditRecordOf(resource)?.controls ?? {})
-    );
+    return this.#client.store.isHub === true && hasUnauditedControls(resource);
   }
 }

@@ -4,7 +4,7 @@ import { isEdit, type Rollout } from '../../model/resources/rollout.ts';
 import { contentIfAny } from '../../store/content.ts';
 import type { ContentStore } from '../../store/contract.ts';
 
-const revisionsNewestFirst = (rollouts: Iterable<Rollout>): Rollout[] =>
+export const revisionsNewestFirst = (rollouts: Iterable<Rollout>): Rollout[] =>
   [...rollouts].filter((each) => !isEdit(each)).sort((a, b) => b.spec.revision - a.spec.revision);
 
 export const hasStopped = ({ spec, status }: Rollout): boolean => status?.halt !== undefined || spec.cancelled === true;

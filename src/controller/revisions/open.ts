@@ -9,6 +9,7 @@ import { type Change, resolvedAnnotation, withdrawalFinalizer } from '../../mode
 import type { RolloutSpec } from '../../model/resources/rollout.ts';
 import { ignoreMissingContent } from '../../store/content.ts';
 import type { ContentStore } from '../../store/contract.ts';
+import { revisionsNewestFirst } from './earlier.ts';
 import { pinNewRevision } from './inputs/pin.ts';
 import { termsOfRevision } from './kubernetes-terms.ts';
 import { RolloutWriter, type RolloutWriterOptions } from './rollout-writer.ts';
@@ -97,7 +98,7 @@ export async function createRollouts(view: ChangeView, revision: Revision, write
   const existing = () => [...view.rollouts.values()].filter(({ spec }) => spec.revision === revision.revision);
   const { uses, secrets = revision.secrets } = existing()[0]?.spec ?? (await pinNewRevision(view, revision, writer));
   const kubernetes = await termsOfRevision(writer.kind, revision.content, writer.content);
-  const changed = await describeEdit(view, revision, writer).catch(ignoreMissingContent);
+  const changed = await describeFirstDifference(view, revision, writer).catch(ignoreMissingContent);
   for (const { scope } of view.scopeStates()) {
     const isThere = existing().some(
       ({ spec }) => spec.scope === scope.name && spec.fingerprint === revision.fingerprint,
@@ -108,12 +109,14 @@ export async function createRollouts(view: ChangeView, revision: Revision, write
 
 const maxChangedLength = 300;
 
-/** Returns what tells a revision from the last one that no operator has rolled back, if their summaries do not. */
-async function describeEdit(view: ChangeView, revision: Revision, { kind, content }: RolloutWriter) {
-  const [previous] = [...view.rollouts.values()]
-    .map(({ spec }) => spec)
-    .filter((spec) => !spec.edit && !spec.rollback && spec.revision < revision.revision)
-    .sort((a, b) => b.revision - a.revision);
+/**
+ * Names the first field in which a revision differs from the last one that no operator has rolled back. Returns
+ * undefined if their summaries already differ.
+ */
+async function describeFirstDifference(view: ChangeView, revision: Revision, { kind, content }: RolloutWriter) {
+  const previous = revisionsNewestFirst(view.rollouts.values()).find(
+    ({ spec }) => !spec.rollback && spec.revision < revision.revision,
+  )?.spec;
   if (!revision.content || previous?.summary !== revision.summary) return undefined;
   const partsOf = (each: Revision) => readRevisionParts(kind, content, each);
   const lines = describeParts(changesBetween(await partsOf(previous), await partsOf(revision)), 1);

@@ -6,7 +6,7 @@ import { type DeliverySpec, deliveryType } from '../../model/resources/delivery.
 import type { ResourceType } from '../../model/resources/resource.ts';
 import { newResource } from '../../model/resources/resource.ts';
 import type { RolloutSpec } from '../../model/resources/rollout.ts';
-import { labelOfChange, namedScope, rolloutName, rolloutType } from '../../model/resources/rollout.ts';
+import { describeContent, labelOfChange, namedScope, rolloutName, rolloutType } from '../../model/resources/rollout.ts';
 import { describeCommit, type SourceCommit } from '../../model/values/commit.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { ContentStore, SecretStore } from '../../store/contract.ts';
@@ -42,8 +42,8 @@ export class RolloutWriter {
 
   /** Creates a Rollout, and records that in the audit log. Throws Conflict if another process has created it. */
   async create(spec: RolloutSpec): Promise<void> {
-    const { change, revision, scope, changed, commit = this.#commit } = spec;
-    const summary = changed ? `${spec.summary} (${changed})` : spec.summary;
+    const { change, revision, scope, commit = this.#commit } = spec;
+    const summary = describeContent(spec);
     const metadata = { name: rolloutName(spec), labels: labelOfChange(change) };
     await this.#client.create(rolloutType, newResource(rolloutType, metadata, { ...spec, commit }));
     await this.#recorder.record({

@@ -260,3 +260,7 @@ export function hasReached(facts: DeliveryFacts, revision: number, pass: number)
   if (wanted.intent === 'Withdraw' && selectedBy.includes(revision) && !isLeaving(facts)) return false;
   return wanted.pass > pass || (wanted.pass === pass && progress === 'Finished');
 }
+
+/** Returns whether a revision goes to the cluster, and the cluster has yet to finish its first phase. */
+export const lacksRevision = (facts: DeliveryFacts, revision: number): boolean =>
+  isTargetedBy(facts, revision) && !hasReached(facts, revision, 0);

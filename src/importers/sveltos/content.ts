@@ -6,13 +6,12 @@ import { formatPath } from '../../model/reporting/wording.ts';
 import { check } from '../../model/validation/schema-errors.ts';
 import type { Amount } from '../../model/values/amount.ts';
 import { formatDuration, parseDuration } from '../../model/values/duration.ts';
+import { unlessEmpty } from '../../model/values/maps.ts';
 import type { FieldLocation } from '../report.ts';
 import { convertChart, type ProfileContext, takesOwnership } from './charts.ts';
 import { convertDuration, joinName } from './naming.ts';
 import { parseEmbeddedYaml, type ReferencedObject, secretRefsOf } from './references.ts';
 import type { ProfileContent } from './schema.ts';
-
-const unlessEmpty = <Item>(list: Item[]): Item[] | undefined => (list.length > 0 ? list : undefined);
 
 /** Converts what a profile delivers and how. The result is an Addon's spec without its cluster selector. */
 export function convertContent(

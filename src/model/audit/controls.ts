@@ -10,6 +10,8 @@ import { pauseType } from '../resources/pause.ts';
 import type { Resource, ResourceType } from '../resources/resource.ts';
 import { rolloutControlFields, rolloutType } from '../resources/rollout.ts';
 import { isSwitch, setByCommandAnnotation } from '../resources/switches.ts';
+import { sameJson } from '../values/digest.ts';
+import { unlessEmpty } from '../values/maps.ts';
 import type { Mapping } from '../values/merge.ts';
 
 /** The kinds that hold controls. */
@@ -53,6 +55,10 @@ export function auditRecordOf({ metadata }: Resource): AuditRecord | undefined {
   }
 }
 
+/** Returns whether another tool has edited the resource's controls since they were last audited. */
+export const hasUnauditedControls = (resource: Resource): boolean =>
+  !sameJson(controlsOf(resource), auditRecordOf(resource)?.controls ?? {});
+
 export const pendingEventsOf = (resource: Resource): AuditEvent[] => auditRecordOf(resource)?.pending ?? [];
 
 /** Marks all the resource's controls as audited, once `pending` is in the audit log. */
@@ -60,7 +66,7 @@ export function withAuditRecord<Given extends Resource>(resource: Given, pending
   const controls = controlsOf(resource);
   const { [auditAnnotation]: _, ...annotations } = resource.metadata.annotations ?? {};
   if (Object.keys(controls).length + pending.length > 0)
-    annotations[auditAnnotation] = JSON.stringify({ controls, pending: pending.length > 0 ? pending : undefined });
-  const metadata = { ...resource.metadata, annotations: Object.keys(annotations).length > 0 ? annotations : undefined };
+    annotations[auditAnnotation] = JSON.stringify({ controls, pending: unlessEmpty(pending) });
+  const metadata = { ...resource.metadata, annotations: unlessEmpty(annotations) };
   return { ...resource, metadata };
 }

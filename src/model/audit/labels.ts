@@ -48,16 +48,21 @@ const isRoutine = ({ actor, action }: AuditEvent): boolean =>
   actor === controllerActor && routineActions.includes(action);
 
 const controlActions = [
-  ...['Approved', 'ApprovalRemoved', 'Cancelled', 'Completed', 'Expedited', 'Paused', 'Resumed', 'Retried'],
-  ...[
-    'RollbackRequested',
-    'Skipped',
-    'ControlSet',
-    'CancellationRemoved',
-    'ExpeditionRemoved',
-    'PausedAll',
-    'ResumedAll',
-  ],
+  'Approved',
+  'ApprovalRemoved',
+  'Cancelled',
+  'Completed',
+  'Expedited',
+  'Paused',
+  'Resumed',
+  'Retried',
+  'RollbackRequested',
+  'Skipped',
+  'ControlSet',
+  'CancellationRemoved',
+  'ExpeditionRemoved',
+  'PausedAll',
+  'ResumedAll',
 ];
 
 const isWideControl = ({ actor, action, object, cluster }: AuditEvent): boolean =>
@@ -71,7 +76,7 @@ const namesInReason: Record<string, RegExp> = {
 };
 
 /** Returns the clusters in whose logs an event belongs. */
-export function clustersOf({ object, cluster, clusters, action, reason = '' }: AuditEvent): string[] {
+export function clustersNamedBy({ object, cluster, clusters, action, reason = '' }: AuditEvent): string[] {
   if (object.startsWith('cluster/')) return [object.slice('cluster/'.length)];
   if (cluster !== undefined) return [cluster];
   return clusters ?? namesInReason[action]?.exec(reason)?.[1]?.split(', ') ?? [];
@@ -102,7 +107,7 @@ export function labelsOfEvent(event: AuditEvent): Labels {
   const matching: AuditFilter[] = [
     { object, actor, action, withoutRoutine: !isRoutine(event), wideControls: isWideControl(event) },
     { actor: actor.slice(actor.indexOf(':') + 1) },
-    ...clustersOf(event).map((cluster) => ({ cluster })),
+    ...clustersNamedBy(event).map((cluster) => ({ cluster })),
   ];
   return Object.assign({}, ...matching.toReversed().map(labelsOfFilter));
 }

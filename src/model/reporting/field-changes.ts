@@ -28,7 +28,7 @@ export type PartChange = z.infer<typeof partChange>;
  */
 export type RevisionParts = Readonly<Record<string, Mapping>>;
 
-const maxFields = { Added: 10, Changed: 50, Removed: 0 };
+const maxFields = { Added: 10, Changed: 50 };
 const maxTextLength = 400;
 
 /** A value, and what may be shown of it. */

@@ -218,6 +218,10 @@ export const rolloutType: ResourceType<RolloutSpec, RolloutStatus> = {
 export const rolloutName = ({ change, revision, scope }: Pick<RolloutSpec, 'change' | 'revision' | 'scope'>): string =>
   generatedName(change, revision, scope);
 
+/** Says what a revision delivers, and what was edited if the revision before has the same summary. */
+export const describeContent = ({ summary, changed }: Pick<RolloutSpec, 'summary' | 'changed'>): string =>
+  changed ? `${summary} (${changed})` : summary;
+
 export const isEdit = ({ spec }: Rollout): boolean => spec.edit !== undefined;
 
 /** Names each Secret key, label and variable that an edit changes. */

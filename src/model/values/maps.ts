@@ -15,3 +15,7 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   }
   return groups;
 }
+
+/** Returns undefined in place of an empty list or mapping, so that the field is left out. */
+export const unlessEmpty = <Value extends object>(value: Value | undefined): Value | undefined =>
+  value && Object.keys(value).length > 0 ? value : undefined;

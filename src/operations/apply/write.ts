@@ -6,7 +6,14 @@ import type { Stored } from '../../model/resources/resource.ts';
 import type { Secret } from '../../model/resources/secret.ts';
 import { withSwitchesKept } from '../../model/resources/switches.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import { appendPending, deletePause, isResumed, withControlEvents } from '../../store/audited-controls.ts';
+import { unlessEmpty } from '../../model/values/maps.ts';
+import {
+  appendPending,
+  deletePause,
+  deleteWithPending,
+  isResumed,
+  withControlEvents,
+} from '../../store/audited-controls.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 
@@ -84,8 +91,6 @@ async function createOrUpdate(
   return 'configured';
 }
 
-const unlessEmpty = (map: Record<string, string> | undefined) => (map && Object.keys(map).length > 0 ? map : undefined);
-
 /** Deletes the resource, unless another one has taken its name since it was read. */
 export async function removeResource(
   runtime: Runtime,
@@ -98,7 +103,7 @@ export async function removeResource(
     const current = type && (await store.get(type, name));
     if (current?.metadata.uid !== uid) return current;
     if (type === pauseType) await deletePause(runtime, current, reason);
-    else await appendPending(store, current).then(() => store.delete(current));
+    else await deleteWithPending(store, current);
     return current;
   });
   const applied = { kind, name, result: before?.metadata.finalizers?.length ? 'withdrawing' : 'deleted' } as const;

@@ -7,11 +7,10 @@ import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import { type Cluster, clusterType, type FleetMember } from '../../model/resources/cluster.ts';
 import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts';
 import { readCredential } from '../../model/resources/registration.ts';
-import type { Stored } from '../../model/resources/resource.ts';
 import { deregisterAnnotation } from '../../model/resources/switches.ts';
 import { removeAccount } from '../../onboarding/account.ts';
 import { defaultRef, storeCredential } from '../../onboarding/credential.ts';
-import { appendPending, updateControls } from '../../store/audited-controls.ts';
+import { deleteWithPending, updateControls } from '../../store/audited-controls.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { delay } from '../../system/time/delay.ts';
 import type { DriveRequest } from '../run/drive.ts';
@@ -158,9 +157,9 @@ async function removeOwnAccount(runtime: Runtime, cluster: FleetMember): Promise
 async function deleteClusterAndDeliveries({ store }: Runtime, name: string): Promise<void> {
   await retryOnConflict(async () => {
     const cluster = await store.get(clusterType, name);
-    const remove = (resource: Stored) => appendPending(store, resource).then(() => store.delete(resource));
-    if (cluster) await remove(cluster);
-    for (const delivery of await store.list(deliveryType, labelOfCluster(name))) await remove(delivery);
+    if (cluster) await deleteWithPending(store, cluster);
+    for (const delivery of await store.list(deliveryType, labelOfCluster(name)))
+      await deleteWithPending(store, delivery);
   });
 }
 

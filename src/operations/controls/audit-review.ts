@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { controlEdits } from '../../model/audit/control-entries.ts';
-import { auditRecordOf, controlsOf, pendingEventsOf, withAuditRecord } from '../../model/audit/controls.ts';
+import { controlsOf, hasUnauditedControls, pendingEventsOf, withAuditRecord } from '../../model/audit/controls.ts';
 import { auditAnnotation } from '../../model/resources/metadata.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { eventOf } from '../../store/audited-controls.ts';
@@ -30,7 +30,7 @@ export function auditedAnnotations(
 ): Record<string, string> {
   const { [auditAnnotation]: _, ...given } = object.metadata.annotations ?? {};
   const before = oldObject ? controlsOf(oldObject) : {};
-  const isAudited = !oldObject || sameJson(before, auditRecordOf(oldObject)?.controls ?? {});
+  const isAudited = !oldObject || !hasUnauditedControls(oldObject);
   // Earlier controls that have no event yet are not this user's. The controller records those, and this edit with them.
   if (!isAudited || sameJson(before, controlsOf(object))) {
     const stored = oldObject?.metadata.annotations?.[auditAnnotation];

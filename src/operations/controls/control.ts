@@ -36,8 +36,6 @@ export interface DryRunRequest {
   readonly dryRun?: boolean;
 }
 
-export type { ControlReport } from './report.ts';
-
 /** A request, and the rollout to which it is being sent. */
 export interface ControlInput {
   readonly request: ControlRequest;

@@ -16,16 +16,10 @@ import {
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../runtime/access.ts';
 import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
-import {
-  type Control,
-  type ControlInput,
-  type ControlReport,
-  type ControlRequest,
-  type Effect,
-  withControls,
-} from './control.ts';
+import { type Control, type ControlInput, type ControlRequest, type Effect, withControls } from './control.ts';
 import { approve, cancel, complete, expedite, pause, resume } from './progress.ts';
 import { retry, skip } from './recovery.ts';
+import type { ControlReport } from './report.ts';
 import { rollback } from './rollback.ts';
 import { selectRollouts } from './select-rollouts.ts';
 
@@ -112,7 +106,7 @@ export function decideAll(
   return decided;
 }
 
-/** Stores a control with its audit event. Each Delivery gets an event of its own, as any of the writes may be the last. */
+/** Stores a control with its audit event. Each Delivery gets an event of its own, since the process may die after any write. */
 async function write(runtime: Runtime, input: ControlInput, effect: Effect, entry: AuditEntry): Promise<void> {
   const { store } = runtime;
   const { view, scopeState, rollout } = input;

@@ -17,8 +17,8 @@ import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runt
 import { reportedDifference } from './comparison.ts';
 import {
   comparedRevision,
+  comparedRevisionOf,
   contentRevisionOf,
-  describeRevision,
   editedFields,
   editedFieldsBetween,
   requireRevision,
@@ -46,7 +46,7 @@ export const diffReport = z.object({
   ...editedFields,
   summary: z
     .array(z.object({ label: z.string(), lines: z.array(z.string()) }))
-    .describe('Of `differences`, for people.'),
+    .describe('The differences summed up in labelled lines, such as Images and Restarts.'),
   differences: z.array(difference),
   findings: z.array(finding),
 });
@@ -96,8 +96,8 @@ async function diffWith(runtime: Runtime, request: DiffRequest, context: Partial
     const differences = compared.differences.map((each) => reportedDifference({ change, ...each }));
     return {
       change,
-      from: from && describeRevision(from),
-      to: describeRevision(to),
+      from: from && comparedRevisionOf(from),
+      to: comparedRevisionOf(to),
       ...(await editedFieldsBetween(runtime, view, { from, to })),
       summary: rowsOfDifferences(differences, { full: request.full ?? false }),
       differences,

@@ -55,7 +55,7 @@ export function requireRevision(view: ChangeView, revision: number): Rollout {
   throw new NotFound(`${view.id} has no revision ${revision}; the stored revisions are ${stored}`);
 }
 
-export const describeRevision = ({ spec: { revision, summary, commit } }: Rollout) => ({ revision, summary, commit });
+export const comparedRevisionOf = ({ spec: { revision, summary, commit } }: Rollout) => ({ revision, summary, commit });
 
 /** An edit of a Secret or a label leaves the content of the revision before it in place. */
 export const contentRevisionOf = (view: ChangeView, rollout: Rollout | undefined): Rollout | undefined =>
@@ -69,14 +69,14 @@ export async function editedFieldsBetween(
 ) {
   const { kind } = parseChangeId(kinds, view.id);
   const partsOf = (rollout?: Rollout) => readRevisionParts(kind, store.content, contentRevisionOf(view, rollout)?.spec);
-  // Every revision has a spec, so that it comes or goes is no news.
+  // A first revision adds the part Spec, and a withdrawal removes it. Without fields to show, that says nothing.
   const all = changesBetween(await partsOf(pair.from), await partsOf(pair.to)).filter(
     ({ part, fields }) => part !== 'Spec' || fields.length > 0,
   );
   return { parts: all.slice(0, maxParts), omitted: all.length > maxParts ? all.length - maxParts : undefined };
 }
 
-/** Returns the revision from which a stage goes to `revision`. One that halted before the stage is passed over. */
+/** Returns the revision that a stage had before `revision`. A revision that never passed the stage does not count. */
 function revisionBefore({ history, scope, change }: ScopeState, revision: number, name?: string): Rollout | undefined {
   const stage = scope.stages.findLast((each) => each.name === (name ?? each.name));
   const names = scope.stages.map((each) => each.name);
@@ -117,8 +117,8 @@ export async function revisionChangesIn(
   const edited = await editedFieldsBetween(runtime, view, { from, to });
   return {
     change,
-    from: from && describeRevision(from),
-    to: describeRevision(to),
+    from: from && comparedRevisionOf(from),
+    to: comparedRevisionOf(to),
     previous: previous?.spec.revision,
     ...edited,
     inputs: isEdit(to) ? inputsEditedBy(to) : rotatedSecrets(from, to),

@@ -1,6 +1,6 @@
 // An approval or a rollback names no cluster, yet explains what happens on each. A cluster's log therefore includes
 // the controls of the rollouts and stages that the cluster is in.
-import { type AuditFilter, clustersOf } from '../../model/audit/labels.ts';
+import { type AuditFilter, clustersNamedBy } from '../../model/audit/labels.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
 import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts';
 import type { AuditPage, Store } from '../../store/contract.ts';
@@ -10,15 +10,15 @@ const maxControls = 500;
 
 const timeOf = ({ time }: AuditEvent): number => Date.parse(time);
 
-/** Returns the test for whether a control bears on the cluster, judged by the changes and stages that it has today. */
-async function bearingOn(store: Store, cluster: string): Promise<(event: AuditEvent) => boolean> {
+/** Returns a filter for the controls that went to the changes and stages which the cluster is in today. */
+async function controlFilterFor(store: Store, cluster: string): Promise<(event: AuditEvent) => boolean> {
   const deliveries = await store.list(deliveryType, labelOfCluster(cluster));
   const stages = new Map(deliveries.map(({ spec, status }) => [spec.change, status?.stage]));
   return (event) => {
     const { object, stage = stages.get(object) } = event;
     if (object.startsWith('pause/')) return stages.size > 0;
     // An event that names the cluster is in its log already.
-    return stages.has(object) && stage === stages.get(object) && !clustersOf(event).includes(cluster);
+    return stages.has(object) && stage === stages.get(object) && !clustersNamedBy(event).includes(cluster);
   };
 }
 
@@ -37,6 +37,6 @@ export async function clusterLogPage(
   const since = oldest ? timeOf(oldest) : filter.since;
   const until = previousStart ? Number(previousStart) - 1 : filter.until;
   const controls = await store.audit.page({ ...filter, wideControls: true, since, until, limit: maxControls });
-  const merged = [...items, ...controls.items.filter(await bearingOn(store, cluster))];
+  const merged = [...items, ...controls.items.filter(await controlFilterFor(store, cluster))];
   return { items: merged.sort((a, b) => timeOf(b) - timeOf(a)), next: next && `${next}~${since}` };
 }

@@ -3,7 +3,7 @@ import { holdOnKubernetes } from '../../engine/ordering/kubernetes/waits.ts';
 import { rolloutPaused } from '../../engine/rollout/holds.ts';
 import { rolloutHalted, waitingForStep, waitsOfStage, whyStopped } from '../../engine/rollout/waits.ts';
 import { byName } from '../../engine/state/cohorts.ts';
-import { type DeliveryFacts, hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';
+import { type DeliveryFacts, hasReached, lacksRevision } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { failedClustersOf } from '../../engine/status/ending.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
@@ -66,7 +66,7 @@ function scopeToExplain({ placement: { scopeState }, facts: whole }: DeliveryCon
   if (whole.editing || (whole.progress !== undefined && whole.progress !== 'Finished')) return scopeState;
   const isUnfinished = (each: ScopeState): boolean => {
     const [revision, facts] = [each.history.current?.spec.revision, each.factsForRollout(whole)];
-    return revision !== undefined && isTargetedBy(facts, revision) && !hasReached(facts, revision, 0);
+    return revision !== undefined && lacksRevision(facts, revision);
   };
   return scopeState.edits.findLast(isUnfinished) ?? scopeState;
 }

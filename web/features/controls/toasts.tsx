@@ -3,6 +3,7 @@ import { WithStateIcon } from '../../components/status/state-label.tsx';
 import { Message } from '../../components/text/message.tsx';
 import { ExternalStore, useExternalStore } from '../../lib/external-store.ts';
 import type { Outcome } from './actions.ts';
+import { keyOf } from './actions.ts';
 import { Warnings } from './outcomes.tsx';
 
 /** The result of one action, or the news that the server has yet to answer it. */
@@ -45,7 +46,7 @@ function ToastCard({ toast }: { toast: Toast }) {
       <WithStateIcon state={state} />
       <div className="stack tight">
         {outcomes.map(({ change, revision, scope, stage, message }) => (
-          <p key={[change, revision, scope, stage].join()}>
+          <p key={keyOf({ change, revision, scope, stage })}>
             {change && `${change}${outcomes.length > 1 ? ` revision ${revision}` : ''}: `}
             <Message text={message} />
           </p>

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Cache } from '../../../engine/cache/cache.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
 import type { DeliveryContext } from '../../../engine/delivery/context.ts';
-import { type DeliveryFacts, hasReached, isInstalled, isTargetedBy } from '../../../engine/state/delivery-facts.ts';
+import { type DeliveryFacts, isInstalled, lacksRevision } from '../../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../../engine/state/scope-state.ts';
 import { withDisplayedState } from '../../../engine/status/delivery-state.ts';
 import { failedContainerReport } from '../../../model/kubernetes/failed-container.ts';
@@ -112,10 +112,7 @@ async function chartNames({ store }: Runtime, view: ChangeView, { helmCharts = [
 /** A cluster is not behind a revision that has been taken back, nor while the addon is switched off on it. */
 function isBehind({ placement: { scopeState }, facts: whole }: DeliveryContext): boolean {
   const lacks = ({ history }: ScopeState, facts: DeliveryFacts, revision?: number): boolean =>
-    revision !== undefined &&
-    isTargetedBy(facts, revision) &&
-    !hasReached(facts, revision, 0) &&
-    !history.rollbackOf(revision);
+    revision !== undefined && lacksRevision(facts, revision) && !history.rollbackOf(revision);
   return (
     !whole.disabled &&
     (lacks(scopeState, whole, scopeState.history.newest?.spec.revision) ||

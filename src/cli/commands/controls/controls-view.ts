@@ -1,4 +1,4 @@
-import { counted, joinLines } from '../../../model/reporting/wording.ts';
+import { counted, joinLines, listNames } from '../../../model/reporting/wording.ts';
 import { inScope } from '../../../model/resources/rollout.ts';
 import type { Advice, ControlReport, RollbackTarget, RolloutOutcome } from '../../../operations/controls/report.ts';
 import type { Io } from '../../invocation.ts';
@@ -16,8 +16,7 @@ export function printWarnings({ stderr, env }: Io, reports: readonly Advice[]): 
 }
 
 function targetLines({ message, count, clusters }: RollbackTarget): string[] {
-  const more = count > clusters.length ? ` and ${count - clusters.length} more` : '';
-  return [`  ${plain(message)}`, `    ${counted(count, 'cluster')}: ${clusters.join(', ')}${more}`];
+  return [`  ${plain(message)}`, `    ${counted(count, 'cluster')}: ${listNames(clusters, count, Infinity)}`];
 }
 
 export function outcomeText(change: string, outcome: RolloutOutcome): string {

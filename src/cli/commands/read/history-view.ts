@@ -1,6 +1,6 @@
 import type { AuditEvent, HistoryReport } from '../../../model/reporting/report.ts';
 import { joinLines, shortTime } from '../../../model/reporting/wording.ts';
-import { inScope } from '../../../model/resources/rollout.ts';
+import { describeContent, inScope } from '../../../model/resources/rollout.ts';
 import { describeCommit } from '../../../model/values/commit.ts';
 import type { AuditRequest } from '../../../operations/status/history.ts';
 import { type Paint, plain, table } from '../../output.ts';
@@ -32,7 +32,7 @@ export function historyText(report: HistoryReport, paint: Paint, request: AuditR
       String(revision),
       paintState(paint, state),
       shortTime(created),
-      plain(changed ? `${summary} (${changed})` : summary),
+      plain(describeContent({ summary, changed })),
       commit ? plain(describeCommit(commit)) : '',
       ending?.failed || (ending && state !== 'Done') ? plain(ending.message) : '',
     ],

@@ -14,9 +14,10 @@ import type { ReleaseRequest } from '../spec/request.ts';
  * What was observed of one release, or of one group of objects, compared with what is wanted. `drifts` lists what
  * `drift` describes, for the audit log.
  */
-export type ObservedState = {
-  drifts?: readonly Drift[];
-} /** An action is needed. `drift` is set if that action only undoes a change that someone else made. */ & (
+export type ObservedState = StateOfStep & { drifts?: readonly Drift[] };
+
+type StateOfStep =
+  /** An action is needed. `drift` is set if that action only undoes a change that someone else made. */
   | { state: 'OutOfSync'; action: StepAction; description: string; drift?: string }
   /** Only health is left to judge. `drift` describes edits of objects that are reported and not repaired. */
   | { state: 'InSync'; health: Health; drift?: string }
@@ -29,8 +30,7 @@ export type ObservedState = {
   /** Objects have been deleted, and are not gone yet. */
   | { state: 'Terminating'; message: string }
   /** There is nothing to write and nothing to judge. */
-  | { state: 'Ignored' }
-);
+  | { state: 'Ignored' };
 
 export type StateOf<Name extends ObservedState['state']> = ObservedState & { state: Name };
 

@@ -1,13 +1,11 @@
 import type { RevisionParts } from '../../../model/reporting/field-changes.ts';
+import { unlessEmpty } from '../../../model/values/maps.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import { chartLabelOf, type ResolvedChart, type ResolvedRelease } from './resolved.ts';
 
 /** A chart that no repository has served can be edited without getting a new version, so its digest is added. */
 const describeChart = (chart: ResolvedChart): string =>
   chart.archive ? chartLabelOf(chart) : `${chartLabelOf(chart)} (${chart.content.replace('sha256:', '').slice(0, 7)})`;
-
-const unlessEmpty = <Value extends object>(value: Value | undefined): Value | undefined =>
-  value && Object.keys(value).length > 0 ? value : undefined;
 
 /** Returns the releases as people compare them between revisions. */
 export const partsOfReleases = (releases: readonly ResolvedRelease[]): RevisionParts =>
