@@ -159,29 +159,6 @@ test('a stalled migration can be retried from the first page, and once rolled ba
   await expectText(page.getByRole('table'), /shop Rolled back Revision 1 was rolled back/);
 });
 
-test('the timetable draws work inside the first window after an exclusion', async () => {
-  const exclusions = [{ name: 'sales', from: inDays(-0.04), until: inDays(2) }];
-  const simulation = await simulationSince(30, {
-    resources: [resource('MaintenancePolicy', 'nights', { windows: [{}], exclusions })],
-    clusters: [['ope-1', { maintenancePolicy: 'nights' }]],
-    stages: { ope: {} },
-    widget: { version: '1' },
-  });
-  await simulation.run('30h');
-  await simulation.edit({ version: '2' });
-  await simulation.run();
-  const page = await (await serveDashboard(simulation)).open('/timetable');
-  const lane = page.getByRole('row').filter({ hasText: 'nights × 1' });
-  await expectText(lane, 'starts about');
-  const spansOf = (mark) =>
-    lane.locator(`.mark-${mark}`).evaluateAll((all) => all.map((each) => each.getBoundingClientRect().toJSON()));
-  const [[work], [exclusion], windows] = await Promise.all(['forecast', 'exclusion', 'window'].map(spansOf));
-  const opening = windows.find(({ right }) => right > exclusion.right);
-  expect(work.left).toBeCloseTo(Math.max(opening.left, exclusion.right), 0);
-  await expectText(page.getByRole('table'), /nights UTC sales in exclusion sales, next opens/);
-  expect(await seriousFindings(page)).toEqual([]);
-});
-
 test('of 10,000 clusters, only those in sight are read and drawn', async () => {
   const simulation = await simulationSince(0, { clusters: [], stages: { all: {} } });
   await simulation.down('0s');

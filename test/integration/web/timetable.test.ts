@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { listOpenings } from '../../../src/operations/windows/windows.ts';
 import { resource } from '../../support/cli/workspace.ts';
-import { expectText } from '../../support/dashboard/browser.ts';
+import { expectText, seriousFindings } from '../../support/dashboard/browser.ts';
 import { serveDashboard, simulationSince } from '../../support/dashboard/simulated-dashboard.ts';
 
 const hour = 3_600_000;
@@ -83,4 +83,18 @@ test('before an exclusion that covers the next window, the wait names it', async
       until: inHours(54),
     },
   ]);
+});
+
+test('the timetable draws work inside the first window after an exclusion', async () => {
+  const { open } = await waitingUnder({ windows: [{}], exclusions: [exclusion('sales', -1, 48)] });
+  const page = await open('/timetable');
+  const lane = page.getByRole('row').filter({ hasText: 'nights × 1' });
+  await expectText(lane, 'starts about');
+  const spansOf = (mark) =>
+    lane.locator(`.mark-${mark}`).evaluateAll((all) => all.map((each) => each.getBoundingClientRect().toJSON()));
+  const [[work], [sales], windows] = await Promise.all(['forecast', 'exclusion', 'window'].map(spansOf));
+  const opening = windows.find(({ right }) => right > sales.right);
+  expect(work.left).toBeCloseTo(Math.max(opening.left, sales.right), 0);
+  await expectText(page.getByRole('table'), /nights UTC sales in exclusion sales, next opens/);
+  expect(await seriousFindings(page)).toEqual([]);
 });
