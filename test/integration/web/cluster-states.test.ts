@@ -2,13 +2,12 @@ import { expect, test } from 'vitest';
 import { statusText, whyText } from '../../../src/cli/commands/read/status-view.ts';
 import { status } from '../../../src/operations/status/status.ts';
 import { why } from '../../../src/operations/status/why.ts';
-import { expectText, seriousFindings } from '../../support/dashboard/browser.ts';
+import { expectText, goTo, seriousFindings } from '../../support/dashboard/browser.ts';
 import { fleetDashboard } from '../../support/dashboard/fleet-dashboard.ts';
 import { changeFile, minutes } from '../../support/simulation/fleet/files.ts';
 
 const unpainted = (_, text) => text;
 const row = (page, name) => page.getByRole('row').filter({ hasText: name });
-const go = (page, path) => page.goto(new URL(path, page.url()).href);
 const isCutOff = (locator) =>
   locator.locator('td .truncate').evaluateAll((all) => all.some((each) => each.scrollWidth > each.clientWidth));
 
@@ -52,7 +51,7 @@ test('the fleet shows what the nodes run while an upgrade is paused, and while a
   await page.reload();
   await expectText(row(page, 'dev-1'), /Working 1\.34\.2, nodes 1\.33\.4 → 1\.34\.2/);
   expect(await isCutOff(row(page, 'dev-1'))).toBe(false);
-  await go(page, '/clusters/dev-1');
+  await goTo(page, '/clusters/dev-1');
   await expectText(page.getByRole('main'), 'Rolling 1.33.4 → 1.34.2 · 0 of 2 nodes at 1.34.2.');
 });
 
@@ -69,7 +68,7 @@ test('an addon that breaks is Unhealthy everywhere, also while its cluster waits
   const change = page.getByRole('listitem', { name: 'addon/base' });
   await expectText(change, /^addon.base Unhealthy .* its pods are not ready/);
   expect(await seriousFindings(page)).toEqual([]);
-  await go(page, '/changes/addon/base');
+  await goTo(page, '/changes/addon/base');
   await expectText(
     page.getByRole('main'),
     /Done, but unhealthy on 1 cluster .* ope Done 1 unhealthy .* ope-1 Unhealthy/,
@@ -79,11 +78,11 @@ test('an addon that breaks is Unhealthy everywhere, also while its cluster waits
 
   await operator.edit('addon/base');
   await simulation.run(minutes(30));
-  await go(page, '/clusters/ope-1');
+  await goTo(page, '/clusters/ope-1');
   await expectText(change, /^addon.base Unhealthy .* its pods are not ready .*Stage ope needs approval/);
-  await go(page, '/fleet');
+  await goTo(page, '/fleet');
   await expectText(row(page, 'ope-1'), /Unhealthy 1\.1\.0$/);
-  await go(page, '/');
+  await goTo(page, '/');
   await expectText(page.getByRole('main'), /Unhealthy addon.base revision 2 at ope ope-1 its pods are not ready/);
   expect(whyText(await why(runtime, 'ope-1'), unpainted, clock.now())).toMatch(
     /ope-1 is Unhealthy .*\n +Unhealthy: its pods are not ready\n +1\. AwaitingApproval/,

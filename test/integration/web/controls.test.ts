@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { pauseCluster } from '../../../src/operations/controls/cluster.ts';
-import { expectText, seriousFindings, visit } from '../../support/dashboard/browser.ts';
+import { expectText, goTo, seriousFindings, visit } from '../../support/dashboard/browser.ts';
 import { serveDashboard, simulationSince } from '../../support/dashboard/simulated-dashboard.ts';
 import { fleetAwaitingApproval } from '../../support/simulation/fleet/awaiting-approval.ts';
 import { minutes } from '../../support/simulation/fleet/files.ts';
@@ -84,7 +84,7 @@ test('Skip is offered wherever an unreachable cluster is named, and warns that t
   expect(await reasonsOf(simulation, 'Skipped')).toEqual(['site is flooded']);
 
   for (const path of ['/changes/widget/w', '/clusters/dev-new']) {
-    await page.goto(new URL(path, page.url()).href);
+    await goTo(page, path);
     await skip(page, 'dev-new').click();
     await expectText(page.getByRole('dialog'), 'Stage dev stays blocked: all of its clusters are then skipped');
   }
@@ -162,7 +162,7 @@ test("the switches name the time of an addon's return in the viewer's zone, and 
   await (await page.context().newCDPSession(page)).send('Emulation.setTimezoneOverride', {
     timezoneId: 'Europe/Paris',
   });
-  await page.goto(new URL('/clusters/ope', page.url()).href);
+  await goTo(page, '/clusters/ope');
   const dialog = page.getByRole('dialog');
   const switchTo = async (label) => {
     await button(page, `${label} addon/base`).click();

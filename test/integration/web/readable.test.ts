@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { resource } from '../../support/cli/workspace.ts';
-import { expectText, seriousFindings } from '../../support/dashboard/browser.ts';
+import { expectText, goTo, seriousFindings } from '../../support/dashboard/browser.ts';
 import { serveDashboard, simulationSince } from '../../support/dashboard/simulated-dashboard.ts';
 
 const longName = (stage, suffix) => `${stage}-payments-europe-west4-pci-22x8d-${suffix}`;
@@ -53,7 +53,7 @@ test('long names and the cause of a failure are whole on a phone and at 1280 px'
     '/audit': [failed, 'for good is not healthy'],
   };
   for (const [path, parts] of Object.entries(texts)) {
-    await page.goto(new URL(path, page.url()).href);
+    await goTo(page, path);
     for (const part of parts) await expectText(page.getByRole('main'), part);
     for (const width of [1280, 390]) {
       await page.setViewportSize({ width, height: 800 });

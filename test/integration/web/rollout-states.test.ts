@@ -6,7 +6,7 @@ import { disableAddon, enableAddon } from '../../../src/operations/controls/clus
 import { pauseAll } from '../../../src/operations/controls/send.ts';
 import { history } from '../../../src/operations/status/history.ts';
 import { why } from '../../../src/operations/status/why.ts';
-import { expectText, seriousFindings } from '../../support/dashboard/browser.ts';
+import { expectText, goTo, seriousFindings } from '../../support/dashboard/browser.ts';
 import { fleetDashboard } from '../../support/dashboard/fleet-dashboard.ts';
 import { serveDashboard, simulationSince } from '../../support/dashboard/simulated-dashboard.ts';
 import { hours, minutes } from '../../support/simulation/fleet/files.ts';
@@ -16,7 +16,6 @@ const stages = (page) => page.getByRole('list', { name: 'Stages' });
 const stage = (page, name) => stages(page).getByRole('listitem', { name });
 const needs = (page) => page.getByRole('list', { name: 'What needs attention' }).getByRole('listitem');
 const statusOf = async (simulation) => statusText(await simulation.status(), unpainted, simulation.clock.now());
-const go = (page, path) => page.goto(new URL(path, page.url()).href);
 
 /** Revision 1 has had five minutes, and the present is `minutesLeft` away. */
 async function delivered(minutesLeft, setting = {}) {
@@ -65,7 +64,7 @@ test('a first revision that halts is one need, and shows that it is paused too',
     /^Halted widget.w revision 1 at dev dev-1 broken is not healthy\. Retry No controller /,
   );
   expect(await needs(page).count()).toBe(2);
-  await go(page, '/changes/widget/w');
+  await goTo(page, '/changes/widget/w');
   await expectText(page.getByRole('main'), 'Halted Paused Revision 1');
   expect(await statusOf(simulation)).toContain('(broken): Halted, paused');
   const { changes } = await why(simulation.runtime, 'ope-1');
@@ -88,7 +87,7 @@ test('an expedited rollout says so, a paused stage reads Paused, and a cancelled
   await simulation.run();
   await expectText(stages(page), /^dev Cancelled .* ope Not started/);
   expect(await statusOf(simulation)).toMatch(/\ndev +Cancelled.*\nope +NotStarted/s);
-  await go(page, '/');
+  await goTo(page, '/');
   await expectText(page.locator('.settled-list'), 'just now Cancelled: revision 2');
 });
 
@@ -111,7 +110,7 @@ test('a rollback is held by the pause of everything, and has just ended once tha
   await page.getByRole('button', { name: 'Pause everything' }).waitFor();
   await simulation.run('1m');
   await expectText(page.locator('.settled-list'), 'just now Rolled back: revision 2');
-  await go(page, '/changes/widget/w');
+  await goTo(page, '/changes/widget/w');
   await expectText(stages(page), /^dev Rolled back 1 rolled back .*ope Not started 2 waiting$/);
 });
 
@@ -154,9 +153,9 @@ test('production lacks a revision while its only cluster is switched off, and un
     /^ope Disabled .* Stage ope lacks the revision\. A kill switch keeps revision 2 from ope-1/,
   );
   expect(await seriousFindings(page)).toEqual([]);
-  await go(page, '/');
+  await goTo(page, '/');
   await expectText(needs(page), 'Disabled addon/base revision 2 at ope Stage ope lacks the revision.');
-  await go(page, '/fleet');
+  await goTo(page, '/fleet');
   await expectText(page.getByRole('row').filter({ hasText: 'ope-1' }), /Disabled Not installed$/);
   const now = simulation.clock.now();
   expect(statusText(await api.viewer('GET /status', {}), unpainted, now)).toMatch(
@@ -166,7 +165,7 @@ test('production lacks a revision while its only cluster is switched off, and un
 
   await enableAddon(simulation.runtime, kill);
   await simulation.run(minutes(1));
-  await go(page, '/changes/addon/base');
+  await goTo(page, '/changes/addon/base');
   await expectText(stage(page, 'ope'), /^ope Behind 1 waiting .*Revision 2 has not yet reached ope-1/);
   await expectText(page.getByRole('table'), /ope-1 Waiting Not installed Waiting for a maintenance window/);
 

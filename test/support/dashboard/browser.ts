@@ -63,3 +63,6 @@ export async function seriousFindings(page) {
   }
   return findings;
 }
+
+/** Opens another path of the dashboard that the page shows. */
+export const goTo = (page, path) => page.goto(new URL(path, page.url()).href);

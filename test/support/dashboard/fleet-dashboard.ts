@@ -1,6 +1,5 @@
-import { resource } from '../cli/workspace.ts';
-import { apiOn } from '../servers/sluice-api.ts';
 import { fleetOf } from '../simulation/fleet/scripted.ts';
+import { apiOnFleet } from '../simulation/fleet/served.ts';
 import { visit } from './browser.ts';
 
 /**
@@ -10,7 +9,6 @@ import { visit } from './browser.ts';
 export async function fleetDashboard(fields = {}) {
   const clusters = ['dev', 'ope'].map((stage) => ({ name: `${stage}-1`, stage, region: 'east' }));
   const { simulation, operator } = await fleetOf([], { clusters, stages: { dev: { soak: '3m' }, ope: {} }, ...fields });
-  await operator.apply("the fleet of the member's token", [resource('Fleet', 'retail', {})]);
-  const api = await apiOn(simulation.runtime);
+  const api = await apiOnFleet(simulation);
   return { simulation, operator, api, open: (path) => visit(`${api.url}${path}#token=${api.tokens.operator}`) };
 }
