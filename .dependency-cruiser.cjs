@@ -34,7 +34,7 @@ const layers = {
   importers: ['system', 'yaml', 'calendar', 'kube', 'helm', 'providers', 'changes', 'load', 'sources', 'operations'],
   onboarding: ['system', 'yaml', 'engine', 'store', 'changes', 'kube', 'providers'],
   notifications: ['system', 'engine', 'store'],
-  worker: ['system', 'engine', 'store', 'changes'],
+  worker: ['system', 'calendar', 'engine', 'store', 'changes', 'kube', 'providers', 'onboarding/credential'],
   controller: [
     'system',
     'calendar',

@@ -2,12 +2,12 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addonKind } from '../src/changes/addon/kind.ts';
-import { Controller } from '../src/controller/controller.ts';
 import { because } from '../src/model/reporting/reason.ts';
 import { clusterType } from '../src/model/resources/cluster.ts';
 import { sendControl } from '../src/operations/controls/send.ts';
 import { SqliteStore } from '../src/store/sqlite/store.ts';
 import { systemClock } from '../src/system/time/clock.ts';
+import { LoneController } from '../test/support/simulation/lone-controller.ts';
 import { applyResources } from './support/apply.js';
 import { inTemporaryFolder, reportAtMost, seconds, timed, times } from './support/measure.js';
 import { addonOf, clustersOf } from './support/resources.js';
@@ -37,11 +37,11 @@ class TimedFleet {
     const [clock, { signal }] = [systemClock, new AbortController()];
     const store = SqliteStore.open(folder, clock);
     this.runtime = { actor: 'bench', store, clock, kinds, kubeconfigPaths: [], scratch: folder, env: {}, signal };
-    this.controller = new Controller({
+    this.controller = new LoneController({
       ...this.runtime,
       driverFor: async () => this.driver,
       probe: async ({ name }) => `uid-${name}`,
-      maxActions: 16,
+      parallel: 16,
       onError(subject, cause) {
         throw new Error(subject, { cause });
       },

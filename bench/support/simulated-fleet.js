@@ -1,10 +1,10 @@
 import { addonKind } from '../../src/changes/addon/kind.ts';
-import { Controller } from '../../src/controller/controller.ts';
 import { desiredReleaseFor } from '../../src/helm/release/render/desired.ts';
 import { healthy, progressing } from '../../src/model/kubernetes/health.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { limitHeapGrowth } from '../../src/system/process/heap.ts';
 import { VirtualClock } from '../../test/support/simulation/clock.ts';
+import { LoneController } from '../../test/support/simulation/lone-controller.ts';
 import { applyResources } from './apply.js';
 import { addonNames, addonOf, clustersOf, resource, stage } from './resources.js';
 
@@ -41,13 +41,13 @@ export class SimulatedFleet {
     ]);
     limitHeapGrowth();
     const driver = await kinds[0].loadDriver({ content: store.content, secrets: store.secrets, env: {} });
-    this.controller = new Controller({
+    this.controller = new LoneController({
       store,
       clock,
       kinds,
       driverFor: async () => driver,
       probe: async ({ name }) => `uid-${name}`,
-      maxActions: 16,
+      parallel: 16,
       onError(subject, cause) {
         throw new Error(subject, { cause });
       },

@@ -122,6 +122,12 @@ export interface DeliveryRequest<Spec = unknown, Content = unknown, Checkpoint =
    * The driver's own record. It outlives revisions, so it can say what Sluice has done here. It must hold no secret.
    */
   readonly checkpoint?: Checkpoint;
+  /**
+   * This is set for `observe`. It reports this cluster's amounts, and returns the sums over the clusters of its scope,
+   * whichever workers own them. When a sum crosses one of `limits`, the other clusters are observed again. A new leader
+   * starts from nothing, but has every cluster prechecked again before its scope starts.
+   */
+  sumOverScope?(usage: ScopeUsage): Promise<ScopeUsage['amounts']>;
   /** This is set for `act`. Call it to show what the action is waiting for, and with `undefined` once it goes on. */
   onWait?(why: Reason | undefined): void;
   /**
@@ -129,6 +135,12 @@ export interface DeliveryRequest<Spec = unknown, Content = unknown, Checkpoint =
    * have their logs stored. Each call replaces the one before.
    */
   onFailedContainers?(containers: readonly FailedContainer[]): Promise<void>;
+}
+
+/** What one cluster adds to the amounts that are limited for its whole scope. */
+export interface ScopeUsage {
+  readonly amounts: Readonly<Record<string, number>>;
+  readonly limits: readonly { readonly amount: string; readonly max: number }[];
 }
 
 /** One cluster for `compare`. Without `wanted`, the revision withdraws the change from that cluster. */
@@ -207,8 +219,8 @@ export interface Comparison {
 }
 
 /**
- * Carries out one kind of change. A worker calls observe, decide and act in turn, and stores each decision before its
- * action. A process may die anywhere in between, so an action that is repeated must have its effect once. Every method
+ * Carries out one kind of change. A worker calls observe, decide and act in turn, and the leader stores each decision
+ * before its action. A process may die anywhere in between, so an action that is repeated must have its effect once. Every method
  * but `decide` throws Unreachable when the cluster is at fault, which never counts against the revision.
  */
 export interface Driver<

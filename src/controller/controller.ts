@@ -9,26 +9,29 @@ import { controllerActor } from '../model/audit/labels.ts';
 import { MissingPermission, Unreachable } from '../model/reporting/errors.ts';
 import type { AuditEvent } from '../model/reporting/report.ts';
 import type { ChangeId } from '../model/resources/change.ts';
+import { clusterType } from '../model/resources/cluster.ts';
 import { withPrerequisites } from '../model/resources/order.ts';
+import { isA } from '../model/resources/resource.ts';
 import type { Onboarder } from '../onboarding/onboarder.ts';
-import type { Store, StoreEvent } from '../store/contract.ts';
+import type { Membership, Store, StoreEvent } from '../store/contract.ts';
 import type { Clock } from '../system/time/clock.ts';
-import type { ReadLog } from '../worker/container-logs.ts';
-import type { CheckGate } from '../worker/gate-checks.ts';
-import { Permits } from '../worker/permits.ts';
-import { RequestLoader } from '../worker/requests.ts';
+import { type Leader, NoOwner, type WorkerConnection } from '../worker/contract.ts';
 import { AuditReconciler } from './audit/reconciler.ts';
 import { migrateArtifacts } from './changes/migrate-artifacts.ts';
 import { reconcileChange } from './changes/reconciler.ts';
-import { type ConnectionOptions, reconcileConnection } from './clusters/connections.ts';
-import { ClusterReconciler, type Probe } from './clusters/reconciler.ts';
+import { reconcileConnection } from './clusters/connections.ts';
+import { ClusterReconciler } from './clusters/reconciler.ts';
 import { CredentialReconciler } from './credentials/reconciler.ts';
 import { outdatedContent } from './deliveries/assignments.ts';
 import { DeliveryReconciler, type DeliveryReconcilerOptions } from './deliveries/reconciler.ts';
 import { RetryFilter } from './deliveries/retry-filter.ts';
+import { ScopeTotals } from './deliveries/scope-totals.ts';
 import { UnchangedDeliveries } from './deliveries/unchanged-deliveries.ts';
 import { NotificationReconciler, type NotificationReconcilerOptions } from './notifications/reconciler.ts';
-import { ProjectionReconciler, type ProjectionReconcilerOptions } from './projections/reconciler.ts';
+import { leaderOf } from './owners/leader.ts';
+import { Owners } from './owners/owners.ts';
+import { OwnerReconciler } from './owners/reconciler.ts';
+import { ProjectionReconciler } from './projections/reconciler.ts';
 import { EditTimer } from './revisions/inputs/edit-timer.ts';
 import { migrateKubernetesTerms } from './revisions/kubernetes-terms.ts';
 import { lacksRollouts } from './revisions/open.ts';
@@ -45,23 +48,15 @@ export interface ControllerOptions {
   readonly store: Store;
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
+  /** The drivers that resolve revisions. Those that deliver are the workers'. */
   readonly driverFor: DriverFor;
-  readonly probe: Probe;
-  readonly readVersion?: DeliveryReconcilerOptions['readVersion'];
-  readonly reread?: DeliveryReconcilerOptions['reread'];
-  readonly renewCredential?: ConnectionOptions['renewCredential'];
-  readonly release?: ConnectionOptions['release'];
-  readonly checkGate: CheckGate;
-  readonly readLog: ReadLog;
-  /** The connections through which maintenance policies are projected into clusters. */
-  readonly connections: ProjectionReconcilerOptions['connections'];
-  readonly env: NodeJS.ProcessEnv;
+  /** Closes the connections that those drivers have opened. It is called when no revision is being resolved. */
+  readonly disconnectDrivers?: () => Promise<void>;
+  readonly membership?: Membership;
   readonly onboarder?: Onboarder;
   readonly sender: NotificationReconcilerOptions['sender'];
   /** When this is set, the controller works on this cluster alone, and no rollout advances. */
   readonly only?: string;
-  /** How many clusters are written to at once, over all changes. Urgent work has a reserve beyond it. */
-  readonly maxActions: number;
   /** How long the objects of one commit may take to arrive. The default is no time at all. */
   readonly settleMs?: number;
   onEvent?(event: AuditEvent): void;
@@ -69,15 +64,23 @@ export interface ControllerOptions {
   onError(subject: string, error: unknown): void;
 }
 
+/** How many Deliveries each worker is asked to observe at once, beside those on which it acts. */
+const observationsAtOnce = 128;
+
 /**
- * Joins the store, the engine and the drivers. Store events, drivers' watches and timers put keys on one work queue for
+ * Joins the store, the engine and the workers. Store events, workers' watches and timers put keys on one work queue for
  * each reconciler. The queues are separate so that a slow download or a silent cluster delays nothing else. The caller
  * must hold the store's lock.
  */
 export class Controller {
   readonly cache: Cache;
   readonly notifications: NotificationReconciler;
+  /** What a worker calls. Connect each worker to this, and pass its connection to `addWorker`. */
+  readonly leader: Leader;
   readonly #options: ControllerOptions;
+  readonly #owners: Owners;
+  readonly #ownership: OwnerReconciler;
+  readonly #unchangedDeliveries: UnchangedDeliveries;
   readonly #stopping = new AbortController();
   readonly #events = new EventEmitter();
   readonly #cachedClient: CachedClient;
@@ -95,7 +98,7 @@ export class Controller {
   #changes: ReadonlySet<ChangeId> | undefined;
 
   constructor(options: ControllerOptions) {
-    const { store, clock, kinds, probe } = options;
+    const { store, clock, kinds } = options;
     const { signal } = this.#stopping;
     // Every request in flight listens to this signal.
     setMaxListeners(0, signal);
@@ -105,11 +108,8 @@ export class Controller {
       settleMs: options.settleMs,
       onChange: ({ id }) => this.#queues.changes.add(id),
     });
-    const unchangedDeliveries = new UnchangedDeliveries(this.cache);
-    const wake = (key: string): void => {
-      unchangedDeliveries.forget(key);
-      this.#queues.deliveries.add(key);
-    };
+    this.#unchangedDeliveries = new UnchangedDeliveries(this.cache);
+    const wake = (key: string): void => this.#wake(key);
     this.#triggers = new Triggers(this.cache, (queue, key) =>
       queue === 'deliveries' ? wake(key) : this.#queues[queue].add(key),
     );
@@ -121,30 +121,42 @@ export class Controller {
     this.#revisions = new RevisionReconciler({ ...options, ...shared, editTimer: this.#editTimer });
     this.#versions = new VersionReconciler({ ...options, ...shared });
     this.notifications = new NotificationReconciler({ ...shared, sender: options.sender, onError: options.onError });
-    const clusters = new ClusterReconciler({ ...shared, probe });
-    const projections = new ProjectionReconciler({ ...shared, connections: options.connections, env: options.env });
-    const markUnconfirmed = (cluster: string): void => this.#triggers.markUnconfirmed(cluster);
-    this.#credentials = new CredentialReconciler({ ...options, ...shared, markUnconfirmed });
-    this.#deliveryOptions = {
+    this.#owners = new Owners(this.cache);
+    const withOwners = {
       ...shared,
-      checkGate: options.checkGate,
-      readLog: options.readLog,
-      store,
-      reread: options.reread,
-      readVersion: options.readVersion,
+      owners: this.#owners,
+      ownerOf: (name: string) => this.#owners.require(name).worker,
+    };
+    const markUnconfirmed = (cluster: string): void => this.#triggers.markUnconfirmed(cluster);
+    const clusters = new ClusterReconciler(withOwners);
+    const projections = new ProjectionReconciler(withOwners);
+    this.#credentials = new CredentialReconciler({ ...withOwners, onboarder: options.onboarder, markUnconfirmed });
+    this.#ownership = new OwnerReconciler({
+      ...withOwners,
+      membership: options.membership,
+      add: (queue, key) => this.#queues[queue].add(key),
+      markUnconfirmed,
+      isAtSafePoint: (cluster) => this.#isAtSafePoint(cluster),
+    });
+    this.#deliveryOptions = {
+      ...withOwners,
       kinds,
-      requests: new RequestLoader(store),
-      unchangedDeliveries,
-      permits: new Permits(options.maxActions, wake),
+      unchangedDeliveries: this.#unchangedDeliveries,
       retryFilter: new RetryFilter(),
+      scopeTotals: new ScopeTotals(wake),
+      actions: new Map(),
       awaitingOthers: this.#triggers.awaitingOthers,
-      wakerOf: (key) => () => wake(key),
       markUnconfirmed,
     };
-    const isInUse = (cluster: string): boolean =>
-      this.cache.views().some(({ id }) => this.#queues.deliveries.isHandling(deliveryKey(id, cluster)));
-    const connectionOptions = { ...options, cache: this.cache, signal, isInUse, markUnconfirmed };
+    this.leader = leaderOf({ ...this.#deliveryOptions, cache: this.cache, wake });
+    const connectionOptions = { ...withOwners, cache: this.cache, markUnconfirmed };
     this.#queues = {
+      owners: this.#queue(
+        64,
+        (name) => this.#ownership.reconcile(name),
+        (name) => this.#urgencyOfCluster(name),
+      ),
+      shares: this.#queue(1, () => this.#ownership.rebalance()),
       clusters: this.#queue(
         256,
         (name) => clusters.reconcile(name).finally(() => this.#queues.projections.add(name)),
@@ -166,7 +178,7 @@ export class Controller {
         (id) => urgencyOfChange(this.cache.view(id)),
       ),
       deliveries: this.#queue(
-        options.maxActions + 128,
+        () => this.#owners.all().reduce((sum, { parallel }) => sum + parallel + observationsAtOnce, 1),
         (key) => this.#reconcileDelivery(key),
         (key) => this.#urgencyOfDelivery(key),
       ),
@@ -187,13 +199,28 @@ export class Controller {
     await migrateKubernetesTerms(this.#cachedClient, kinds);
     for (const id of this.#editTimer.start()) this.#queues.revisions.add(id);
     this.#audit.start();
+    this.#options.membership?.onRead(() => this.#ownership.reviewReplicas(), this.#stopping.signal);
     for (const queue of Object.values(this.#queues)) queue.start();
     if (this.#options.only === undefined) this.notifications.start();
   }
 
-  /** Stops the controller, which begins no write after this call. Resolves when all that was running has ended. */
+  /** Adds a worker, which is given its share of the clusters for as long as its connection is open. */
+  addWorker(connection: WorkerConnection): void {
+    if (this.#stopping.signal.aborted) connection.close();
+    if (connection.closed.aborted) return;
+    this.#owners.add(connection, (key) => this.#wake(key));
+    this.#ownership.connect(connection);
+    // A Delivery may have been deleted while the worker was not there to be told.
+    for (const key of connection.deliveries) this.#wake(key);
+  }
+
+  /**
+   * Stops the controller, which begins no write after this call, and disconnects its workers. Resolves when all that it
+   * was running has ended.
+   */
   async stop(): Promise<void> {
     this.#stopping.abort();
+    for (const owner of this.#owners.all()) owner.close();
     await Promise.all([...Object.values(this.#queues), this.notifications].map((each) => each.stop()));
   }
 
@@ -264,7 +291,7 @@ export class Controller {
   }
 
   #queue(
-    concurrency: number,
+    concurrency: WorkQueueOptions['concurrency'],
     reconcile: WorkQueueOptions['handle'],
     urgencyOf?: WorkQueueOptions['urgencyOf'],
   ): WorkQueue {
@@ -276,10 +303,25 @@ export class Controller {
         await this.#cachedClient.settle();
         return this.#isInScope(key) ? reconcile(key) : undefined;
       },
-      // An unreachable cluster is reported once, on its Cluster, and not again by each of its changes.
+      // These are reported once, on their Cluster or Delivery, and not again at each retry.
       onError: (key, error) =>
-        error instanceof Unreachable || error instanceof MissingPermission || this.#options.onError(key, error),
+        [Unreachable, MissingPermission, NoOwner].some((kind) => error instanceof kind) ||
+        this.#options.onError(key, error),
       onIdle: () => this.#events.emit('idle'),
+    });
+  }
+
+  #wake(key: string): void {
+    this.#unchangedDeliveries.forget(key);
+    this.#queues.deliveries.add(key);
+  }
+
+  /** Returns whether no change is in the middle of a step on the cluster, so that it can change its owner. */
+  #isAtSafePoint(cluster: string): boolean {
+    return this.cache.views().every(({ id, deliveries }) => {
+      const work = deliveries.get(cluster)?.status?.work;
+      const isMidStep = work?.progress === 'Underway' && !work.safePoint;
+      return !isMidStep && !this.#queues.deliveries.isHandling(deliveryKey(id, cluster));
     });
   }
 
@@ -308,7 +350,9 @@ export class Controller {
     if (event.type === 'put') this.cache.put(event.resource);
     if (event.type === 'removed') this.cache.remove(event.resource);
     this.notifications.receive(event);
-    for (const digest of outdatedContent(this.cache, event)) this.#deliveryOptions.requests.evict(digest);
+    for (const digest of outdatedContent(this.cache, event))
+      for (const { worker } of this.#owners.all()) worker.evictContent(digest);
+    if ('resource' in event && isA(clusterType, event.resource)) this.#ownership.receive(event.resource.metadata.name);
     for (const name of this.#credentials.concernedBy(event)) this.#queues.credentials.add(name);
     for (const id of this.#editTimer.receive(event)) this.#queues.revisions.add(id);
     this.#audit.receive(event);
@@ -332,13 +376,12 @@ export class Controller {
     });
     if (this.#versions.isDue(view)) this.#queues.versions.add(view.id);
     for (const placement of view.placements()) {
-      const keysOf = (clusters: string[]) => clusters.map((cluster) => deliveryKey(view.id, cluster));
       // A Delivery that lacks nothing but a permit is woken when one comes free.
-      const inLine = keysOf(nextForSlots(placement, clock.now())).filter(
-        (key) => !this.#deliveryOptions.permits.isAwaitedBy(key),
+      const inLine = nextForSlots(placement, clock.now()).filter(
+        (cluster) => !this.#owners.find(cluster)?.permits.isAwaitedBy(deliveryKey(view.id, cluster)),
       );
-      for (const key of [...inLine, ...keysOf(view.takeDirty(placement, clock.now()))])
-        this.#queues.deliveries.add(key);
+      for (const cluster of [...inLine, ...view.takeDirty(placement, clock.now())])
+        this.#queues.deliveries.add(deliveryKey(view.id, cluster));
     }
     return wakeAt;
   }
@@ -350,11 +393,7 @@ export class Controller {
 
   async #reconcileDelivery(key: string): Promise<number | undefined> {
     const { change, cluster } = parseDeliveryKey(key);
-    const driver = await this.#options.driverFor(parseChangeId(this.#options.kinds, change).kind);
-    const reconciler = new DeliveryReconciler(this.cache.view(change), cluster, driver, this.#deliveryOptions);
-    const wakeAt = await reconciler
-      .reconcile()
-      .finally(() => this.cache.clusters.get(cluster) ?? this.#queues.connections.add(cluster));
+    const wakeAt = await new DeliveryReconciler(this.cache.view(change), cluster, this.#deliveryOptions).reconcile();
     if (!this.cache.clusters.get(cluster)?.resource.status?.onboarded) this.#queues.onboarding.add(cluster);
     return wakeAt;
   }

@@ -32,6 +32,8 @@ export interface ConnectionSources {
   readonly kubeconfigPaths: readonly string[];
   readonly secrets: { get(name: string): Promise<StoredSecret | undefined> };
   readonly env: NodeJS.ProcessEnv;
+  /** This is called before each request, and throws to prevent it. */
+  beforeRequest?(): void;
 }
 
 /** Finds the API server and the credential of a cluster that has `connection: {provider: true}`. */
@@ -104,6 +106,11 @@ export class Connections {
     if (kube) await disconnect(kube);
   }
 
+  async releaseAll(): Promise<void> {
+    await Promise.all([...this.#links.keys()].map((name) => this.release(name)));
+  }
+
+  /** Closes every connection for good. */
   async close(): Promise<void> {
     this.#plugins.close();
     this.#closing.abort();
@@ -117,7 +124,8 @@ export class Connections {
     const renewed = this.#renewed(name, access);
     if (renewed) return renewed;
     const known = this.#links.get(name);
-    const client = new KubeClient(new Transport(access, this.#plugins), { maxConcurrentReads, retries: briefRetries });
+    const transport = new Transport(access, this.#plugins, this.#sources.beforeRequest);
+    const client = new KubeClient(transport, { maxConcurrentReads, retries: briefRetries });
     const kube = { access, client, watches: new Watches(client), discovery: new Discovery(client) };
     this.#links.set(name, kube);
     known?.watches.wakeAll();

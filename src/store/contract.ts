@@ -3,6 +3,7 @@ import type { AuditEvent } from '../model/reporting/report.ts';
 import type { Resource, ResourceType, Stored } from '../model/resources/resource.ts';
 import type { Secret, StoredSecret } from '../model/resources/secret.ts';
 import type { Labels } from '../model/values/labels.ts';
+import type { Clock } from '../system/time/clock.ts';
 
 /** The resource was created, changed or removed by someone else since it was read. Read it again and decide anew. */
 export class Conflict extends Error {}
@@ -47,8 +48,13 @@ export interface Store {
    * always arrives.
    */
   watch(types: readonly ResourceType[], listener: (event: StoreEvent) => void, signal: AbortSignal): Promise<void>;
-  /** Makes this process the leader, or throws LockHeld. It may wait to learn whether the last leader has died. */
-  lock(holder: string, signal?: AbortSignal): Promise<LeaderLock>;
+  /**
+   * Makes this process the leader, or throws LockHeld. It may wait to learn whether the last leader has died. On a hub,
+   * the other replicas are told to connect to `address`.
+   */
+  lock(holder: string, options?: { signal?: AbortSignal; address?: string }): Promise<HeldLock>;
+  /** Returns the Leases of the replicas, which are read until `signal` aborts. Only a hub has replicas. */
+  membership?(options: { signal: AbortSignal; onError(error: unknown): void }): Membership;
   /** Returns the name of the present leader, if there is one. */
   lockHolder(): Promise<string | undefined>;
   /**
@@ -78,10 +84,31 @@ export interface FieldManager {
   readonly fieldsV1?: FieldSet;
 }
 
-export interface LeaderLock {
-  /** Aborts when the lock is lost, before another process can take it. The leader must stop writing at once. */
+export interface HeldLock {
+  /** Aborts when the lock is lost, before another process can take it. The holder must stop writing at once. */
   readonly lost: AbortSignal;
+  /** Throws if the lock is lost. A process that was frozen learns that here, even before its timers have fired. */
+  throwIfLost(): void;
   release(): Promise<void>;
+}
+
+/** One Lease for each replica of `sluice serve`. A replica that has lost its Lease joins again under another name. */
+export interface Membership {
+  readonly durationMs: number;
+  /** The clock that times the Leases. It is never set, and its times mean nothing to another process. */
+  readonly clock: Clock;
+  join(name: string): Promise<HeldLock>;
+  /** Resolves once the Leases have been read. They are read again and again from then on. */
+  ready(): Promise<void>;
+  /** Calls back after each reading, until `signal` aborts. */
+  onRead(listener: () => void, signal: AbortSignal): void;
+  names(): string[];
+  /** Returns whether the replica has fallen silent for certain: it has released its Lease, or let it expire. */
+  hasEnded(name: string): boolean;
+  /** Returns the holder of the leader's Lease. `term` differs for every election, and `renewedAt` is on `clock`. */
+  leader(): { term: string; address?: string; renewedAt: number } | undefined;
+  /** Deletes a Lease that has ended. */
+  remove(name: string): Promise<void>;
 }
 
 /** Stores immutable content, such as charts, by digest. */

@@ -1,19 +1,16 @@
 // Keeps the logs of failed containers, which a rollback or helm itself is about to delete.
 
 import type { DeliveryRequest, Driver } from '../changes/driver.ts';
-import { presentFailedContainers } from '../engine/records/failed-containers.ts';
+import { crashedFirst } from '../engine/records/failed-containers.ts';
 import {
   crashKeyOf,
-  distinctCrashes,
   type FailedContainer,
   type FailedContainerRecord,
-  hasExited,
   logSecretName,
 } from '../model/kubernetes/failed-container.ts';
 import { messageOf } from '../model/reporting/errors.ts';
 import type { ChangeSpec } from '../model/resources/change.ts';
 import type { FleetMember } from '../model/resources/cluster.ts';
-import type { DeliveryStatus } from '../model/resources/delivery.ts';
 import { toTimestamp } from '../model/resources/resource.ts';
 import { markerOf } from '../model/secrets/inline-secret.ts';
 import type { Store } from '../store/contract.ts';
@@ -33,41 +30,8 @@ export interface ContainerLogOptions {
   readonly signal: AbortSignal;
 }
 
-const maxContainers = 5;
-
 /** A rollback waits for the logs, so a node that does not answer must not hold it for long. */
 const timeoutMs = 20_000;
-
-const crashedFirst = (containers: readonly FailedContainer[]): FailedContainer[] =>
-  distinctCrashes([...containers.filter(hasExited), ...containers]).slice(0, maxContainers);
-
-/** Returns whether a container has crashed in a way that the status does not record yet. */
-export function hasNewCrash(containers: readonly FailedContainer[], status: DeliveryStatus): boolean {
-  const known = presentFailedContainers(status).map(crashKeyOf);
-  return crashedFirst(containers).some((each) => hasExited(each) && !known.includes(crashKeyOf(each)));
-}
-
-const isCrashOf = (crash: FailedContainer, { object, container }: FailedContainer): boolean =>
-  hasExited(crash) && crash.object === object && crash.container === container;
-
-/**
- * Returns the new records, with an earlier one wherever that says more. The kubelet may by now have removed the
- * container that crashed, and with it the exit code and the log. A container's first crash is kept too, since a later
- * one with another exit code is often only its consequence.
- */
-export function bestRecords(
-  records: readonly FailedContainerRecord[],
-  status: DeliveryStatus,
-): FailedContainerRecord[] {
-  const earlier = presentFailedContainers(status);
-  const saysMore = (old: FailedContainerRecord, record: FailedContainerRecord): boolean =>
-    hasExited(record)
-      ? crashKeyOf(old) === crashKeyOf(record) && !record.logSecret && old.logSecret !== undefined
-      : isCrashOf(old, record);
-  const best = records.map((record) => earlier.find((old) => saysMore(old, record)) ?? record);
-  const firstCrashes = records.flatMap((record) => earlier.find((old) => isCrashOf(old, record)) ?? []);
-  return distinctCrashes([...firstCrashes, ...best]);
-}
 
 /** Reads and stores the logs of a few of the containers. It throws only on an abort: a record says why it has no log. */
 export function storeLogs(

@@ -2,7 +2,7 @@ import type { DeliveryRequest } from '../changes/driver.ts';
 import { type ResolvedRevision, readResolved } from '../changes/resolved-revision.ts';
 import type { SecretReader } from '../model/resources/secret.ts';
 import type { ContentStore } from '../store/contract.ts';
-import type { RequestData } from './assignment.ts';
+import type { RequestData } from './contract.ts';
 import { pinnedReader } from './pinned-reader.ts';
 
 /** Turns the plain data of an assignment into a driver's request. A revision's content is read once, for all clusters. */

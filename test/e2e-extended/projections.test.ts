@@ -1,5 +1,4 @@
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { ProjectionReconciler } from '../../src/controller/projections/reconciler.ts';
 import { CachedClient } from '../../src/controller/runtime/cached-client.ts';
 import { EventRecorder } from '../../src/controller/runtime/event-recorder.ts';
 import { Cache } from '../../src/engine/cache/cache.ts';
@@ -11,6 +10,7 @@ import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { resource } from '../support/cli/workspace.ts';
 import { cluster, fleetWorkspace, kubectl, kubectlJson, sandbox, uniqueName } from '../support/sandbox/fleet.ts';
 import { installProjectionCrds } from '../support/sandbox/projection-crds.ts';
+import { projectionReconciler } from '../support/simulation/lone-controller.ts';
 
 /** NodePools have no namespace, so all tests that touch them are in this file. */
 const context = 'ope-2';
@@ -76,8 +76,8 @@ async function setUp(policy, spec = {}) {
         for (const stored of await store.list(type)) cache.put(stored);
       }
       const recorder = new EventRecorder(store.audit, clock, 'sluice');
-      const work = { cachedClient: new CachedClient(store, cache, signal), recorder, clock, connections, signal };
-      return new ProjectionReconciler(work).reconcile(context);
+      const cachedClient = new CachedClient(store, cache, signal);
+      return projectionReconciler({ cachedClient, recorder, clock, connections, signal }).reconcile(context);
     },
   };
 }

@@ -2,11 +2,11 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { Permits } from '../../src/controller/owners/permits.ts';
 import { defaultHelmLimits } from '../../src/helm/program/limits.ts';
 import { limits } from '../../src/server/api/limits.ts';
 import { helmShareOf } from '../../src/server/api/request-process.ts';
 import { packageRoot } from '../../src/system/process/package.ts';
-import { Permits } from '../../src/worker/permits.ts';
 import { whileInstalling } from '../support/guard/loopback-only.js';
 import { clientPrograms } from '../support/sandbox/programs.ts';
 

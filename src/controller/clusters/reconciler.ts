@@ -7,19 +7,16 @@ import { conditionsFor } from '../../model/resources/conditions.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { pauseOf } from '../../model/resources/switches.ts';
 import { backoff, type Clock } from '../../system/time/clock.ts';
+import { NoOwner } from '../../worker/contract.ts';
+import type { Owners } from '../owners/owners.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
-
-/**
- * Reaches a cluster and returns its kube-system UID. Whatever it throws is the reason why the cluster is unreachable.
- */
-export type Probe = (cluster: FleetMember, signal: AbortSignal) => Promise<string>;
 
 export interface ClusterReconcilerOptions {
   readonly cachedClient: CachedClient;
   readonly recorder: EventRecorder;
   readonly clock: Clock;
-  readonly probe: Probe;
+  readonly owners: Owners;
   readonly signal: AbortSignal;
 }
 
@@ -37,10 +34,13 @@ export class ClusterReconciler {
   }
 
   async reconcile(name: string): Promise<number | undefined> {
-    const { cachedClient, recorder, clock } = this.#options;
+    const { cachedClient, recorder, clock, owners } = this.#options;
     const known = cachedClient.cache.clusters.get(name);
     if (!known || known.reachability === 'Reachable') return void this.#failures.delete(name);
     const { resource, member, problem } = known;
+    const owner = owners.find(name);
+    // The cluster is queued again when it has an owner.
+    if (!owner && !problem) return undefined;
     const found = problem
       ? { ...resource.status, unreachable: problem, plannedOutageUntil: undefined }
       : await this.#probe(resource, member);
@@ -50,7 +50,7 @@ export class ClusterReconciler {
       ...conditionsFor(resource, found.unreachable ? 'Reconciling' : 'Ready', why, clock.now()),
     };
     const changed = await cachedClient.setStatus(clusterType, resource, status);
-    cachedClient.cache.clusters.markProbed(known);
+    if (problem || owners.find(name) === owner) cachedClient.cache.clusters.markProbed(known);
     cachedClient.cache.reindex(name);
     if (changed) await recorder.record(...reachabilityEvents(resource, status));
     const failures = status.unreachable && !problem ? (this.#failures.get(name) ?? 0) + 1 : 0;
@@ -84,17 +84,18 @@ export class ClusterReconciler {
   }
 
   async #probe({ status }: Cluster, member: FleetMember): Promise<ClusterStatus> {
-    const { cachedClient, probe, signal, clock } = this.#options;
+    const { cachedClient, owners, signal, clock } = this.#options;
     try {
-      const identity = await probe(member, signal);
-      const owner = cachedClient.cache.clusters.claim(identity, member.name);
+      const identity = await owners.require(member.name).worker.probe({ cluster: member });
+      const first = cachedClient.cache.clusters.claim(identity, member.name);
       const onboarded = status?.identity === identity ? status.onboarded : undefined;
       const answering = { ...status, plannedOutageUntil: undefined };
-      if (owner === member.name) return { ...answering, identity, onboarded, unreachable: undefined };
-      const message = `Clusters ${member.name} and ${owner} connect to the same Kubernetes cluster. Correct the connection of ${member.name}, or delete one of the two.`;
+      if (first === member.name) return { ...answering, identity, onboarded, unreachable: undefined };
+      const message = `Clusters ${member.name} and ${first} connect to the same Kubernetes cluster. Correct the connection of ${member.name}, or delete one of the two.`;
       return { ...answering, unreachable: because('DuplicateCluster', message) };
     } catch (error) {
       signal.throwIfAborted();
+      if (error instanceof NoOwner) throw error;
       const restarter = changeRestartingApiServer(cachedClient.cache, member.name);
       return { ...status, ...recordOutage(status, messageOf(error), restarter, clock.now()) };
     }

@@ -1,6 +1,5 @@
 import { readResolved } from '../../changes/resolved-revision.ts';
 import { Kubeconfig } from '../../kube/auth/kubeconfig.ts';
-import type { Connections } from '../../kube/connections.ts';
 import type { Code } from '../../model/reporting/codes.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
@@ -10,11 +9,11 @@ import { type Credential, readCredential } from '../../model/resources/registrat
 import { isA } from '../../model/resources/resource.ts';
 import { deregisterAnnotation } from '../../model/resources/switches.ts';
 import { digestOfJson, sameJson } from '../../model/values/digest.ts';
-import { parseDuration } from '../../model/values/duration.ts';
-import { kubeconfigOf, replaceCredential, requestToken } from '../../onboarding/credential.ts';
+import { kubeconfigOf, replaceCredential } from '../../onboarding/credential.ts';
 import type { Onboarder, Onboarding } from '../../onboarding/onboarder.ts';
 import type { StoreEvent } from '../../store/contract.ts';
 import { backoff, type Clock } from '../../system/time/clock.ts';
+import { NoOwner, type Worker } from '../../worker/contract.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 
@@ -22,7 +21,7 @@ export interface CredentialReconcilerOptions {
   readonly cachedClient: CachedClient;
   readonly recorder: EventRecorder;
   readonly clock: Clock;
-  readonly connections: Pick<Connections, 'of' | 'probe'>;
+  ownerOf(cluster: string): Pick<Worker, 'requestToken'>;
   readonly onboarder?: Onboarder;
   readonly signal: AbortSignal;
   /** Has the cluster probed again, because it has a new credential. */
@@ -104,6 +103,7 @@ export class CredentialReconciler {
         (found) => findings.push(...found) >= 0,
         (error) => {
           signal.throwIfAborted();
+          if (error instanceof NoOwner) throw error;
           findings.push({ severity: 'Blocker', code, message: `${messageOf(error)}. Sluice keeps trying.` });
           return false;
         },
@@ -123,7 +123,7 @@ export class CredentialReconciler {
   }
 
   async #checkRole(resource: Cluster, cluster: FleetMember): Promise<Finding[]> {
-    const { cachedClient, clock } = this.#options;
+    const { cachedClient, clock, onboarder } = this.#options;
     if (!resource.spec.bootstrap) return [];
     const digestOfHeld = async () =>
       digestOfJson([await readCredential(cachedClient.store.secrets, cluster.connection)]);
@@ -132,7 +132,8 @@ export class CredentialReconciler {
     // The check is stored before it runs, so that an event which comes meanwhile discards it.
     const check: RoleCheck = { dueAt: clock.now() + roleCheckMs };
     this.#roleChecks.set(cluster.name, check);
-    const findings = await this.#bootstrap(resource, cluster);
+    // Only a cluster's owner keeps a connection to it.
+    const findings = await this.#bootstrap(resource, cluster).finally(() => onboarder?.release(cluster.name));
     check.result = { findings, credential: await digestOfHeld() };
     return findings;
   }
@@ -190,16 +191,14 @@ export class CredentialReconciler {
    * Renews the token when that is due. A TokenRequest stores nothing in the cluster, so this goes on during a pause.
    */
   async #renewIfDue(cluster: FleetMember): Promise<Finding[]> {
-    const { cachedClient, recorder, connections, clock, signal } = this.#options;
+    const { cachedClient, recorder, ownerOf, clock } = this.#options;
     const { secrets } = cachedClient.store;
     const held = await readCredential(secrets, cluster.connection);
     if (!held || held.registration.revoked || clock.now() < Date.parse(held.registration.renews)) return [];
     const { account, tokenLifetime, expires } = held.registration;
-    const renewing = async () => {
-      await connections.probe(cluster, signal);
-      return requestToken(account, parseDuration(tokenLifetime), { ...(await connections.of(cluster)), clock, signal });
-    };
-    const { token, ...times } = await renewing().catch((error) => {
+    const renewing = ownerOf(cluster.name).requestToken({ cluster, account, tokenLifetime });
+    const { token, ...times } = await renewing.catch((error) => {
+      if (error instanceof NoOwner) throw error;
       const remedy = `once it has expired, get a new one with "sluice cluster register ${cluster.name}"`;
       throw new Error(
         `The token for ${cluster.name}, which expires at ${expires}, cannot be renewed (${remedy}): ${messageOf(error)}`,

@@ -1,24 +1,48 @@
-// Turns what the engine knows of a cluster into the plain values that a worker is given.
+// Turns what the engine knows of a cluster into the plain values that its driver and its gates are given.
 
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { clusterOrderOf } from '../../engine/cache/facts.ts';
+import type { LockRequest } from '../../engine/clusters/locks.ts';
 import type { DeliveryContext } from '../../engine/delivery/context.ts';
+import type { Drive, Precheck, Preview } from '../../engine/delivery/directive.ts';
 import { editsOn } from '../../engine/edits/inputs.ts';
 import { announcementOf } from '../../engine/policies/schedule.ts';
-import { workRulesOf } from '../../engine/records/work-rules.ts';
+import { type WorkRules, workRulesOf } from '../../engine/records/work-rules.ts';
 import { hasEnded } from '../../engine/state/rollout-history.ts';
-import type { DeliveryTarget } from '../../model/resources/delivery.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
+import type { Announcement, DeliveryStatus, DeliveryTarget } from '../../model/resources/delivery.ts';
+import type { Gate } from '../../model/resources/gate.ts';
 import { isA } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
 import type { StoreEvent } from '../../store/contract.ts';
-import type { Assignment, Instructions, RequestData } from '../../worker/assignment.ts';
+import type { RequestData } from '../../worker/contract.ts';
 import { renderedFrom } from '../revisions/inputs/rendered-from.ts';
 import { deliveryKey } from '../runtime/delivery-key.ts';
 import { claimantsOf } from './claimants.ts';
 
-/** Returns the worker's instructions, or undefined if the directive needs no driver. */
+/** What the engine asks of one change on one cluster at this moment. */
+export interface Instructions {
+  readonly directive: Drive | Precheck | Preview;
+  /** The stored status of the Delivery. */
+  readonly status: DeliveryStatus;
+  readonly rules: WorkRules;
+  readonly locks: LockRequest;
+  /** A soak has ended, and its stage passes only once the cluster has been read without the help of watches. */
+  readonly needsReread: boolean;
+  /** What the cluster is told if it passes its precheck now. */
+  readonly announcement?: Announcement;
+}
+
+/** Instructions, with all that is needed to call the driver and to check gates. */
+export interface Assignment extends Instructions {
+  readonly request: RequestData;
+  /** The gates of the cluster's stage, and the cluster as it is labelled now. */
+  readonly gates: { readonly all: readonly Gate[]; readonly cluster: FleetMember; readonly isAllPaused: boolean };
+}
+
+/** Returns the instructions, or undefined if the directive needs no driver. */
 export function instructionsOf(view: ChangeView, context: DeliveryContext, now: number): Instructions | undefined {
   const { cluster, placement, facts, status, directive } = context;
   if (directive.do !== 'drive' && directive.do !== 'precheck' && directive.do !== 'preview') return undefined;

@@ -5,7 +5,7 @@ import { invalidPatternOf, selects } from '../../model/expressions/selector.ts';
 import type { Change } from '../../model/resources/change.ts';
 import type { FleetMember } from '../../model/resources/cluster.ts';
 import { isSwitchedOff } from '../../model/resources/switches.ts';
-import type { RequestData } from '../../worker/assignment.ts';
+import type { RequestData } from '../../worker/contract.ts';
 
 /** Returns the changes that `own` may compete with on a cluster. Another change in Observe mode claims nothing. */
 export function claimantsOf(

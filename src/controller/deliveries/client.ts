@@ -8,16 +8,18 @@ import { type DeliveryStatus, deliveryType } from '../../model/resources/deliver
 import { sameJson } from '../../model/values/digest.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import type { Clock } from '../../system/time/clock.ts';
-import type { Continuation, DeliveryClient, Instructions } from '../../worker/assignment.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import { deliveryKey } from '../runtime/delivery-key.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 import { urgencyOfDelivery } from '../runtime/urgency.ts';
-import { instructionsOf } from './assignments.ts';
+import { type Instructions, instructionsOf } from './assignments.ts';
 import { driftEvents } from './drift-events.ts';
 import { deliveryEvents } from './events.ts';
 import type { RetryFilter } from './retry-filter.ts';
 import type { UnchangedDeliveries } from './unchanged-deliveries.ts';
+
+/** `again` means that something was stored or has changed, so the engine must be asked what comes next. */
+export type Continuation = 'again' | 'end';
 
 export interface DeliveryClientOptions {
   readonly cachedClient: CachedClient;
@@ -31,8 +33,8 @@ export interface DeliveryClientOptions {
   markUnconfirmed(cluster: string): void;
 }
 
-/** Reads one Delivery from the cache and writes its status, for the reconciler and for its worker. */
-export class CachedDeliveryClient implements DeliveryClient {
+/** Reads one Delivery from the cache and writes its status. */
+export class DeliveryClient {
   readonly #view: ChangeView;
   readonly #cluster: string;
   readonly #key: string;
@@ -50,15 +52,18 @@ export class CachedDeliveryClient implements DeliveryClient {
     return this.#view.deliveryContext(this.#cluster, this.#options.clock.now());
   }
 
+  /** Returns the instructions as they are now, or undefined if the driver is no longer needed. */
   instructions(): Instructions | undefined {
     const context = this.context();
     return context && instructionsOf(this.#view, context, this.#options.clock.now());
   }
 
+  /** Returns whether the work is a rollback or follows a kill switch. */
   isUrgent(): boolean {
     return urgencyOfDelivery(this.#view, this.#cluster) !== undefined;
   }
 
+  /** Stores a status. The locks that it takes count from the moment of the call, before the write has finished. */
   async save(status: DeliveryStatus, context = this.context()): Promise<void> {
     const { cachedClient, recorder, retryFilter, clock } = this.#options;
     const delivery = this.#view.deliveries.get(this.#cluster);
@@ -79,6 +84,7 @@ export class CachedDeliveryClient implements DeliveryClient {
     await recorder.record(...deliveryEvents(context, withPresentation, this.#view.kind?.reporter));
   }
 
+  /** Stores a status if it differs from the stored one, and otherwise ends the reconciliation. */
   async saveOrEnd(status: DeliveryStatus, context = this.context()): Promise<Continuation> {
     if (!context) return 'again';
     if (sameJson(this.#view.withPresentation(context, status, this.#options.clock.now()), context.status)) {
@@ -89,6 +95,7 @@ export class CachedDeliveryClient implements DeliveryClient {
     return 'again';
   }
 
+  /** Changes the stored status, and tries again on a conflict, so that the change is not lost to a control. */
   amend(change: (status: DeliveryStatus) => DeliveryStatus): Promise<void> {
     return retryOnConflict(async () => {
       await this.#options.cachedClient.settle();
@@ -97,23 +104,28 @@ export class CachedDeliveryClient implements DeliveryClient {
     });
   }
 
+  /** Reports that the cluster's present owner has seen the health, or the precheck's result, that is being stored. */
   confirm(): void {
     this.#view.confirm(this.#cluster);
   }
 
+  /** Reports that the cluster has been read since these soaks ended. */
   confirmReread(soakEnds: readonly string[] | undefined): void {
     this.#view.confirmReread(this.#cluster, soakEnds);
   }
 
+  /** Reports that the last observation must not be reused, because it is outdated or found unfinished work. */
   discardObservation(): void {
     this.#options.unchangedDeliveries.forget(this.#key);
   }
 
+  /** Asks to be woken whenever a Delivery of the cluster is written, or no longer to be. */
   watchOtherChanges(isWanted: boolean): void {
     if (isWanted) this.#options.awaitingOthers.add(this.#key);
     else this.#options.awaitingOthers.delete(this.#key);
   }
 
+  /** Stores an error that the driver has thrown. */
   reportError(error: unknown): Promise<void> {
     const isUnreachable = error instanceof Unreachable;
     // The probe decides whether the cluster is unreachable. If the connection is lost twice in a row although the probe

@@ -2,13 +2,10 @@
 import type { DeliveryContext } from '../../engine/delivery/context.ts';
 import { holdOnKubernetes } from '../../engine/ordering/kubernetes/waits.ts';
 import { isAvailable } from '../../engine/state/delivery-facts.ts';
-import { clusterType, type FleetMember } from '../../model/resources/cluster.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
 import { withoutV } from '../../model/values/version.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
-
-/** Returns the version that a cluster's API server reports. */
-export type ReadVersion = (cluster: FleetMember, signal: AbortSignal) => Promise<string | undefined>;
 
 /** A cluster that waits for another version is read this often, since something other than Sluice may upgrade it. */
 export const versionPollMs = 60_000;

@@ -1,4 +1,3 @@
-import type { Driver } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { reviewRemoval } from '../../engine/clusters/removals.ts';
@@ -10,22 +9,21 @@ import { firstSnapshot } from '../../engine/edits/label-records.ts';
 import { recordWait, releaseSlot, type StatusUpdate } from '../../engine/records/status.ts';
 import { deliveryType, newDelivery } from '../../model/resources/delivery.ts';
 import { earliest } from '../../model/values/duration.ts';
-import type { Continuation } from '../../worker/assignment.ts';
-import { DeliveryWorker, type WorkerOptions } from '../../worker/delivery-worker.ts';
+import { NoOwner } from '../../worker/contract.ts';
 import { anyReadsLabels } from '../revisions/inputs/pin.ts';
 import { deliveryKey } from '../runtime/delivery-key.ts';
 import { assignmentOf, instructionsOf } from './assignments.ts';
-import { CachedDeliveryClient, type DeliveryClientOptions } from './client.ts';
-import { awaitsVersion, type ReadVersion, restsOnVersion, storeVersion, versionPollMs } from './kubernetes-version.ts';
+import { type Continuation, DeliveryClient, type DeliveryClientOptions } from './client.ts';
+import { awaitsVersion, restsOnVersion, storeVersion, versionPollMs } from './kubernetes-version.ts';
+import { DeliveryRunner, type RunnerOptions } from './runner.ts';
 
-export interface DeliveryReconcilerOptions extends DeliveryClientOptions, WorkerOptions {
+export interface DeliveryReconcilerOptions extends DeliveryClientOptions, RunnerOptions {
   readonly kinds: readonly ChangeKind[];
-  readonly readVersion?: ReadVersion;
 }
 
 /**
  * Does the part of reconciling a Delivery that needs the whole fleet: it creates and deletes the Delivery, admits the
- * cluster to a free slot, and limits removals. All that needs the cluster itself is handed to a DeliveryWorker as an
+ * cluster to a free slot, and limits removals. All that needs the cluster itself is handed to a DeliveryRunner as an
  * Assignment. It lives for one reconciliation.
  */
 export class DeliveryReconciler {
@@ -33,18 +31,18 @@ export class DeliveryReconciler {
   readonly #cluster: string;
   readonly #key: string;
   readonly #options: DeliveryReconcilerOptions;
-  readonly #client: CachedDeliveryClient;
-  readonly #worker: DeliveryWorker;
+  readonly #client: DeliveryClient;
+  readonly #runner: DeliveryRunner;
   /** What the cluster was waiting for when its version was last read. */
   #versionReadFor: string | undefined;
 
-  constructor(view: ChangeView, cluster: string, driver: Driver, options: DeliveryReconcilerOptions) {
+  constructor(view: ChangeView, cluster: string, options: DeliveryReconcilerOptions) {
     this.#view = view;
     this.#cluster = cluster;
     this.#key = deliveryKey(view.id, cluster);
     this.#options = options;
-    this.#client = new CachedDeliveryClient(view, cluster, options);
-    this.#worker = new DeliveryWorker(this.#key, driver, this.#client, options);
+    this.#client = new DeliveryClient(view, cluster, options);
+    this.#runner = new DeliveryRunner(this.#key, this.#client, options);
   }
 
   /** Follows the engine's directives until nothing is left to do. Returns when to reconcile again without an event. */
@@ -54,12 +52,14 @@ export class DeliveryReconciler {
       while ((await this.#followDirective()) === 'again');
       const context = this.#client.context();
       const pollAt = context && awaitsVersion(context) ? this.#options.clock.now() + versionPollMs : undefined;
-      return earliest(this.#worker.wakeAt, pollAt);
+      return earliest(this.#runner.wakeAt, pollAt);
     } catch (error) {
       this.#client.discardObservation();
+      // The Delivery is woken again when the cluster's next owner has reached it.
+      if (error instanceof NoOwner && !this.#options.owners.find(this.#cluster)) return undefined;
       throw error;
     } finally {
-      this.#options.permits.release(this.#key);
+      this.#runner.end();
     }
   }
 
@@ -86,14 +86,14 @@ export class DeliveryReconciler {
     if (removal) return this.#store(context, removal);
     if (directive.do === 'admit') return this.#admit(context, directive);
     if (directive.do === 'wait') {
-      this.#worker.stopWatching();
+      this.#runner.stopWatching();
       return this.#store(context, recordWait(status, directive, now));
     }
     const instructions = instructionsOf(view, context, now);
-    if (!instructions || isUnchanged || this.#worker.isIdle(instructions))
+    if (!instructions || isUnchanged || this.#runner.isIdle(instructions))
       return this.#client.saveOrEnd(status, context);
     unchangedDeliveries.begin(view, context);
-    return this.#worker.run(assignmentOf({ cache, kinds: this.#options.kinds, view, context, now }, instructions));
+    return this.#runner.run(assignmentOf({ cache, kinds: this.#options.kinds, view, context, now }, instructions));
   }
 
   /** Returns whether the directive rests on a version that has not just been read for the same waits. */
@@ -102,19 +102,14 @@ export class DeliveryReconciler {
   }
 
   async #readVersion({ cluster, facts }: DeliveryContext): Promise<Continuation> {
-    const { readVersion, cachedClient, signal } = this.#options;
     this.#versionReadFor = JSON.stringify(facts.kubernetes?.waits);
-    const version = await readVersion?.(cluster.member, signal).catch(async (error) => {
-      signal.throwIfAborted();
-      await this.#client.reportError(error);
-      throw error;
-    });
-    if (version) await storeVersion(cachedClient, this.#cluster, version);
+    const version = await this.#runner.readVersion(cluster.member);
+    if (version) await storeVersion(this.#options.cachedClient, this.#cluster, version);
     return 'again';
   }
 
   #store(context: DeliveryContext, { status, wakeAt }: StatusUpdate): Promise<Continuation> {
-    this.#worker.wakeAt = wakeAt;
+    this.#runner.wakeAt = wakeAt;
     return this.#client.saveOrEnd(status, context);
   }
 
@@ -124,9 +119,9 @@ export class DeliveryReconciler {
     if (directive.needsSlot) {
       if (!getsFreeSlot(this.#cluster, placement, now)) return this.#client.saveOrEnd(releaseSlot(status), context);
       // The permit is taken first, so that a cluster is admitted only when its work can really begin.
-      if (!this.#worker.tryTakePermit()) return this.#client.saveOrEnd(status, context);
+      if (!this.#runner.tryTakePermit()) return this.#client.saveOrEnd(status, context);
     }
-    this.#worker.reset();
+    this.#runner.reset();
     this.#view.admitting.add(this.#cluster);
     try {
       await this.#client.save(recordAdmission(status, directive, placement, now), context);
@@ -137,7 +132,7 @@ export class DeliveryReconciler {
   }
 
   async #forget({ keepDelivery }: { keepDelivery: boolean }): Promise<Continuation> {
-    this.#worker.stopWatching();
+    this.#runner.stopWatching();
     this.#client.discardObservation();
     const delivery = this.#view.deliveries.get(this.#cluster);
     if (delivery && !keepDelivery) await this.#options.cachedClient.delete(deliveryType, delivery);

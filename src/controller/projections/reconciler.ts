@@ -1,16 +1,33 @@
 import { type ProjectionTo, project } from '../../calendar/projections/index.ts';
 import { defaultBudget } from '../../calendar/projections/karpenter.ts';
 import type { Projection } from '../../calendar/projections/projection.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import { type Cluster, clusterType, type Projected } from '../../model/resources/cluster.ts';
+import { type Cluster, clusterType, type FleetMember, type Projected } from '../../model/resources/cluster.ts';
 import { type MaintenancePolicySpec, maintenancePolicyType } from '../../model/resources/maintenance-policy.ts';
 import { deregisterAnnotation } from '../../model/resources/switches.ts';
 import { sameJson } from '../../model/values/digest.ts';
+import type { Clock } from '../../system/time/clock.ts';
+import type { ProjectionResult, ProjectionWrite, Worker } from '../../worker/contract.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
-import { ProjectionWriter, type ProjectionWriterOptions } from './writer.ts';
 
-export interface ProjectionReconcilerOptions extends Omit<ProjectionWriterOptions, 'mayWrite'> {
+export interface ProjectionReconcilerOptions {
   readonly cachedClient: CachedClient;
+  readonly clock: Clock;
+  ownerOf(cluster: string): Pick<Worker, 'project'>;
+}
+
+/** Returns whether a cluster's calendar may be written. The cluster's owner asks just before each write. */
+export function mayProject(cache: Cache, name: string): boolean {
+  const member = cache.clusters.get(name)?.member;
+  return member !== undefined && !member.paused && !member.observeOnly && !cache.pauseAll();
+}
+
+/** Has a cluster's owner make the writes of one reconciliation, and keeps their results. */
+interface Writer {
+  readonly results: readonly ProjectionResult[];
+  /** Returns whether the objects are now as wanted. */
+  write(write: ProjectionWrite): Promise<boolean>;
 }
 
 /** The projections that a policy asks for. */
@@ -61,29 +78,41 @@ export class ProjectionReconciler {
     if (!known || !wanted) return undefined;
     const { resource, member, reachability } = known;
     if (!wanted.karpenter && !wanted.sveltos && !wanted.provider && !resource.status?.projected) return undefined;
-    const writer = new ProjectionWriter(member, { ...this.#options, mayWrite: () => this.#mayWrite(name) });
+    const writer = this.#writerFor(member);
     if (reachability === 'Reachable') await this.#sync(writer, resource, wanted);
-    return Math.min(wanted.validUntil, writer.validUntil, clock.now() + driftCheckMs);
+    const ends = writer.results.map(({ validUntil = Infinity }) => validUntil);
+    return Math.min(wanted.validUntil, ...ends, clock.now() + driftCheckMs);
+  }
+
+  #writerFor(cluster: FleetMember): Writer {
+    const results: ProjectionResult[] = [];
+    const write = async (each: ProjectionWrite): Promise<boolean> => {
+      const result = await this.#options.ownerOf(cluster.name).project({ cluster, ...each });
+      results.push(result);
+      return result.isInSync;
+    };
+    return { results, write };
   }
 
   /**
    * Writes the projections. Where it is about to write is stored first, so that Sluice always knows what to clean up.
    */
-  async #sync(writer: ProjectionWriter, cluster: Cluster, wanted: WantedProjections): Promise<void> {
+  async #sync(writer: Writer, cluster: Cluster, wanted: WantedProjections): Promise<void> {
     const before = cluster.status?.projected ?? {};
     const named = wanted.sveltos && cluster.spec.sveltos;
     const mustLeave = before.sveltos && !sameJson(before.sveltos, named) ? before.sveltos : undefined;
-    const isStuck = mustLeave && !(await writer.setActiveWindow(mustLeave, undefined));
+    const isStuck = mustLeave && !(await writer.write({ to: 'sveltos', reference: mustLeave, window: undefined }));
     const sveltos = isStuck ? mustLeave : named;
     const intent = { ...before, karpenter: wanted.karpenter ? true : before.karpenter, sveltos };
     await this.#record(cluster, intent);
 
     if (sveltos && !isStuck && wanted.sveltos?.form)
-      await writer.setActiveWindow(sveltos, wanted.sveltos.form.activeWindow);
+      await writer.write({ to: 'sveltos', reference: sveltos, window: wanted.sveltos.form.activeWindow });
     const karpenter = intent.karpenter && (await this.#syncNodePools(writer, wanted));
-    if (wanted.provider) await writer.setProviderCalendar(wanted.provider, this.#options.clock.now());
+    if (wanted.provider)
+      await writer.write({ to: 'provider', policy: wanted.provider, now: this.#options.clock.now() });
     const findings = [
-      ...writer.findings,
+      ...writer.results.flatMap((result) => result.findings),
       ...(wanted.sveltos && !named ? [unnamedSveltosCluster] : []),
       ...[wanted.karpenter, wanted.sveltos].flatMap((projection) => projection?.findings ?? []),
     ].filter(({ code }) => !renewals.includes(code));
@@ -95,9 +124,10 @@ export class ProjectionReconciler {
   }
 
   /** Returns true while NodePools may hold Sluice's budgets. While the policy has no form, they keep the last one. */
-  async #syncNodePools(writer: ProjectionWriter, { karpenter }: WantedProjections): Promise<true | undefined> {
-    if (!karpenter) return (await writer.setBudgets([])) ? undefined : true;
-    if (karpenter.form) await writer.setBudgets(karpenter.form.budgets.filter((budget) => budget !== defaultBudget));
+  async #syncNodePools(writer: Writer, { karpenter }: WantedProjections): Promise<true | undefined> {
+    if (!karpenter) return (await writer.write({ to: 'karpenter', budgets: [] })) ? undefined : true;
+    const budgets = karpenter.form?.budgets.filter((budget) => budget !== defaultBudget);
+    if (budgets) await writer.write({ to: 'karpenter', budgets });
     return true;
   }
 
@@ -107,12 +137,6 @@ export class ProjectionReconciler {
     if (!current) return;
     const status = { ...current.status, projected: sameJson(projected, {}) ? undefined : projected };
     await cachedClient.setStatus(clusterType, current, status);
-  }
-
-  #mayWrite(name: string): boolean {
-    const { cache } = this.#options.cachedClient;
-    const member = cache.clusters.get(name)?.member;
-    return member !== undefined && !member.paused && !member.observeOnly && !cache.pauseAll();
   }
 
   /** Returns undefined for a policy that is named but missing, since that is no reason to lift a cluster's limits. */

@@ -24,6 +24,7 @@ export interface RevisionReconcilerOptions {
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
+  readonly disconnectDrivers?: () => Promise<void>;
   readonly editTimer: EditTimer;
   /** This is set if the objects of one commit arrive one by one. */
   readonly settleMs?: number;
@@ -43,6 +44,7 @@ export class RevisionReconciler {
   /** When each edited change was first seen at its current generation. */
   readonly #specEdits = new Map<ChangeId, { generation: number; at: number }>();
   readonly #renewals = new Map<ChangeId, number>();
+  #resolving = 0;
 
   constructor(dependencies: RevisionReconcilerOptions) {
     this.#dependencies = dependencies;
@@ -126,9 +128,15 @@ export class RevisionReconciler {
   }
 
   async #resolve(view: ChangeView, kind: ChangeKind, change: Change): Promise<string> {
-    const { cachedClient, driverFor, signal } = this.#dependencies;
+    const { cachedClient, driverFor, disconnectDrivers, signal } = this.#dependencies;
     const tools = { kind, driver: await driverFor(kind), content: cachedClient.store.content, signal };
     const earlier = await earlierRevisionsOf(view.rollouts.values(), tools.content);
-    return (await resolveRevision(change, cachedClient.cache.clusters.members(), tools, earlier)).digest;
+    this.#resolving++;
+    try {
+      return (await resolveRevision(change, cachedClient.cache.clusters.members(), tools, earlier)).digest;
+    } finally {
+      // A driver may read every cluster here, but only a cluster's owner keeps a connection to it.
+      if (--this.#resolving === 0) await disconnectDrivers?.();
+    }
   }
 }

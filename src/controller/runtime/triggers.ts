@@ -16,6 +16,8 @@ export type QueueName =
   | 'clusters'
   | 'connections'
   | 'credentials'
+  | 'owners'
+  | 'shares'
   | 'projections'
   | 'pauses'
   | 'onboarding'
@@ -30,13 +32,13 @@ const isRollbackRequest = ({ metadata, spec, status }: Rollout): boolean =>
 type ClusterDigests = Record<'metadata' | 'status', string>;
 
 /**
- * Digests what a Delivery depends on. It leaves out the credential and the projections, so a token's renewal wakes
- * none.
+ * Digests what a Delivery depends on. It leaves out the credential, the projections and the owner, so a token's renewal
+ * wakes none.
  */
 function digestsForDeliveries({ metadata: { uid, generation, labels, annotations }, status }: Cluster): ClusterDigests {
   return {
     metadata: digestOfJson({ uid, generation, labels, annotations }),
-    status: digestOfJson({ ...status, credential: undefined, projected: undefined }),
+    status: digestOfJson({ ...status, credential: undefined, projected: undefined, owner: undefined }),
   };
 }
 
@@ -103,7 +105,6 @@ export class Triggers {
   #clusterChanged({ metadata: { name } }: Stored): void {
     const known = this.#cache.clusters.get(name);
     if (!known || known.reachability === 'Unknown') this.#add('clusters', name);
-    if (!known) this.#add('connections', name);
     this.#add('pauses', name);
     const [before, after] = [this.#clusters.get(name), known && digestsForDeliveries(known.resource)];
     if (after === undefined) this.#clusters.delete(name);

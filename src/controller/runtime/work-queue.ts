@@ -5,7 +5,7 @@ import type { Urgency } from './urgency.ts';
 export interface WorkQueueOptions {
   readonly clock: Clock;
   /** How many ordinary keys are handled at once. As many urgent keys are handled beside them. */
-  readonly concurrency: number;
+  readonly concurrency: number | (() => number);
   /** This is asked when a key is added, and again when its handling begins. */
   urgencyOf?(key: string): Urgency | undefined;
   /** Resolves to the time at which the key should be handled again, if any. */
@@ -115,9 +115,11 @@ export class WorkQueue {
     if (this.#state !== 'started' || this.#dispatch) return;
     this.#dispatch = setImmediate(() => {
       this.#dispatch = undefined;
+      const { concurrency } = this.#options;
+      const limit = typeof concurrency === 'number' ? concurrency : concurrency();
       for (const lane of [this.#urgent, this.#ordinary]) {
         for (const key of lane.waiting) {
-          if (lane.running >= this.#options.concurrency) break;
+          if (lane.running >= limit) break;
           lane.waiting.delete(key);
           lane.running++;
           this.#running.set(key, this.#handle(key, lane));

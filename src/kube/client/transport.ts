@@ -34,16 +34,18 @@ export class Transport {
   readonly origin: string;
   readonly #access: Access;
   readonly #plugins: ExecPlugins;
+  readonly #beforeRequest: (() => void) | undefined;
   readonly #basePath: string;
   readonly #closing = new AbortController();
   #pool: { dispatcher: Dispatcher; tls: KubeCredentials['tls'] } | undefined;
 
-  constructor(access: Access, plugins: ExecPlugins) {
+  constructor(access: Access, plugins: ExecPlugins, beforeRequest?: () => void) {
     const { origin, pathname } = new URL(access.server);
     this.origin = origin;
     this.#basePath = pathname.replace(/\/$/, '');
     this.#access = access;
     this.#plugins = plugins;
+    this.#beforeRequest = beforeRequest;
     setMaxListeners(0, this.#closing.signal);
   }
 
@@ -63,6 +65,7 @@ export class Transport {
     let hasRenewed = false;
     for (let tries = 1; ; tries++) {
       const credentials = await credentialsFor(this.#access, this.#plugins);
+      this.#beforeRequest?.();
       const response = await this.#dispatcher(credentials.tls).request({
         ...request,
         origin: this.origin,

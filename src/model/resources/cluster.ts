@@ -103,6 +103,15 @@ const spec = fields
     error: 'needs provider: true, and a spec.provider of gke',
   });
 
+const owner = z.object({
+  replica: z.string().describe("The name of the replica's Lease."),
+  moving: z.boolean().optional().describe('The replica is giving the cluster up, so that another can take it.'),
+  silentSince: timestamp
+    .optional()
+    .describe('The replica has stopped answering. Another takes the cluster once its Lease has ended.'),
+});
+export type ClusterOwner = z.infer<typeof owner>;
+
 const status = z.object({
   ...conditionFields,
   identity: z.string().optional().describe('The UID of the kube-system namespace.'),
@@ -111,6 +120,7 @@ const status = z.object({
     .optional()
     .describe("The API server's version when it was last read. It is read only while a rollout depends on it."),
   unreachable: reason.optional(),
+  owner: owner.optional().describe('The replica of sluice serve that works on the cluster. Only a hub has replicas.'),
   plannedOutageUntil: timestamp
     .optional()
     .describe('An upgrade is restarting the API server, which is expected to be unreachable until this time at most.'),
@@ -134,7 +144,12 @@ export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
   kind: 'Cluster',
   plural: 'clusters',
   shortNames: ['scl'],
-  columns: { Fleet: '.spec.fleet', Mode: '.spec.mode', Problem: '.status.unreachable.reason' },
+  columns: {
+    Fleet: '.spec.fleet',
+    Mode: '.spec.mode',
+    Owner: '.status.owner.replica',
+    Problem: '.status.unreachable.reason',
+  },
   author: 'user',
   spec,
   status,

@@ -1,14 +1,13 @@
 import { Controller } from '../../controller/controller.ts';
-import { GateChecker } from '../../gates/checker.ts';
-import { comparableVersion } from '../../kube/discovery/server-version.ts';
-import { readContainerLog } from '../../kube/logs.ts';
+import { defaultHelmLimits } from '../../helm/program/limits.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import { NotificationSender } from '../../notifications/sender.ts';
 import { Onboarder } from '../../onboarding/onboarder.ts';
-import { withPermissionChecks } from '../../onboarding/permission-checks.ts';
+import type { HeldLock } from '../../store/contract.ts';
 import { limitHeapGrowth } from '../../system/process/heap.ts';
+import { type Replica, silence } from '../../worker/replica.ts';
 import { openDrivers } from '../runtime/drivers.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { CommitStatusReporter } from '../sources/commit-statuses.ts';
@@ -16,10 +15,14 @@ import { startPolling } from '../sources/poller.ts';
 import { syncEachOnce } from '../sources/sync-now.ts';
 import { runHousekeeping } from './housekeeping.ts';
 import { refuseHalfRestored, takeLock } from './lock.ts';
+import { openWorker } from './worker.ts';
 
 export interface DriveRequest {
-  /** How many clusters are written to at once, over all changes. */
+  /** How many clusters this process writes to at once, over all changes. */
   readonly parallel: number;
+  /** With this, the process leads the replicas of a hub, which connect at `address`. Otherwise it works alone. */
+  readonly replica?: Pick<Replica, 'lead' | 'membership'>;
+  readonly address?: string;
   /** If this is set, only that cluster is worked on, and no rollout advances. */
   readonly only?: string;
   /** How long the objects of one commit may take to arrive. The default is no time. */
@@ -42,21 +45,21 @@ class LockLost extends Error {}
  * which happens when the runtime's signal aborts or the lock is lost. Throws LockHeld or LockLost.
  */
 export async function drive<Result>(
-  runtime: Runtime,
+  given: Runtime,
   request: DriveRequest,
   whileDriving: (controller: Controller, ending: AbortSignal, changes?: readonly ChangeId[]) => Promise<Result>,
 ): Promise<Result> {
+  const runtime = { ...given, helmLimits: given.helmLimits ?? defaultHelmLimits() };
   const { signal } = runtime;
   limitHeapGrowth();
-  const lock = await takeLock(runtime);
-  const { controller, disconnect } = createController(runtime, request);
+  const lock = await takeLock(runtime, request.address);
+  const { controller, own, disconnect } = createController(runtime, request, lock);
   const ending = new AbortController();
   const end = (): void => ending.abort();
-  // helm reaches clusters only through this process's connections, so closing them stops it at once. A signal would
-  // first let helm mark its release, on which the next leader may be working by then.
   const stopAtOnce = (): void => {
-    void disconnect();
     void controller.stop();
+    if (own) silence(own);
+    void disconnect();
     end();
   };
   signal.addEventListener('abort', end);
@@ -69,6 +72,7 @@ export async function drive<Result>(
   const commitStatuses = new CommitStatusReporter(runtime, controller, onError);
   try {
     await refuseHalfRestored(runtime);
+    request.replica?.lead(controller, ending.signal);
     await request.prepare?.();
     if (readsSources === 'Once') await syncEachOnce(driving, { lost: lock.lost, onEvent });
     const changes = await request.selectChanges?.();
@@ -93,49 +97,42 @@ export async function drive<Result>(
   } finally {
     end();
     signal.removeEventListener('abort', end);
-    await Promise.all([controller.stop(), housekeeping, polling?.stop(), commitStatuses.stop()]);
+    await Promise.all([controller.stop(), own?.worker.stop(), housekeeping, polling?.stop(), commitStatuses.stop()]);
     lock.lost.removeEventListener('abort', stopAtOnce);
     await disconnect();
     await lock.release();
   }
 }
 
-function createController(
-  runtime: Runtime,
-  request: DriveRequest,
-): { controller: Controller; disconnect(): Promise<unknown> } {
+/** Returns the controller, with a worker unless a replica supplies them. */
+function createController(runtime: Runtime, request: DriveRequest, lock: HeldLock) {
   const { store, clock, kinds, env } = runtime;
-  const { connections, driverFor } = openDrivers(runtime);
-  const gates = new GateChecker({ connections, secrets: store.secrets, env });
   const { content, secrets } = store;
-
+  const { parallel, replica, only, settleMs, onEvent, onError } = request;
+  const { connections, driverFor } = openDrivers(runtime);
   const onboarder = new Onboarder({ ...runtime, content, secrets, vault: secrets });
   const sender = new NotificationSender({ secrets, clock, env });
+  const membership =
+    replica?.membership ?? store.membership?.({ signal: lock.lost, onError: (error) => onError('replicas', error) });
   const controller = new Controller({
     store,
     clock,
     kinds,
-    driverFor: async (kind) => withPermissionChecks(await driverFor(kind), { connections, secrets }),
-    probe: (cluster, signal) => connections.probe(cluster, signal),
-    readVersion: async (cluster, signal) => comparableVersion((await connections.of(cluster)).client, signal),
-    reread: async (cluster) => (await connections.of(cluster)).watches.renew(),
-    renewCredential: (cluster, signal) => connections.renewCredential(cluster, signal),
-    release: async (cluster) => void (await Promise.all([connections.release(cluster), onboarder.release(cluster)])),
-    checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
-    readLog: async (container, { cluster, secrets: known, signal }) =>
-      readContainerLog(container, known, { kube: await connections.of(cluster), signal }),
-    connections,
-    env,
+    driverFor,
+    disconnectDrivers: () => connections.releaseAll(),
+    membership,
     onboarder,
     sender,
-    only: request.only,
-    maxActions: request.parallel,
-    settleMs: request.settleMs,
-    onEvent: request.onEvent,
-    onError: request.onError,
+    only,
+    settleMs,
+    onEvent,
+    onError,
   });
+  const own = replica ? undefined : openWorker(runtime, { parallel, lock });
+  if (own) controller.addWorker(own.worker.connect(controller.leader));
   return {
     controller,
-    disconnect: () => Promise.all([connections.close(), gates.close(), onboarder.close(), sender.close()]),
+    own,
+    disconnect: () => Promise.all([own?.disconnect(), connections.close(), onboarder.close(), sender.close()]),
   };
 }

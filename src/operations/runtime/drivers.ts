@@ -12,7 +12,7 @@ export function openDrivers(
   { content, secrets }: Pick<DriverContext, 'content' | 'secrets'> = runtime.store,
   forDrivers?: Partial<DriverContext>,
 ): { connections: Connections; driverFor: DriverFor } {
-  const { clock, scratch, env } = runtime;
+  const { clock, scratch, env, helmLimits } = runtime;
   const connections = openConnections(runtime, secrets);
   const context = {
     content,
@@ -21,6 +21,7 @@ export function openDrivers(
     clock,
     scratch,
     env,
+    helmLimits,
     readGitChart: gitChartReader(runtime),
     ...forDrivers,
   };

@@ -4,6 +4,7 @@ import { Cache, coreTypes } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { Forecast } from '../../engine/forecast/forecast.ts';
 import type { KnownCluster } from '../../engine/state/clusters.ts';
+import type { HelmLimits } from '../../helm/program/limits.ts';
 import type { Grant } from '../../model/access/roles.ts';
 import { NotFound } from '../../model/reporting/errors.ts';
 import { suggest } from '../../model/reporting/wording.ts';
@@ -34,6 +35,10 @@ export interface Runtime {
   readonly env: NodeJS.ProcessEnv;
   /** If this is set, all helm processes together may use only this much memory. */
   readonly helmMebibytes?: number;
+  /** If this is set, all the drivers of the process share these limits. */
+  readonly helmLimits?: HelmLimits;
+  /** This is called before each request to a cluster, and throws to prevent it. */
+  beforeRequest?(): void;
   readonly signal: AbortSignal;
 }
 

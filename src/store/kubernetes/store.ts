@@ -5,12 +5,13 @@ import { Transport } from '../../kube/client/transport.ts';
 import type { Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { Labels } from '../../model/values/labels.ts';
-import type { Clock } from '../../system/time/clock.ts';
+import { type Clock, steadyClock, systemClock } from '../../system/time/clock.ts';
 import {
   Conflict,
   createdAnnotation,
   type FieldManager,
-  type LeaderLock,
+  type HeldLock,
+  type Membership,
   type Store,
   type StoreEvent,
 } from '../contract.ts';
@@ -19,7 +20,9 @@ import { Collection, labelSelectorOf, type PatchOperation } from './collection.t
 import { HubContent } from './content.ts';
 import { unobservedStatus } from './definitions.ts';
 import { checkFormat, installedNamespace, raiseFormat } from './installation.ts';
-import { Lease } from './lease.ts';
+import { becomeLeader, presentLeader } from './leases/election.ts';
+import type { LeaseOptions } from './leases/lease.ts';
+import { LeaseMembership, type MembershipOptions } from './leases/membership.ts';
 import { HubSecrets } from './secrets.ts';
 
 export interface HubOptions {
@@ -29,7 +32,7 @@ export interface HubOptions {
   readonly types: readonly ResourceType[];
   /** If false, opening the hub writes nothing to it. */
   readonly writes: boolean;
-  /** How long the Lease outlives a leader that has gone silent. */
+  /** How long a Lease outlives a process that has gone silent. */
   readonly leaseMs?: number;
 }
 
@@ -37,13 +40,13 @@ export interface HubOptions {
 export class KubernetesStore implements Store {
   readonly isHub = true;
   readonly client: KubeClient;
-  /** The namespace of the Secrets and the Lease. */
+  /** The namespace of the Secrets and the Leases. */
   readonly namespace: string;
   readonly content: HubContent;
   readonly secrets: HubSecrets;
   readonly audit: HubAudit;
   readonly #types: readonly ResourceType[];
-  readonly #lease: Lease;
+  readonly #leases: LeaseOptions;
 
   static async open(access: Access, options: HubOptions): Promise<KubernetesStore> {
     const client = new KubeClient(new Transport(access, new ExecPlugins(options.env)));
@@ -64,7 +67,12 @@ export class KubernetesStore implements Store {
     this.secrets = new HubSecrets(client, namespace);
     this.audit = new HubAudit(client);
     this.#types = types;
-    this.#lease = new Lease(client, namespace, leaseMs);
+    this.#leases = {
+      leases: new Collection(client, { apiVersion: 'coordination.k8s.io/v1', plural: 'leases' }, namespace),
+      durationMs: leaseMs,
+      steadyClock,
+      clock: systemClock,
+    };
   }
 
   async get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Promise<Stored<Spec, Status> | undefined> {
@@ -134,8 +142,8 @@ export class KubernetesStore implements Store {
     ]);
   }
 
-  async lock(holder: string, signal?: AbortSignal): Promise<LeaderLock> {
-    const lock = await this.#lease.acquire(holder, signal);
+  async lock(holder: string, options?: Parameters<Store['lock']>[1]): Promise<HeldLock> {
+    const lock = await becomeLeader(this.#leases, holder, options);
     await raiseFormat(this.client, this.namespace).catch(async (error) => {
       await lock.release();
       throw error;
@@ -144,7 +152,11 @@ export class KubernetesStore implements Store {
   }
 
   lockHolder(): Promise<string | undefined> {
-    return this.#lease.holder();
+    return presentLeader(this.#leases);
+  }
+
+  membership(options: Pick<MembershipOptions, 'signal' | 'onError'>): Membership {
+    return new LeaseMembership({ ...this.#leases, ...options });
   }
 
   close(): Promise<void> {

@@ -1,4 +1,4 @@
-import type { LeaderLock } from '../contract.ts';
+import type { HeldLock } from '../contract.ts';
 import { Database } from './database.ts';
 
 /** Opens the database and runs `sql`. Returns undefined if the database is locked. */
@@ -19,12 +19,13 @@ function openAndRun(path: string, sql: string, waitMs: number): Database | undef
  * empty database at `path`. That is a file lock of the operating system, so it is released however its process ends,
  * and no process id has to be checked.
  */
-export function tryLock(path: string, { waitMs }: { waitMs: number }): LeaderLock | undefined {
+export function tryLock(path: string, { waitMs }: { waitMs: number }): HeldLock | undefined {
   const file = openAndRun(path, 'PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE', waitMs);
   if (!file) return undefined;
   const ended = new AbortController();
   return {
     lost: ended.signal,
+    throwIfLost: () => ended.signal.throwIfAborted(),
     async release() {
       if (ended.signal.aborted) return;
       ended.abort();

@@ -11,7 +11,7 @@ import {
   type AuditLog,
   Conflict,
   createdAnnotation,
-  type LeaderLock,
+  type HeldLock,
   LockHeld,
   type SecretStore,
   type Store,
@@ -128,7 +128,7 @@ export class SqliteStore implements Store {
     }, signal);
   }
 
-  async lock(holder: string): Promise<LeaderLock> {
+  async lock(holder: string): Promise<HeldLock> {
     const lock = tryLock(this.#lockPath(), { waitMs: 500 });
     if (!lock) {
       throw new LockHeld(

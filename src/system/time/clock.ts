@@ -12,18 +12,23 @@ export interface Clock {
  */
 const longestTimer = 60_000;
 
-export const systemClock: Clock = {
-  now: () => Date.now(),
+const clockOf = (now: () => number): Clock => ({
+  now,
   at(time, callback) {
-    const arm = (): NodeJS.Timeout => setTimeout(check, Math.min(Math.max(time - Date.now(), 0), longestTimer));
+    const arm = (): NodeJS.Timeout => setTimeout(check, Math.min(Math.max(time - now(), 0), longestTimer));
     const check = (): void => {
-      if (Date.now() >= time) callback();
+      if (now() >= time) callback();
       else timer = arm();
     };
     let timer = arm();
     return () => clearTimeout(timer);
   },
-};
+});
+
+export const systemClock: Clock = clockOf(() => Date.now());
+
+/** Counts from the start of the process. It is never set, so use it for lengths of time that safety rests on. */
+export const steadyClock: Clock = clockOf(() => performance.now());
 
 /** Returns the milliseconds to wait before a retry. The wait doubles from half a second up to half a minute. */
 export const backoff = (failures: number): number => Math.min(500 * 2 ** (failures - 1), 30_000);

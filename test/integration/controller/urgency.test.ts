@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { Permits } from '../../../src/worker/permits.ts';
+import { Permits } from '../../../src/controller/owners/permits.ts';
 import { part, simulateParts } from '../../support/simulation/parts.ts';
 import { Fault } from '../../support/simulation/simulation.ts';
 

@@ -60,7 +60,7 @@ async function approveAll(simulation, stages) {
 
 test('a plan gives the very times that the controller then keeps, and so does status on the way', async () => {
   const property = fc.asyncProperty(generatedFleet, async ({ stages, clusters, isUpgrade }) => {
-    const simulation = new Simulation({ start, maxActions: 64 });
+    const simulation = new Simulation({ start, parallel: 64 });
     try {
       await simulation.referee.start();
       const members = clusters.map((fields, index) => simulation.cluster(`c${index}`, fields));

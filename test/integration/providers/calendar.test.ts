@@ -1,5 +1,4 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { ProjectionReconciler } from '../../../src/controller/projections/reconciler.ts';
 import { CachedClient } from '../../../src/controller/runtime/cached-client.ts';
 import { EventRecorder } from '../../../src/controller/runtime/event-recorder.ts';
 import { Cache } from '../../../src/engine/cache/cache.ts';
@@ -8,6 +7,7 @@ import { maintenancePolicyType } from '../../../src/model/resources/maintenance-
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { resource, workspace } from '../../support/cli/workspace.ts';
 import { startCloud } from '../../support/clouds/index.ts';
+import { projectionReconciler } from '../../support/simulation/lone-controller.ts';
 
 const policy = {
   timeZone: 'Europe/Paris',
@@ -42,7 +42,7 @@ async function projecting(name, spec = {}) {
         clock,
         signal,
       };
-      await new ProjectionReconciler({ ...work, env: cloud.env }).reconcile('shop');
+      await projectionReconciler({ ...work, env: cloud.env }).reconcile('shop');
       await cloud.idle();
       return cloud.writes.length;
     },

@@ -173,7 +173,7 @@ class CloudSimulation extends Simulation {
  */
 export async function simulateCloudUpgrade(name, { more = 0, stage, stride = '1s', poll = '15s', ...options } = {}) {
   const errors = [];
-  const simulation = new CloudSimulation({ maxActions: 16, onError: (_, error) => errors.push(error) });
+  const simulation = new CloudSimulation({ parallel: 16, onError: (_, error) => errors.push(error) });
   const clock = simulation.adapterClock;
   setMaxListeners(0, simulation.runtime.signal);
   const cloud = await startCloud(name, { clock: simulation.clock, ...options });

@@ -1,6 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
-import { Controller } from '../../../src/controller/controller.ts';
 import { parseDuration } from '../../../src/model/values/duration.ts';
 import { NotificationSender } from '../../../src/notifications/sender.ts';
 import { apply } from '../../../src/operations/apply/apply.ts';
@@ -11,6 +10,7 @@ import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { resource } from '../cli/workspace.ts';
 import { bundleOf } from '../inputs/bundles.ts';
 import { VirtualClock } from './clock.ts';
+import { LoneController } from './lone-controller.ts';
 import { Referee } from './referee/referee.ts';
 import { SimulatedCluster, widgetKind, widgetSubject } from './widget.ts';
 
@@ -189,7 +189,7 @@ export class Simulation {
           () => check(...args),
           () => store[method](...args),
         );
-    this.controller = new Controller({
+    this.controller = new LoneController({
       store: {
         content: store.content,
         secrets: store.secrets,
@@ -212,7 +212,7 @@ export class Simulation {
       },
       checkGate: async (gate, { name }) => ({ result: this.clusters.get(name).gate, message: `${gate.name} says so` }),
       sender: this.sender,
-      maxActions: 4,
+      parallel: 4,
       onError: (subject, error) => error instanceof Fault || this.#errors.push(new Error(subject, { cause: error })),
       ...this.controllerOptions,
     });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { awaitedProvisioning } from '../../../src/controller/projections/sveltos-provisioning.ts';
+import { awaitedProvisioning } from '../../../src/worker/projections/sveltos-provisioning.ts';
 
 const now = Date.parse('2027-03-02T12:00:00Z');
 const cluster = { metadata: { namespace: 'fleet', name: 'a', labels: { env: 'prod' } }, status: { ready: true } };

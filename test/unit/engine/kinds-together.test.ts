@@ -20,7 +20,7 @@ test("a control plane is not upgraded while a mesh's own is starting after an up
 test('a cluster whose calls hang keeps neither a slot nor a worker from the others', async () => {
   const { simulation, operator } = await fleetOf(['c0', 'c1', 'c2'], {
     stages: { all: { maxConcurrency: 1 } },
-    maxActions: 1,
+    parallel: 1,
   });
   await simulation.run(0);
   simulation.clusters.get('c0').networkFault = { kind: 'partition', since: simulation.clock.now(), onHit() {} };

@@ -26,6 +26,9 @@ spec:
         - name: Mode
           type: string
           jsonPath: .spec.mode
+        - name: Owner
+          type: string
+          jsonPath: .status.owner.replica
         - name: Problem
           type: string
           jsonPath: .status.unreachable.reason
@@ -309,6 +312,22 @@ spec:
                   required:
                     - reason
                     - message
+                owner:
+                  description: The replica of sluice serve that works on the cluster. Only a hub has replicas.
+                  type: object
+                  properties:
+                    replica:
+                      type: string
+                      description: The name of the replica's Lease.
+                    moving:
+                      description: The replica is giving the cluster up, so that another can take it.
+                      type: boolean
+                    silentSince:
+                      description: The replica has stopped answering. Another takes the cluster once its Lease has ended.
+                      type: string
+                      format: date-time
+                  required:
+                    - replica
                 plannedOutageUntil:
                   description: An upgrade is restarting the API server, which is expected to be unreachable until this time at most.
                   type: string

@@ -16,7 +16,6 @@ import type {
 } from '../spec/types.ts';
 import { actOnMesh } from './act.ts';
 import { compareMigration } from './compare.ts';
-import { FleetScales } from './fleet-scale.ts';
 import { MeshObserver } from './observer.ts';
 import { migrationRules } from './permissions.ts';
 import { chartsField, preflightMigration, resolveMigration } from './resolve.ts';
@@ -28,8 +27,7 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, MaybeO
   readonly decide = decideMigration;
   readonly #context: DriverContext;
   readonly #reconciler: ReleaseReconciler;
-  readonly #scales = new FleetScales();
-  readonly #observers = new Observers((id) => new MeshObserver(id, this.#scales));
+  readonly #observers = new Observers((id) => new MeshObserver(id));
 
   constructor(context: DriverContext) {
     this.#context = context;

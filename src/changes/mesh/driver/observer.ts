@@ -21,7 +21,7 @@ import { isRollingBack } from '../decide/step.ts';
 import type { Mesh } from '../spec/objects.ts';
 import { restartsOf } from '../spec/schema.ts';
 import type { MeshObservation, MeshRequest, MeshServices, MigrationRoute } from '../spec/types.ts';
-import type { FleetScales } from './fleet-scale.ts';
+import { checkFleetScale } from './fleet-scale.ts';
 import { assembleMesh, listEndpointsOf } from './listing.ts';
 import { injectionProblem } from './probe.ts';
 import { InstalledReleases } from './releases.ts';
@@ -43,15 +43,13 @@ function healthOf({ kind, controller, pods }: MeshWorkload): Health {
 /** Watches the mesh of one cluster for one migration. */
 export class MeshObserver implements Observer {
   readonly #id: string;
-  readonly #scales: FleetScales;
   readonly #installed = new InstalledReleases();
   #kube: KubeConnection | undefined;
   #catalog: { catalog: Catalog; at: number } | undefined;
   #lastInjection: { revision: string; at: number } | undefined;
 
-  constructor(id: string, scales: FleetScales) {
+  constructor(id: string) {
     this.#id = id;
-    this.#scales = scales;
   }
 
   async observe(
@@ -72,7 +70,6 @@ export class MeshObserver implements Observer {
 
   stop(): void {
     this.#kube?.watches.unfollow(this.#id);
-    this.#scales.forget(this.#id);
   }
 
   async #observeMesh(
@@ -110,7 +107,7 @@ export class MeshObserver implements Observer {
       sources.map((source) => kube.watches.items(source)),
     );
     const failures = readsEvents ? (kube.watches.items(creationFailures) as Failure[]) : [];
-    const ofFleet = this.#scales.check(request, mesh, checkOptions, wake);
+    const ofFleet = await checkFleetScale(request, mesh, checkOptions);
     let findings: MeshFinding[] | undefined;
     const oldRelease = request.phase === 'finalize' && !isRollingBack(request) && request.content?.oldRelease;
     const history = oldRelease ? await readHistory(kube.client, oldRelease, signal) : [];

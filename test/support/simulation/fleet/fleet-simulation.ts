@@ -152,7 +152,7 @@ export class FleetSimulation {
   }
 
   async #start() {
-    this.process = new ControllerProcess(this, this.fleet.maxActions);
+    this.process = new ControllerProcess(this, this.fleet.parallel);
     this.referee.controllerStarted();
     await this.process.controller.start();
   }

@@ -41,7 +41,7 @@ const fleet = fc.record({
   soakFrom: oneOf('ControlPlane', 'Nodes'),
   taintEffect: oneOf('NoExecute', 'NoExecute', 'NoSchedule'),
   isMeshScheduled: oneOf(false, false, true),
-  maxActions: oneOf(1, 4, 16),
+  parallel: oneOf(1, 4, 16),
 });
 
 const ordinary = Object.entries(controls).map(([name, inject]) => ({ name, inject }));

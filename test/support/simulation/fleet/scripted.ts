@@ -4,7 +4,7 @@ import { begin } from './play.ts';
 
 export async function fleetOf(names, fields = {}) {
   const clusters = names.map((name) => ({ name, stage: 'all', region: 'east' }));
-  const plain = { clusters, stages: { all: {} }, travel: {}, startMinute: 0, exclusionMinute: 0, maxActions: 4 };
+  const plain = { clusters, stages: { all: {} }, travel: {}, startMinute: 0, exclusionMinute: 0, parallel: 4 };
   const run = await begin({ ...plain, blueGreenPools: [], ...fields });
   onTestFinished(() => run.simulation.close());
   await run.operator.applyAll();

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { upgradeKind } from '../../../../src/changes/upgrade/kind.ts';
 import { poolRuleFor } from '../../../../src/changes/upgrade/spec/settings.ts';
-import { nodePoolPatch } from '../../../../src/controller/projections/node-pool-patch.ts';
+import { nodePoolPatch } from '../../../../src/worker/projections/node-pool-patch.ts';
 import { allowedDrift, isDisruptable } from '../../../support/nodes/karpenter.ts';
 import { kubelet, MemoryUpgrade, merged } from '../../../support/nodes/memory-upgrade.ts';
 

@@ -1,4 +1,4 @@
-import { Controller } from '../../../../../src/controller/controller.ts';
+import { LoneController } from '../../lone-controller.ts';
 import { simulatedKinds } from '../drivers/index.ts';
 import { Fault } from '../faults/pending.ts';
 import { SimulatedNetwork } from './network.ts';
@@ -23,10 +23,10 @@ export class ControllerProcess {
   #simulation;
   #sleepers = new Set();
 
-  constructor(simulation, maxActions) {
+  constructor(simulation, parallel) {
     const network = new SimulatedNetwork(simulation, this);
     this.#simulation = simulation;
-    this.controller = new Controller({
+    this.controller = new LoneController({
       store: this.#guarded(simulation.store),
       clock: simulation.wall,
       kinds: simulatedKinds(network),
@@ -38,7 +38,7 @@ export class ControllerProcess {
         message: 'it says so',
       }),
       sender: {},
-      maxActions,
+      parallel,
       onError: (subject, error) =>
         error instanceof Fault ||
         simulation.referee.require('the controller throws nothing of its own', false, `${subject}: ${error.stack}`),

@@ -1,23 +1,15 @@
-import { gateRecordsFor, isDue, recordGateCheck } from '../engine/records/gates.ts';
-import type { FailedContainer } from '../model/kubernetes/failed-container.ts';
-import type { FleetMember } from '../model/resources/cluster.ts';
-import type { GateRecord } from '../model/resources/delivery.ts';
-import type { Gate, GateOutcome } from '../model/resources/gate.ts';
-import { digestOfJson } from '../model/values/digest.ts';
-import type { Clock } from '../system/time/clock.ts';
-import type { Assignment } from './assignment.ts';
-
-/** Checks one gate on one cluster. `run.id` is the same for every call about one check. It throws only on an abort. */
-export type CheckGate = (
-  gate: Gate,
-  cluster: FleetMember,
-  run: { id: string; signal: AbortSignal },
-) => Promise<GateOutcome>;
+import { gateRecordsFor, isDue, recordGateCheck } from '../../engine/records/gates.ts';
+import type { FailedContainer } from '../../model/kubernetes/failed-container.ts';
+import type { GateRecord } from '../../model/resources/delivery.ts';
+import type { GateOutcome } from '../../model/resources/gate.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import type { Clock } from '../../system/time/clock.ts';
+import type { Worker } from '../../worker/contract.ts';
+import type { Assignment } from './assignments.ts';
 
 export interface GateCheckOptions {
-  readonly checkGate: CheckGate;
+  ownerOf(cluster: string): Worker;
   readonly clock: Clock;
-  readonly signal: AbortSignal;
 }
 
 const heldBack: GateOutcome = { result: 'Inconclusive', message: 'no Job runs while all changes are paused' };
@@ -35,7 +27,7 @@ export interface GateResults {
  */
 export async function checkDueGates(
   { request, directive, status, gates: { all, cluster, isAllPaused } }: Assignment,
-  { checkGate, clock, signal }: GateCheckOptions,
+  { ownerOf, clock }: GateCheckOptions,
   since?: number,
 ): Promise<GateResults> {
   const failedContainers: FailedContainer[] = [];
@@ -52,7 +44,7 @@ export async function checkDueGates(
       record.question,
       record.checks,
     ]);
-    const outcome = gate.job && isAllPaused ? heldBack : await checkGate(gate, cluster, { id, signal });
+    const outcome = gate.job && isAllPaused ? heldBack : await ownerOf(cluster.name).checkGate({ gate, cluster, id });
     failedContainers.push(...(outcome.failedContainers ?? []));
     return recordGateCheck(gate, record, outcome, clock.now());
   });

@@ -1,7 +1,9 @@
+import { withUrgentReserve } from '../../worker/deliveries.ts';
+
 /**
- * Limits how many Deliveries act at once, and so how many helm processes run. A Delivery that finds no permit does not
- * wait for one, which would keep other clusters from being observed. It is woken when one is free, and then decides
- * afresh.
+ * Limits how many Deliveries act at once on one worker, and so how many helm processes run there. A Delivery that finds
+ * no permit does not wait for one, which would keep other clusters from being observed. It is woken when one is free,
+ * and then decides afresh.
  *
  * Urgent Deliveries get every permit that comes free. They also have a reserve of a quarter more, because the others
  * may hold all of theirs for minutes, as when helm waits for hooks.
@@ -16,7 +18,7 @@ export class Permits {
 
   constructor(limit: number, wake: (key: string) => void) {
     this.#limit = limit;
-    this.#urgentLimit = limit + Math.ceil(limit / 4);
+    this.#urgentLimit = withUrgentReserve(limit);
     this.#wake = wake;
   }
 

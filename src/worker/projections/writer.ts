@@ -8,12 +8,13 @@ import type { Finding } from '../../model/reporting/reason.ts';
 import type { FleetMember, SveltosReference } from '../../model/resources/cluster.ts';
 import type { MaintenancePolicySpec } from '../../model/resources/maintenance-policy.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
+import { earliest } from '../../model/values/duration.ts';
 import { ProviderBusy } from '../../providers/contract/operations.ts';
 import { cloudOf } from '../../providers/index.ts';
 import { type NodePool, nodePools } from '../../providers/karpenter/objects.ts';
 import { Conflict } from '../../store/contract.ts';
 import type { Clock } from '../../system/time/clock.ts';
-import type { EventRecorder } from '../runtime/event-recorder.ts';
+import type { Leader, ProjectionResult, ProjectionWrite } from '../contract.ts';
 import { nodePoolPatch } from './node-pool-patch.ts';
 import {
   isWithoutWindow,
@@ -29,10 +30,8 @@ export interface ProjectionWriterOptions {
   /** The environment from which the clouds' SDKs read their credentials. */
   readonly env: NodeJS.ProcessEnv;
   readonly clock: Clock;
-  readonly recorder: EventRecorder;
+  readonly leader: Pick<Leader, 'mayProject' | 'record'>;
   readonly signal: AbortSignal;
-  /** This is asked just before each write. */
-  mayWrite(): boolean;
 }
 
 interface ProjectedObject {
@@ -50,11 +49,21 @@ const noProviderCalendar: Finding = {
     'The maintenance policy has provider in projectTo, which does nothing for this cluster: only GKE and AKS have maintenance windows.',
 };
 
-/** Writes a cluster's calendar to the objects that carry it. Each method returns whether those are now as wanted. */
-export class ProjectionWriter {
+/** Writes one form of a cluster's calendar to the objects that carry it. */
+export async function writeProjection(
+  cluster: FleetMember,
+  write: ProjectionWrite,
+  options: ProjectionWriterOptions,
+): Promise<ProjectionResult> {
+  const writer = new ProjectionWriter(cluster, options);
+  const isInSync = await writer.write(write);
+  return { isInSync, findings: writer.findings, validUntil: writer.validUntil };
+}
+
+/** Each method returns whether the objects are now as wanted. */
+class ProjectionWriter {
   readonly findings: Finding[] = [];
-  /** When the provider's form has to be made anew, or a SveltosCluster looked at again. */
-  validUntil = Infinity;
+  validUntil: number | undefined;
   readonly #member: FleetMember;
   readonly #options: ProjectionWriterOptions;
 
@@ -63,7 +72,18 @@ export class ProjectionWriter {
     this.#options = options;
   }
 
-  setBudgets(wanted: readonly KarpenterBudget[]): Promise<boolean> {
+  write(write: ProjectionWrite): Promise<boolean> {
+    switch (write.to) {
+      case 'karpenter':
+        return this.#setBudgets(write.budgets);
+      case 'sveltos':
+        return this.#setActiveWindow(write.reference, write.window);
+      case 'provider':
+        return this.#setProviderCalendar(write.policy, write.now);
+    }
+  }
+
+  #setBudgets(wanted: readonly KarpenterBudget[]): Promise<boolean> {
     return this.#attempt('NodePools', async () => {
       const { connections, signal } = this.#options;
       const { client } = await connections.of(this.#member);
@@ -77,7 +97,7 @@ export class ProjectionWriter {
         const path = pathOf(nodePools, pool.metadata);
         if (
           !(await this.#attempt(object, () =>
-            this.#write(client, { object, path, isProjecting: wanted.length > 0 }, nodePoolPatch(pool, wanted)),
+            this.#patch(client, { object, path, isProjecting: wanted.length > 0 }, nodePoolPatch(pool, wanted)),
           ))
         ) {
           isInSync = false;
@@ -87,7 +107,7 @@ export class ProjectionWriter {
     });
   }
 
-  setActiveWindow(reference: SveltosReference, wanted: ActiveWindow | undefined): Promise<boolean> {
+  #setActiveWindow(reference: SveltosReference, wanted: ActiveWindow | undefined): Promise<boolean> {
     const { connections, signal } = this.#options;
     const { connection, namespace, name = this.#member.name } = reference;
     const object = `SveltosCluster/${objectKey({ namespace, name })}`;
@@ -103,7 +123,7 @@ export class ProjectionWriter {
       });
       if (!found && wanted) throw new Error(`${object} does not exist`);
       if (found && wanted && isWithoutWindow(found) && (await this.#awaitsAddons(client, found, object))) return false;
-      return this.#write(
+      return this.#patch(
         client,
         { object, path, isProjecting: wanted !== undefined },
         found && sveltosClusterPatch(found, wanted),
@@ -111,14 +131,14 @@ export class ProjectionWriter {
     });
   }
 
-  setProviderCalendar(policy: MaintenancePolicySpec, now: number): Promise<boolean> {
+  #setProviderCalendar(policy: MaintenancePolicySpec, now: number): Promise<boolean> {
     const { env, signal } = this.#options;
     const { provider } = this.#member;
     const object = "The provider's maintenance window";
     return this.#attempt(object, async () => {
       const check = await (await cloudOf(provider, env))?.checkCalendar?.(policy, now, signal);
       this.findings.push(...(check?.findings ?? [noProviderCalendar]));
-      this.validUntil = Math.min(this.validUntil, check?.validUntil ?? Infinity);
+      this.validUntil = earliest(check?.validUntil);
       return !check?.repair || this.#repair({ object, isProjecting: true }, check.repair);
     });
   }
@@ -129,11 +149,11 @@ export class ProjectionWriter {
     if (!awaited) return false;
     const message = `${object} gets no maintenance window until ${awaited}. A window would pause the new cluster without its addons. Until then Sveltos may deploy to it at any time.`;
     this.findings.push({ severity: 'Warning', code: 'AwaitingSveltosAddons', object, message });
-    this.validUntil = Math.min(this.validUntil, clock.now() + provisioningCheckMs);
+    this.validUntil = clock.now() + provisioningCheckMs;
     return true;
   }
 
-  async #write(
+  async #patch(
     client: KubeClient,
     { path, ...carrier }: ProjectedObject & { path: string },
     edit: ProjectionPatch | undefined,
@@ -143,8 +163,8 @@ export class ProjectionWriter {
   }
 
   async #repair({ object, isProjecting }: ProjectedObject, write: () => Promise<unknown>): Promise<boolean> {
-    const { recorder, mayWrite } = this.#options;
-    if (!mayWrite()) {
+    const { leader } = this.#options;
+    if (!(await leader.mayProject(this.#member.name))) {
       const message = `${object} differs from the maintenance policy, and is not updated while the cluster is paused or in Observe mode.`;
       this.findings.push({ severity: 'Info', code: 'ProjectionWithheld', object, message });
       return false;
@@ -153,7 +173,7 @@ export class ProjectionWriter {
     const reason = isProjecting
       ? `${object} now follows maintenance policy ${this.#member.maintenancePolicy}.`
       : `${object} is no longer limited by a maintenance policy.`;
-    await recorder.record({ action: 'CalendarProjected', object: `cluster/${this.#member.name}`, reason });
+    await leader.record({ action: 'CalendarProjected', object: `cluster/${this.#member.name}`, reason });
     return true;
   }
 

@@ -1,30 +1,36 @@
-import type { DeliveryRequest, Driver } from '../changes/driver.ts';
-import { obstacleTo } from '../engine/clusters/locks.ts';
-import type { Directive, Precheck } from '../engine/delivery/directive.ts';
-import type { Decision } from '../engine/kind/decision.ts';
-import { disruptionOf, recordDecision } from '../engine/records/decision.ts';
-import { withFailedContainers } from '../engine/records/failed-containers.ts';
-import { precheckPassed, recordPrecheck } from '../engine/records/precheck.ts';
-import { recordPreview } from '../engine/records/status.ts';
-import { type FailedContainer, hasExited } from '../model/kubernetes/failed-container.ts';
-import type { ChangeSpec } from '../model/resources/change.ts';
-import type { FleetMember } from '../model/resources/cluster.ts';
-import type { DeliveryStatus, Disruption } from '../model/resources/delivery.ts';
-import { sameJson } from '../model/values/digest.ts';
-import type { Assignment, Continuation, DeliveryClient, Instructions } from './assignment.ts';
-import { bestRecords, type ContainerLogOptions, hasNewCrash, storeLogs } from './container-logs.ts';
+import { obstacleTo } from '../../engine/clusters/locks.ts';
+import type { Directive, Precheck } from '../../engine/delivery/directive.ts';
+import type { Decision } from '../../engine/kind/decision.ts';
+import { disruptionOf, recordDecision } from '../../engine/records/decision.ts';
+import { bestRecords, hasNewCrash, withFailedContainers } from '../../engine/records/failed-containers.ts';
+import { precheckPassed, recordPrecheck } from '../../engine/records/precheck.ts';
+import { recordPreview } from '../../engine/records/status.ts';
+import { type FailedContainer, hasExited } from '../../model/kubernetes/failed-container.ts';
+import type { Reason } from '../../model/reporting/reason.ts';
+import type { FleetMember } from '../../model/resources/cluster.ts';
+import type { DeliveryStatus, Disruption } from '../../model/resources/delivery.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { NoOwner, type RequestData, type Worker } from '../../worker/contract.ts';
+import type { Owners } from '../owners/owners.ts';
+import type { Permits } from '../owners/permits.ts';
+import { parseDeliveryKey } from '../runtime/delivery-key.ts';
+import type { Assignment, Instructions } from './assignments.ts';
+import type { Continuation, DeliveryClient } from './client.ts';
 import { checkDueGates, type GateCheckOptions, type GateResults } from './gate-checks.ts';
-import type { Permits } from './permits.ts';
-import type { RequestLoader } from './requests.ts';
+import type { ScopeTotals } from './scope-totals.ts';
 
-/** What all the workers of one process share. */
-export interface WorkerOptions extends GateCheckOptions, ContainerLogOptions {
-  readonly requests: RequestLoader;
-  readonly permits: Permits;
-  /** Returns the callback by which a driver's watch wakes a Delivery. A driver keeps it, so it must keep no worker alive. */
-  wakerOf(key: string): () => void;
-  /** Reads anew all that is being watched in a cluster, or throws. */
-  readonly reread?: (cluster: FleetMember) => Promise<void>;
+/** Takes what a driver reports while its action runs. */
+export interface ActionListener {
+  onWait(why: Reason | undefined): void;
+  onFailedContainers(containers: readonly FailedContainer[]): Promise<void>;
+}
+
+export interface RunnerOptions extends GateCheckOptions {
+  readonly owners: Owners;
+  readonly scopeTotals: ScopeTotals;
+  /** The actions that are running, by the keys of their Deliveries. */
+  readonly actions: Map<string, ActionListener>;
+  readonly signal: AbortSignal;
 }
 
 /**
@@ -45,16 +51,20 @@ const restsOnWatches = (decision: Decision): boolean =>
   decision.outcome === 'failed' || (decision.outcome === 'done' && decision.unhealthy !== undefined);
 
 /**
- * Does the part of reconciling a Delivery that needs only its cluster: observe, decide, store the decision, and act.
- * It lives for one reconciliation. It asks for its instructions again after every wait, so it never acts on old ones.
+ * Has a cluster's owner observe and decide, stores the decision, and only then has the owner act. It lives for one
+ * reconciliation. It asks for its instructions again after every wait, so it never acts on old ones.
  */
-export class DeliveryWorker {
+export class DeliveryRunner {
   /** When the Delivery must be reconciled again, even without an event. */
   wakeAt: number | undefined;
   readonly #key: string;
-  readonly #driver: Driver;
+  readonly #cluster: string;
   readonly #client: DeliveryClient;
-  readonly #options: WorkerOptions;
+  readonly #options: RunnerOptions;
+  /** The owner that keeps an action which it has not been told to take. */
+  #keeperOfAction: Worker | undefined;
+  /** The permits of the owner that was asked for one. */
+  #permits: Permits | undefined;
   /** The directive under which the driver last had nothing to do. */
   #idleUnder: Directive | undefined;
   #hasDeclinedAction = false;
@@ -62,9 +72,9 @@ export class DeliveryWorker {
   #blockedStep: Disruption | undefined;
   #hasReread = false;
 
-  constructor(key: string, driver: Driver, client: DeliveryClient, options: WorkerOptions) {
+  constructor(key: string, client: DeliveryClient, options: RunnerOptions) {
     this.#key = key;
-    this.#driver = driver;
+    this.#cluster = parseDeliveryKey(key).cluster;
     this.#client = client;
     this.#options = options;
   }
@@ -84,14 +94,29 @@ export class DeliveryWorker {
     this.#idleUnder = undefined;
   }
 
-  /** Takes one of the permits that limit how many clusters are written to. A Delivery that gets none is woken later. */
+  /** Takes one of the permits of the cluster's owner. A Delivery that gets none is woken later. */
   tryTakePermit(): boolean {
-    return this.#options.permits.tryTake(this.#key, { isUrgent: this.#client.isUrgent() });
+    const { permits } = this.#options.owners.require(this.#cluster);
+    if (permits !== this.#permits) this.#permits?.release(this.#key);
+    this.#permits = permits;
+    return permits.tryTake(this.#key, { isUrgent: this.#client.isUrgent() });
+  }
+
+  /** Call when the reconciliation ends. */
+  end(): void {
+    this.#keeperOfAction?.discardAction(this.#key);
+    (this.#permits ?? this.#options.owners.find(this.#cluster)?.permits)?.release(this.#key);
   }
 
   stopWatching(): void {
-    this.#driver.forget(this.#key);
+    this.#options.owners.stopWatching(this.#key);
+    this.#options.scopeTotals.remove(this.#key);
     this.#client.watchOtherChanges(false);
+  }
+
+  /** Returns the version that the cluster's API server reports. */
+  readVersion(cluster: FleetMember): Promise<string | undefined> {
+    return this.#callOwner((owner) => owner.readVersion({ cluster }));
   }
 
   /** Observes the cluster once, and carries out what the driver decides. */
@@ -99,21 +124,19 @@ export class DeliveryWorker {
     const { directive } = assignment;
     if (directive.do === 'precheck' && !directive.asksDriver)
       return this.#storePrecheck(assignment, directive, precheckPassed);
-    const { requests, clock, signal, wakerOf, reread } = this.#options;
-    const request = (await requests.load(assignment.request)) as DeliveryRequest<ChangeSpec>;
-    const decision = await this.#callDriver(async () => {
-      if (assignment.needsReread) await reread?.(request.cluster);
-      const observation = await this.#driver.observe(request, wakerOf(this.#key), signal);
-      const made = this.#driver.decide(request, observation, clock.now());
-      if (made.outcome === 'act') await this.#driver.checkCanAct?.(request, signal);
-      return made;
-    });
+    const { request } = assignment;
+    if (assignment.needsReread) await this.#callOwner((owner) => owner.reread({ cluster: request.cluster }));
+    const { worker: observer, watched } = this.#options.owners.require(this.#cluster);
+    watched.add(this.#key);
+    const decision = await this.#callOwner((owner) => owner.decide(request));
+    this.#keeperOfAction = decision.outcome === 'act' ? observer : undefined;
     // When a cluster finishes, only that is stored. Its gates are then due at once, and are checked the next time.
     const isGated = decision.outcome === 'done' ? request.finished : decision.gatedSince !== undefined;
     const hasGates = directive.do === 'drive' && directive.gates.length > 0;
     const gates = isGated && hasGates ? await checkDueGates(assignment, this.#options, decision.gatedSince) : undefined;
     const instructions = this.#client.instructions();
-    const isCurrent = instructions !== undefined && asksTheSame(instructions, assignment);
+    const isSameOwner = this.#options.owners.find(this.#cluster)?.worker === observer;
+    const isCurrent = isSameOwner && instructions !== undefined && asksTheSame(instructions, assignment);
     if (!isCurrent || decision.outcome !== 'done') this.#client.discardObservation();
     return isCurrent ? this.#carryOut(instructions, request, decision, gates) : 'again';
   }
@@ -121,11 +144,11 @@ export class DeliveryWorker {
   /** Stores a decision, and then takes its action if the instructions allow it. */
   async #carryOut(
     instructions: Instructions,
-    request: DeliveryRequest<ChangeSpec>,
+    request: RequestData,
     decision: Decision,
     gates: GateResults | undefined,
   ): Promise<Continuation> {
-    const { clock, reread } = this.#options;
+    const { clock } = this.#options;
     const { directive, rules, locks, status: before } = instructions;
     this.#blockedStep = undefined;
     if (directive.do === 'precheck') return this.#storePrecheck(instructions, directive, decision);
@@ -143,10 +166,10 @@ export class DeliveryWorker {
       obstacle,
     });
     const isFailing = status.work?.progress === 'Failed' && before.work?.progress !== 'Failed';
-    if (isFailing && restsOnWatches(decision) && reread && !this.#hasReread) {
+    if (isFailing && restsOnWatches(decision) && !this.#hasReread) {
       // Time may have run out only because the watches have gone silent.
       this.#hasReread = true;
-      await this.#callDriver(() => reread(request.cluster));
+      await this.#callOwner((owner) => owner.reread({ cluster: request.cluster }));
       return 'again';
     }
     if (act && !this.tryTakePermit()) return 'end';
@@ -169,7 +192,7 @@ export class DeliveryWorker {
    * that is still running is stored only when the cluster fails.
    */
   async #keepLogsIfDue(
-    request: DeliveryRequest<ChangeSpec>,
+    request: RequestData,
     sources: readonly (Pick<Decision, 'failedContainers'> | undefined)[],
     { status, isFailing }: { status: DeliveryStatus; isFailing: boolean },
   ): Promise<void> {
@@ -178,8 +201,8 @@ export class DeliveryWorker {
     else if (hasNewCrash(containers, status)) await this.#keepLogs(request, containers.filter(hasExited));
   }
 
-  async #keepLogs(request: DeliveryRequest<ChangeSpec>, containers: readonly FailedContainer[]): Promise<void> {
-    const records = await storeLogs(containers, { driver: this.#driver, request }, this.#options);
+  async #keepLogs(request: RequestData, containers: readonly FailedContainer[]): Promise<void> {
+    const records = await this.#options.ownerOf(this.#cluster).storeLogs(request, containers);
     await this.#client.amend((status) => withFailedContainers(status, bestRecords(records, status)));
   }
 
@@ -201,37 +224,39 @@ export class DeliveryWorker {
     return 'again';
   }
 
-  async #act(request: DeliveryRequest<ChangeSpec>, decision: Decision): Promise<void> {
+  async #act(request: RequestData, decision: Decision): Promise<void> {
     if (decision.outcome !== 'act') return;
-    const { signal } = this.#options;
+    const { signal, actions } = this.#options;
+    const { id, cluster } = request;
     signal.throwIfAborted();
     let storingNotes = Promise.resolve();
-    let isActing = true;
-    const onWait: DeliveryRequest['onWait'] = (why) => {
-      const storeNote = (): Promise<void> => this.#client.amend((status) => ({ ...status, note: why ?? decision.why }));
-      // The action must go on even if its note cannot be stored.
-      if (isActing) storingNotes = storingNotes.then(storeNote).catch(() => {});
-    };
-    const onFailedContainers: DeliveryRequest['onFailedContainers'] = (containers) => {
-      storingNotes = storingNotes.then(() => this.#keepLogs(request, containers)).catch(() => {});
+    // The action must go on even if its note cannot be stored.
+    const store = (write: () => Promise<void>): Promise<void> => {
+      storingNotes = storingNotes.then(write).catch(() => {});
       return storingNotes;
     };
-    const checkpoint = await this.#callDriver(() =>
-      this.#driver.act({ ...request, onWait, onFailedContainers }, decision.action, signal).finally(() => {
-        isActing = false;
+    const listener: ActionListener = {
+      onWait: (why) => void store(() => this.#client.amend((status) => ({ ...status, note: why ?? decision.why }))),
+      onFailedContainers: (containers) => store(() => this.#keepLogs(request, containers)),
+    };
+    const checkpoint = await this.#callOwner((owner) => {
+      this.#keeperOfAction = undefined;
+      actions.set(id, listener);
+      return owner.act({ id, cluster, checkpoint: request.checkpoint }).finally(() => {
+        actions.delete(id);
         return storingNotes;
-      }),
-    );
+      });
+    });
     if (checkpoint !== undefined) await this.#client.amend((status) => ({ ...status, checkpoint }));
   }
 
-  /** Runs a driver's method. An error is stored in the Delivery's status, and thrown on so that the queue retries. */
-  async #callDriver<Result>(call: () => Promise<Result>): Promise<Result> {
+  /** Calls the cluster's owner. An error is stored in the Delivery's status, and thrown on so that the queue retries. */
+  async #callOwner<Result>(call: (owner: Worker) => Promise<Result>): Promise<Result> {
     try {
-      return await call();
+      return await call(this.#options.ownerOf(this.#cluster));
     } catch (error) {
       this.#options.signal.throwIfAborted();
-      await this.#client.reportError(error);
+      if (!(error instanceof NoOwner)) await this.#client.reportError(error);
       throw error;
     }
   }

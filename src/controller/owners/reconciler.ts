@@ -1,0 +1,216 @@
+import { type ClusterOwner, clusterType } from '../../model/resources/cluster.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import type { Membership } from '../../store/contract.ts';
+import type { Clock } from '../../system/time/clock.ts';
+import type { WorkerConnection } from '../../worker/contract.ts';
+import type { CachedClient } from '../runtime/cached-client.ts';
+import type { QueueName } from '../runtime/triggers.ts';
+import type { Owners } from './owners.ts';
+import { Shares } from './shares.ts';
+
+export interface OwnerReconcilerOptions {
+  readonly cachedClient: CachedClient;
+  readonly clock: Clock;
+  readonly owners: Owners;
+  /** The replicas' Leases. A store without them has no replicas, so every replica that a Cluster names has ended. */
+  readonly membership?: Membership;
+  readonly signal: AbortSignal;
+  add(queue: QueueName, key: string): void;
+  /** Stops counting what has been seen of a cluster, and has its owner probe it. */
+  markUnconfirmed(cluster: string): void;
+  isAtSafePoint(cluster: string): boolean;
+}
+
+/**
+ * A replica may be disconnected for this share of a Lease's duration before its clusters are marked. A new leader waits
+ * as long for the replicas to connect, so that it does not first take every cluster itself.
+ */
+const graceShare = 1 / 5;
+
+/** A cluster is not observed while it moves, so only this many move at once. */
+const mostMovesAtOnce = 256;
+
+/** How soon the clusters that were not at a safe point are looked at again. */
+const rebalanceRetryMs = 10_000;
+
+type ReplicaState = 'Connected' | 'Connecting' | 'Silent' | 'Ended';
+
+/**
+ * Gives each cluster one owner, and keeps the replicas' shares even. A cluster gets another owner only after its old
+ * one has released it, or that one's Lease has ended. A move is stored before it begins, so the next leader finishes it.
+ */
+export class OwnerReconciler {
+  readonly #options: OwnerReconcilerOptions;
+  readonly #shares = new Shares();
+  /** The owners that are being stored. */
+  readonly #assigning = new Map<string, string | undefined>();
+  /** When each replica was first missed, on the Leases' clock. */
+  readonly #missedSince = new Map<string, number>();
+  /** The state of each replica when its clusters were last queued. */
+  readonly #states = new Map<string, ReplicaState>();
+  #isAssigning = false;
+
+  constructor(options: OwnerReconcilerOptions) {
+    this.#options = options;
+  }
+
+  /** Call this once the cache has an event about the Cluster. */
+  receive(cluster: string): void {
+    const { owners, cachedClient, add, markUnconfirmed } = this.#options;
+    const known = cachedClient.cache.clusters.get(cluster);
+    const isOwned = owners.find(cluster) !== undefined;
+    this.#count(cluster);
+    if (!isOwned || known?.resource.status?.owner?.silentSince) add('owners', cluster);
+    if (!isOwned && known?.reachability === 'Reachable') markUnconfirmed(cluster);
+    if (!known) add('shares', '');
+  }
+
+  /** Call this once `owners` has the worker. */
+  connect({ name, closed }: WorkerConnection): void {
+    const { owners, signal, add, markUnconfirmed } = this.#options;
+    // What a worker has seen counts only while it is connected, since only then can it report a change.
+    const reconsider = (): void => {
+      for (const cluster of new Set([...this.#shares.of(name), ...owners.heldBy(name)])) {
+        markUnconfirmed(cluster);
+        add('owners', cluster);
+      }
+      this.reviewReplicas();
+      add('shares', '');
+    };
+    closed.addEventListener('abort', reconsider, { signal });
+    reconsider();
+    for (const cluster of this.#shares.of(undefined)) add('owners', cluster);
+  }
+
+  /** Queues the clusters of the replicas whose state has changed. Call this whenever the Leases have been read. */
+  reviewReplicas(): void {
+    const { owners, membership, add } = this.#options;
+    const names = new Set([...(membership?.names() ?? []), ...this.#states.keys(), ...this.#shares.replicas()]);
+    for (const name of names) {
+      const state = this.#stateOf(name);
+      if (state === 'Ended') owners.connected(name)?.close();
+      if (this.#states.get(name) === state) continue;
+      this.#states.set(name, state);
+      for (const cluster of new Set([...this.#shares.of(name), ...owners.heldBy(name)])) add('owners', cluster);
+      add('shares', '');
+    }
+    if (this.#isAssigning || [...this.#states.values()].includes('Connecting')) return;
+    this.#isAssigning = true;
+    for (const cluster of this.#shares.of(undefined)) add('owners', cluster);
+  }
+
+  async reconcile(cluster: string): Promise<undefined> {
+    const { owners, add } = this.#options;
+    if (owners.leaving.has(cluster)) {
+      const owner = this.#storedOwner(cluster);
+      await this.#store(cluster, owner && { ...owner, moving: true });
+      owners.leaving.delete(cluster);
+    }
+    const isReleased = await this.#release(cluster);
+    await this.#store(cluster, this.#nextOwner(cluster, isReleased));
+    if (owners.find(cluster)) add('clusters', cluster);
+    add('shares', '');
+  }
+
+  /** Starts the moves that even out the shares, and deletes the Leases of replicas that have left nothing behind. */
+  async rebalance(): Promise<number | undefined> {
+    const { owners, membership, clock, add, markUnconfirmed, isAtSafePoint } = this.#options;
+    const excess = this.#shares.excess(this.#connectedReplicas());
+    const limit = Math.ceil(mostMovesAtOnce / excess.length);
+    const moves = excess.flatMap(({ replica, count }) =>
+      shuffled([...this.#shares.of(replica)].filter(isAtSafePoint)).slice(0, Math.min(count, limit)),
+    );
+    for (const cluster of moves) {
+      owners.leaving.add(cluster);
+      this.#count(cluster);
+      markUnconfirmed(cluster);
+      add('owners', cluster);
+    }
+    for (const [name, state] of [...this.#states]) {
+      if (state !== 'Ended' || this.#shares.of(name).size > 0 || this.#shares.of(undefined).size > 0) continue;
+      await membership?.remove(name);
+      this.#states.delete(name);
+      this.#missedSince.delete(name);
+    }
+    return excess.length > 0 ? clock.now() + rebalanceRetryMs : undefined;
+  }
+
+  /** Has the cluster released by a worker that no longer owns it. Returns false while that worker does not answer. */
+  async #release(cluster: string): Promise<boolean> {
+    const { owners } = this.#options;
+    const holder = owners.mustRelease(cluster);
+    if (!holder) return true;
+    const connection = owners.connected(holder.name);
+    if (!connection && holder.name !== undefined && this.#stateOf(holder.name) !== 'Ended') return false;
+    await connection?.worker.release(cluster);
+    owners.markReleased(cluster);
+    this.#options.markUnconfirmed(cluster);
+    return true;
+  }
+
+  #nextOwner(cluster: string, isReleased: boolean): ClusterOwner | undefined {
+    const { owners, clock } = this.#options;
+    const owner = this.#storedOwner(cluster);
+    const state = owner && this.#stateOf(owner.replica);
+    if (owner && state === 'Silent') return { ...owner, silentSince: owner.silentSince ?? toTimestamp(clock.now()) };
+    if (owner && state === 'Connected' && !owner.moving) return { replica: owner.replica };
+    if (state === 'Connecting' || !isReleased) return owner;
+    if (owners.connected(undefined)) return undefined;
+    const replica = this.#isAssigning ? this.#shares.smallest(this.#connectedReplicas()) : undefined;
+    return replica === undefined ? owner : { replica };
+  }
+
+  async #store(cluster: string, owner: ClusterOwner | undefined): Promise<void> {
+    const { cachedClient, owners } = this.#options;
+    const resource = cachedClient.cache.clusters.get(cluster)?.resource;
+    const before = resource?.status?.owner;
+    if (!resource || (!owner && !before)) return;
+    this.#assigning.set(cluster, owner?.moving ? undefined : owner?.replica);
+    this.#count(cluster);
+    try {
+      await cachedClient.setStatus(clusterType, resource, { ...resource.status, owner });
+      if (owners.mustRelease(cluster)) this.#options.add('owners', cluster);
+    } finally {
+      this.#assigning.delete(cluster);
+      this.#count(cluster);
+    }
+  }
+
+  #stateOf(name: string): ReplicaState {
+    const { owners, membership } = this.#options;
+    if (!membership || membership.hasEnded(name)) return 'Ended';
+    if (owners.connected(name)) {
+      this.#missedSince.delete(name);
+      return 'Connected';
+    }
+    const since = this.#missedSince.get(name) ?? membership.clock.now();
+    this.#missedSince.set(name, since);
+    return membership.clock.now() - since < membership.durationMs * graceShare ? 'Connecting' : 'Silent';
+  }
+
+  #count(cluster: string): void {
+    const { cachedClient, owners } = this.#options;
+    if (!cachedClient.cache.clusters.get(cluster)) this.#shares.delete(cluster);
+    else if (this.#assigning.has(cluster)) this.#shares.set(cluster, this.#assigning.get(cluster));
+    else
+      this.#shares.set(cluster, owners.leaving.has(cluster) ? undefined : settledReplica(this.#storedOwner(cluster)));
+  }
+
+  #storedOwner(cluster: string): ClusterOwner | undefined {
+    return this.#options.cachedClient.cache.clusters.get(cluster)?.resource.status?.owner;
+  }
+
+  #connectedReplicas(): string[] {
+    return this.#options.owners.all().flatMap(({ name }) => name ?? []);
+  }
+}
+
+const settledReplica = (owner: ClusterOwner | undefined): string | undefined =>
+  owner?.moving ? undefined : owner?.replica;
+
+/** Orders clusters by a digest of their names, so that a new replica gets some of every stage. */
+function shuffled(clusters: readonly string[]): string[] {
+  const byDigest = new Map(clusters.map((cluster) => [digestOfJson(cluster), cluster]));
+  return [...byDigest].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, cluster]) => cluster);
+}
