@@ -3,10 +3,11 @@ import { Command, Option } from 'commander';
 import { importBundled } from './bundled.js';
 import { wholeNumber } from './whole-number.js';
 
-const { seed, runs, minutes, trace } = new Command('npm run simulate --')
+const { seed, runs, minutes, trace, hub } = new Command('npm run simulate --')
   .option('--runs <count>', 'how many seeds to play (default: 20)', wholeNumber(1))
   .addOption(new Option('--minutes <count>', 'play for this long').argParser(wholeNumber(1)).conflicts('runs'))
   .option('--seed <number>', 'the first seed', wholeNumber(0), 1)
+  .option('--hub', 'play the replicas of a hub, in place of one process')
   .option('--trace', 'print every write, fault and control')
   .parse()
   .opts();
@@ -19,7 +20,7 @@ let next = seed;
 
 while (minutes ? Date.now() - start < minutes * 60_000 : next < seed + (runs ?? 20)) {
   try {
-    const lines = await runner.play(next);
+    const lines = await runner.play(next, { onHub: hub });
     if (trace) console.log(lines.join('\n'));
   } catch (error) {
     if (!(error instanceof Failure)) throw error;

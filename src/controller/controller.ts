@@ -13,7 +13,7 @@ import { clusterType } from '../model/resources/cluster.ts';
 import { withPrerequisites } from '../model/resources/order.ts';
 import { isA } from '../model/resources/resource.ts';
 import type { Onboarder } from '../onboarding/onboarder.ts';
-import type { Membership, Store, StoreEvent } from '../store/contract.ts';
+import type { HeldLock, Membership, Store, StoreEvent } from '../store/contract.ts';
 import type { Clock } from '../system/time/clock.ts';
 import { type Leader, NoOwner, type WorkerConnection } from '../worker/contract.ts';
 import { AuditReconciler } from './audit/reconciler.ts';
@@ -52,6 +52,8 @@ export interface ControllerOptions {
   readonly driverFor: DriverFor;
   /** Closes the connections that those drivers have opened. It is called when no revision is being resolved. */
   readonly disconnectDrivers?: () => Promise<void>;
+  /** The leader's lock, which is checked before each write. */
+  readonly lock?: HeldLock;
   readonly membership?: Membership;
   readonly onboarder?: Onboarder;
   readonly sender: NotificationReconcilerOptions['sender'];
@@ -113,7 +115,7 @@ export class Controller {
     this.#triggers = new Triggers(this.cache, (queue, key) =>
       queue === 'deliveries' ? wake(key) : this.#queues[queue].add(key),
     );
-    this.#cachedClient = new CachedClient(store, this.cache, signal);
+    this.#cachedClient = new CachedClient(store, this.cache, signal, options.lock);
     this.#recorder = new EventRecorder(store.audit, clock, controllerActor, options.onEvent);
     const shared = { cachedClient: this.#cachedClient, recorder: this.#recorder, clock, signal };
     this.#audit = new AuditReconciler(shared, (key) => this.#queues.audit.add(key));

@@ -192,6 +192,10 @@ export const engineReasons = [
       ],
       [['Connecting', 'Reachable'], 'Sluice is connecting to the cluster, or has connected.'],
       [
+        ['NoOwner'],
+        'The replica that owns the cluster has stopped answering. Its health counts for nothing until another replica has taken it.',
+      ],
+      [
         ['Unreachable', 'ConnectionLost'],
         'The cluster does not answer, or refuses the credentials.',
         'Its return, or `skip`',

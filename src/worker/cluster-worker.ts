@@ -7,6 +7,7 @@ import { requestToken } from '../onboarding/credential.ts';
 import { Calls } from './calls.ts';
 import type { IssuedToken, Leader, Worker, WorkerConnection } from './contract.ts';
 import { Deliveries, type DeliveriesOptions } from './deliveries.ts';
+import { LeaderClock } from './leader-clock.ts';
 import { writeProjection } from './projections/writer.ts';
 
 export interface ClusterWorkerOptions extends Omit<DeliveriesOptions, 'signal'> {
@@ -97,7 +98,10 @@ export class ClusterWorker {
       requestToken: on((call) => this.#requestToken(call)),
       readVersion: on(async ({ cluster }) => options.readVersion?.(cluster, signal)),
       reread: on(async ({ cluster }) => options.reread?.(cluster)),
-      decide: on((request) => deliveries.decide(request, leader)),
+      decide: on((request) => {
+        if (options.clock instanceof LeaderClock) options.clock.follow(request.now);
+        return deliveries.decide(request, leader);
+      }),
       act: on(({ id, checkpoint }) => deliveries.act(id, checkpoint, leader)),
       checkGate: on(({ gate, cluster, id }) => options.checkGate(gate, cluster, { id, signal })),
       storeLogs: on((request, containers) => deliveries.storeLogs(request, containers)),

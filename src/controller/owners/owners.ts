@@ -75,7 +75,12 @@ export class Owners {
     return [...this.#holders].flatMap(([cluster, holder]) => (holder.name === name ? cluster : []));
   }
 
-  /** Records that a cluster's holder has released it, or that the holder's Lease has ended. */
+  /** Disconnects a replica whose Lease has ended, and so holds no cluster any more. */
+  dismiss(name: string): void {
+    this.#connected.get(name)?.close();
+    for (const cluster of this.heldBy(name)) this.markReleased(cluster);
+  }
+
   markReleased(cluster: string): void {
     this.#holders.delete(cluster);
   }

@@ -69,6 +69,7 @@ export class OwnerReconciler {
   /** Call this once `owners` has the worker. */
   connect({ name, closed }: WorkerConnection): void {
     const { owners, signal, add, markUnconfirmed } = this.#options;
+    if (name !== undefined) this.#states.set(name, 'Connecting');
     // What a worker has seen counts only while it is connected, since only then can it report a change.
     const reconsider = (): void => {
       for (const cluster of new Set([...this.#shares.of(name), ...owners.heldBy(name)])) {
@@ -80,7 +81,7 @@ export class OwnerReconciler {
     };
     closed.addEventListener('abort', reconsider, { signal });
     reconsider();
-    for (const cluster of this.#shares.of(undefined)) add('owners', cluster);
+    this.#queueUnassigned();
   }
 
   /** Queues the clusters of the replicas whose state has changed. Call this whenever the Leases have been read. */
@@ -89,15 +90,15 @@ export class OwnerReconciler {
     const names = new Set([...(membership?.names() ?? []), ...this.#states.keys(), ...this.#shares.replicas()]);
     for (const name of names) {
       const state = this.#stateOf(name);
-      if (state === 'Ended') owners.connected(name)?.close();
       if (this.#states.get(name) === state) continue;
       this.#states.set(name, state);
       for (const cluster of new Set([...this.#shares.of(name), ...owners.heldBy(name)])) add('owners', cluster);
+      if (state === 'Ended') owners.dismiss(name);
       add('shares', '');
     }
-    if (this.#isAssigning || [...this.#states.values()].includes('Connecting')) return;
+    if (this.#isAssigning || this.#isAnyConnecting()) return;
     this.#isAssigning = true;
-    for (const cluster of this.#shares.of(undefined)) add('owners', cluster);
+    this.#queueUnassigned();
   }
 
   async reconcile(cluster: string): Promise<undefined> {
@@ -116,7 +117,8 @@ export class OwnerReconciler {
   /** Starts the moves that even out the shares, and deletes the Leases of replicas that have left nothing behind. */
   async rebalance(): Promise<number | undefined> {
     const { owners, membership, clock, add, markUnconfirmed, isAtSafePoint } = this.#options;
-    const excess = this.#shares.excess(this.#connectedReplicas());
+    // Waiting for a replica that is about to connect saves moving a cluster twice.
+    const excess = this.#isAnyConnecting() ? [] : this.#shares.excess(this.#connectedReplicas());
     const limit = Math.ceil(mostMovesAtOnce / excess.length);
     const moves = excess.flatMap(({ replica, count }) =>
       shuffled([...this.#shares.of(replica)].filter(isAtSafePoint)).slice(0, Math.min(count, limit)),
@@ -142,8 +144,8 @@ export class OwnerReconciler {
     const holder = owners.mustRelease(cluster);
     if (!holder) return true;
     const connection = owners.connected(holder.name);
-    if (!connection && holder.name !== undefined && this.#stateOf(holder.name) !== 'Ended') return false;
-    await connection?.worker.release(cluster);
+    if (!connection) return false;
+    await connection.worker.release(cluster);
     owners.markReleased(cluster);
     this.#options.markUnconfirmed(cluster);
     return true;
@@ -162,7 +164,7 @@ export class OwnerReconciler {
   }
 
   async #store(cluster: string, owner: ClusterOwner | undefined): Promise<void> {
-    const { cachedClient, owners } = this.#options;
+    const { cachedClient } = this.#options;
     const resource = cachedClient.cache.clusters.get(cluster)?.resource;
     const before = resource?.status?.owner;
     if (!resource || (!owner && !before)) return;
@@ -170,11 +172,20 @@ export class OwnerReconciler {
     this.#count(cluster);
     try {
       await cachedClient.setStatus(clusterType, resource, { ...resource.status, owner });
-      if (owners.mustRelease(cluster)) this.#options.add('owners', cluster);
     } finally {
       this.#assigning.delete(cluster);
       this.#count(cluster);
     }
+  }
+
+  #queueUnassigned(): void {
+    const ended = this.#shares.replicas().filter((name) => this.#stateOf(name) === 'Ended');
+    for (const name of [undefined, ...ended])
+      for (const cluster of this.#shares.of(name)) this.#options.add('owners', cluster);
+  }
+
+  #isAnyConnecting(): boolean {
+    return [...this.#states.values()].includes('Connecting');
   }
 
   #stateOf(name: string): ReplicaState {

@@ -2,7 +2,7 @@ import type { Cache } from '../../engine/cache/cache.ts';
 import type { Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { appendPending } from '../../store/audited-controls.ts';
-import type { Store } from '../../store/contract.ts';
+import type { HeldLock, Store } from '../../store/contract.ts';
 
 /**
  * Writes to the store and puts each result in the cache, so that the next decision sees the write before any watch
@@ -14,11 +14,13 @@ export class CachedClient {
   /** While this is set, `settle` waits for it, and so nothing new is decided. */
   suspension: Promise<unknown> | undefined;
   readonly #signal: AbortSignal;
+  readonly #lock: Pick<HeldLock, 'throwIfLost'> | undefined;
   /** The resources whose last write may or may not have happened. */
   readonly #uncertain = new Map<string, { type: ResourceType; name: string }>();
 
-  /** No write is begun once `signal` has aborted. */
-  constructor(store: Store, cache: Cache, signal: AbortSignal) {
+  /** No write is begun once `signal` has aborted, or the lock is lost. */
+  constructor(store: Store, cache: Cache, signal: AbortSignal, lock?: Pick<HeldLock, 'throwIfLost'>) {
+    this.#lock = lock;
     this.store = store;
     this.cache = cache;
     this.#signal = signal;
@@ -68,6 +70,7 @@ export class CachedClient {
 
   async #attempt<Result>(type: ResourceType, name: string, write: () => Promise<Result>): Promise<Result> {
     this.#signal.throwIfAborted();
+    this.#lock?.throwIfLost();
     try {
       return await write();
     } catch (error) {

@@ -86,7 +86,8 @@ function ownFacts(
   { scopeState }: Placement,
   delivery: PartialDelivery,
 ): DeliveryFacts {
-  const confirmed = view.environment.trustStored || view.confirmed.has(cluster.member.name);
+  const { trustStored } = view.environment;
+  const confirmed = trustStored ? cluster.reachability !== 'Unknown' : view.confirmed.has(cluster.member.name);
   const facts = factsOf(delivery, clusterFactsOf(cluster, scopeState.history, view.killSwitch, delivery), confirmed);
   return withEdits(facts, scopeState, cluster.member, delivery);
 }

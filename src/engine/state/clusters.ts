@@ -1,7 +1,7 @@
 import { alwaysOpen, Calendar } from '../../calendar/calendar.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import { formatPath } from '../../model/reporting/wording.ts';
-import { type Cluster, type FleetMember, fleetNameOf, memberOf } from '../../model/resources/cluster.ts';
+import { type Cluster, type FleetMember, fleetNameOf, memberOf, whyUnowned } from '../../model/resources/cluster.ts';
 import { defaultFleet, type Fleet } from '../../model/resources/fleet.ts';
 import type { MaintenancePolicySpec } from '../../model/resources/maintenance-policy.ts';
 import { pauseOf } from '../../model/resources/switches.ts';
@@ -85,7 +85,8 @@ export class Clusters {
     const until = pauseOf(resource.metadata)?.until;
     if (until !== undefined) this.#pauseEnds.set(name, until);
     const problem = this.#problemOf(resource, fleet, member);
-    const isKnown = this.#trustStored || this.#probed.get(name) === versionOf({ resource, problem });
+    const isSeen = this.#trustStored || this.#probed.get(name) === versionOf({ resource, problem });
+    const isKnown = isSeen && (problem !== undefined || !whyUnowned(resource.status));
     const reachability = isKnown ? (unreachable || problem ? 'Unreachable' : 'Reachable') : 'Unknown';
     if (!isKnown) this.#unknown.add(name);
     const plannedOutage = (reachability === 'Unreachable' && !problem && plannedOutageUntil !== undefined) || undefined;

@@ -16,7 +16,7 @@ import type { Stage } from '../kind/scope.ts';
 import type { KubernetesFacts } from '../ordering/kubernetes/waits.ts';
 import type { RolloutHistory } from './rollout-history.ts';
 
-/** A cluster's reachability is Unknown until this process has tried to reach it. */
+/** A cluster's reachability is Unknown until its owner has tried to reach it for this leader, and while it has none. */
 export type Reachability = 'Reachable' | 'Unreachable' | 'Unknown';
 
 /**
@@ -138,7 +138,7 @@ const precheckFactsOf = (vetting: PrecheckRecord | undefined) =>
 
 /**
  * Returns a cluster's facts, leaving out edits and other changes. Stored health and precheck results count only if they
- * are `confirmed`, which means that this process has seen them. No field is spread, since that takes ten times as long.
+ * are `confirmed`, which means that the cluster's present owner has seen them. No field is spread, since that takes ten times as long.
  */
 export function factsOf(
   delivery: Partial<Delivery> | undefined,

@@ -1,5 +1,6 @@
 import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts';
 import { counted } from '../../model/reporting/wording.ts';
+import { whyUnowned } from '../../model/resources/cluster.ts';
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { DeliveryContext } from '../delivery/context.ts';
@@ -110,6 +111,8 @@ export function displayedStateOf({ cluster, placement, status, directive }: Deli
   // The change that restarts the API server is at work meanwhile, and the others wait for it.
   if (state === 'Unreachable' && cluster.plannedOutage)
     return { state: shown.work?.restartsApiServer ? 'Working' : 'Waiting', why };
+  if (directive.do === 'wait' && cluster.reachability === 'Unknown')
+    return { state, why: whyUnowned(cluster.resource.status) ?? why };
   return { state, why: withCommand(why, placement, cluster.member.name) };
 }
 

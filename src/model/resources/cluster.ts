@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Labelled } from '../expressions/expression.ts';
 import { withNulls } from '../expressions/substitution.ts';
-import { finding, reason } from '../reporting/reason.ts';
+import { because, finding, type Reason, reason } from '../reporting/reason.ts';
 import { duration, parseDuration } from '../values/duration.ts';
 import type { Labels } from '../values/labels.ts';
 import { mergeMappings } from '../values/merge.ts';
@@ -161,6 +161,15 @@ export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
     ...connectionReferences(given.provider?.clusterApi, ['provider', 'clusterApi']),
   ],
 };
+
+/** Returns why nothing works on the cluster or watches it, if its owner has fallen silent. */
+export const whyUnowned = (status: ClusterStatus | undefined): Reason | undefined =>
+  status?.owner?.silentSince
+    ? because(
+        'NoOwner',
+        `No replica works on this cluster: its owner ${status.owner.replica} has stopped answering. Another takes it when that replica's Lease has expired.`,
+      )
+    : undefined;
 
 /** A cluster as selectors and drivers see it: with the labels and variables that it inherits from its fleet. */
 export interface FleetMember extends Labelled {

@@ -1,6 +1,7 @@
 import { isLogSecretName } from '../../model/kubernetes/failed-container.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import { type Stored, toTimestamp } from '../../model/resources/resource.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
+import { isA, type Stored, toTimestamp } from '../../model/resources/resource.ts';
 import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
 import { contentIfAny } from '../../store/content.ts';
 import { formatVersion } from '../../store/format.ts';
@@ -57,7 +58,11 @@ export async function exportState(
  * Keeps only Sluice's own finalizers. Another program would never remove its finalizer in a store that it does not
  * watch.
  */
-function toDumpedResource({ apiVersion, kind, metadata, spec, status }: Stored): DumpedResource {
+function toDumpedResource(resource: Stored): DumpedResource {
+  const { apiVersion, kind, metadata, spec } = resource;
+  // The replicas of one hub mean nothing in another store.
+  const status =
+    isA(clusterType, resource) && resource.status ? { ...resource.status, owner: undefined } : resource.status;
   const { name, labels, annotations, generation, creationTimestamp, deletionTimestamp } = metadata;
   const finalizers = metadata.finalizers?.filter((each) => each.startsWith('sluice.dev/'));
   const kept = { name, labels, annotations, finalizers, generation, creationTimestamp, deletionTimestamp };

@@ -1,4 +1,4 @@
-import { clusterType } from '../../model/resources/cluster.ts';
+import { clusterType, whyUnowned } from '../../model/resources/cluster.ts';
 import { type DeliverySpec, deliveryType, hasDrift } from '../../model/resources/delivery.ts';
 import { fleetType } from '../../model/resources/fleet.ts';
 import { maintenancePolicyType } from '../../model/resources/maintenance-policy.ts';
@@ -15,6 +15,7 @@ function setMembership(set: Set<string>, name: string, isMember: boolean): void 
 export class FleetCounters {
   readonly #cache: LiveStore['cache'];
   readonly #unreachable = new Set<string>();
+  readonly #unowned = new Set<string>();
   readonly #paused = new Set<string>();
   /** The names of the drifted clusters, by change. */
   readonly #drifted = new Map<string, Set<string>>();
@@ -32,6 +33,10 @@ export class FleetCounters {
 
   get unreachable(): number {
     return this.#unreachable.size;
+  }
+
+  get unowned(): number {
+    return this.#unowned.size;
   }
 
   drifted(change: string): number {
@@ -54,6 +59,7 @@ export class FleetCounters {
   #countCluster(name: string): void {
     const cluster = this.#cache.clusters.get(name);
     setMembership(this.#unreachable, name, cluster?.reachability === 'Unreachable' && !cluster.plannedOutage);
+    setMembership(this.#unowned, name, whyUnowned(cluster?.resource.status) !== undefined);
     setMembership(this.#paused, name, cluster?.member.paused === true);
   }
 

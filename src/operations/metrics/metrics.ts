@@ -28,6 +28,7 @@ export interface ChangeMetrics {
 export interface FleetMetrics {
   readonly clusters: number;
   readonly unreachable: number;
+  readonly unowned: number;
   readonly paused: number;
   readonly longestPauseMs: number;
   readonly allPausedMs: number;
@@ -86,6 +87,7 @@ export async function collectMetrics(runtime: Runtime, counters: FleetCounters):
   return {
     clusters: cache.clusters.size,
     unreachable: counters.unreachable,
+    unowned: counters.unowned,
     paused: pauseLengths.length,
     longestPauseMs: most(pauseLengths),
     allPausedMs: most(pauses.map(({ metadata }) => now - Date.parse(metadata.creationTimestamp))),

@@ -11,6 +11,7 @@ import { failedClustersOf } from '../../engine/status/ending.ts';
 import { missingIn } from '../../engine/status/missing-clusters.ts';
 import type { ClusterState } from '../../model/reporting/report.ts';
 import { counted } from '../../model/reporting/wording.ts';
+import { whyUnowned } from '../../model/resources/cluster.ts';
 import { hasDrift } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { Source } from '../../model/resources/source.ts';
@@ -34,6 +35,7 @@ const need = z.enum([
   'Blocked',
   'AwaitingApproval',
   'RemovalAwaitingApproval',
+  'NoOwner',
   'Unreachable',
   'Disabled',
   'Drifted',
@@ -207,7 +209,12 @@ function itemsOfClusters(cache: Cache, now: number): AttentionItem[] {
     const { message } = findings.find(({ severity }) => severity !== 'Info') ?? {};
     return message === undefined ? [] : [{ cluster, message }];
   });
+  const unowned = names.flatMap((cluster) => {
+    const why = whyUnowned(cache.clusters.get(cluster)?.resource.status);
+    return why ? [{ cluster, message: why.message }] : [];
+  });
   const groups = [
+    ['NoOwner', unowned],
     ['Unreachable', unreachable],
     ['AccountProblem', accounts],
     ['LongPause', longPauses(cache, cache.views(), now)],

@@ -120,6 +120,7 @@ function createController(runtime: Runtime, request: DriveRequest, lock: HeldLoc
     kinds,
     driverFor,
     disconnectDrivers: () => connections.releaseAll(),
+    lock,
     membership,
     onboarder,
     sender,

@@ -4,6 +4,7 @@ import { readContainerLog } from '../../kube/logs.ts';
 import { withPermissionChecks } from '../../onboarding/permission-checks.ts';
 import type { HeldLock } from '../../store/contract.ts';
 import { ClusterWorker } from '../../worker/cluster-worker.ts';
+import { LeaderClock } from '../../worker/leader-clock.ts';
 import type { OpenWorker } from '../../worker/replica.ts';
 import { openDrivers } from '../runtime/drivers.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -13,10 +14,11 @@ export function openWorker(
   runtime: Runtime,
   { name, parallel, lock }: { name?: string; parallel: number; lock: HeldLock },
 ): OpenWorker {
-  const { store, clock, kinds, env } = runtime;
+  const { store, kinds, env } = runtime;
+  const clock = name === undefined ? runtime.clock : new LeaderClock(runtime.clock);
   const { secrets } = store;
   const throwIfLost = (): void => lock.throwIfLost();
-  const { connections, driverFor } = openDrivers({ ...runtime, beforeRequest: throwIfLost });
+  const { connections, driverFor } = openDrivers({ ...runtime, clock, beforeRequest: throwIfLost });
   const gates = new GateChecker({ connections, secrets, env });
   const worker = new ClusterWorker({
     name,

@@ -66,7 +66,7 @@ export function healthByCluster(cache: Cache, now: number): (cluster: string) =>
   }
   return (name) => {
     const { member, resource, reachability, plannedOutage } = cache.clusters.get(name) ?? {};
-    if (reachability === 'Unreachable') return plannedOutage ? 'Changing' : 'Unreachable';
+    if (reachability && reachability !== 'Reachable') return plannedOutage ? 'Changing' : reachability;
     // A change that has yet to reach the cluster makes its health unknown only if no other change is there.
     const underAll = underChanges.get(name) ?? (awaited.has(name) ? 'Unknown' : undefined);
     return worse(member?.paused ? 'Paused' : resource?.status?.identity ? 'Healthy' : 'Unknown', underAll);

@@ -72,6 +72,7 @@ export const appearances = {
       'DiffersFromGit',
       'NotProven',
       'AccountProblem',
+      'NoOwner',
       'Holding',
       'Inconclusive',
       'Quarantined',

@@ -1,5 +1,5 @@
 import type { Change } from '../../../model/resources/change.ts';
-import { clusterType, fleetNameOf, memberOf } from '../../../model/resources/cluster.ts';
+import { clusterType, fleetNameOf, memberOf, whyUnowned } from '../../../model/resources/cluster.ts';
 import { deliveryType } from '../../../model/resources/delivery.ts';
 import { fleetType } from '../../../model/resources/fleet.ts';
 import { maintenancePolicyType } from '../../../model/resources/maintenance-policy.ts';
@@ -48,14 +48,15 @@ const layouts = [
   columnsFor(clusterType, (cluster) => {
     const { paused, observeOnly } = memberOf(cluster, undefined, Date.now());
     const outage = cluster.status?.plannedOutageUntil ? 'Restarting' : 'Unreachable';
-    const contact = cluster.status?.unreachable ? outage : cluster.status ? 'Reachable' : 'Unknown';
+    const contact = cluster.status?.unreachable ? outage : cluster.status?.identity ? 'Reachable' : 'Unknown';
+    const unowned = whyUnowned(cluster.status);
     return {
       FLEET: fleetNameOf(cluster),
-      STATE: [contact, paused && 'Paused', observeOnly && 'Observe'].filter(Boolean).join(','),
+      STATE: [unowned?.reason ?? contact, paused && 'Paused', observeOnly && 'Observe'].filter(Boolean).join(','),
       LABELS: Object.entries(cluster.metadata.labels ?? {})
         .map(([key, value]) => `${key}=${value}`)
         .join(','),
-      DETAIL: cluster.status?.unreachable?.message,
+      DETAIL: (unowned ?? cluster.status?.unreachable)?.message,
     };
   }),
   columnsFor(rolloutType, ({ spec, status }) => ({

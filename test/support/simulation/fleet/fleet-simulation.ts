@@ -2,25 +2,32 @@ import { setImmediate } from 'node:timers/promises';
 import { SqliteStore } from '../../../../src/store/sqlite/store.ts';
 import { VirtualClock } from '../clock.ts';
 import { Referee } from '../referee/referee.ts';
+import { Ownership } from './checks/ownership.ts';
 import { subjectsOf } from './checks/subjects.ts';
 import { WriteRules } from './checks/write-rules.ts';
 import { Cluster } from './cluster.ts';
 import { simulatedKinds } from './drivers/index.ts';
 import { PendingFaults } from './faults/pending.ts';
 import { isInWindow, startOf } from './files.ts';
-import { ControllerProcess } from './runtime/controller-process.ts';
+import { SimulatedHub } from './hub/hub.ts';
+import { Leases } from './hub/leases.ts';
+import { SimulatedProcess } from './runtime/process.ts';
 import { WallClock } from './runtime/wall-clock.ts';
 
 const mostStepsAtOneTime = 5000;
+/** A turn of the event loop counts too, since a queue can spin without reading or writing. */
+const stepsPerTurn = 0.1;
 
-/** Holds one generated fleet, its store and the controller's process. Only `run` lets time pass. */
+/** Holds one generated fleet, its store and Sluice's processes: one, or the replicas of `fleet.hub`. Only `run` lets time pass. */
 export class FleetSimulation {
   kinds = simulatedKinds();
   pendingFaults = new PendingFaults();
   /** Has a line for everything that has happened. */
   trace = [];
   writes = { store: 0, audit: 0, cluster: 0 };
-  process = undefined;
+  ownership = new Ownership(this);
+  hub = undefined;
+  #loneProcess = undefined;
   /**
    * Is false while the process may not have heard of the operator's last action, and so cannot be blamed for ignoring
    * it.
@@ -41,6 +48,21 @@ export class FleetSimulation {
     this.subjects = subjectsOf(this);
     this.referee = new Referee(this);
     this.writeRules = new WriteRules(this);
+    this.hub = fleet.hub && new SimulatedHub(this, fleet.hub);
+  }
+
+  /** Returns the process that leads. */
+  get process() {
+    return this.hub ? this.hub.leader : this.#loneProcess;
+  }
+
+  /** Returns how long it may take until every cluster is worked on again, once Sluice has been restarted. */
+  get failoverMs() {
+    return 2 * (this.hub?.durationMs ?? 0);
+  }
+
+  unownedPeriodsOf(cluster) {
+    return this.ownership.gapsOf(cluster);
   }
 
   /** Returns the runtime for operations, which run beside the process and do not suffer its faults. */
@@ -80,9 +102,11 @@ export class FleetSimulation {
   }
 
   /** Counts a read, a write or a timer, so that a loop ends the run and does not hang it. */
-  step() {
+  step(weight = 1) {
     if (this.#steps.at !== this.clock.now()) this.#steps = { at: this.clock.now(), count: 0 };
-    if (++this.#steps.count !== mostStepsAtOneTime) return;
+    this.#steps.count += weight;
+    if (this.#steps.count < mostStepsAtOneTime) return;
+    this.#steps.count = -Infinity;
     this.referee.require('the controller comes to rest between two moments', false, `${mostStepsAtOneTime} steps`);
     this.kill();
   }
@@ -91,22 +115,34 @@ export class FleetSimulation {
     this.clock.at(this.clock.now() + ms, callback);
   }
 
-  /** Ends the process. Another starts after `downMs`. */
+  /** Ends every process. Others start after `downMs`. */
   kill(downMs = 0) {
     this.#downUntil = Math.max(this.#downUntil, this.clock.now() + downMs);
     this.after(downMs, () => {});
-    if (!this.process) return;
-    this.note('the process ends');
-    this.#ending.push(this.process.end());
-    this.process = undefined;
-    for (const cluster of this.clusters.values()) cluster.watchers.clear();
+    this.hub?.postpone(downMs);
+    for (const process of this.hub?.replicas ?? [this.#loneProcess]) this.crash(process, downMs);
+  }
+
+  /** Ends one process. Another starts after `downMs`. */
+  crash(process, downMs = 0) {
+    if (!process?.isAlive) return;
+    this.note(`${process.name} ends`);
+    this.#ending.push(process.end());
+    if (this.hub) {
+      this.hub.replicas.delete(process);
+      this.hub.depose(process);
+      return this.hub.add(downMs);
+    }
+    this.#loneProcess = undefined;
     this.referee.controllerStopped();
+    this.kill(downMs);
   }
 
   /** Ends the process, and puts an empty store in place of the present one. */
   async loseStore() {
     await this.close();
     this.store = this.#newStore();
+    if (this.hub) this.hub.leases = new Leases();
     await this.referee.start();
   }
 
@@ -138,22 +174,26 @@ export class FleetSimulation {
     do {
       await Promise.all(this.#ending.splice(0));
       if (this.#isDueToStart()) await this.#start();
-      do await setImmediate();
-      while (process.getActiveResourcesInfo().includes('Immediate'));
+      do {
+        await setImmediate();
+        this.step(stepsPerTurn);
+      } while (process.getActiveResourcesInfo().includes('Immediate'));
       if (this.referee.violations.length > 0) throw this.referee.violations[0];
     } while (this.#isDueToStart());
-    if (!this.process?.feed.isHeld) this.isInformed = true;
+    if (!this.process?.isDeaf) this.isInformed = true;
+    if (this.hub?.mayBeUnaware) return;
     for (const cluster of this.clusters.values())
       if (!cluster.isStale && !cluster.networkFault) cluster.lastSeen = undefined;
   }
 
   #isDueToStart() {
-    return !this.process && this.clock.now() >= this.#downUntil && this.referee.violations.length === 0;
+    const isDue = this.hub ? this.hub.isDueToStart : !this.process && this.clock.now() >= this.#downUntil;
+    return isDue && this.referee.violations.length === 0;
   }
 
   async #start() {
-    this.process = new ControllerProcess(this, this.fleet.parallel);
-    this.referee.controllerStarted();
-    await this.process.controller.start();
+    if (this.hub) return this.hub.start();
+    this.#loneProcess = new SimulatedProcess(this);
+    await this.#loneProcess.start();
   }
 }

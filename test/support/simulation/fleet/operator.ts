@@ -22,7 +22,7 @@ export class Operator {
   /** Runs an operation, and returns whether it was accepted. */
   async attempt(what, operation) {
     const { simulation } = this;
-    if (simulation.process?.feed.isHeld) simulation.isInformed = false;
+    if (simulation.process?.isDeaf) simulation.isInformed = false;
     simulation.note(`OPERATOR ${what}`);
     try {
       await operation(simulation.runtime);

@@ -4,14 +4,14 @@ import { FleetSimulation } from './fleet-simulation.ts';
 import { Operator } from './operator.ts';
 import { scenarioOf } from './scenario.ts';
 
-export const replayCommand = (seed) => `npm run simulate -- --seed ${seed} --runs 1 --trace`;
+const replayCommand = (seed, onHub) => `npm run simulate -- --seed ${seed} --runs 1${onHub ? ' --hub' : ''} --trace`;
 
 /** `cause` is a Violation, or whatever else was thrown. */
 export class Failure extends Error {
   #trace;
 
-  constructor(seed, trace, cause) {
-    super(`seed ${seed}: ${cause.message}\nTo replay it: ${replayCommand(seed)}`, { cause });
+  constructor(seed, trace, cause, onHub = false) {
+    super(`seed ${seed}: ${cause.message}\nTo replay it: ${replayCommand(seed, onHub)}`, { cause });
     this.#trace = trace;
   }
 
@@ -35,6 +35,7 @@ const singleClusterFleet = (fleet) => ({
   ...fleet,
   clusters: [{ ...fleet.clusters[0], hasWindows: false }],
   stages: { all: {} },
+  hub: undefined,
 });
 
 export async function playEvent(run, { what: { name, inject }, pauseMs, ...event }, injected) {
@@ -75,8 +76,8 @@ async function injectFaults(run, { fleet, flaws, events, certain }) {
 }
 
 /** Plays the scenario of one seed under the referee, and then its last files without any fault. */
-export async function play(seed) {
-  const scenario = scenarioOf(seed);
+export async function play(seed, { onHub = false } = {}) {
+  const scenario = scenarioOf(seed, { onHub });
   const [run, faultFree] = [await begin(scenario.fleet), await begin(singleClusterFleet(scenario.fleet))];
   const { simulation } = run;
   try {
@@ -97,6 +98,7 @@ export async function play(seed) {
       seed,
       faultFree.simulation.referee.violations.length > 0 ? faultFree.simulation.trace : simulation.trace,
       error,
+      onHub,
     );
   } finally {
     await Promise.all([simulation.close(), faultFree.simulation.close()]);

@@ -1,7 +1,7 @@
 // This file generates a fleet and its events from a seed.
 import fc from 'fast-check';
 import { controls } from './controls.ts';
-import { forms } from './faults/index.ts';
+import { forms, hubForms } from './faults/index.ts';
 import { changes, minutes } from './files.ts';
 
 const oneOf = fc.constantFrom;
@@ -87,13 +87,27 @@ const scenario = (certain) =>
     events: eventsWith(certain),
   });
 
-export function scenarioOf(seed) {
-  const certain = forms.filter((_, index) => index % round === seed % round);
-  const [made] = fc.sample(scenario(certain), { seed, numRuns: 1, unbiased: true });
+/** Leases are long here, so that a cluster can be without an owner for longer than a soak allows. */
+const hub = (certain) =>
+  fc.record({
+    settings: fc.record({ replicas: oneOf(2, 3, 3), leaseMs: oneOf(minutes(4), minutes(10)) }),
+    events: fc.tuple(...[...certain.map(fc.constant), ...Array(3).fill(oneOf(...hubForms))].map(event)),
+    places: fc.array(fc.nat(), { minLength: 20, maxLength: 20 }),
+  });
+
+const sample = (arbitrary, seed) => fc.sample(arbitrary, { seed, numRuns: 1, unbiased: true })[0];
+
+/** With `onHub`, the seed's fleet and events stay the same, and the faults of replicas come in between. */
+export function scenarioOf(seed, { onHub }) {
+  const ofSeed = (all) => all.filter((_, index) => index % round === seed % round);
+  const made = sample(scenario(ofSeed(forms)), seed);
+  const { settings, events: more = [], places } = onHub ? sample(hub(ofSeed(hubForms)), seed) : {};
   const { clusters } = made.fleet;
+  for (const [index, each] of more.entries()) made.events.splice(places[index] % made.events.length, 0, each);
   return {
     ...made,
-    certain,
+    fleet: { ...made.fleet, hub: settings },
+    certain: [...ofSeed(forms), ...(onHub ? ofSeed(hubForms) : [])],
     events: made.events.map((each) => ({ ...each, cluster: clusters[each.cluster % clusters.length].name })),
   };
 }

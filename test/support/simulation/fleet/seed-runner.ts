@@ -1,4 +1,4 @@
-import { forms } from './faults/index.ts';
+import { forms, hubForms } from './faults/index.ts';
 import { play } from './play.ts';
 
 export { Failure, play } from './play.ts';
@@ -14,13 +14,13 @@ export class SeedRunner {
   explained = 0;
   writes = {};
   /** Counts how often each form of each fault has struck. */
-  injected = Object.fromEntries(forms.map(({ name }) => [name, 0]));
+  injected = Object.fromEntries([...forms, ...hubForms].map(({ name }) => [name, 0]));
   /** Counts how often each rule was checked. */
   checks = {};
 
   /** Returns the run's trace, or throws a Failure. */
-  async play(seed) {
-    const { injected, checks, writes, halted, trace } = await play(seed);
+  async play(seed, options) {
+    const { injected, checks, writes, halted, trace } = await play(seed, options);
     this.runs++;
     this.explained += halted.length;
     addTo(this.writes, writes);

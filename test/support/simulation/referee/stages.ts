@@ -68,8 +68,15 @@ function checkPassing(records, rollout, stage, record) {
   if (judgeSample.length === 0 || !soak || mayBeShort || !records.subject.soaks(record.pass)) return;
   if (!spec.edit && runsWhatHasPassed(records, rollout, stage, judgeSample)) return;
   const starts = [record.start, record.soak?.start].map((each) => records.referee.trueTimeOf(each));
-  const observedMs = observedSince(records, Math.max(...starts));
-  records.require('a soak lasts its time, observed', observedMs >= parseDuration(soak), title);
+  const { outages, environment } = records.referee;
+  const lastsWithout = (periods) => observedSince(records, Math.max(...starts), periods) >= parseDuration(soak);
+  records.require('a soak lasts its time, observed', lastsWithout(outages), title);
+  for (const name of environment.hub ? judgeSample : [])
+    records.require(
+      'a cluster without an owner does not soak',
+      lastsWithout(environment.unownedPeriodsOf(name)),
+      `${title}, ${name}`,
+    );
 }
 
 /**
@@ -97,8 +104,8 @@ function runsWhatHasPassed(records, { spec }, stage, names) {
 
 const hasPassed = (status, stage) => status?.stages.some(({ name, state }) => name === stage.name && state === 'Done');
 
-function observedSince({ referee }, start) {
-  const { now, outages } = referee;
+function observedSince({ referee }, start, outages) {
+  const { now } = referee;
   const longestGapMs = parseDuration(referee.get('Sequence', 'standard').spec.maxObservationGap ?? '5m');
   const gaps = outages
     .map(({ from, to = now, setBackMs = 0 }) => to - Math.max(from, start) - setBackMs)

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { status } from '../../../../../src/operations/status/status.ts';
 import { deployed } from '../cluster.ts';
 import { changes, hours, minutes } from '../files.ts';
+import { expectEvenShares } from './ownership.ts';
 
 const boundMs = hours(16);
 /** No fault lasts this long. */
@@ -26,7 +27,7 @@ async function runUntilSettled(simulation, help = () => {}) {
     await simulation.run(checkIntervalMs);
   } while (
     simulation.clock.now() < end &&
-    (countWrites() > before || simulation.process?.controller.outlook() === 'moving')
+    (countWrites() > before || !simulation.process || simulation.process.controller.outlook() === 'moving')
   );
   requireRule(simulation, 'everything ends or names its blocker', simulation.clock.now() < end, 'it is still moving');
 }
@@ -64,7 +65,7 @@ async function unfinishedChanges(simulation) {
 /** Stops the faults and requires the fleet to settle with no help. Returns the unfinished changes. */
 export async function expectSettled(simulation) {
   simulation.pendingFaults.clear();
-  await simulation.run(longestFaultMs);
+  await simulation.run(longestFaultMs + 2 * simulation.failoverMs);
   await runUntilSettled(simulation);
   // A cluster whose revision is still on trial goes on storing its gates' answers.
   await expectNoWrites(simulation, longestFaultMs, ['cluster', 'audit']);
@@ -107,8 +108,9 @@ export async function expectRecovery(run) {
   expectNoOrphans(simulation);
   await expectNoWrites(simulation, hours(3), ['cluster', 'audit', 'store']);
   const { cluster } = simulation.writes;
+  if (simulation.hub) expectEvenShares(simulation);
   simulation.kill();
-  await simulation.run(checkIntervalMs);
+  await simulation.run(checkIntervalMs + simulation.failoverMs);
   requireRule(simulation, 'a restart writes to no cluster', simulation.writes.cluster === cluster, 'at rest');
 }
 

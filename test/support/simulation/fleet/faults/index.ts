@@ -1,6 +1,7 @@
 import { inputEdits, invalidRequests, repairs, specEdits } from './input.ts';
 import { lostEvents, networkFaults, staleReads } from './network.ts';
 import { clockJumps, crashes, lostReplies, otherWriters } from './process.ts';
+import { comingAndGoing, leaseFaults, silentReplicas, skewedClocks } from './replicas.ts';
 import { newObjects, storeFaults } from './state.ts';
 
 /**
@@ -24,6 +25,17 @@ export const faults = {
   'full disk, lost or restored store, controller upgrade': storeFaults,
 };
 
-export const forms = Object.entries(faults).flatMap(([fault, all]) =>
-  Object.entries(all).map(([form, inject]) => ({ name: `${fault}: ${form}`, inject })),
-);
+/** Lists the faults that only the replicas of a hub can have. */
+export const hubFaults = {
+  'a silent replica': silentReplicas,
+  'a replica': comingAndGoing,
+  'a Lease or an owner': leaseFaults,
+  "one replica's clock jumps": skewedClocks,
+};
+
+const formsOf = (table) =>
+  Object.entries(table).flatMap(([fault, all]) =>
+    Object.entries(all).map(([form, inject]) => ({ name: `${fault}: ${form}`, inject })),
+  );
+
+export const [forms, hubForms] = [faults, hubFaults].map(formsOf);

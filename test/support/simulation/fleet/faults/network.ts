@@ -17,7 +17,7 @@ const delayEvents =
 const replayEvents =
   (arrange) =>
   ({ simulation }, { struck }) =>
-    simulation.process?.feed.replay(arrange) > 0 && struck();
+    simulation.process?.feed?.replay(arrange) > 0 && struck();
 
 const keyOf = ({ resource, name }) => (resource ? `${resource.kind}/${resource.metadata.name}` : `Secret/${name}`);
 

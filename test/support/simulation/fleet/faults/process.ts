@@ -10,14 +10,14 @@ const skipLimit = { store: 24, cluster: 6, provider: 1 };
 const failWrite =
   (place, { lands, kills }) =>
   ({ simulation }, { count, ms, struck }) =>
-    simulation.pendingFaults.set(place, count % skipLimit[place], async (write) => {
+    simulation.pendingFaults.set(place, count % skipLimit[place], async (write, _, process) => {
       if (lands) await write();
       struck();
-      if (kills) simulation.kill(count % 2 ? ms : 0);
+      if (kills) simulation.crash(process, count % 2 ? ms : 0);
       throw new Fault('no reply');
     });
 
-const isSoaking = ({ referee }) => referee.all('Rollout').some(({ status }) => status?.reason === 'Soaking');
+export const isSoaking = ({ referee }) => referee.all('Rollout').some(({ status }) => status?.reason === 'Soaking');
 
 export const crashes = {
   async 'in a soak, for longer than a gap may be'({ simulation }, { struck }) {
@@ -76,9 +76,9 @@ export const otherWriters = {
   },
   // The leader freezes with a write on its way, another process takes over, and then that write arrives.
   'a paused leader': ({ simulation }, { count, ms, struck }) =>
-    simulation.pendingFaults.set('store', count, async (write) => {
+    simulation.pendingFaults.set('store', count, async (write, _, process) => {
       const { store } = simulation;
-      simulation.kill(15_000);
+      simulation.crash(process, 15_000);
       simulation.after(15_000 + ms, () => store === simulation.store && write().catch(ignoreConflict).then(struck));
       throw new Fault('its lease has run out');
     }),

@@ -7,18 +7,22 @@ export const slownessMs = 20_000;
 /** One delivery or probe may fail this often in a row. A delay that doubles from half a second allows seven. */
 const mostFailuresInAMinute = 20;
 
-/** Simulates the network from one process to the clusters. */
+/** Simulates the network from one worker to the clusters. */
 export class SimulatedNetwork {
   #simulation;
-  #process;
+  process;
+  #lease;
+  #isClosed = false;
   /** Holds the identity that each name had when it was last probed. A credential is valid for no other cluster. */
   #identities = new Map();
   #failures = new Map();
   #calls = 0;
 
-  constructor(simulation, process) {
+  constructor(simulation, process, { name, lease }) {
+    this.name = name;
+    this.#lease = lease;
     this.#simulation = simulation;
-    this.#process = process;
+    this.process = process;
   }
 
   clusterOf({ cluster: { name } }) {
@@ -26,6 +30,8 @@ export class SimulatedNetwork {
   }
 
   async probe({ name }) {
+    this.#touch(name);
+    this.#simulation.ownership.probed(name);
     await this.#crossNetwork(name, name);
     const { identity } = this.#simulation.clusters.get(name);
     this.#identities.set(name, identity);
@@ -33,24 +39,27 @@ export class SimulatedNetwork {
   }
 
   async read(request, wake) {
-    await this.#simulation.pendingFaults.pass('observation', () => {});
+    await this.#simulation.pendingFaults.pass('observation', () => {}, undefined, this.process);
     await this.#crossNetwork(request.cluster.name, request.id);
     const cluster = this.#connect(request);
-    cluster.watchers.set(request.id, wake);
+    cluster.watchers.set(`${this.name} ${request.id}`, () => this.process.whenRunning(wake));
     return cluster.visible;
   }
 
   /** Returns what one action needs. `write` takes the effect, which WriteRules checks, and the edit that causes it. */
   async open(request) {
     const simulation = this.#simulation;
+    if (this.process.isFrozen) await this.process.untilRunning();
     const cluster = this.#connect(request);
     if (simulation.isInformed) simulation.referee.acting(request);
     if (['partition', 'expired'].includes(cluster.networkFault?.kind))
       await this.#crossNetwork(cluster.name, request.id);
     const write = (effect, edit) =>
-      this.#process.write(
+      this.process.write(
         'cluster',
-        () => {
+        async () => {
+          if (this.process.isFrozen) await this.process.untilRunning();
+          this.#touch(cluster.name);
           simulation.note(`${request.id}: ${effect.what}`);
           simulation.writeRules.judge(request, cluster, effect);
           // A real write returns once the watch shows it.
@@ -66,16 +75,35 @@ export class SimulatedNetwork {
 
   /** Sends a request to a provider. These are few among the writes, so faults can aim at them separately. */
   request(write) {
-    return this.#simulation.pendingFaults.pass('provider', write);
+    return this.#simulation.pendingFaults.pass('provider', write, undefined, this.process);
   }
 
   forget(id) {
-    this.#simulation.clusters.get(id.split('/').at(-1)).watchers.delete(id);
+    this.#simulation.clusters.get(id.split('/').at(-1)).watchers.delete(`${this.name} ${id}`);
+  }
+
+  release(name) {
+    this.#identities.delete(name);
+    this.#simulation.ownership.release(name, this);
+  }
+
+  close() {
+    this.#isClosed = true;
+    this.#simulation.ownership.releaseAll(this);
+    for (const { watchers } of this.#simulation.clusters.values())
+      for (const key of watchers.keys()) if (key.startsWith(`${this.name} `)) watchers.delete(key);
+  }
+
+  /** Like the real transport, this checks the Lease just before each request. */
+  #touch(name) {
+    this.#lease?.throwIfLost();
+    if (this.#isClosed) throw new Fault('the connection has been closed');
+    this.#simulation.ownership.touch(name, this);
   }
 
   #connect(request) {
     const cluster = this.clusterOf(request);
-    if (!this.#process.isAlive) throw new Fault('the process has ended');
+    this.#touch(cluster.name);
     if (cluster.identity !== this.#identities.get(cluster.name)) throw new Unreachable('its certificate is unknown');
     return cluster;
   }
@@ -83,12 +111,13 @@ export class SimulatedNetwork {
   async #crossNetwork(name, caller) {
     this.#simulation.step();
     await setImmediate();
+    if (this.process.isFrozen) await this.process.untilRunning();
     const kind = this.#simulation.clusters.get(name).networkFault?.kind;
     if (!kind) return;
     this.#simulation.clusters.get(name).networkFault.onHit();
-    if (kind === 'slowness') return this.#process.sleep(slownessMs);
+    if (kind === 'slowness') return this.process.sleep(slownessMs);
     if (kind === 'errors' && ++this.#calls % 3 === 0) return void this.#failures.delete(caller);
-    if (kind === 'partition') await this.#process.sleep(timeoutMs);
+    if (kind === 'partition') await this.process.sleep(timeoutMs);
     const now = this.#simulation.clock.now();
     const recent = [...(this.#failures.get(caller) ?? []).filter((time) => now - time < 60_000), now];
     this.#failures.set(caller, recent);
