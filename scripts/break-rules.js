@@ -21,13 +21,14 @@ const breakagePlugin = ({ file, from, to }) => ({
 
 /** Returns the first seed that catches the breakage. That seed must also pass on the unbroken source. */
 async function seedThatCatches(breakage, unbroken) {
+  const { onHub } = breakage;
   const broken = await importBundled(entry, [breakagePlugin(breakage)]);
   for (let seed = 1; seed <= maxSeeds; seed++) {
-    const rule = await broken.play(seed).then(
+    const rule = await broken.play(seed, { onHub }).then(
       () => undefined,
       (error) => error.cause?.rule,
     );
-    if (rule === breakage.rule) return unbroken.play(seed).then(() => seed);
+    if (rule === breakage.rule) return unbroken.play(seed, { onHub }).then(() => seed);
   }
   return undefined;
 }

@@ -155,6 +155,11 @@ function recordAction(
   if (isAllowed && obstacle?.kind === 'Disruption' && (work.disruption !== 'Workloads' || !work.safePoint)) {
     return { status: { ...status, note: explainObstacle(obstacle), checkpoint: before.checkpoint, work: underway } };
   }
+  // The pods that an earlier target has restarted may still be starting, so that work keeps its slot too.
+  if (isAllowed && obstacle?.kind === 'Disruption' && work.disrupting && work.slot) {
+    const waiting = { ...underway, disrupting: true };
+    return { status: { ...status, note: explainObstacle(obstacle), checkpoint: before.checkpoint, work: waiting } };
+  }
   // A finished revision that needs rendering again takes a slot and a window, like any other work.
   const refresh = work.refresh ?? (work.progress === 'Finished' ? 'Due' : undefined);
   const held = {

@@ -157,9 +157,9 @@ export function blocksQueue(rollout: Rollout): boolean {
   const { spec, status } = rollout;
   const inFlight = status?.state === 'Progressing' || status?.state === 'Paused';
   const isAtItsEnd = status?.reason === 'PromotionLimit' || status?.reason === 'NoHealthyCluster';
-  return (
-    inFlight && hasBegun(rollout) && !isAtItsEnd && !spec.cancelled && !spec.rollback && !hasInvalidSelector(rollout)
-  );
+  // Waiting for a withdrawal would take a change that is wanted again off every cluster first.
+  const isCalledOff = spec.cancelled || spec.rollback || isWithdrawal(rollout);
+  return inFlight && hasBegun(rollout) && !isAtItsEnd && !isCalledOff && !hasInvalidSelector(rollout);
 }
 
 /**

@@ -53,6 +53,18 @@ describe('a newer revision', () => {
     expect(simulation.versions()).toEqual({ 'dev-1': 'fixed', 'ope-1': 'fixed' });
   });
 
+  test('with Queue does not wait for the withdrawal of a change that is applied again', async () => {
+    const simulation = await fleet({ onNewRevision: 'Queue' });
+    await simulation.run('8h');
+    await simulation.delete('Widget', 'w');
+    await simulation.run('1m');
+    const held = [];
+    simulation.hooks.observing = () => held.push(simulation.versions()['ope-1']);
+    await simulation.edit({ version: 'v2' });
+    await simulation.run('8h');
+    expect([...new Set(held)]).toEqual(['v1', 'v2']);
+  });
+
   test('waits for a safe point, as does a pause', async () => {
     const simulation = await fleet();
     simulation.hooks.observing = async () => {

@@ -3,6 +3,7 @@ export const minutes = (count) => count * 60_000;
 export const hours = (count) => minutes(60 * count);
 
 export const finalizeAfterMs = minutes(20);
+export const noticeMs = minutes(10);
 
 const resource = (kind, name, spec, labels) => ({
   apiVersion: 'sluice.dev/v1alpha1',
@@ -123,7 +124,7 @@ export const changes = {
       from: { revision: 'old', release: { name: 'istiod-old', namespace: 'system' } },
       to: { revision: 'new', helmCharts: [chart('istiod-new', version)] },
       ...(isMeshScheduled
-        ? { scheduled: true, notice: { from: 'Now', fleet: '10m', cluster: '5m' } }
+        ? { scheduled: true, notice: { from: 'Now', fleet: `${noticeMs / 60_000}m`, cluster: '5m' } }
         : { fleets: ['east', 'west'].map((name) => ({ name, strategy: 'Automatic' })) }),
       waves: { sizes: [1, '100%'], soak: '2m' },
       finalizeAfter: `${finalizeAfterMs / 60_000}m`,

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { status } from '../../../../../src/operations/status/status.ts';
 import { deployed } from '../cluster.ts';
-import { changes, hours, minutes } from '../files.ts';
+import { changes, hours, minutes, noticeMs } from '../files.ts';
 import { expectEvenShares } from './ownership.ts';
 
 const boundMs = hours(16);
@@ -17,6 +17,12 @@ function requireRule({ referee }, rule, holds, detail) {
   if (!holds) throw referee.violations[0];
 }
 
+/** A notice that was given while the clock was ahead ends late, and its clusters are announced only then. */
+const isMoving = ({ process, referee, wall }) =>
+  !process ||
+  process.controller.outlook() === 'moving' ||
+  referee.all('Rollout').some(({ status }) => Date.parse(status?.noticeGiven) + noticeMs > wall.now());
+
 async function runUntilSettled(simulation, help = () => {}) {
   const end = simulation.clock.now() + boundMs;
   const countWrites = () => simulation.writes.cluster + simulation.writes.audit;
@@ -25,10 +31,7 @@ async function runUntilSettled(simulation, help = () => {}) {
     before = countWrites();
     await help();
     await simulation.run(checkIntervalMs);
-  } while (
-    simulation.clock.now() < end &&
-    (countWrites() > before || !simulation.process || simulation.process.controller.outlook() === 'moving')
-  );
+  } while (simulation.clock.now() < end && (countWrites() > before || isMoving(simulation)));
   requireRule(simulation, 'everything ends or names its blocker', simulation.clock.now() < end, 'it is still moving');
 }
 
