@@ -11,6 +11,7 @@ const layers = {
   kube: ['system', 'yaml'],
   nodes: ['system', 'kube'],
   gates: ['system', 'kube'],
+  agent: ['system', 'kube'],
   store: ['system', 'yaml', 'kube'],
   providers: ['system', 'yaml', 'calendar', 'kube'],
   // The release reconciler returns the engine's Decision.
@@ -67,8 +68,9 @@ const layers = {
     'notifications',
     'controller',
     'worker',
+    'agent',
   ],
-  server: ['system', 'yaml', 'store', 'changes', 'kube', 'operations'],
+  server: ['system', 'yaml', 'store', 'changes', 'kube', 'operations', 'agent'],
   sandbox: ['system', 'yaml', 'kube', 'nodes', 'providers'],
   cli: [
     'system',
@@ -83,6 +85,7 @@ const layers = {
     'importers',
     'operations',
     'server',
+    'agent',
     'sandbox',
   ],
 };

@@ -1,6 +1,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { formatProblem, InvalidInput, messageOf } from '../model/reporting/errors.ts';
 import { packageVersion } from '../system/process/package.ts';
+import { defineAgent } from './commands/agent/define.ts';
 import { defineApplyCommands } from './commands/apply/define.ts';
 import { defineBackup } from './commands/backup/define.ts';
 import { defineCluster } from './commands/cluster/define.ts';
@@ -72,6 +73,7 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
   defineControls(define);
   program.commandsGroup('Operate:');
   defineCluster(define, program);
+  defineAgent(define, program);
   defineServe(define);
   defineRender(define);
   defineBackup(define);

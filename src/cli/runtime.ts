@@ -3,6 +3,7 @@ import { tmpdir, userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { changeKinds } from '../changes/index.ts';
 import { kubeconfigPaths } from '../kube/auth/kubeconfig-paths.ts';
+import type { PortForwarder } from '../kube/tunnel/port-forward.ts';
 import { InvalidInput } from '../model/reporting/errors.ts';
 import type { ContextRuntime } from '../operations/nodes/source.ts';
 import type { Runtime } from '../operations/runtime/runtime.ts';
@@ -52,6 +53,21 @@ async function openStore(
   return KubernetesStore.open(access, { clock: systemClock, env, types, writes: creates, leaseMs });
 }
 
+/** A command that runs outside the hub cannot dial the hub's pods, and reaches their tunnels by port-forward. */
+function tunnelAccessOf(invocation: Invocation): Runtime['tunnels'] {
+  const [hub, { env }] = [hubOf(invocation), invocation.io];
+  if (hub === undefined || hub === 'in-cluster') return undefined;
+  let forwarder: Promise<PortForwarder> | undefined;
+  return {
+    async forwardPort(pod, port, signal) {
+      forwarder ??= import('../kube/tunnel/port-forward.ts').then(({ PortForwarder }) =>
+        PortForwarder.forContext(hub, { kubeconfigPaths: kubeconfigPathsOf(invocation), env }),
+      );
+      return (await forwarder).connect(pod, port, signal);
+    },
+  };
+}
+
 /** Returns a message if the command would use a local state that does not exist, as after a `cd` to another folder. */
 export async function missingState(invocation: Invocation): Promise<string | undefined> {
   if (hubOf(invocation) !== undefined || serverOf(invocation) !== undefined) return undefined;
@@ -83,6 +99,7 @@ export async function withRuntime<Result>(
       clock: systemClock,
       kinds: changeKinds,
       kubeconfigPaths: kubeconfigPathsOf(invocation),
+      tunnels: tunnelAccessOf(invocation),
       scratch: scratchIn(directory),
       env,
       signal,

@@ -12,6 +12,8 @@ import { KubeClient } from './client/client.ts';
 import { briefRetries } from './client/retrier.ts';
 import { Transport } from './client/transport.ts';
 import { Discovery } from './discovery/discovery.ts';
+import { type AgentSources, AgentTunnel } from './tunnel/agent-tunnel.ts';
+import { tunnelledServer } from './tunnel/pool.ts';
 import { Watches } from './watch/watches.ts';
 
 /** The client, watches and discovery cache that stay open for one cluster. */
@@ -34,6 +36,8 @@ export interface ConnectionSources {
   readonly env: NodeJS.ProcessEnv;
   /** This is called before each request, and throws to prevent it. */
   beforeRequest?(): void;
+  /** Without this, no cluster is reached through its agent. */
+  readonly agents?: AgentSources;
 }
 
 /** Finds the API server and the credential of a cluster that has `connection: {provider: true}`. */
@@ -80,13 +84,15 @@ export class Connections {
 
   /** Reads the cluster's kubeconfig again, in case it has been renewed, and returns the cluster's identity. */
   async probe(cluster: FleetMember, signal: AbortSignal): Promise<string> {
-    const { client } = await this.#connect(cluster);
-    return identityOf(client, signal).catch((error) => {
+    const { client, access } = await this.#connect(cluster);
+    const identity = await identityOf(client, signal).catch((error) => {
       // The other sockets may be dead too. Left open, they would keep watches stale and helm waiting long after the
       // cluster is back.
       if (error instanceof Unreachable) client.transport.hangUp(new Error('the API server has stopped answering'));
       throw error;
     });
+    await access.tunnel?.verify(identity);
+    return identity;
   }
 
   /**
@@ -145,7 +151,8 @@ export class Connections {
   }
 
   async #accessOf(target: ConnectionTarget): Promise<Access> {
-    const { context, secretRef, provider } = target.connection;
+    const { context, secretRef, provider, agent } = target.connection;
+    if (agent) return throughAgent(target.name, this.#sources.agents);
     if (provider) return this.#routes.to(target, this.#closing.signal);
     if (!secretRef) return (await this.#loadKubeconfig()).access(context);
     const source = `key "${secretRef.key}" of Secret ${secretRef.name}`;
@@ -161,6 +168,11 @@ export class Connections {
     }
     return this.#kubeconfig.loading;
   }
+}
+
+function throughAgent(cluster: string, agents: AgentSources | undefined): Access {
+  if (agents) return { server: tunnelledServer, cluster: {}, user: {}, tunnel: new AgentTunnel(cluster, agents) };
+  throw new InvalidInput(`cluster ${cluster} is reached through an agent, and this needs a kubeconfig; give --context`);
 }
 
 /** Whoever can store a Cluster chooses the proxy, so it must get nothing but a tunnel to a server that is verified. */

@@ -21,6 +21,7 @@ const writing: typeof bound =
 const controls = () => import('../../operations/controls/submit.ts');
 const approvals = () => import('../../operations/controls/approvals.ts');
 const switches = () => import('../../operations/controls/cluster.ts');
+const agents = () => import('../../operations/agents/agents.ts');
 const windows = () => import('../../operations/windows/windows.ts');
 
 // biome-ignore format: one operation to a line
@@ -45,6 +46,9 @@ export const localBackend = (runtime: Runtime) => ({
   resumeCluster: writing(runtime, switches, (all) => all.resumeCluster),
   disableAddon: writing(runtime, switches, (all) => all.disableAddon),
   enableAddon: writing(runtime, switches, (all) => all.enableAddon),
+  createAgentToken: writing(runtime, agents, (all) => all.createAgentToken),
+  rotateAgentKey: writing(runtime, agents, (all) => all.rotateAgentKey),
+  revokeAgent: writing(runtime, agents, (all) => all.revokeAgent),
   syncSource: bound(runtime, () => import('../../operations/sources/sync-now.ts'), (all) => all.syncNow),
   async getResources({ selector = '', ...request }: { kind: string; name?: string; selector?: string; fleet?: string }) {
     const { getResources } = await import('../../operations/status/get.ts');

@@ -68,6 +68,11 @@ export async function remoteBackend(invocation: Invocation, server: string): Pro
       call('POST /clusters/:cluster/addons/:addon/disable', { params: { cluster, addon }, body }),
     enableAddon: ({ cluster, addon, ...body }) =>
       call('POST /clusters/:cluster/addons/:addon/enable', { params: { cluster, addon }, body }),
+    createAgentToken: ({ cluster, ...body }) =>
+      call('POST /clusters/:cluster/agent/token', { params: { cluster }, body }),
+    rotateAgentKey: ({ cluster, ...body }) =>
+      call('POST /clusters/:cluster/agent/rotate', { params: { cluster }, body }),
+    revokeAgent: ({ cluster, ...body }) => call('POST /clusters/:cluster/agent/revoke', { params: { cluster }, body }),
     syncSource: (name) => call('POST /sources/:name/sync', { params: { name } }),
     isDriven: async () => (await call('GET /server', {})).driver !== undefined,
   };

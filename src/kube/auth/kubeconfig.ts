@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { delimiter, dirname, resolve } from 'node:path';
+import type { Duplex } from 'node:stream';
 import { z } from 'zod';
 import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
 import { formatPath, suggest } from '../../model/reporting/wording.ts';
@@ -65,6 +66,16 @@ export interface TokenSource {
   reject(token: string): void;
 }
 
+/** The way to an API server that Sluice cannot dial. Its far end adds the credential. */
+export interface Tunnel {
+  /** Messages call the server by this name. */
+  readonly name: string;
+  /** Opens a connection for plain HTTP/1.1. Destroying the connection ends its request in the cluster. */
+  connect(signal: AbortSignal): Promise<Duplex>;
+  /** Throws unless `identity` is the kube-system UID of the cluster that the tunnel must lead to. */
+  verify(identity: string): Promise<void>;
+}
+
 /** The address of one API server, and the credential for it. Its file paths are absolute. */
 export interface Access {
   readonly server: string;
@@ -72,6 +83,8 @@ export interface Access {
   readonly user: UserEntry;
   /** These tokens take the place of the user's own token. */
   readonly tokens?: TokenSource;
+  /** If this is set, `server` is never dialled. */
+  readonly tunnel?: Tunnel;
 }
 
 const pathFields = ['certificate-authority', 'tokenFile', 'client-certificate', 'client-key'] as const;

@@ -10,6 +10,7 @@ import { withDeadline } from '../../system/time/deadline.ts';
 import { credentialsFor, type KubeCredentials } from '../auth/credentials.ts';
 import { type ExecPlugins, pluginTimeoutMs } from '../auth/exec-plugin.ts';
 import type { Access } from '../auth/kubeconfig.ts';
+import { poolThrough } from '../tunnel/pool.ts';
 
 export interface RawRequest {
   readonly method: string;
@@ -41,7 +42,7 @@ export class Transport {
 
   constructor(access: Access, plugins: ExecPlugins, beforeRequest?: () => void) {
     const { origin, pathname } = new URL(access.server);
-    this.origin = origin;
+    this.origin = access.tunnel?.name ?? origin;
     this.#basePath = pathname.replace(/\/$/, '');
     this.#access = access;
     this.#plugins = plugins;
@@ -107,8 +108,12 @@ export class Transport {
     if (this.#pool && sameJson(this.#pool.tls, tls)) return this.#pool.dispatcher;
     // Requests under way finish on the old certificate.
     void this.#pool?.dispatcher.close().catch(() => {});
-    const { cluster } = this.#access;
+    const { cluster, tunnel } = this.#access;
     const { signal } = this.#closing;
+    if (tunnel) {
+      this.#pool = { dispatcher: poolThrough(tunnel, signal), tls };
+      return this.#pool.dispatcher;
+    }
     const connect = {
       // The context is shared, or each connection would parse the certificates again.
       secureContext: createSecureContext(trustingIntermediates(tls)),

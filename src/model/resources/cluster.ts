@@ -6,6 +6,7 @@ import { duration, parseDuration } from '../values/duration.ts';
 import type { Labels } from '../values/labels.ts';
 import { mergeMappings } from '../values/merge.ts';
 import { vars } from '../values/vars.ts';
+import { agentStatus } from './agent.ts';
 import { conditionFields } from './conditions.ts';
 import { type Connection, clusterConnection, connection, connectionReferences } from './connection.ts';
 import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
@@ -66,7 +67,7 @@ const bootstrap = accountSettings.extend({
 
 const fields = z.strictObject({
   fleet: resourceName.optional().describe('The Fleet that the cluster belongs to. Default "default".'),
-  connection: clusterConnection.describe('How Sluice reaches the cluster: by context, secretRef or provider.'),
+  connection: clusterConnection.describe('How Sluice reaches the cluster: by context, secretRef, provider or agent.'),
   bootstrap: bootstrap
     .optional()
     .describe(
@@ -129,6 +130,7 @@ const status = z.object({
     .object({ expires: timestamp.optional(), findings: z.array(finding).optional() })
     .optional()
     .describe("The expiry and problems of the token of Sluice's ServiceAccount."),
+  agent: agentStatus.optional().describe("The enrolment and the tunnels of the cluster's agent."),
   pausedSince: timestamp.optional(),
   onboarded: z
     .boolean()

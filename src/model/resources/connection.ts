@@ -23,22 +23,27 @@ export const connection = fields.refine(
   'needs exactly one of context and secretRef',
 );
 
-/** The connection to a Cluster, which its cloud provider may supply too. */
+/** The connection to a Cluster, which its cloud provider or an agent may supply too. */
 export const clusterConnection = fields
   .extend({
     provider: z
       .boolean()
       .optional()
       .describe("Connect with the controller's identity in the cloud that spec.provider names."),
+    agent: z.boolean().optional().describe('The cluster dials Sluice, through an agent that runs in it.'),
     connectGateway: z
       .boolean()
       .optional()
       .describe("Connect through GKE's Connect Gateway. This needs provider: true."),
   })
   .refine(
-    ({ context, secretRef, provider }) => [context, secretRef, provider].filter(Boolean).length === 1,
-    'needs exactly one of context, secretRef and provider: true',
-  );
+    ({ context, secretRef, provider, agent }) => [context, secretRef, provider, agent].filter(Boolean).length === 1,
+    'needs exactly one of context, secretRef, provider: true and agent: true',
+  )
+  .refine(({ agent, proxyURL }) => !(agent && proxyURL), {
+    path: ['proxyURL'],
+    error: "cannot be used with agent: true; set HTTPS_PROXY in the agent's environment",
+  });
 export type Connection = z.infer<typeof clusterConnection>;
 
 /** Lists the Secret that a connection names. `path` leads to the mapping that has the connection. */

@@ -56,6 +56,7 @@ function sharedConnections(set: ResourceSet): Finding[] {
   const first = new Map<string, string>();
   return set.all(clusterType).flatMap((cluster) => {
     const { connection, provider } = cluster.spec;
+    if (connection.agent) return [];
     const key = canonicalJson(connection.provider ? provider : connection);
     const other = first.get(key);
     if (other === undefined) first.set(key, cluster.metadata.name);

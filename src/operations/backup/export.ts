@@ -1,5 +1,6 @@
 import { isLogSecretName } from '../../model/kubernetes/failed-container.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
+import { peerKeyRef } from '../../model/resources/agent.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
 import { isA, type Stored, toTimestamp } from '../../model/resources/resource.ts';
 import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
@@ -38,7 +39,8 @@ export async function exportState(
   const secrets = new Map<string, Dump['secrets'][number]>();
   for (const { name, data } of splitter.secrets) secrets.set(name, withSecrets ? { name, data } : { name });
   for (const { name } of await store.secrets.list()) {
-    if (isLogSecretName(name)) continue;
+    // `sluice serve` creates its key for peers anew.
+    if (isLogSecretName(name) || name === peerKeyRef.name) continue;
     secrets.set(name, (withSecrets && (await store.secrets.get(name))) || { name });
   }
   const dump: Dump = {

@@ -1,9 +1,25 @@
 import type { ConnectionSources, Connections } from '../../kube/connections.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
 import { createConnections } from '../../providers/connections.ts';
 import type { Runtime } from './runtime.ts';
 
 /** Returns connections to the registered clusters, with credentials from `secrets`. The caller must close them. */
 export const openConnections = (
-  { kubeconfigPaths, env, store, beforeRequest }: Pick<Runtime, 'kubeconfigPaths' | 'env' | 'store' | 'beforeRequest'>,
+  {
+    kubeconfigPaths,
+    env,
+    store,
+    tunnels,
+    beforeRequest,
+  }: Pick<Runtime, 'kubeconfigPaths' | 'env' | 'store' | 'tunnels' | 'beforeRequest'>,
   secrets: ConnectionSources['secrets'] = store.secrets,
-): Connections => createConnections({ kubeconfigPaths, secrets, env, beforeRequest });
+): Connections => {
+  const statusOf = async (cluster: string) => (await store.get(clusterType, cluster))?.status?.agent;
+  return createConnections({
+    kubeconfigPaths,
+    secrets,
+    env,
+    beforeRequest,
+    agents: { ...tunnels, statusOf, secrets: store.secrets },
+  });
+};

@@ -5,6 +5,7 @@ import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { Forecast } from '../../engine/forecast/forecast.ts';
 import type { KnownCluster } from '../../engine/state/clusters.ts';
 import type { HelmLimits } from '../../helm/program/limits.ts';
+import type { TunnelAccess } from '../../kube/tunnel/agent-tunnel.ts';
 import type { Grant } from '../../model/access/roles.ts';
 import { NotFound } from '../../model/reporting/errors.ts';
 import { suggest } from '../../model/reporting/wording.ts';
@@ -30,6 +31,7 @@ export interface Runtime {
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
   readonly kubeconfigPaths: readonly string[];
+  readonly tunnels?: TunnelAccess;
   /** A private folder for the files of programs that are run. */
   readonly scratch: string;
   readonly env: NodeJS.ProcessEnv;

@@ -11,7 +11,7 @@ import { ignoreConflict } from '../retry.ts';
 import { Collection } from './collection.ts';
 
 /** This name can be given in place of a context, and means the cluster that this process runs in. */
-const inCluster = 'in-cluster';
+export const inCluster = 'in-cluster';
 
 export async function hubAccess(
   context: string,

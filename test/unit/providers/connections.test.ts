@@ -152,7 +152,10 @@ test('a token is asked for once, and again when it is refused or about to expire
 const eks = { eks: { region: 'eu-west-3', name: 'shop' } };
 test.for([
   [{ connection: { provider: true } }, 'needs a spec.provider of aks, gke or eks'],
-  [{ connection: { provider: true, context: 'c' }, provider: eks }, 'exactly one of context, secretRef and provider'],
+  [
+    { connection: { provider: true, context: 'c' }, provider: eks },
+    'exactly one of context, secretRef, provider: true',
+  ],
   [{ connection: { provider: true, connectGateway: true }, provider: eks }, 'a spec.provider of gke'],
   [{ connection: { context: 'c', proxyURL: 'http://me:secret@proxy:3128' } }, 'without a login'],
   [{ connection: { provider: true }, provider: { eks: { ...eks.eks, endpoint: 'https://127.0.0.1' } } }, 'endpoint'],

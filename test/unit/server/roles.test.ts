@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { addonKind } from '../../../src/changes/addon/kind.ts';
 import { Forbidden } from '../../../src/model/reporting/errors.ts';
+import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { rolloutType } from '../../../src/model/resources/rollout.ts';
 import { apply } from '../../../src/operations/apply/apply.ts';
 import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
@@ -59,6 +60,13 @@ function inputFor(key, role = '') {
   return { params, body: key.startsWith('GET') ? undefined : (body ?? {}) };
 }
 
+async function giveAgent(store, name) {
+  const cluster = await store.get(clusterType, name);
+  const edited = await store.update({ ...cluster, spec: { ...cluster.spec, connection: { agent: true } } });
+  const key = { publicKey: 'k', identity: 'i', since: '2027-01-01T00:00:00Z' };
+  await store.updateStatus(edited, { ...edited.status, agent: { key } });
+}
+
 async function setUp() {
   const simulation = await simulatedFleets();
   await simulation.down('0s');
@@ -66,6 +74,7 @@ async function setUp() {
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login' }, stringData: { password } };
   const items = [secret, resource('Addon', 'login', { clusterSelector: {}, manifests: [{ inline: secret }] })];
   await apply(runtime, { bundle: await bundleOf(runtime, items) });
+  await giveAgent(runtime.store, 'dev-1');
   const api = await apiOn(runtime);
   const audit = () => runtime.store.audit.list({ limit: 1000 });
   const everything = () =>

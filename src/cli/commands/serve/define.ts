@@ -3,7 +3,7 @@ import type { Address } from '../../../server/server.ts';
 import { collect, wholeNumber } from '../../arguments.ts';
 import type { Define } from '../../define.ts';
 
-function address(text: string): Address {
+export function address(text: string): Address {
   const [, bracketed, plain, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(text) ?? [];
   const host = bracketed ?? plain;
   if (host && Number(port) <= 65_535) return { host, port: Number(port) };
@@ -45,6 +45,15 @@ export function defineServe(define: Define): void {
       'the OIDC scopes that the dashboard requests besides openid (default: profile, email, and groups if the provider offers it)',
     )
     .option('--webhook-listen <host:port>', "serve the hub's validating admission webhook at this address", address)
+    .option(
+      '--peer-listen <host:port>',
+      "the address at which other processes of Sluice use this replica's tunnels to agents (default: a free port on loopback, or in a hub on the host of --listen)",
+      address,
+    )
+    .option(
+      '--advertise-address <host>',
+      'the address by which other replicas reach --peer-listen (default: its host, or for 0.0.0.0 the address that an agent reached)',
+    )
     .option(
       '--parallel <count>',
       'how many clusters to write to at once, across all changes; kill switches and rollbacks may exceed this by a quarter',

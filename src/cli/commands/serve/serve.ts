@@ -5,6 +5,7 @@ import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import { duration, parseDuration } from '../../../model/values/duration.ts';
 import { type ReplicaRole, serve } from '../../../operations/run/serve.ts';
 import type { Runtime } from '../../../operations/runtime/runtime.ts';
+import { AgentGateway } from '../../../server/agents/gateway.ts';
 import { serveApi } from '../../../server/api/api.ts';
 import { inOwnProcess } from '../../../server/api/request-process.ts';
 import { serveDashboard } from '../../../server/dashboard.ts';
@@ -19,9 +20,10 @@ import { KubernetesStore } from '../../../store/kubernetes/store.ts';
 import { packageVersion } from '../../../system/process/package.ts';
 import { type Handler, hubOf, stateDirectoryOf } from '../../invocation.ts';
 import { withRuntime } from '../../runtime.ts';
+import { type PeerFlags, peerSettingsOf } from './agents.ts';
 import { type ApiFlags, certificateFilesOf, checkTransport, hostsOf, oidcOf } from './settings.ts';
 
-interface Options extends ApiFlags {
+interface Options extends ApiFlags, PeerFlags {
   readonly hub?: string;
   readonly listen: Address;
   readonly webhookListen?: Address;
@@ -64,11 +66,13 @@ export const serveHandler: Handler<Options> = async (invocation) => {
 
 /** Serves and drives until the runtime's signal aborts. */
 export async function serveWith(
-  runtime: Runtime,
+  given: Runtime,
   options: Options,
   log: Logger,
   onListening?: (url: string) => void,
 ): Promise<void> {
+  const agents = new AgentGateway({ ...given, peers: peerSettingsOf(given, options), log });
+  const runtime = { ...given, tunnels: { ...given.tunnels, held: (cluster: string) => agents.held(cluster) } };
   let role: ReplicaRole | undefined;
   let hasStarted = false;
   const currentState = () => ({ role: role ?? 'standby', ready: hasStarted && !runtime.signal.aborted });
@@ -90,6 +94,7 @@ export async function serveWith(
     );
     serveMetrics(server, live, () => role === 'leader');
     serveDashboard(server);
+    await agents.serve(server.server);
     const url = await server.listen(options.listen);
     if (certificate) void keepCertificateCurrent(server, certificate, { clock: runtime.clock, signal });
     webhook = await webhookOf(runtime, options.webhookListen, log);
@@ -108,6 +113,7 @@ export async function serveWith(
     });
   } finally {
     closing.abort();
+    agents.close();
     await Promise.all([server.close(), webhook?.close()]);
   }
 }

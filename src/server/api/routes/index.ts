@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { caller } from '../../../model/access/roles.ts';
 import { packageVersion } from '../../../system/process/package.ts';
 import { feedEvent } from '../events.ts';
+import { agentRoutes } from './agents.ts';
 import { readingRoutes } from './reading.ts';
 import { type RouteTable, route } from './route.ts';
 import { signInRoutes } from './sign-in.ts';
@@ -38,6 +39,7 @@ export const routes = {
   }),
   ...readingRoutes,
   ...writingRoutes,
+  ...agentRoutes,
   ...sourceRoutes,
 } satisfies RouteTable;
 

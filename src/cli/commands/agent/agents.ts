@@ -1,0 +1,61 @@
+import type { Cluster } from '../../../model/resources/cluster.ts';
+import { withBackend } from '../../backends/backend.ts';
+import type { Handler } from '../../invocation.ts';
+import { print, table } from '../../output.ts';
+
+export const agentTokenHandler: Handler<{ lifetime?: string; reason?: string }> = async (invocation) => {
+  const { lifetime, reason } = invocation.options;
+  const request = { cluster: invocation.args[0] ?? '', lifetime, reason };
+  const created = await withBackend(invocation, (backend) => backend.createAgentToken(request));
+  await print(invocation, created, ({ token }) => `${token}\n`);
+  invocation.io.stderr.write(`This token works once, until ${created.expires}. It cannot be shown again.\n`);
+};
+
+const keyHandler =
+  (operation: 'rotateAgentKey' | 'revokeAgent'): Handler<{ reason?: string }> =>
+  async (invocation) => {
+    const request = { cluster: invocation.args[0] ?? '', reason: invocation.options.reason };
+    const report = await withBackend(invocation, (backend) => backend[operation](request));
+    await print(invocation, report, ({ cluster, message }) => `${cluster}: ${message}\n`);
+  };
+
+export const agentRotateHandler = keyHandler('rotateAgentKey');
+export const agentRevokeHandler = keyHandler('revokeAgent');
+
+function stateOf({ status }: Cluster): string {
+  const { key, token, revoked, tunnels } = status?.agent ?? {};
+  // A tunnel stays listed if its replica stops, so only the controller's probe can confirm it.
+  if (key) return tunnels?.length ? (status?.unreachable ? 'Unreachable' : 'Connected') : 'Disconnected';
+  if (token) return Date.parse(token.expires) > Date.now() ? 'AwaitingEnrolment' : 'TokenExpired';
+  return revoked ? 'Revoked' : 'NotEnrolled';
+}
+
+function summaryOf(cluster: Cluster) {
+  const { key, tunnels = [], rotationRequested, disconnected } = cluster.status?.agent ?? {};
+  return {
+    cluster: cluster.metadata.name,
+    state: stateOf(cluster),
+    tunnels: tunnels.map(({ hostname, version, since }) => ({ hostname, version, since })),
+    disconnected,
+    keyCreated: key?.since,
+    rotationRequested,
+  };
+}
+
+const agentsText = ({ items }: { items: ReturnType<typeof summaryOf>[] }): string =>
+  table([
+    ['CLUSTER', 'STATE', 'TUNNELS', 'VERSION', 'KEY CREATED'],
+    ...items.map(({ cluster, state, tunnels, keyCreated, rotationRequested }) => [
+      cluster,
+      state,
+      String(tunnels.length),
+      [...new Set(tunnels.map(({ version }) => version))].join(',') || '-',
+      keyCreated ? `${keyCreated.slice(0, 16)}Z${rotationRequested ? ' (rotation requested)' : ''}` : '-',
+    ]),
+  ]);
+
+export const agentListHandler: Handler = async (invocation) => {
+  const { items } = await withBackend(invocation, (backend) => backend.getResources({ kind: 'clusters' }));
+  const withAgents = (items as Cluster[]).filter(({ spec }) => spec.connection.agent);
+  await print(invocation, { items: withAgents.map(summaryOf) }, agentsText);
+};
