@@ -1,4 +1,5 @@
 import type { Cache } from '../../engine/cache/cache.ts';
+import type { KnownCluster } from '../../engine/state/clusters.ts';
 import { type Cluster, clusterType } from '../../model/resources/cluster.ts';
 import { type Delivery, deliveryType } from '../../model/resources/delivery.ts';
 import { fleetType } from '../../model/resources/fleet.ts';
@@ -29,16 +30,17 @@ export type QueueName =
 const isRollbackRequest = ({ metadata, spec, status }: Rollout): boolean =>
   spec.rollback !== undefined && status?.observedGeneration !== metadata.generation;
 
-type ClusterDigests = Record<'metadata' | 'status', string>;
+type ClusterDigests = Record<'metadata' | 'status' | 'agent', string>;
 
 /**
- * Digests what a Delivery depends on. It leaves out the credential, the projections and the owner, so a token's renewal
- * wakes none.
+ * Digests what a Delivery depends on. It leaves out the credential, the projections, the owner and the agent, so neither
+ * a token's renewal nor a new tunnel wakes any.
  */
 function digestsForDeliveries({ metadata: { uid, generation, labels, annotations }, status }: Cluster): ClusterDigests {
   return {
     metadata: digestOfJson({ uid, generation, labels, annotations }),
-    status: digestOfJson({ ...status, credential: undefined, projected: undefined, owner: undefined }),
+    status: digestOfJson({ ...status, credential: undefined, projected: undefined, owner: undefined, agent: undefined }),
+    agent: digestOfJson(status?.agent),
   };
 }
 
@@ -109,12 +111,20 @@ export class Triggers {
     const [before, after] = [this.#clusters.get(name), known && digestsForDeliveries(known.resource)];
     if (after === undefined) this.#clusters.delete(name);
     else this.#clusters.set(name, after);
-    if (after && sameJson(before, after)) return;
+    if (known && before && before.agent !== after?.agent) this.#agentChanged(known);
+    if (after && sameJson(before, { ...after, agent: before?.agent })) return;
     // A kill switch, which is an annotation, should not wait for the next probe of an unreachable cluster.
     if (known?.reachability === 'Unreachable' && before?.metadata !== after?.metadata) this.#add('clusters', name);
     for (const view of this.#cache.views()) {
       if (view.deliveries.has(name)) this.#add('deliveries', deliveryKey(view.id, name));
     }
+  }
+
+  /** Probes a cluster at once when its agent has connected, and when its last tunnel has closed. */
+  #agentChanged({ resource: { metadata, spec, status }, reachability }: KnownCluster): void {
+    if (!spec.connection.agent) return;
+    if (reachability === 'Unreachable') this.#add('clusters', metadata.name);
+    if (reachability === 'Reachable' && !status?.agent?.tunnels?.length) this.markUnconfirmed(metadata.name);
   }
 
   /** Wakes the revisions that were not opened while a Source had stored only part of a commit. */
