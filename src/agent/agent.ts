@@ -8,6 +8,7 @@ import { backoff, type Clock } from '../system/time/clock.ts';
 import { withDeadline } from '../system/time/deadline.ts';
 import { delay } from '../system/time/delay.ts';
 import { ApiProxy } from './api-proxy.ts';
+import { connectionOn } from './connection.ts';
 import { dial } from './dial.ts';
 import { readAuthorities, readToken } from './files.ts';
 import { type AgentKey, AgentKeys } from './keys.ts';
@@ -134,7 +135,7 @@ export class Agent {
       stream.on('error', () => {});
       if (headers[':method'] !== 'CONNECT') return void answerCall(stream, (input) => handle(headers[':path'], input));
       stream.respond({ ':status': 200 });
-      proxy.accept(stream);
+      proxy.accept(connectionOn(stream));
     });
     const fault = await drainOnAbort(end, proxy, { clock, signal });
     return { ...outcome, fault };

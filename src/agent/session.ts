@@ -14,6 +14,7 @@ import { createWebSocketStream, type WebSocket } from 'ws';
 import { formatDuration } from '../model/values/duration.ts';
 import { readStream } from '../system/files/read-text.ts';
 import type { Clock } from '../system/time/clock.ts';
+import { connectionOn } from './connection.ts';
 import { type CallName, calls, maxMessageBytes, type RequestOf, type ResponseOf } from './protocol.ts';
 
 export const heartbeatMs = 10_000;
@@ -111,8 +112,8 @@ async function request(
 }
 
 /** Opens a connection on which the agent passes HTTP/1.1 requests on to its API server. */
-export const connectThrough = (session: ClientHttp2Session, signal: AbortSignal): Promise<Duplex> =>
-  request(session, { headers: { ':method': 'CONNECT', ':authority': 'kubernetes' } }, signal);
+export const connectThrough = async (session: ClientHttp2Session, signal: AbortSignal): Promise<Duplex> =>
+  connectionOn(await request(session, { headers: { ':method': 'CONNECT', ':authority': 'kubernetes' } }, signal));
 
 export async function callAgent<Name extends CallName>(
   session: ClientHttp2Session,

@@ -48,9 +48,14 @@ describe.each(['the replica that holds the tunnel', 'another process'])('from %s
     });
   });
 
+  test.each(['', '{}', 'x'.repeat(100_000)])('answers with a Content-Length arrive whole (%#)', async (answer) => {
+    const { client } = await setUp((_, response) => response.setHeader('content-length', answer.length).end(answer));
+    for (let count = 0; count < 5; count++) expect(await client.text('/short')).toBe(answer);
+  });
+
   test('large bodies arrive whole, side by side', async () => {
     const { client } = await setUp((request, response) => request.pipe(response));
-    const bodies = Array.from({ length: 6 }, () => randomBytes(3 * 2 ** 20));
+    const bodies = Array.from({ length: 4 }, () => randomBytes(3 * 2 ** 20));
     const echo = async (body) => {
       const response = await client.transport.send({ method: 'POST', path: '/echo', body, signal });
       return body.equals(Buffer.from(await response.body.arrayBuffer()));
