@@ -13,6 +13,7 @@ import { checkJob, jobOf } from './job.ts';
 import { checkObjects, type GateCluster } from './objects.ts';
 import { inconclusive } from './outcome.ts';
 import { judgeSeries, queryUrl } from './prometheus.ts';
+import { getFromService } from './service-proxy.ts';
 
 export interface GateSources extends Pick<ConnectionSources, 'secrets' | 'env'> {
   readonly connections: Pick<Connections, 'of'>;
@@ -65,9 +66,11 @@ export class GateChecker {
     credentials: GateCredentials,
   ): Promise<GateOutcome> {
     const { prometheus, http, job, cel, condition = gateDefaults.httpCondition } = gate;
-    const get = (url: URL, { headers = {} }: Endpoint): Promise<HttpResponse> => {
-      const filled = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), fillText(value, cluster)]);
-      return this.#http.get({ url, headers: Object.fromEntries(filled), credentials, timeoutMs: deadlineOf(gate) });
+    const get = async (url: URL, endpoint: Endpoint): Promise<HttpResponse> => {
+      const given = Object.entries(endpoint.headers ?? {});
+      const headers = Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), fillText(value, cluster)]));
+      if (endpoint.inCluster) return getFromService({ url, headers }, await inCluster());
+      return this.#http.get({ url, headers, credentials, timeoutMs: deadlineOf(gate) });
     };
     const inCluster = async (): Promise<GateCluster> => {
       return { cluster, kube: await this.#sources.connections.of(cluster), signal };

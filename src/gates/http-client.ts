@@ -21,9 +21,9 @@ export interface HttpResponse {
   readonly json: unknown;
 }
 
-const mostMebibytes = 4;
+export const mostMebibytes = 4;
 const mostRedirects = 5;
-const redirects = [301, 302, 303, 307, 308];
+export const redirects = [301, 302, 303, 307, 308];
 
 /** Sends GET requests to the servers that gates name. */
 export class HttpClient {
@@ -76,9 +76,7 @@ export class HttpClient {
       headers: { 'user-agent': 'sluice', ...headers, authorization: credentials.authorization, ...credentials.headers },
       signal,
     });
-    const body = await response.body.text();
-    const received = new Map(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
-    return { status: response.statusCode, headers: received, body, json: jsonOf(body) };
+    return responseOf(response, await response.body.text());
   }
 
   #dispatcher(tls: GateCredentials['tls']): Dispatcher {
@@ -91,6 +89,11 @@ export class HttpClient {
     }
     return dispatcher;
   }
+}
+
+export function responseOf({ statusCode, headers }: Dispatcher.ResponseData, body: string): HttpResponse {
+  const received = new Map(Object.entries(headers).map(([name, value]) => [name, String(value)]));
+  return { status: statusCode, headers: received, body, json: jsonOf(body) };
 }
 
 function causeOf(error: unknown): string {

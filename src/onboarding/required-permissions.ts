@@ -112,6 +112,8 @@ const forJobGates: PolicyRule[] = [
 
 async function forGates(gates: readonly Gate[], { client, signal }: RequiredPermissionsOptions): Promise<PolicyRule[]> {
   const rules = gates.some(({ job }) => job) ? [...forJobGates] : [];
+  if (gates.some(({ prometheus, http }) => (prometheus ?? http)?.inCluster))
+    rules.push(allow(['get'], 'services/proxy'));
   const queries = gates.flatMap(({ cel }) => cel ?? []);
   if (queries.length === 0) return rules;
   const catalog = await readCatalog(client, signal);

@@ -252,3 +252,13 @@ describe('a Job gate', () => {
     expect(await jobsIn(namespace)).toEqual([]);
   });
 });
+
+test('a gate on a Service that the API server cannot reach is inconclusive, whatever its condition', async () => {
+  const name = uniqueName('web');
+  const gate = { http: { url: `http://${name}.default.svc:8080/healthz`, inCluster: true }, condition: 'status > 0' };
+  const check = () => gateChecker({ kubeconfig: sandbox.kubeconfig })(gate);
+  expect(await check()).toEqual({ result: 'Inconclusive', message: expect.stringContaining(`"${name}" not found`) });
+  await kubectl('dev-1', ['create', 'service', 'clusterip', name, '--tcp=8080']);
+  onTestFinished(() => kubectl('dev-1', ['delete', 'service', name]));
+  await expect.poll(check).toEqual({ result: 'Inconclusive', message: expect.stringContaining('no endpoints') });
+});

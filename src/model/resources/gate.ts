@@ -35,6 +35,12 @@ const headerName = z
 
 const endpoint = z.strictObject({
   url,
+  inCluster: z
+    .boolean()
+    .optional()
+    .describe(
+      "The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.",
+    ),
   headers: z.record(headerName, template).optional().describe('Headers to send. Put secret ones in credentials.'),
   credentials: z
     .strictObject({ secretRef: secretNameRef })
@@ -113,6 +119,24 @@ function hasOneSource(gate: Gate, context: z.RefinementCtx): void {
   else if (others.length === 0) complain(['condition'], conditionMistake(source, gate.condition));
 }
 
+/** Returns the Service that a host such as `prometheus.monitoring.svc` names. */
+export function serviceOfHost(host: string): { name: string; namespace: string } | undefined {
+  const [, name, namespace] = /^([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?:\.cluster\.local)?$/.exec(host) ?? [];
+  return name && namespace ? { name, namespace } : undefined;
+}
+
+function isReachableInCluster(gate: Gate, context: z.RefinementCtx): void {
+  const source = gate.prometheus ? 'prometheus' : 'http';
+  const given = gate[source];
+  const complain = (field: string, message: string) =>
+    context.addIssue({ code: 'custom', path: [source, field], message });
+  if (!given?.inCluster) return;
+  if (!serviceOfHost(URL.parse(withoutPlaceholders(given.url))?.hostname ?? ''))
+    complain('url', 'with inCluster, must name a Service, such as http://prometheus.monitoring.svc:9090');
+  if (given.credentials)
+    complain('credentials', 'cannot be used with inCluster, since the API server passes no login on');
+}
+
 function conditionMistake(source: 'prometheus' | 'http' | 'job' | 'cel', condition?: string): string | undefined {
   if (source === 'job') return condition === undefined ? undefined : 'must be left out: a Job passes by completing';
   if (condition !== undefined) return conditionProblem(source, condition);
@@ -121,7 +145,7 @@ function conditionMistake(source: 'prometheus' | 'http' | 'job' | 'cel', conditi
 }
 
 export const gates = z
-  .array(gateFields.superRefine(hasOneSource))
+  .array(gateFields.superRefine(hasOneSource).superRefine(isReachableInCluster))
   .max(20, 'may have at most 20 gates')
   .superRefine(uniqueBy('name'));
 

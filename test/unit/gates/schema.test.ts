@@ -26,6 +26,11 @@ test.each([
   [{ http: { url: 'file:///etc/hosts' } }, '[0].http.url: must be a URL'],
   [{ http: { url: 'https://user:secret@example.com' } }, '[0].http.url: must not hold credentials'],
   [{ http: { ...http, headers: { Authorization: 'Bearer secret' } } }, 'must not hold credentials'],
+  [{ http: { ...http, inCluster: true } }, '[0].http.url: with inCluster, must name a Service'],
+  [
+    { http: { url: 'http://web.shop.svc', inCluster: true, credentials: { secretRef: { name: 'probe' } } } },
+    '[0].http.credentials: cannot be used with inCluster',
+  ],
   [{ http, failureLimit: -1 }, '[0].failureLimit: must be 0 or more'],
   [{ http, interval: '0s' }, '[0].interval: must be longer than zero'],
   [{ job, condition: 'true' }, '[0].condition: must be left out'],
