@@ -36,6 +36,8 @@ spec:
             - serve
             - --listen=0.0.0.0:8080
             - --webhook-listen=0.0.0.0:9443
+            - --peer-listen=0.0.0.0:9444
+            - --advertise-address=$(POD_IP)
             - --parallel={{ .Values.parallel }}
             - --plan-memory={{ $memory.plan }}
             - --lease-duration={{ .Values.leaseDuration }}
@@ -72,6 +74,7 @@ spec:
             - { name: SLUICE_HUB, value: in-cluster }
             - { name: SLUICE_STATE, value: /tmp/sluice }
             - { name: HOME, value: /tmp }
+            - { name: POD_IP, valueFrom: { fieldRef: { fieldPath: status.podIP } } }
             {{- /* Neither runtime's limit covers all of its process's memory, so each gets three quarters of its share. */}}
             {{- $tuning := dict "NODE_OPTIONS" (printf "--max-old-space-size=%d" (div (mul $memory.server 3) 4)) "GOMEMLIMIT" (printf "%dMiB" (div (mul $memory.helm 3) 4)) }}
             {{- range .Values.env }}{{ $_ := unset $tuning .name }}{{ end }}
@@ -87,6 +90,7 @@ spec:
           ports:
             - { name: {{ $scheme }}, containerPort: 8080 }
             - { name: webhook, containerPort: 9443 }
+            - { name: peers, containerPort: 9444 } # through which replicas use each other's tunnels to agents
           startupProbe:
             httpGet: { path: /healthz, port: {{ $scheme }}, scheme: {{ upper $scheme }} }
             periodSeconds: 2
