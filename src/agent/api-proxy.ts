@@ -60,12 +60,9 @@ export class ApiProxy {
     if (!staysInServer(path))
       return answer(response, failureReply(403, 'Forbidden', 'the agent leads only to its own API server'));
     try {
-      const sent = {
-        method,
-        path,
-        headers: without(request.headers, hopByHop, credentials),
-        body: await buffer(request),
-      };
+      const content = await buffer(request);
+      const passed = without(request.headers, hopByHop, credentials);
+      const sent = { method, path, headers: passed, body: content.length > 0 ? content : undefined };
       const { statusCode, headers, body } = await this.#transport.send({ ...sent, once: true, signal: hungUp.signal });
       if (this.#isDraining) response.shouldKeepAlive = false;
       response.writeHead(statusCode, without(headers, hopByHop));

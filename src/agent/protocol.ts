@@ -13,7 +13,7 @@ export const tunnelPath = '/agent/tunnel';
  */
 export const protocols: readonly string[] = ['sluice-agent.v1'];
 
-/** HTTP/2 writes a frame of at most 16 KiB at a time. */
+/** The limit for a WebSocket message and for the body of a call. It bounds the memory that a stranger can take. */
 export const maxMessageBytes = 64 * 1024;
 
 export const maxKeys = 5;

@@ -40,12 +40,25 @@ export const sluiceEndOf = (socket: WebSocket, clock: Clock): TunnelEnd =>
 export const agentEndOf = (socket: WebSocket, clock: Clock): TunnelEnd<ServerHttp2Session> =>
   endOf(socket, clock, (carrier) => performServerHandshake(carrier, sessionOptions));
 
+/** HTTP/2 writes each frame's header and content apart. Sent together, they take one packet and wake the other end once. */
+function carrierOn(socket: WebSocket): Duplex {
+  const carrier = createWebSocketStream(socket);
+  carrier._writev = (chunks, done) => {
+    const joined = Buffer.concat(chunks.map(({ chunk }) => chunk));
+    let start = 0;
+    for (; joined.length - start > maxMessageBytes; start += maxMessageBytes)
+      socket.send(joined.subarray(start, start + maxMessageBytes));
+    socket.send(joined.subarray(start), done);
+  };
+  return carrier;
+}
+
 function endOf<Session extends Http2Session>(
   socket: WebSocket,
   clock: Clock,
   start: (carrier: Duplex) => Session,
 ): TunnelEnd<Session> {
-  const session = start(createWebSocketStream(socket));
+  const session = start(carrierOn(socket));
   let fault: Error | undefined;
   const close = (cause?: Error): void => {
     fault ??= cause;

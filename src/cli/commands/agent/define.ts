@@ -4,6 +4,10 @@ import { address } from '../serve/define.ts';
 
 const agents = () => import('./agents.ts');
 
+/** The young heap stays small, and undici's parser is not compiled a second time, which alone would take 30 MiB. */
+const smallProcessFlags =
+  '--semi-space-growth-factor=1 --optimize-for-size --no-wasm-tier-up --no-wasm-dynamic-tiering';
+
 const caFile = [
   '--ca-file <file>',
   "trust only the PEM certificates in this file for Sluice's address; it may hold several authorities",
@@ -40,7 +44,11 @@ export function defineAgent(define: Define, program: Command): void {
   define('run', {
     description: 'Run the agent until stopped; it dials --server, and enrols with the token in --token-file',
     example: 'agent run --server https://sluice.example.com --token-file token --context shop-1',
-    load: async () => (await import('./run.ts')).agentRunHandler,
+    async load() {
+      // The flags must be set before the agent's modules are loaded, which would already grow the heap.
+      (await import('node:v8')).setFlagsFromString(smallProcessFlags);
+      return (await import('./run.ts')).agentRunHandler;
+    },
     under,
   })
     .option('--context <name>', "the cluster's kubeconfig context (default: the pod's cluster, or the current context)")
