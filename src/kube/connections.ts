@@ -151,8 +151,8 @@ export class Connections {
   }
 
   async #accessOf(target: ConnectionTarget): Promise<Access> {
-    const { context, secretRef, provider, agent } = target.connection;
-    if (agent) return throughAgent(target.name, this.#sources.agents);
+    const { context, secretRef, provider, agent, agentOf } = target.connection;
+    if (agent || agentOf) return throughAgent(agentOf ?? target.name, this.#sources.agents);
     if (provider) return this.#routes.to(target, this.#closing.signal);
     if (!secretRef) return (await this.#loadKubeconfig()).access(context);
     const source = `key "${secretRef.key}" of Secret ${secretRef.name}`;

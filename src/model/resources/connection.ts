@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { FieldPath, Reference } from './resource.ts';
+import { type FieldPath, type Reference, referenceTo, resourceName } from './resource.ts';
 import { secretKeyRef, secretReference } from './secret.ts';
 
 const fields = z.strictObject({
@@ -17,11 +17,21 @@ const fields = z.strictObject({
     .describe('An HTTP proxy through which the API server is reached.'),
 });
 
+const noProxyForAgent = {
+  path: ['proxyURL'],
+  error: "cannot be used with an agent; set HTTPS_PROXY in the agent's environment",
+};
+
 /** The connection to a management cluster. */
-export const connection = fields.refine(
-  ({ context, secretRef }) => !context !== !secretRef,
-  'needs exactly one of context and secretRef',
-);
+export const connection = fields
+  .extend({
+    agentOf: resourceName.optional().describe('A Cluster with connection: {agent: true}, whose agent leads there.'),
+  })
+  .refine(
+    ({ context, secretRef, agentOf }) => [context, secretRef, agentOf].filter(Boolean).length === 1,
+    'needs exactly one of context, secretRef and agentOf',
+  )
+  .refine(({ agentOf, proxyURL }) => !(agentOf && proxyURL), noProxyForAgent);
 
 /** The connection to a Cluster, which its cloud provider or an agent may supply too. */
 export const clusterConnection = fields
@@ -40,12 +50,11 @@ export const clusterConnection = fields
     ({ context, secretRef, provider, agent }) => [context, secretRef, provider, agent].filter(Boolean).length === 1,
     'needs exactly one of context, secretRef, provider: true and agent: true',
   )
-  .refine(({ agent, proxyURL }) => !(agent && proxyURL), {
-    path: ['proxyURL'],
-    error: "cannot be used with agent: true; set HTTPS_PROXY in the agent's environment",
-  });
-export type Connection = z.infer<typeof clusterConnection>;
+  .refine(({ agent, proxyURL }) => !(agent && proxyURL), noProxyForAgent);
+export type Connection = z.infer<typeof clusterConnection> & z.infer<typeof connection>;
 
-/** Lists the Secret that a connection names. `path` leads to the mapping that has the connection. */
-export const connectionReferences = (owner: { connection: Connection } | undefined, path: FieldPath): Reference[] =>
-  secretReference(owner?.connection.secretRef, [...path, 'connection', 'secretRef']);
+/** Lists the Secret or the Cluster that a connection names. `path` leads to the mapping that has the connection. */
+export const connectionReferences = (owner: { connection: Connection } | undefined, path: FieldPath): Reference[] => [
+  ...secretReference(owner?.connection.secretRef, [...path, 'connection', 'secretRef']),
+  ...referenceTo('Cluster', owner?.connection.agentOf, [...path, 'connection', 'agentOf']),
+];

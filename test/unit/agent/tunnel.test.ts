@@ -246,3 +246,9 @@ test.each([http, https])('a request that offers another upgrade is answered as a
   const request = module.request({ host: '127.0.0.1', port, method: 'POST', ca: tls.cert, headers }).end('a body');
   expect(await text((await once(request, 'response'))[0])).toBe('a body');
 });
+
+test('a management cluster is reached through the agent of the Cluster that its connection names', async () => {
+  const { connections } = await (await connectedFleet()).connect(undefined, 'shop-2');
+  const { client } = await connections.to({ agentOf: 'shop-1' });
+  expect(await client.call('GET', '/apis')).toMatchObject({ url: '/apis' });
+});
