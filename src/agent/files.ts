@@ -1,4 +1,4 @@
-// The kubelet replaces these files when their Secret or ConfigMap changes, so the agent reads them for each attempt.
+// These files may be replaced while the agent runs, as when a new token is put in its Secret, so the agent reads them for each attempt.
 import { X509Certificate } from 'node:crypto';
 import { InvalidInput } from '../model/reporting/errors.ts';
 import { plainCause, readText } from '../system/files/read-text.ts';

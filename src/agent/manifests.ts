@@ -14,7 +14,11 @@ export interface ManifestOptions {
 }
 
 const name = 'sluice-agent';
-const authoritiesName = 'sluice-agent-ca';
+/**
+ * The authorities are a part of the pod, and not a ConfigMap. Wrong ones then fail a rolling update, while the old pods
+ * keep theirs.
+ */
+const authoritiesAnnotation = 'sluice.dev/ca';
 const labels = { 'app.kubernetes.io/name': name };
 const mountPath = '/etc/sluice-agent';
 const probePort = 8080;
@@ -29,7 +33,6 @@ export function agentManifests(options: ManifestOptions): object[] {
   const rbac = `${rbacGroup}/v1`;
   const subjects = [{ kind: 'ServiceAccount', name, namespace }];
   const secretRule = { apiGroups: [''], resources: ['secrets'] };
-  const authorities = { kind: 'ConfigMap', metadata: { ...metadata, name: authoritiesName }, data: { 'ca.crt': ca } };
   const tokenSecret = { kind: 'Secret', metadata: { ...metadata, name: tokenSecretName }, stringData: { token } };
   return [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
@@ -53,7 +56,7 @@ export function agentManifests(options: ManifestOptions): object[] {
       ],
     },
     { apiVersion: rbac, kind: 'RoleBinding', metadata, roleRef: { apiGroup: rbacGroup, kind: 'Role', name }, subjects },
-    ...[ca && authorities, token && tokenSecret].flatMap((each) => (each ? { apiVersion: 'v1', ...each } : [])),
+    ...(token ? [{ apiVersion: 'v1', ...tokenSecret }] : []),
     {
       apiVersion: 'apps/v1',
       kind: 'Deployment',
@@ -63,7 +66,10 @@ export function agentManifests(options: ManifestOptions): object[] {
         // A pod is ready once Sluice has accepted it, so a broken version leaves the old pods to roll it back.
         strategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } },
         selector: { matchLabels: labels },
-        template: { metadata: { labels }, spec: podOf(options) },
+        template: {
+          metadata: { labels, ...(ca && { annotations: { [authoritiesAnnotation]: ca } }) },
+          spec: podOf(options),
+        },
       },
     },
     {
@@ -110,9 +116,10 @@ function podOf({ server, namespace, image, ca }: ManifestOptions): object {
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     volumeMounts: [{ name: 'settings', mountPath, readOnly: true }],
   };
+  const fieldRef = { apiVersion: 'v1', fieldPath: `metadata.annotations['${authoritiesAnnotation}']` };
   const sources = [
     { secret: { name: tokenSecretName, optional: true } },
-    ...(ca ? [{ configMap: { name: authoritiesName } }] : []),
+    ...(ca ? [{ downwardAPI: { items: [{ path: 'ca.crt', fieldRef }] } }] : []),
   ];
   const onOtherNodes = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: labels } };
   return {
