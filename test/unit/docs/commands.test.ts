@@ -46,7 +46,7 @@ describe('the command line takes', () => {
 /** These contact something, or need what only a rollout on real clusters leaves in the state. */
 const needingMore = `
   run serve demo sandbox doctor discover drain notifier source helm register deregister audit describe addons
-  approve complete retry skip rollback`.split(/\s+/);
+  approve complete retry skip rollback agent`.split(/\s+/);
 
 function needsNoCluster({ words, isFed, shown }) {
   const { command, options } = parseCommandLine(words);

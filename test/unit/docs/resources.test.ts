@@ -39,7 +39,7 @@ async function validator() {
   expect(applied).toMatchObject({ status: 0 });
   write('web/Chart.yaml', { apiVersion: 'v2', name: 'web', version: '0.1.0' });
   for (const file of ['values.yaml', 'secrets.enc.yaml']) write(file, {});
-  write('rules/rule.yaml', configMap);
+  for (const file of ['rules/rule.yaml', 'agent.yaml']) write(file, configMap);
   write('overlays/fleet/other.yaml', { ...configMap, metadata: { name: 'other' } });
   const objections = async (path) => {
     const { status, stderr } = await run('validate', '-f', path);
