@@ -18,7 +18,7 @@ import { connectionOn } from './connection.ts';
 import { type CallName, calls, maxMessageBytes, type RequestOf, type ResponseOf } from './protocol.ts';
 
 export const heartbeatMs = 10_000;
-const maxSilentHeartbeats = 3;
+const maxSilentHeartbeats = 2;
 
 /** HTTP/2's default windows of 64 KiB would slow a large list down on a link with a long round trip. */
 const streamWindowBytes = 2 ** 20;
@@ -115,7 +115,8 @@ async function request(
   try {
     const [response] = await once(stream.once('close', onClose), 'response', { signal });
     if (response[':status'] === 200) return stream;
-    throw new Error(await readStream(stream, maxMessageBytes));
+    // A stranger may be at the other end, and its words go to the log.
+    throw new Error((await readStream(stream, maxMessageBytes)).slice(0, 500));
   } catch (error) {
     stream.destroy();
     throw error;

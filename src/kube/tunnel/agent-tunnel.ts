@@ -34,7 +34,8 @@ export class AgentTunnel implements Tunnel {
   readonly #sources: AgentSources;
   /** The replicas that held a tunnel when the store was last read. It is read again only when none of them answers. */
   #peers: Dial[] = [];
-  #isKnownAbsent = false;
+  /** What the store said of the agent when it was last waited for in vain. It is not waited for again until that changes. */
+  #givenUpOn: string | undefined;
 
   constructor(cluster: string, sources: AgentSources) {
     this.name = `the agent of ${cluster}`;
@@ -54,8 +55,9 @@ export class AgentTunnel implements Tunnel {
       } catch (error) {
         signal.throwIfAborted();
         this.#peers = [];
-        this.#isKnownAbsent ||= performance.now() >= deadline || !this.#mayComeBack(agent);
-        if (this.#isKnownAbsent) throw new Error(this.#explain(agent, error));
+        const seen = canonicalJson(agent);
+        if (performance.now() >= deadline || !this.#mayComeBack(agent)) this.#givenUpOn = seen;
+        if (this.#givenUpOn === seen) throw new Error(this.#explain(agent, error));
       }
       await sleep(pollMs, undefined, { signal });
     }
@@ -71,11 +73,14 @@ export class AgentTunnel implements Tunnel {
 
   async #dial(signal: AbortSignal): Promise<Duplex> {
     const connection = await firstConnection([...(this.#sources.held?.(this.#cluster) ?? []), ...this.#peers], signal);
-    this.#isKnownAbsent = false;
+    this.#givenUpOn = undefined;
     return connection;
   }
 
-  /** `sluice serve` waits for an agent that was connected a moment ago, so that a restart makes no cluster unreachable. */
+  /**
+   * `sluice serve` waits for an agent that was connected a moment ago, so that a restart makes no cluster unreachable.
+   * The wait also covers a new tunnel, which is listed a moment before its replica offers it.
+   */
   #mayComeBack({ tunnels = [], disconnected = '' }: AgentStatus = {}): boolean {
     const wasConnected = tunnels.length > 0 || Date.now() - Date.parse(disconnected) < reconnectMs;
     return wasConnected && this.#sources.held !== undefined;

@@ -54,7 +54,9 @@ export function createPeerServer(options: PeerServerOptions): Server {
     socket.write(connected, () => {});
     pipeline(socket, connection, socket, () => {});
   };
-  const server = createServer({ ...cipher, pskCallback, handshakeTimeout: handshakeTimeoutMs, noDelay: true });
+  // TCP's keep-alive ends the connections of a peer whose node has died.
+  const tcp = { noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 };
+  const server = createServer({ ...cipher, ...tcp, pskCallback, handshakeTimeout: handshakeTimeoutMs });
   server.on('tlsClientError', (_, socket) => socket.destroy());
   return server.on('secureConnection', (socket) => {
     socket.on('error', () => {});

@@ -165,6 +165,32 @@ test('a replica waits for an agent whose replica has just stopped', async () => 
   expect(await probing).toBe(api.identity);
 });
 
+test('a probe that starts as soon as a new tunnel is listed reaches the cluster', async () => {
+  const fleet = await agentFleet();
+  const { store } = fleet;
+  let finishEnrolment;
+  const enrolling = new Promise((resolve) => {
+    finishEnrolment = resolve;
+  });
+  // The replica offers the tunnel only once it has recorded the enrolment.
+  const slowAudit = {
+    ...Object.fromEntries(['get', 'watch', 'updateStatus'].map((name) => [name, store[name].bind(store)])),
+    secrets: store.secrets,
+    audit: { append: () => enrolling },
+  };
+  const [api, replica] = [await apiServer(), await fleet.replica({ store: slowAudit })];
+  let attempts = 0;
+  const held = (cluster) => {
+    if (++attempts > 6) finishEnrolment();
+    return replica.held(cluster);
+  };
+  const { probe } = await fleet.connect({ held });
+  await expect(probe()).rejects.toThrow('it has not enrolled');
+  startAgent(api, replica.url, { token: await fleet.token() });
+  await soon(async () => (await fleet.statusOf()).tunnels).toHaveLength(1);
+  expect(await probe()).toBe(api.identity);
+});
+
 test('heartbeats keep an idle tunnel, and both ends drop one that has fallen silent', async () => {
   const clock = new VirtualClock();
   const fleet = await agentFleet({ clock });
@@ -188,7 +214,7 @@ test('heartbeats keep an idle tunnel, and both ends drop one that has fallen sil
   await startAgent(api, spare.url, { clock: new VirtualClock() }).connected();
   expect(await (await fleet.connect(replica)).probe()).toBe(api.identity);
   for (let count = 0; count < 4; count++) beat();
-  await agent.says('the tunnel has been silent for 30s');
+  await agent.says('the tunnel has been silent for 20s');
   await soon(async () => (await fleet.statusOf()).tunnels).toHaveLength(1);
   expect(replica.held('shop-1')).toEqual([]);
   expect(agent.agent.isReady).toBe(true);
