@@ -53,6 +53,20 @@ groups:
         annotations:
           summary: "Unreachable clusters: {{ $value }}"
           description: "To see which: sluice get clusters"
+      - alert: SluiceClustersUnowned
+        expr: max by (job, namespace) (sluice_clusters_unowned) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Clusters on which no replica works: {{ $value }}"
+          description: "Their health is unknown, and their rollouts wait. To see which, and their last owner: sluice get clusters"
+      - alert: SluiceReplicaWithoutClusters
+        expr: sluice_clusters_owned == 0 and on (job, namespace) max by (job, namespace) (sluice_clusters_owned) > 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A replica takes no share of the clusters
+          description: It may be unable to connect to the leader. See its log.
       - alert: SluiceDrift
         expr: max by (job, namespace, change) (sluice_deliveries_drifted) > 0
         for: 15m

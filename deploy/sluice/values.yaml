@@ -4,9 +4,9 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-replicas: 2 # one runs the controller; all serve the API and the webhook
-parallel: 16 # clusters written to at once
-leaseDuration: 15s # how long a leader that has died goes unreplaced
+replicas: 2 # each works on a share of the clusters, and one of them leads
+parallel: 16 # clusters that each replica writes to at once
+leaseDuration: 15s # how long the others wait before they take over from a replica that has died
 logLevel: info
 
 # A Secret whose key "kubeconfig" holds the contexts that Clusters name. Clusters with a secretRef need none.

@@ -9,18 +9,30 @@ interface GaugeDefinition<From, Value = number> {
   read(from: From): Value;
 }
 
+/** What differs from one replica to the next. */
+export interface ReplicaMetrics {
+  readonly isLeader: boolean;
+  readonly owned: number;
+}
+
 /** These gauges have no labels. */
-export const fleetGauges: readonly GaugeDefinition<FleetMetrics & { isLeader: boolean }>[] = [
+export const fleetGauges: readonly GaugeDefinition<FleetMetrics & ReplicaMetrics>[] = [
   {
     name: 'sluice_driving',
-    help: '1 if this process runs the controller, 0 if it stands by.',
+    help: '1 if this process is the leader, and otherwise 0.',
     read: ({ isLeader }) => Number(isLeader),
   },
+  { name: 'sluice_clusters_owned', help: 'The clusters that this replica works on.', read: ({ owned }) => owned },
   { name: 'sluice_clusters', help: 'Registered clusters.', read: ({ clusters }) => clusters },
   {
     name: 'sluice_clusters_unreachable',
     help: 'Clusters that do not answer, or that Sluice refuses to contact. A planned outage does not count.',
     read: ({ unreachable }) => unreachable,
+  },
+  {
+    name: 'sluice_clusters_unowned',
+    help: 'Clusters whose owner has stopped answering, and that no other replica has taken yet.',
+    read: ({ unowned }) => unowned,
   },
   { name: 'sluice_clusters_paused', help: 'Paused clusters.', read: ({ paused }) => paused },
   {

@@ -1,18 +1,15 @@
 import type { FastifyInstance } from 'fastify';
 import { Gauge, Registry } from 'prom-client';
-import { FleetCounters } from '../operations/metrics/fleet-counters.ts';
-import { collectMetrics, type FleetMetrics } from '../operations/metrics/metrics.ts';
-import type { LiveStore } from '../operations/runtime/live-store.ts';
-import type { Runtime } from '../operations/runtime/runtime.ts';
-import { changeGauges, fleetGauges, stateGauges } from './gauges.ts';
+import type { FleetMetrics } from '../operations/metrics/metrics.ts';
+import { changeGauges, fleetGauges, type ReplicaMetrics, stateGauges } from './gauges.ts';
 
 /** Builds a new registry for each scrape, so that a deleted change leaves no series behind. */
-function registryOf(fleet: FleetMetrics, isLeader: boolean): Registry {
+function registryOf(fleet: FleetMetrics & ReplicaMetrics): Registry {
   const registry = new Registry();
   const gauge = (name: string, help: string, ...labelNames: string[]) =>
     new Gauge({ name, help, labelNames, registers: [registry] });
 
-  for (const { name, help, read } of fleetGauges) gauge(name, help).set(read({ ...fleet, isLeader }));
+  for (const { name, help, read } of fleetGauges) gauge(name, help).set(read(fleet));
   for (const { name, help, states, read } of stateGauges) {
     const metric = gauge(name, help, 'change', 'state');
     for (const each of fleet.changes)
@@ -26,14 +23,9 @@ function registryOf(fleet: FleetMetrics, isLeader: boolean): Registry {
 }
 
 /** Serves /metrics. The route needs no credential, so the names of changes must remain the only text that it shows. */
-export function serveMetrics(
-  server: FastifyInstance,
-  runtime: Runtime & { readonly store: LiveStore },
-  isLeader: () => boolean,
-): void {
-  const counters = new FleetCounters(runtime.store);
+export function serveMetrics(server: FastifyInstance, collect: () => Promise<FleetMetrics & ReplicaMetrics>): void {
   server.get('/metrics', async (_, reply) => {
-    const registry = registryOf(await collectMetrics(runtime, counters), isLeader());
+    const registry = registryOf(await collect());
     return reply.type(registry.contentType).send(await registry.metrics());
   });
 }

@@ -9,7 +9,7 @@ export interface Address {
 
 export interface ReplicaState {
   readonly role: ReplicaRole;
-  /** True once the replica has started and until it shuts down. A standby is ready too, since it answers requests. */
+  /** True once the replica has started and until it shuts down. A standby is ready too, since it takes requests. */
   readonly ready: boolean;
 }
 

@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import type { Duplex } from 'node:stream';
 import { messageOf } from '../model/reporting/errors.ts';
 import type { HeldLock, Membership } from '../store/contract.ts';
@@ -27,6 +27,8 @@ export interface ReplicaOptions {
   openWorker(name: string, lease: HeldLock): OpenWorker;
   /** Opens a stream to the leader at `address`, which the leader passes to its `accept`. */
   dial(address: string, signal: AbortSignal): Promise<Duplex>;
+  /** This is called whenever the worker has connected to a leader in another process. */
+  onFollowing?(): void;
   readonly signal: AbortSignal;
   onError(subject: string, error: unknown): void;
 }
@@ -168,9 +170,12 @@ export class Replica {
     if (!address) throw new Error('the leader is not a replica of this version of sluice serve');
     const stream = await dial(address, term);
     const closed = new AbortController();
+    // Every request that is passed on to the leader listens to this signal.
+    setMaxListeners(0, closed.signal);
     const { clock, durationMs } = membership;
     const onAccepted = (): void => {
       this.#following = { address, ended: closed.signal };
+      this.#options.onFollowing?.();
     };
     await workForLeader(stream, {
       connect: (leader) => worker.connect(leader),

@@ -90,7 +90,7 @@ spec:
           ports:
             - { name: {{ $scheme }}, containerPort: 8080 }
             - { name: webhook, containerPort: 9443 }
-            - { name: peers, containerPort: 9444 } # through which replicas use each other's tunnels to agents
+            - { name: peers, containerPort: 9444 } # for the other replicas
           startupProbe:
             httpGet: { path: /healthz, port: {{ $scheme }}, scheme: {{ upper $scheme }} }
             periodSeconds: 2

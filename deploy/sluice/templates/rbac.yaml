@@ -55,8 +55,8 @@ rules:
   # RBAC cannot narrow "create" to a name.
   - { apiGroups: [""], resources: [configmaps], verbs: [create] }
   - { apiGroups: [""], resources: [configmaps], resourceNames: [sluice-format, sluice-ca], verbs: [get, patch] }
-  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
-  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [sluice], verbs: [get, patch] }
+  # The leader has a Lease, and so has each replica, under a name that it makes up.
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, create, patch, delete] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

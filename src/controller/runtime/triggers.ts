@@ -39,7 +39,13 @@ type ClusterDigests = Record<'metadata' | 'status' | 'agent', string>;
 function digestsForDeliveries({ metadata: { uid, generation, labels, annotations }, status }: Cluster): ClusterDigests {
   return {
     metadata: digestOfJson({ uid, generation, labels, annotations }),
-    status: digestOfJson({ ...status, credential: undefined, projected: undefined, owner: undefined, agent: undefined }),
+    status: digestOfJson({
+      ...status,
+      credential: undefined,
+      projected: undefined,
+      owner: undefined,
+      agent: undefined,
+    }),
     agent: digestOfJson(status?.agent),
   };
 }

@@ -99,7 +99,7 @@ export class AgentTunnel implements Tunnel {
     const key = secret?.data[peerKeyRef.key];
     if (!key) return [];
     const replicas = new Map(tunnels.map(({ replica }) => [canonicalJson(replica), replica]));
-    const credential = { cluster: this.#cluster, key: Buffer.from(key) };
+    const credential = { target: this.#cluster, key: Buffer.from(key) };
     return [...replicas.values()].map(
       (replica) => async (signal) => connectThroughPeer(await this.#reach(replica, signal), credential, signal),
     );

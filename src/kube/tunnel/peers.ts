@@ -1,6 +1,7 @@
-// A process of Sluice uses a tunnel that another one holds by connecting to that replica with TLS. Both ends prove that
-// they can read a key in Sluice's store, so no certificate has to be issued or renewed. The client's PSK identity names
-// the cluster. The replica sends one byte once it has a connection through the tunnel, and then only passes bytes on.
+// A process of Sluice connects to a replica with TLS, to use a tunnel that the replica holds or to work for it. Both ends
+// prove that they can read a key in Sluice's store, so no certificate has to be issued or renewed. The client's PSK
+// identity names what it wants: a cluster, or a service whose name begins with a slash. The replica sends one byte if
+// it has that, and then only passes bytes on.
 import { once } from 'node:events';
 import { type Duplex, pipeline } from 'node:stream';
 import { connect, createServer, type Server, type TLSSocket } from 'node:tls';
@@ -10,22 +11,23 @@ const cipher = { ciphers: 'ECDHE-PSK-CHACHA20-POLY1305', minVersion: 'TLSv1.2', 
 const handshakeTimeoutMs = 10_000;
 const connected = Buffer.from([1]);
 
-/** Opens a connection to a cluster's API server through the replica at the other end of `carrier`. */
+/** Opens a connection to a cluster's API server or to a service, through the replica at the other end of `carrier`. */
 export async function connectThroughPeer(
   carrier: Duplex,
-  { cluster, key }: { cluster: string; key: Buffer },
+  { target, key }: { target: string; key: Buffer },
   signal: AbortSignal,
 ): Promise<Duplex> {
   const socket = connect({
     ...cipher,
     socket: carrier,
-    pskCallback: () => ({ psk: key, identity: cluster }),
+    pskCallback: () => ({ psk: key, identity: target }),
     checkServerIdentity: () => undefined,
   }).on('error', () => {});
-  const onClose = () => socket.emit('error', new Error('it no longer holds a tunnel'));
+  const refusal = (): Error => new Error(target.startsWith('/') ? 'it does not lead' : 'it no longer holds a tunnel');
+  const onClose = () => socket.emit('error', refusal());
   try {
     await once(socket.once('close', onClose), 'readable', { signal });
-    if (!socket.read(connected.length)) throw new Error('it no longer holds a tunnel');
+    if (!socket.read(connected.length)) throw refusal();
     return socket;
   } catch (error) {
     socket.destroy();
@@ -40,12 +42,14 @@ export interface PeerServerOptions {
   key(): Buffer | undefined;
   /** Opens a connection through a tunnel of this process. */
   connect(cluster: string): Promise<Duplex>;
+  /** Returns the function that takes the connections to a service, if this process offers it now. */
+  service(name: string): ((connection: Duplex) => void) | undefined;
 }
 
 export function createPeerServer(options: PeerServerOptions): Server {
-  const clusters = new WeakMap<TLSSocket, string>();
+  const targets = new WeakMap<TLSSocket, string>();
   const pskCallback = (socket: TLSSocket, identity: string): Buffer | null => {
-    clusters.set(socket, identity);
+    targets.set(socket, identity);
     return options.key() ?? null;
   };
   const relay = (socket: TLSSocket, connection: Duplex): void => {
@@ -60,7 +64,13 @@ export function createPeerServer(options: PeerServerOptions): Server {
   server.on('tlsClientError', (_, socket) => socket.destroy());
   return server.on('secureConnection', (socket) => {
     socket.on('error', () => {});
-    options.connect(clusters.get(socket) ?? '').then(
+    const target = targets.get(socket) ?? '';
+    const service = options.service(target);
+    if (service) {
+      socket.write(connected, () => {});
+      return service(socket);
+    }
+    options.connect(target).then(
       (connection) => (socket.destroyed ? connection.destroy() : relay(socket, connection)),
       () => socket.destroy(),
     );

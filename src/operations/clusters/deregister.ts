@@ -113,11 +113,21 @@ async function withdraw(
   isRead = true;
   if (left().length === 0) ending.abort();
   await Promise.all([
-    serve({ ...runtime, signal }, { only: name, parallel: 16, onEvent, onError, onRole: () => {} }),
+    untilUnowned({ ...runtime, signal }, () => cache.get(clusterType, name)).then(() =>
+      serve({ ...runtime, signal }, { only: name, parallel: 16, onEvent, onError, onRole: () => {} }),
+    ),
     delay(clock, timeoutMs, signal).then(() => ending.abort()),
   ]);
   runtime.signal.throwIfAborted();
   return left();
+}
+
+/** Waits while a replica owns the cluster, so that this process does not become the leader in place of a replica. */
+async function untilUnowned({ store, clock, signal }: Runtime, cluster: () => Cluster | undefined): Promise<void> {
+  const membership = store.membership?.({ signal, onError: () => {} });
+  const isOwned = (owner = cluster()?.status?.owner): boolean =>
+    !!owner && membership?.hasEnded(owner.replica) === false;
+  while (!signal.aborted && isOwned()) await delay(clock, 500, signal);
 }
 
 /** Removes Sluice's account with that account's own credential. A connection that a user provided is left alone. */

@@ -14,11 +14,11 @@ import { forgetTunnel, recordRotation, recordTunnel, type TunnelRef } from '../.
 import type { Runtime } from '../../operations/runtime/runtime.ts';
 import type { StoreEvent } from '../../store/contract.ts';
 import { withDeadline } from '../../system/time/deadline.ts';
-import { PeerListener, type PeerSettings } from './peer-listener.ts';
+import type { PeerListener } from '../replicas/peer-listener.ts';
 import { acceptAgents } from './upgrade.ts';
 
 export interface GatewayOptions extends Pick<Runtime, 'store' | 'clock'> {
-  readonly peers: PeerSettings;
+  readonly peers: PeerListener;
   readonly log: Record<'info' | 'warn', (fields: object, message: string) => void>;
 }
 
@@ -50,13 +50,11 @@ export class AgentGateway {
   constructor(options: GatewayOptions) {
     this.#options = options;
     setMaxListeners(0, this.#closing.signal);
-    this.#peers = new PeerListener(options.peers, options.store.secrets, (cluster) =>
-      firstConnection(this.held(cluster), this.#closing.signal),
-    );
+    this.#peers = options.peers;
+    this.#peers.tunnelTo = (cluster) => firstConnection(this.held(cluster), this.#closing.signal);
   }
 
-  async serve(server: Server): Promise<void> {
-    await this.#peers.listen();
+  serve(server: Server): void {
     acceptAgents(server, (socket, request) => void this.#accept(socket, request.socket.localAddress));
   }
 
@@ -73,7 +71,6 @@ export class AgentGateway {
   /** Closes every tunnel. They stay listed, since each agent replaces its entry when it reaches another replica. */
   close(): void {
     this.#closing.abort();
-    this.#peers.close();
     for (const end of this.#ends) end.close();
   }
 

@@ -4,19 +4,18 @@ import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest, Fasti
 import { jsonSchemaTransform, jsonSchemaTransformObject, serializerCompiler } from 'fastify-type-provider-zod';
 import type { z } from 'zod';
 import { NotFound } from '../../model/reporting/errors.ts';
-import { SharedForecast } from '../../operations/forecast/shared-forecast.ts';
 import { refuseSwitches } from '../../operations/runtime/access.ts';
-import { LiveStore } from '../../operations/runtime/live-store.ts';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { KubernetesStore } from '../../store/kubernetes/store.ts';
 import { packageVersion } from '../../system/process/package.ts';
-import { identityOf } from '../identity/index.ts';
+import { type Identity, identityOf } from '../identity/index.ts';
 import type { OidcSettings } from '../identity/oidc/settings.ts';
 import { apiPrefix } from './client.ts';
 import { failure, failureOf, HttpError, statusOfCode } from './errors.ts';
-import { ChangeFeed, heartbeatMs } from './events.ts';
+import { heartbeatMs } from './events.ts';
 import { buildGuard, type GuardOptions } from './guard.ts';
 import { limits } from './limits.ts';
+import type { LiveState } from './live-state.ts';
 import type { RequestRunner } from './request-process.ts';
 import { routes } from './routes/index.ts';
 import type { ApiRoute, RequestContext } from './routes/route.ts';
@@ -25,40 +24,20 @@ import { validatorOf } from './validation.ts';
 export interface ApiOptions extends Omit<GuardOptions, 'authenticators'> {
   readonly oidc?: OidcSettings;
   readonly runCostly: RequestRunner;
+  readonly state: LiveState;
+  /** May have another replica answer a request, before anything else is done about it. */
+  forward?(request: FastifyRequest, reply: FastifyReply): Promise<void>;
 }
 
-/**
- * Adds the API to a server, and returns a runtime that reads from memory. It resolves once the stored state is in
- * memory, which is kept current until the runtime's signal aborts.
- */
-export async function serveApi(
-  server: FastifyInstance,
-  runtime: Runtime,
-  options: ApiOptions,
-): Promise<Runtime & { readonly store: LiveStore }> {
-  const store = new LiveStore(runtime);
-  const feed = new ChangeFeed(runtime.kinds);
-  const sharedForecast = new SharedForecast(runtime, store, () => feed.notify());
-  store.onChange((resource) => feed.notify(resource));
-  await store.follow(runtime.signal);
-  const shared = {
-    ...runtime,
-    store,
-    live: { cache: () => store.indexedCache(), forecast: sharedForecast.forecast.bind(sharedForecast) },
-  };
+/** Adds the API to a server. It answers from `state`. */
+export function serveApi(server: FastifyInstance, runtime: Runtime, options: ApiOptions): void {
   const hub = runtime.store instanceof KubernetesStore ? runtime.store.client : undefined;
-  const identity = identityOf(shared, { hub, oidc: options.oidc, warn: (message) => server.log.warn(message) });
-  const { authenticators } = identity;
-  const context = { ...shared, feed, identity, runCostly: options.runCostly };
-  server.register((api) => addRoutes(api, context, { ...options, authenticators }), { prefix: apiPrefix });
-  return shared;
+  const identity = identityOf(runtime, { hub, oidc: options.oidc, warn: (message) => server.log.warn(message) });
+  server.register((api) => addRoutes(api, identity, options), { prefix: apiPrefix });
 }
 
-async function addRoutes(
-  api: FastifyInstance,
-  shared: Omit<RequestContext, 'openApi' | 'rawBody' | 'request'>,
-  options: GuardOptions,
-): Promise<void> {
+async function addRoutes(api: FastifyInstance, identity: Identity, options: ApiOptions): Promise<void> {
+  const { state, runCostly, forward } = options;
   await api.register(swagger, {
     openapi: {
       openapi: '3.1.0',
@@ -68,7 +47,8 @@ async function addRoutes(
     transform: jsonSchemaTransform,
     transformObject: jsonSchemaTransformObject,
   });
-  const guard = await buildGuard(api, options);
+  const guard = await buildGuard(api, { ...options, authenticators: identity.authenticators });
+  if (forward) api.addHook('onRequest', forward);
   api.removeContentTypeParser('text/plain');
   api.setValidatorCompiler<z.ZodType>(({ schema }) => validatorOf(schema));
   api.setSerializerCompiler(serializerCompiler);
@@ -80,13 +60,16 @@ async function addRoutes(
     reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
   });
 
-  const contextOf = (request: FastifyRequest, reply: FastifyReply): RequestContext => {
+  const contextOf = async (route: ApiRoute, request: FastifyRequest, reply: FastifyReply): Promise<RequestContext> => {
+    const shared = await state.get();
     const { actor, ...grant } = guard.callerOf(request) ?? { actor: 'anonymous', role: 'viewer', fleets: [] };
     return {
       ...shared,
+      identity,
+      runCostly,
       actor,
       grant,
-      signal: requestSignalOf(reply, shared.signal),
+      signal: requestSignalOf(reply, route.stream ? shared.dropped : shared.signal),
       rawBody: Buffer.isBuffer(request.body) ? request.body : Buffer.from('{}'),
       request: request.raw,
       openApi: () => ({ ...api.swagger() }),
@@ -109,7 +92,7 @@ async function addRoutes(
         request.body ??= route.body && {};
       },
       async handler(request, reply) {
-        const context = contextOf(request, reply);
+        const context = await contextOf(route, request, reply);
         const answer = route.handle(context, request);
         if (answer instanceof Promise) return answer;
         const events = asServerSent(answer, context, () => guard.identify(request));

@@ -3,6 +3,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Caller } from '../../model/access/roles.ts';
 import { requireRole } from '../../operations/runtime/access.ts';
 import type { Authenticator } from '../identity/authenticator.ts';
+import { clientAddressOf } from '../replicas/forwarding.ts';
 import { HttpError } from './errors.ts';
 import { defaultRates } from './limits.ts';
 import { refuseCrossSite } from './origin.ts';
@@ -39,7 +40,7 @@ export async function buildGuard(api: FastifyInstance, options: GuardOptions): P
     };
   };
   const actorOf = (request: FastifyRequest): string => callers.get(request)?.actor ?? '';
-  const countAddress = limiter(rates.perAddress, 'requests from one address', ({ ip }) => ip);
+  const countAddress = limiter(rates.perAddress, 'requests from one address', clientAddressOf);
   const countCaller = limiter(rates.perCaller, 'requests of one caller', actorOf);
   const countCostly = limiter(rates.costlyPerCaller, 'requests that contact clusters', actorOf);
 

@@ -12,6 +12,7 @@ import { clusterType, memberOf } from '../../../src/model/resources/cluster.ts';
 import { createAgentToken } from '../../../src/operations/agents/agents.ts';
 import { openConnections } from '../../../src/operations/runtime/connections.ts';
 import { AgentGateway } from '../../../src/server/agents/gateway.ts';
+import { PeerListener } from '../../../src/server/replicas/peer-listener.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { systemClock } from '../../../src/system/time/clock.ts';
 import { resource } from '../cli/workspace.ts';
@@ -90,12 +91,14 @@ export async function agentFleet({ clock = systemClock, names = ['shop-1', 'shop
     /** Starts one replica's end of the tunnels. */
     async replica({ server = createServer(), ...options } = {}) {
       const log = { info() {}, warn() {} };
-      const peers = { listen: { host: '127.0.0.1', port: 0 } };
+      const peers = new PeerListener({ listen: { host: '127.0.0.1', port: 0 } }, (options.store ?? store).secrets);
+      await peers.listen();
       const gateway = new AgentGateway({ store, clock, log, peers, ...options });
-      await gateway.serve(server);
+      gateway.serve(server);
       const { port, stop } = await listen(server);
       const close = () => {
         gateway.close();
+        peers.close();
         return stop();
       };
       onTestFinished(close);

@@ -4,6 +4,7 @@ import { onTestFinished } from 'vitest';
 import { createToken } from '../../../src/operations/tokens/tokens.ts';
 import { serveApi } from '../../../src/server/api/api.ts';
 import { ApiClient } from '../../../src/server/api/client.ts';
+import { LiveState } from '../../../src/server/api/live-state.ts';
 import { inThisProcess } from '../../../src/server/api/request-process.ts';
 import { serveDashboard } from '../../../src/server/dashboard.ts';
 import { buildServer } from '../../../src/server/server.ts';
@@ -34,7 +35,9 @@ export async function apiOn(runtime, { log = pino({ level: 'error' }), ...option
     const fleet = role === 'member' ? 'retail' : undefined;
     tokens[role] = (await createToken(runtime, { name: role, role, fleet })).token;
   }
-  await serveApi(server, { ...runtime, signal: stopping.signal }, { hosts: [], runCostly: inThisProcess, ...options });
+  const state = new LiveState({ ...runtime, signal: stopping.signal });
+  await state.get();
+  serveApi(server, runtime, { hosts: [], runCostly: inThisProcess, state, ...options });
   serveDashboard(server);
   const url = await server.listen({ host: '127.0.0.1', port: 0 });
   const as = Object.fromEntries(Object.entries(tokens).map(([role, token]) => [role, callerAt(url, token)]));

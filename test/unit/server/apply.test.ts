@@ -1,4 +1,3 @@
-import fastify from 'fastify';
 import { expect, onTestFinished, test } from 'vitest';
 import { addonKind } from '../../../src/changes/addon/kind.ts';
 import { Forbidden } from '../../../src/model/reporting/errors.ts';
@@ -6,8 +5,7 @@ import { apply } from '../../../src/operations/apply/apply.ts';
 import { deleteResource } from '../../../src/operations/apply/delete.ts';
 import { plan } from '../../../src/operations/plan/plan.ts';
 import { readCache } from '../../../src/operations/runtime/runtime.ts';
-import { serveApi } from '../../../src/server/api/api.ts';
-import { inThisProcess } from '../../../src/server/api/request-process.ts';
+import { LiveState } from '../../../src/server/api/live-state.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { resource } from '../../support/cli/workspace.ts';
 import { loadSource, treeInMemory } from '../../support/inputs/bundles.ts';
@@ -16,12 +14,8 @@ import { Simulation, secret } from '../../support/simulation/simulation.ts';
 /** The runtime that `serve` gives its requests. */
 async function servedRuntime(runtime) {
   const stopping = new AbortController();
-  const server = fastify();
-  onTestFinished(() => {
-    stopping.abort();
-    return server.close();
-  });
-  return serveApi(server, { ...runtime, signal: stopping.signal }, { hosts: [], runCostly: inThisProcess });
+  onTestFinished(() => stopping.abort());
+  return new LiveState({ ...runtime, signal: stopping.signal }).get();
 }
 
 function loadTree({ kinds }, ...items) {

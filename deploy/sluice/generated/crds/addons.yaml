@@ -122,6 +122,9 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 10000
+                          inCluster:
+                            description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                            type: boolean
                           headers:
                             description: Headers to send. Put secret ones in credentials.
                             type: object
@@ -160,6 +163,9 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 10000
+                          inCluster:
+                            description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                            type: boolean
                           headers:
                             description: Headers to send. Put secret ones in credentials.
                             type: object
@@ -1198,6 +1204,9 @@ spec:
                                       type: string
                                       minLength: 1
                                       maxLength: 10000
+                                    inCluster:
+                                      description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                                      type: boolean
                                     headers:
                                       description: Headers to send. Put secret ones in credentials.
                                       type: object
@@ -1236,6 +1245,9 @@ spec:
                                       type: string
                                       minLength: 1
                                       maxLength: 10000
+                                    inCluster:
+                                      description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                                      type: boolean
                                     headers:
                                       description: Headers to send. Put secret ones in credentials.
                                       type: object

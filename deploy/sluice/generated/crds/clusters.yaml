@@ -51,7 +51,7 @@ spec:
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 connection:
                   type: object
-                  description: "How Sluice reaches the cluster: by context, secretRef or provider."
+                  description: "How Sluice reaches the cluster: by context, secretRef, provider or agent."
                   properties:
                     context:
                       description: A context in the controller's kubeconfig.
@@ -77,6 +77,9 @@ spec:
                       pattern: ^https?:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?\/?$
                     provider:
                       description: Connect with the controller's identity in the cloud that spec.provider names.
+                      type: boolean
+                    agent:
+                      description: The cluster dials Sluice, through an agent that runs in it.
                       type: boolean
                     connectGateway:
                       description: "Connect through GKE's Connect Gateway. This needs provider: true."
@@ -150,6 +153,11 @@ spec:
                               description: An HTTP proxy through which the API server is reached.
                               type: string
                               pattern: ^https?:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?\/?$
+                            agentOf:
+                              description: "A Cluster with connection: {agent: true}, whose agent leads there."
+                              type: string
+                              maxLength: 53
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         namespace:
                           type: string
                           pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
@@ -238,6 +246,11 @@ spec:
                           description: An HTTP proxy through which the API server is reached.
                           type: string
                           pattern: ^https?:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?\/?$
+                        agentOf:
+                          description: "A Cluster with connection: {agent: true}, whose agent leads there."
+                          type: string
+                          maxLength: 53
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     namespace:
                       type: string
                       pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
@@ -368,6 +381,11 @@ spec:
                               description: An HTTP proxy through which the API server is reached.
                               type: string
                               pattern: ^https?:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?\/?$
+                            agentOf:
+                              description: "A Cluster with connection: {agent: true}, whose agent leads there."
+                              type: string
+                              maxLength: 53
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         namespace:
                           type: string
                           pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
@@ -432,6 +450,97 @@ spec:
                           - severity
                           - code
                           - message
+                agent:
+                  description: The enrolment and the tunnels of the cluster's agent.
+                  type: object
+                  properties:
+                    token:
+                      description: The enrolment token that has not been used yet.
+                      type: object
+                      properties:
+                        hash:
+                          type: string
+                        expires:
+                          type: string
+                          format: date-time
+                      required:
+                        - hash
+                        - expires
+                    key:
+                      description: The agent's Ed25519 key.
+                      type: object
+                      properties:
+                        publicKey:
+                          type: string
+                        identity:
+                          type: string
+                          description: The UID of kube-system in the cluster for which the key is accepted.
+                        since:
+                          type: string
+                          format: date-time
+                      required:
+                        - publicKey
+                        - identity
+                        - since
+                    rotationRequested:
+                      description: The agent has yet to replace its key.
+                      type: string
+                      format: date-time
+                    revoked:
+                      type: string
+                      format: date-time
+                    tunnels:
+                      description: Newest first. A tunnel stays listed if its replica stops.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                          process:
+                            type: string
+                            description: Identifies the agent's process, whose next tunnel replaces this one.
+                          hostname:
+                            type: string
+                            description: The name of the agent's pod or machine.
+                          version:
+                            type: string
+                            description: The version of Sluice that the agent runs.
+                          since:
+                            type: string
+                            format: date-time
+                          replica:
+                            type: object
+                            description: The replica of sluice serve that holds the tunnel.
+                            properties:
+                              host:
+                                type: string
+                              port:
+                                type: integer
+                              pod:
+                                type: object
+                                properties:
+                                  namespace:
+                                    type: string
+                                  name:
+                                    type: string
+                                required:
+                                  - namespace
+                                  - name
+                            required:
+                              - host
+                              - port
+                        required:
+                          - id
+                          - process
+                          - hostname
+                          - version
+                          - since
+                          - replica
+                    disconnected:
+                      description: When the last tunnel was closed.
+                      type: string
+                      format: date-time
                 pausedSince:
                   type: string
                   format: date-time

@@ -128,6 +128,9 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 10000
+                          inCluster:
+                            description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                            type: boolean
                           headers:
                             description: Headers to send. Put secret ones in credentials.
                             type: object
@@ -166,6 +169,9 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 10000
+                          inCluster:
+                            description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                            type: boolean
                           headers:
                             description: Headers to send. Put secret ones in credentials.
                             type: object
@@ -531,6 +537,9 @@ spec:
                                       type: string
                                       minLength: 1
                                       maxLength: 10000
+                                    inCluster:
+                                      description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                                      type: boolean
                                     headers:
                                       description: Headers to send. Put secret ones in credentials.
                                       type: object
@@ -569,6 +578,9 @@ spec:
                                       type: string
                                       minLength: 1
                                       maxLength: 10000
+                                    inCluster:
+                                      description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                                      type: boolean
                                     headers:
                                       description: Headers to send. Put secret ones in credentials.
                                       type: object

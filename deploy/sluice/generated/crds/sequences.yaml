@@ -108,6 +108,9 @@ spec:
                                   type: string
                                   minLength: 1
                                   maxLength: 10000
+                                inCluster:
+                                  description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                                  type: boolean
                                 headers:
                                   description: Headers to send. Put secret ones in credentials.
                                   type: object
@@ -146,6 +149,9 @@ spec:
                                   type: string
                                   minLength: 1
                                   maxLength: 10000
+                                inCluster:
+                                  description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                                  type: boolean
                                 headers:
                                   description: Headers to send. Put secret ones in credentials.
                                   type: object

@@ -125,6 +125,9 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 10000
+                          inCluster:
+                            description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                            type: boolean
                           headers:
                             description: Headers to send. Put secret ones in credentials.
                             type: object
@@ -163,6 +166,9 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 10000
+                          inCluster:
+                            description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                            type: boolean
                           headers:
                             description: Headers to send. Put secret ones in credentials.
                             type: object
@@ -500,6 +506,9 @@ spec:
                                       type: string
                                       minLength: 1
                                       maxLength: 10000
+                                    inCluster:
+                                      description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                                      type: boolean
                                     headers:
                                       description: Headers to send. Put secret ones in credentials.
                                       type: object
@@ -538,6 +547,9 @@ spec:
                                       type: string
                                       minLength: 1
                                       maxLength: 10000
+                                    inCluster:
+                                      description: The URL names a Service of the cluster that is checked, as http://NAME.NAMESPACE.svc:PORT, and is reached through that cluster's API server.
+                                      type: boolean
                                     headers:
                                       description: Headers to send. Put secret ones in credentials.
                                       type: object

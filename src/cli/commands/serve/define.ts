@@ -47,16 +47,16 @@ export function defineServe(define: Define): void {
     .option('--webhook-listen <host:port>', "serve the hub's validating admission webhook at this address", address)
     .option(
       '--peer-listen <host:port>',
-      "the address at which other processes of Sluice use this replica's tunnels to agents (default: a free port on loopback, or in a hub on the host of --listen)",
+      'the address at which other replicas connect to this one, and at which its tunnels to agents are used (default: a free port on loopback, or in a hub on the host of --listen)',
       address,
     )
     .option(
       '--advertise-address <host>',
-      'the address by which other replicas reach --peer-listen (default: its host, or for 0.0.0.0 the address that an agent reached)',
+      "the address by which other replicas reach --peer-listen (default: its host, or for 0.0.0.0 this machine's name)",
     )
     .option(
       '--parallel <count>',
-      'how many clusters to write to at once, across all changes; kill switches and rollbacks may exceed this by a quarter',
+      'how many clusters this replica writes to at once, across all changes; kill switches and rollbacks may exceed this by a quarter',
       wholeNumber(1, 512),
       16,
     )
@@ -67,7 +67,7 @@ export function defineServe(define: Define): void {
     )
     .option(
       '--lease-duration <duration>',
-      'in a hub, how long a standby waits before it replaces a leader that has died',
+      'in a hub, how long the other replicas wait before they take over from one that has died',
       '15s',
     )
     .addOption(new Option('--log-level <level>', 'the lowest level to log').choices(['info', 'warn']).default('info'));

@@ -1,16 +1,20 @@
 import { setMaxListeners } from 'node:events';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { type Logger, pino } from 'pino';
+import { defaultHelmLimits } from '../../../helm/program/limits.ts';
 import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import { duration, parseDuration } from '../../../model/values/duration.ts';
-import { type ReplicaRole, serve } from '../../../operations/run/serve.ts';
+import { type ReplicaRole, type ServeRequest, serve } from '../../../operations/run/serve.ts';
 import type { Runtime } from '../../../operations/runtime/runtime.ts';
 import { AgentGateway } from '../../../server/agents/gateway.ts';
 import { serveApi } from '../../../server/api/api.ts';
+import { LiveState } from '../../../server/api/live-state.ts';
 import { inOwnProcess } from '../../../server/api/request-process.ts';
 import { serveDashboard } from '../../../server/dashboard.ts';
 import { writeFirstToken } from '../../../server/identity/generated.ts';
 import { serveMetrics } from '../../../server/metrics.ts';
+import { HubReplica } from '../../../server/replicas/hub-replica.ts';
+import { PeerListener } from '../../../server/replicas/peer-listener.ts';
 import { type Address, buildServer } from '../../../server/server.ts';
 import { ApiCertificate } from '../../../server/tls/api-certificate.ts';
 import { type CertificateSource, keepCertificateCurrent } from '../../../server/tls/refresh.ts';
@@ -20,7 +24,7 @@ import { KubernetesStore } from '../../../store/kubernetes/store.ts';
 import { packageVersion } from '../../../system/process/package.ts';
 import { type Handler, hubOf, stateDirectoryOf } from '../../invocation.ts';
 import { withRuntime } from '../../runtime.ts';
-import { type PeerFlags, peerSettingsOf } from './agents.ts';
+import { type PeerFlags, peerSettingsOf } from './peers.ts';
 import { type ApiFlags, certificateFilesOf, checkTransport, hostsOf, oidcOf } from './settings.ts';
 
 interface Options extends ApiFlags, PeerFlags {
@@ -71,8 +75,10 @@ export async function serveWith(
   log: Logger,
   onListening?: (url: string) => void,
 ): Promise<void> {
-  const agents = new AgentGateway({ ...given, peers: peerSettingsOf(given, options), log });
-  const runtime = { ...given, tunnels: { ...given.tunnels, held: (cluster: string) => agents.held(cluster) } };
+  const peers = new PeerListener(peerSettingsOf(given, options), given.store.secrets);
+  const agents = new AgentGateway({ ...given, peers, log });
+  const tunnels = { ...given.tunnels, held: (cluster: string) => agents.held(cluster) };
+  const runtime = { ...given, tunnels, helmLimits: defaultHelmLimits() };
   let role: ReplicaRole | undefined;
   let hasStarted = false;
   const currentState = () => ({ role: role ?? 'standby', ready: hasStarted && !runtime.signal.aborted });
@@ -87,21 +93,29 @@ export async function serveWith(
     const { scratch, kubeconfigPaths } = runtime;
     const location = { state: dirname(scratch), hub: options.hub, kubeconfig: kubeconfigPaths.join(delimiter) };
     const runCostly = inOwnProcess(location, options.planMemory);
-    const live = await serveApi(
-      server,
-      { ...runtime, signal },
-      { hosts: hostsOf(options), oidc: oidcOf(options), runCostly },
-    );
-    serveMetrics(server, live, () => role === 'leader');
+    const onError = (subject: string, error: unknown): void => log.warn({ subject }, messageOf(error));
+    const state = new LiveState({ ...runtime, signal });
+    const membership = runtime.store.membership?.({ signal, onError: (error) => onError('replicas', error) });
+    const replica =
+      membership && new HubReplica(runtime, { parallel: options.parallel, onError, membership, server, peers, state });
+    // A replica of a hub loads the fleet only when it has to answer by itself.
+    if (!replica) await state.get();
+    const api = { hosts: hostsOf(options), oidc: oidcOf(options), runCostly, state };
+    serveApi(server, { ...runtime, signal }, { ...api, forward: replica?.forward.bind(replica) });
+    serveMetrics(server, async () => {
+      const [fleet, isLeader] = [await (replica ?? state).metrics(), role === 'leader'];
+      return { ...fleet, isLeader, owned: replica?.clustersOwned ?? (isLeader ? fleet.clusters : 0) };
+    });
     serveDashboard(server);
-    await agents.serve(server.server);
+    agents.serve(server.server);
+    await peers.listen();
     const url = await server.listen(options.listen);
     if (certificate) void keepCertificateCurrent(server, certificate, { clock: runtime.clock, signal });
     webhook = await webhookOf(runtime, options.webhookListen, log);
     hasStarted = true;
     log.info({ url, webhook: webhook?.url, version: packageVersion }, 'listening');
     onListening?.(url);
-    await serve(runtime, {
+    const request: ServeRequest = {
       parallel: options.parallel,
       onRole(next) {
         if (next !== role) log.info({ role: next }, next === 'leader' ? 'running the controller' : 'standing by');
@@ -109,11 +123,13 @@ export async function serveWith(
       },
       onEvent: ({ time: _, action, ...event }) =>
         log[/Failed|Halted|Stalled|Unhealthy|Unreachable/.test(action) ? 'warn' : 'info'](event, action),
-      onError: (subject, error) => log.warn({ subject }, messageOf(error)),
-    });
+      onError,
+    };
+    await (replica ? replica.serve(request) : serve(runtime, request));
   } finally {
     closing.abort();
     agents.close();
+    peers.close();
     await Promise.all([server.close(), webhook?.close()]);
   }
 }

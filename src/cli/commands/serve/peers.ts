@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import type { Runtime } from '../../../operations/runtime/runtime.ts';
-import type { PeerSettings } from '../../../server/agents/peer-listener.ts';
+import type { PeerSettings } from '../../../server/replicas/peer-listener.ts';
 import type { Address } from '../../../server/server.ts';
 import { inCluster } from '../../../store/kubernetes/installation.ts';
 import { KubernetesStore } from '../../../store/kubernetes/store.ts';
