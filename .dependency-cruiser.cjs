@@ -35,7 +35,7 @@ const layers = {
   importers: ['system', 'yaml', 'calendar', 'kube', 'helm', 'providers', 'changes', 'load', 'sources', 'operations'],
   onboarding: ['system', 'yaml', 'engine', 'store', 'changes', 'kube', 'providers'],
   notifications: ['system', 'engine', 'store'],
-  worker: ['system', 'calendar', 'engine', 'store', 'changes', 'kube', 'providers', 'onboarding/credential'],
+  worker: ['system', 'calendar', 'engine', 'store', 'changes', 'kube', 'providers', 'onboarding'],
   controller: [
     'system',
     'calendar',
@@ -112,7 +112,7 @@ module.exports = {
       name: 'worker-sees-one-cluster',
       severity: 'error',
       from: { path: '^src/worker/' },
-      to: { path: '^src/engine/(cache|state)/', reachable: true },
+      to: { path: '^src/engine/(cache|state)/' },
     },
     {
       name: 'dashboard-goes-through-the-api',

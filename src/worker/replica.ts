@@ -27,6 +27,7 @@ export interface ReplicaOptions {
   openWorker(name: string, lease: HeldLock): OpenWorker;
   /** Opens a stream to the leader at `address`, which the leader passes to its `accept`. */
   dial(address: string, signal: AbortSignal): Promise<Duplex>;
+  onJoined?(name: string): void;
   /** This is called whenever the worker has connected to a leader in another process. */
   onFollowing?(): void;
   readonly signal: AbortSignal;
@@ -86,6 +87,7 @@ export class Replica {
         const name = this.#options.newName();
         const lease = await membership.join(name);
         failures = 0;
+        this.#options.onJoined?.(name);
         await this.#workUnder(name, lease);
       } catch (error) {
         if (!signal.aborted) onError('worker', error);

@@ -3,6 +3,7 @@ import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { because } from '../../src/model/reporting/reason.ts';
+import { clusterType } from '../../src/model/resources/cluster.ts';
 import { pauseAnnotation } from '../../src/model/resources/switches.ts';
 import { pauseAll } from '../../src/operations/controls/send.ts';
 import { syncNow } from '../../src/operations/sources/sync-now.ts';
@@ -29,8 +30,13 @@ test('Prometheus scrapes two replicas, and each shipped alert fires once for its
   const run = (time) => runAndSend(fleet, time);
   await run('10m');
   let isDriven = true;
-  const leader = await metricsOn(fleet.runtime, () => isDriven);
-  const standby = await metricsOn(fleet.runtime);
+  let shares = [2, 1];
+  const leader = await metricsOn(
+    fleet.runtime,
+    () => isDriven,
+    () => shares[0],
+  );
+  const standby = await metricsOn(fleet.runtime, undefined, () => shares[1]);
   // Nobody waits a day for an alert: the rules are loaded as they are shipped, and once more without their delays.
   const [{ rules }] = shipped.groups;
   const prompt = rules.map(({ for: _, labels, ...rule }) => ({ ...rule, labels: { ...labels, prompt: 'yes' } }));
@@ -96,7 +102,14 @@ test('Prometheus scrapes two replicas, and each shipped alert fires once for its
   await pauseAll(fleet.runtime);
   await fleet.down('61m');
   isDriven = false;
-  await expectFiring(...lasting, 'RolloutStalled', 'AllPausedForLong', 'NotDriving');
+  lasting.push('AllPausedForLong', 'NotDriving');
+  await expectFiring(...lasting, 'RolloutStalled');
+
+  shares = [2, 0];
+  const stored = await fleet.store.get(clusterType, 'dev-3');
+  const owner = { replica: 'gone', silentSince: new Date(fleet.clock.now()).toISOString() };
+  await fleet.store.updateStatus(stored, { ...stored.status, owner });
+  await expectFiring(...lasting, 'RolloutStalled', 'ClustersUnowned', 'ReplicaWithoutClusters');
   expect([...seen].sort()).toEqual(rules.map(({ alert }) => alert).sort());
 });
 
@@ -125,7 +138,7 @@ test.for([
   const webhookPort = objects.ValidatingWebhookConfiguration.webhooks[0].clientConfig.service.port;
   expect(args.filter((each) => /^--(tls-(cert|self)|plain)/.test(each))).toEqual([flag]);
   expect(livenessProbe.httpGet).toMatchObject({ port: scheme, scheme: scheme.toUpperCase() });
-  expect(ports.map(({ name }) => name)).toEqual([scheme, 'webhook']);
+  expect(ports.map(({ name }) => name)).toEqual([scheme, 'webhook', 'peers']);
   expect(objects.Service.spec.ports).toMatchObject([
     { port, targetPort: scheme },
     { port: webhookPort, targetPort: 'webhook' },

@@ -14,9 +14,11 @@ test('a standby finishes what a killed leader was in the middle of, and nothing 
   app.writeAddon({ overrides: [{ selector: { matchLabels: { environment: 'Int' } }, values: { hold: true } }] });
   const leader = await replicaWithWebhook(app, ['--lease-duration=9s']);
   await expect.poll(leader.role).toBe('leader');
-  const standby = await replica(app);
   await expectApplied(await renderFleet(app));
   await untilHeld(app, 'int-1');
+  // A cluster that is in the middle of a step stays with its owner.
+  const standby = await replica(app);
+  await expect.poll(() => standby.gauge('sluice_clusters_owned')).toBe(1);
   expect((await app.expecting(1, 'run --hub account', withHubKubeconfig())).stderr).toContain(
     'a controller is already running on this hub',
   );

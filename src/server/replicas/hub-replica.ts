@@ -16,6 +16,7 @@ export interface HubReplicaOptions extends Pick<ServeRequest, 'parallel' | 'onEr
   readonly server: FastifyInstance;
   readonly peers: PeerListener;
   readonly state: LiveState;
+  onJoined(name: string): void;
 }
 
 /** The leader's last metrics are repeated for this many Lease durations, which is long enough for a failover. */

@@ -17,8 +17,18 @@ export async function startReplica(space, args = [], options = {}) {
     url,
     webhook,
     log,
+    /** Returns the names under which the replica has held a Lease. */
+    names: () => log().flatMap(({ lease }) => lease ?? []),
     roles: () => log().flatMap(({ role }) => role ?? []),
     role: async () => (await (await fetch(`${url}/readyz`)).json()).role,
+    pid: child.pid,
+    /** Returns the value of a gauge without labels. */
+    async gauge(name) {
+      const text = await (await fetch(`${url}/metrics`)).text();
+      return Number(new RegExp(`^${name} (.+)$`, 'm').exec(text)[1]);
+    },
+    /** Sends a signal that does not end the replica. */
+    signal: (signal) => process.kill(child.pid, signal),
     /** Signals the replica, and resolves to its exit code or the signal that ended it. */
     async end(signal) {
       child.kill(signal);

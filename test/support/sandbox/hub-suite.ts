@@ -36,6 +36,12 @@ export function hubSuite() {
   const untilHeld = (app, context) => expect.poll(() => app.exists(context, 'job/hold'), { interval: 500 }).toBe(true);
   const warningsOf = ({ log }) => log().filter(({ level }) => level !== 'info');
 
+  /** Returns the one of `replicas` that the Cluster names as its owner. */
+  async function ownerOf(cluster, replicas) {
+    const { status } = await hub.json('get', 'scl', cluster);
+    return replicas.find(({ names }) => names().includes(status?.owner?.replica));
+  }
+
   /** Patches the spec of a revision's Rollout with kubectl. */
   async function control(revision, spec) {
     const { items } = await hub.json('get', 'rollouts');
@@ -54,5 +60,6 @@ export function hubSuite() {
     untilHeld,
     warningsOf,
     control,
+    ownerOf,
   };
 }

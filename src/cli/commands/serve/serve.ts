@@ -96,8 +96,10 @@ export async function serveWith(
     const onError = (subject: string, error: unknown): void => log.warn({ subject }, messageOf(error));
     const state = new LiveState({ ...runtime, signal });
     const membership = runtime.store.membership?.({ signal, onError: (error) => onError('replicas', error) });
+    const onJoined = (lease: string): void => log.info({ lease }, 'joined the replicas');
     const replica =
-      membership && new HubReplica(runtime, { parallel: options.parallel, onError, membership, server, peers, state });
+      membership &&
+      new HubReplica(runtime, { parallel: options.parallel, onError, onJoined, membership, server, peers, state });
     // A replica of a hub loads the fleet only when it has to answer by itself.
     if (!replica) await state.get();
     const api = { hosts: hostsOf(options), oidc: oidcOf(options), runCostly, state };
