@@ -4,6 +4,7 @@ import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
 import { Cache, coreTypes } from '../engine/cache/cache.ts';
 import type { ChangeView } from '../engine/cache/change-view.ts';
 import { nextForSlots } from '../engine/delivery/slots.ts';
+import type { ScopeState } from '../engine/state/scope-state.ts';
 import { combineOutlooks, type Outlook, outlookOf } from '../engine/status/outlook.ts';
 import { controllerActor } from '../model/audit/labels.ts';
 import { MissingPermission, Unreachable } from '../model/reporting/errors.ts';
@@ -375,9 +376,15 @@ export class Controller {
       clock,
       kind,
       obstacle,
+      wakeClusters: (scopeState) => this.#wakeClusters(view, scopeState),
     });
     if (this.#versions.isDue(view)) this.#queues.versions.add(view.id);
-    for (const placement of view.placements()) {
+    return wakeAt;
+  }
+
+  #wakeClusters(view: ChangeView, scopeState: ScopeState): void {
+    const { clock } = this.#options;
+    for (const placement of scopeState.scope.stages.map((stage) => ({ scopeState, stage }))) {
       // A Delivery that lacks nothing but a permit is woken when one comes free.
       const inLine = nextForSlots(placement, clock.now()).filter(
         (cluster) => !this.#owners.find(cluster)?.permits.isAwaitedBy(deliveryKey(view.id, cluster)),
@@ -385,7 +392,6 @@ export class Controller {
       for (const cluster of [...inLine, ...view.takeDirty(placement, clock.now())])
         this.#queues.deliveries.add(deliveryKey(view.id, cluster));
     }
-    return wakeAt;
   }
 
   async #reconcileRevisions(view: ChangeView): Promise<number | undefined> {

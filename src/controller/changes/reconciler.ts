@@ -34,6 +34,8 @@ export interface ChangeReconcilerOptions {
   readonly kind: ChangeKind;
   /** Why the last attempt to open the change's revision failed. */
   readonly obstacle?: Reason;
+  /** Queues the Deliveries of a scope for which the rules have something new to do. */
+  wakeClusters(scopeState: ScopeState): void;
 }
 
 /** Advances a change's rollouts, updates its status and deletes its expired Rollouts. Returns when to do so again. */
@@ -65,30 +67,44 @@ export async function reconcileChange(view: ChangeView, options: ChangeReconcile
 }
 
 /**
- * Stores at most one new status, since the other rollouts must be judged with it in place. The write queues the change
- * again.
+ * Judges the scopes that are due. It stores at most one new status, since the other rollouts must be judged with it in
+ * place. The write queues the change again.
  */
-async function advanceRollouts(view: ChangeView, { cachedClient, recorder, clock }: ChangeReconcilerOptions) {
-  let next: number | undefined;
-  // A superseded edit comes first, so that its ending is recorded before its successor moves any cluster.
-  const rank = ({ history }: ScopeState): number => (history.current ? 1 : 0);
-  for (const scopeState of view.allScopeStates().toSorted((a, b) => rank(a) - rank(b))) {
-    next = earliest(next, nextCalendarChange(scopeState, clock.now()));
-    for (const rollout of scopeState.history.rollouts) {
-      const { status: advanced, wakeAt } = advanceRollout(scopeState, rollout, clock.now());
-      const { degradation, wakeAt: reviewAt } = advanceDegradation({ view, scopeState, now: clock.now() }, rollout);
-      const ending = advanceEnding({ view, scopeState, now: clock.now() }, rollout, advanced);
-      const status = withRolloutConditions(rollout, { ...advanced, degradation, ending }, clock.now());
-      next = earliest(next, wakeAt, reviewAt);
-      if (sameJson(status, rollout.status)) continue;
+async function advanceRollouts(view: ChangeView, options: ChangeReconcilerOptions) {
+  const { cachedClient, recorder, clock, wakeClusters } = options;
+  for (const due of view.dueScopes.among(view.scopeStates(), clock.now())) {
+    const { update, wakeAt } = judgeScope(view, due, clock.now());
+    if (update) {
+      const { scopeState, rollout, status } = update;
       await cachedClient.setStatus(rolloutType, rollout, status);
       const withCause = (entry: AuditEntry): AuditEntry =>
         entry.action === 'RolloutHalted' ? { ...entry, clusters: failedClusterNames(view, rollout) } : entry;
       await recorder.record(...rolloutEvents(scopeState, rollout, status).map(withCause));
-      return { isSettled: false };
+    }
+    wakeClusters(due);
+    if (update) return { isSettled: false };
+    view.dueScopes.markSettled(due, wakeAt);
+  }
+  return { wakeAt: earliest(view.dueScopes.next()), isSettled: true };
+}
+
+/** Returns the first of the scope's rollouts and edits that needs a new status, or else when to judge them again. */
+function judgeScope(view: ChangeView, base: ScopeState, now: number) {
+  let next: number | undefined;
+  // A superseded edit comes first, so that its ending is recorded before its successor moves any cluster.
+  const rank = ({ history }: ScopeState): number => (history.current ? 1 : 0);
+  for (const scopeState of [...base.edits.toReversed(), base].sort((a, b) => rank(a) - rank(b))) {
+    next = earliest(next, nextCalendarChange(scopeState, now));
+    for (const rollout of scopeState.history.rollouts) {
+      const { status: advanced, wakeAt } = advanceRollout(scopeState, rollout, now);
+      const { degradation, wakeAt: reviewAt } = advanceDegradation({ view, scopeState, now }, rollout);
+      const ending = advanceEnding({ view, scopeState, now }, rollout, advanced);
+      const status = withRolloutConditions(rollout, { ...advanced, degradation, ending }, now);
+      if (!sameJson(status, rollout.status)) return { update: { scopeState, rollout, status } };
+      next = earliest(next, wakeAt, reviewAt);
     }
   }
-  return { wakeAt: next, isSettled: true };
+  return { wakeAt: next };
 }
 
 function isWithdrawn(view: ChangeView, now: number): boolean {

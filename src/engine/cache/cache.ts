@@ -278,9 +278,8 @@ export class Cache {
   #updateWithRelated(view: ChangeView, apply: () => void): void {
     const [before, { epoch }] = [this.#relatedViews(view), view];
     this.#update([view], apply);
-    this.#update(
-      new Set([...before, ...this.#relatedViews(view)]),
-      (other) => view.epoch === epoch || other.invalidate(),
+    this.#update(new Set([...before, ...this.#relatedViews(view)]), (other) =>
+      view.epoch === epoch ? other.dueScopes.markAllDue() : other.invalidate(),
     );
   }
 

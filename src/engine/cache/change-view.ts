@@ -15,15 +15,16 @@ import { fingerprintOf, type KindDefinition } from '../kind/definition.ts';
 import type { Scope } from '../kind/scope.ts';
 import type { DependencyGraph } from '../ordering/dependency-graph.ts';
 import type { KubernetesRoles } from '../ordering/kubernetes/cluster-order.ts';
-import { summarizeScopes } from '../ordering/scopes.ts';
 import type { Clusters, KnownCluster } from '../state/clusters.ts';
 import { type DeliveryFacts, hasUnfinishedWork } from '../state/delivery-facts.ts';
 import { RolloutHistory } from '../state/rollout-history.ts';
-import { type Placement, type ScopeEnvironment, ScopeState, type ScopesSummary } from '../state/scope-state.ts';
+import { type Placement, type ScopeEnvironment, ScopeState } from '../state/scope-state.ts';
 import { withDeliveryConditions } from '../status/conditions.ts';
 import { withDisplayedState } from '../status/delivery-state.ts';
 import { DirtySet } from './dirty-set.ts';
+import { DueScopes } from './due-scopes.ts';
 import { deliveryOf, factsWithOtherChanges, placementOf } from './facts.ts';
+import { ScopesSummaries } from './scopes-summaries.ts';
 
 /** What a ChangeView needs from the cache that holds it. */
 export interface ViewEnvironment {
@@ -80,8 +81,8 @@ export class ChangeView {
   readonly rereads = new Map<string, readonly string[]>();
   readonly #dirtySet = new DirtySet();
   readonly #placements = new Map<string, Placement>();
-  /** The summaries by revision. They are kept until a cluster is indexed or a Rollout is written. */
-  readonly #scopesSummaries = new Map<number, ScopesSummary>();
+  readonly #scopesSummaries = new ScopesSummaries(() => this.scopeStates());
+  readonly dueScopes = new DueScopes(this.#scopesSummaries);
   #newest: Rollout | undefined;
   #change: Change | undefined;
   #fingerprint: string | undefined;
@@ -144,7 +145,7 @@ export class ChangeView {
       needsRevision: () => this.needsRevision(),
       refusal: () => this.refusal(),
       siblings: () => this.scopeStates(),
-      scopesSummary: (revision) => this.#scopesSummary(revision),
+      scopesSummary: (revision) => this.#scopesSummaries.of(revision),
       relatedChange: (id) => {
         const view = other(id);
         return {
@@ -158,15 +159,6 @@ export class ChangeView {
     this.#scopeStates = scopes.map((scope) => new ScopeState(this.id, scope, environment, this.admitting));
     for (const scopeState of this.#scopeStates) this.#readRollouts(scopeState);
     return this.#scopeStates;
-  }
-
-  #scopesSummary(revision: number): ScopesSummary {
-    const stateOfRevision = (scopeState: ScopeState) =>
-      scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
-    const scopesSummary =
-      this.#scopesSummaries.get(revision) ?? summarizeScopes(this.scopeStates().map(stateOfRevision), revision);
-    this.#scopesSummaries.set(revision, scopesSummary);
-    return scopesSummary;
   }
 
   /** Returns the chain of `dependsOn` and `after` that leads from this change back to itself, if there is one. */
@@ -352,7 +344,6 @@ export class ChangeView {
     if (rollout) this.rollouts.set(name, rollout);
     else this.rollouts.delete(name);
     this.#newest = undefined;
-    this.#scopesSummaries.clear();
     const scopeState = this.#scopeStates?.find(({ scope }) => scope.name === rollout?.spec.scope);
     if (scopeState) this.#readRollouts(scopeState);
   }
@@ -370,6 +361,7 @@ export class ChangeView {
     this.#scopeStates = undefined;
     this.#isIndexed = false;
     this.#scopesSummaries.clear();
+    this.dueScopes.markAllDue();
   }
 
   /** Puts one cluster in the stage and cohort where it now belongs, after the cluster or its Delivery has changed. */
@@ -381,7 +373,6 @@ export class ChangeView {
     }
     if (!this.#isIndexed) return;
     this.#indexCluster(name, cluster);
-    this.#scopesSummaries.clear();
   }
 
   /** Indexes again the clusters that lack a revision whose start depends on their version of Kubernetes. */
@@ -395,6 +386,7 @@ export class ChangeView {
 
   #indexCluster(name: string, cluster: KnownCluster | undefined): void {
     const [before, placement] = [this.#placements.get(name), cluster && placementOf(this, cluster)];
+    for (const each of [before, placement]) if (each) this.#markChanged(each.scopeState);
     if (before && (before.scopeState !== placement?.scopeState || before.stage !== placement.stage))
       before.scopeState.cohorts(before.stage).remove(name);
     if (!cluster || !placement) return void this.#placements.delete(name);
@@ -409,5 +401,11 @@ export class ChangeView {
     const [revisions, edits] = [own.filter((each) => !isEdit(each)), own.filter(isEdit)];
     scopeState.history = new RolloutHistory(scopeState.scope, revisions, { edits });
     scopeState.edits = editStatesOf(scopeState, edits);
+    this.#markChanged(scopeState);
+  }
+
+  #markChanged(scopeState: ScopeState): void {
+    this.#scopesSummaries.markOutdated(scopeState);
+    this.dueScopes.markDue(scopeState);
   }
 }

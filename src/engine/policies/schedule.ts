@@ -2,13 +2,12 @@
 
 import { alwaysOpen } from '../../calendar/calendar.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
-import { listNames } from '../../model/reporting/wording.ts';
 import type { Announcement, DeliveryTarget } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
 import type { Precheck } from '../delivery/directive.ts';
 import type { Scope } from '../kind/scope.ts';
-import { awaitedScopes } from '../ordering/scopes.ts';
+import { holdsOnScopes, namesIfFew } from '../ordering/scopes.ts';
 import { holdOnStart } from '../ordering/windows.ts';
 import type { DeliveryFacts } from '../state/delivery-facts.ts';
 import { hasBegun } from '../state/rollout-history.ts';
@@ -22,7 +21,7 @@ const unreadyScopes = ({ environment }: ScopeState, { spec }: Rollout) =>
 /** Returns when the rollout's notice period began. Notice stays given until the rollout is rolled back. */
 export function noticeGivenAt(scopeState: ScopeState, rollout: Rollout, now: number): string | undefined {
   if (!scopeState.scope.schedule || isWithdrawal(rollout) || hasNoClusters(scopeState, rollout)) return undefined;
-  const isReady = (): boolean => unreadyScopes(scopeState, rollout).length === 0;
+  const isReady = (): boolean => unreadyScopes(scopeState, rollout).size === 0;
   return rollout.status?.noticeGiven ?? (isReady() ? toTimestamp(now) : undefined);
 }
 
@@ -41,7 +40,7 @@ export function announcementTime(scopeState: ScopeState, rollout: Rollout): numb
   if (!schedule) return undefined;
   const start = earliestStart(scopeState, rollout);
   if (start === undefined) return hasBegun(rollout) ? 0 : undefined;
-  return hasBegun(rollout) || awaitedScopes(scopeState, rollout).length === 0 ? start - schedule.announceMs : undefined;
+  return hasBegun(rollout) || holdsOnScopes(scopeState, rollout).length === 0 ? start - schedule.announceMs : undefined;
 }
 
 /** Returns why the rollout must wait: it has not been given notice, or its notice period is running. */
@@ -53,11 +52,12 @@ export function holdOnSchedule(scopeState: ScopeState, rollout: Rollout, now: nu
     return start > now
       ? because('NoticePeriod', 'The rollout is scheduled, and starts when its notice period ends.', start)
       : undefined;
-  const others = unreadyScopes(scopeState, rollout).filter((other) => other !== name);
-  const names = others.length > 0 ? listNames(others, others.length) : name;
+  const others = namesIfFew(unreadyScopes(scopeState, rollout))?.filter((other) => other !== name);
   return because(
     'NotScheduled',
-    `Not scheduled until these fleets pass the preflight check or are deferred: ${names}.`,
+    others
+      ? `Not scheduled until these fleets pass the preflight check or are deferred: ${others.join(', ') || name}.`
+      : `Not scheduled until every fleet passes the preflight check or is deferred. To see which have not: sluice status ${scopeState.change}`,
   );
 }
 

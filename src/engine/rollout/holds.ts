@@ -3,7 +3,7 @@ import { because, type Reason } from '../../model/reporting/reason.ts';
 import { isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
 import type { RolloutStep, Stage } from '../kind/scope.ts';
 import { holdsAfter } from '../ordering/after.ts';
-import { awaitedScopes } from '../ordering/scopes.ts';
+import { holdsOnScopes } from '../ordering/scopes.ts';
 import { hasNoClusters } from '../policies/inactive-scopes.ts';
 import { holdOnPrechecks } from '../policies/precheck.ts';
 import { holdOnSchedule } from '../policies/schedule.ts';
@@ -112,9 +112,7 @@ function holdsOnStart(scopeState: ScopeState, rollout: Rollout, { now, naming }:
   const isEarly = !scopeState.environment.hasClusters() && !isWithdrawal(rollout);
   return [
     ...holdsOfPolicies(scopeState, rollout, now, naming),
-    ...awaitedScopes(scopeState, rollout).map((name) =>
-      because('FollowsScope', `Waiting for fleet ${name} to finish first.`),
-    ),
+    ...holdsOnScopes(scopeState, rollout),
     ...holdsAfter(scopeState, rollout, now),
     ...(isEarly
       ? [

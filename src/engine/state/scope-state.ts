@@ -44,7 +44,7 @@ export interface ScopeEnvironment {
 /** How far all the scopes of a change have come with one revision. Each scope asks about the others, so they share one. */
 export interface ScopesSummary {
   /** The scopes, not deferred, whose prechecks have not all passed. No scope is given notice while there is one. */
-  readonly unready: readonly string[];
+  readonly unready: ReadonlySet<string>;
   /** The scopes that no later scope has to wait for. */
   readonly finished: ReadonlySet<string>;
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { summarizeScopes } from '../../../../src/engine/ordering/scopes.ts';
+import { ScopesSummaries } from '../../../../src/engine/cache/scopes-summaries.ts';
 import { simulateMesh } from '../../../support/simulation/mesh.ts';
 import { atNight, attentionItems, nights, order, pause } from '../../../support/simulation/mesh-setup.ts';
 
@@ -91,17 +91,62 @@ describe('a scheduled fleet', () => {
     const [shared, afresh] = [[], []];
     simulation.referee.writing = () => {
       const scopeStates = simulation.controller.cache.view('mesh/istio').scopeStates();
-      shared.push(scopeStates[0].environment.scopesSummary(1));
-      afresh.push(summarizeScopes(scopeStates, 1));
+      shared.push(structuredClone(scopeStates[0].environment.scopesSummary(1)));
+      afresh.push(new ScopesSummaries(() => scopeStates).of(1));
     };
     pause(simulation, 'b', true);
     await simulation.run('10m');
     pause(simulation, 'b', false);
     await simulation.run('6h');
     expect(await simulation.codes()).toEqual({ retail: 'FINALIZED', bank: 'FINALIZED' });
-    expect(afresh.at(0).unready).toEqual(['retail', 'bank']);
+    expect(afresh.at(0).unready).toEqual(new Set(['retail', 'bank']));
     expect(afresh.at(-1).finished).toContain('bank');
     expect(shared).toEqual(afresh);
+  });
+
+  test('names the fleets that it waits for once they are few, so that the progress of many does not rewrite it', async () => {
+    const migration = { scheduled: true, finalizeAfter: '1h', notice: { from: 'Now', fleet: '1h', cluster: '10m' } };
+    const early = ['a', 'b', 'c', 'd', 'e', 'f', 'g'];
+    const fleets = Object.fromEntries(early.map((name) => [name, { clusters: { [name]: {} } }]));
+    const simulation = await scheduled(
+      { ...fleets, last: { labels: order('late'), clusters: { z: {} } } },
+      { migration },
+    );
+    const stored = [];
+    simulation.referee.writing = ({ kind, spec }, { message }) =>
+      kind === 'Rollout' && spec.scope === 'last' && stored.push(message);
+    for (const name of early) pause(simulation, name, true);
+    await simulation.run('10m');
+    for (const name of early) {
+      pause(simulation, name, false);
+      await simulation.run('10m');
+    }
+    for (const scope of early) await simulation.control('pause', { scope });
+    for (const scope of early) {
+      await simulation.control('resume', { scope });
+      await simulation.run('3h');
+    }
+    const unready = (names) => `Not scheduled until these fleets pass the preflight check or are deferred: ${names}.`;
+    expect(stored.filter((message) => /^Not scheduled|finish first/.test(message))).toEqual([
+      'Not scheduled until every fleet passes the preflight check or is deferred. To see which have not: sluice status mesh/istio',
+      ...['c, d, e, f, g', 'd, e, f, g', 'e, f, g', 'f, g', 'g'].map(unready),
+      'Waiting for the earlier fleets to finish first. To see them: sluice status mesh/istio',
+      ...['c', 'd', 'e', 'f', 'g'].map((name) => `Waiting for fleet ${name} to finish first.`),
+    ]);
+    expect((await simulation.codes()).last).toBe('FINALIZED');
+  });
+
+  test('is not judged again for an event in another fleet', async () => {
+    const simulation = await scheduled({ retail: { clusters: { a: {} } }, bank: { clusters: { b: {} } } });
+    await simulation.run('1m');
+    const { dueScopes } = simulation.controller.cache.view('mesh/istio');
+    const judged = new Set();
+    const markSettled = dueScopes.markSettled.bind(dueScopes);
+    dueScopes.markSettled = (scopeState, dueAt) => judged.add(scopeState.scope.name) && markSettled(scopeState, dueAt);
+    await simulation.control('pause', { scope: 'bank' });
+    await simulation.run('1m');
+    expect([...judged]).toEqual(['bank']);
+    expect((await simulation.rollout('bank')).state).toBe('Paused');
   });
 
   test('rolls back by itself, shows that for 24 hours, holds the later fleets, and gets a new date when it is retried', async () => {

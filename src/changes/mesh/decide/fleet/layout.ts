@@ -23,6 +23,9 @@ export function layOut(spec: MeshMigrationSpec, context: LayoutContext): Scope[]
     .sort((a, b) => a.rank - b.rank || a.name.localeCompare(b.name));
   const whole = wholeFleet(spec, context);
   const common = { ...whole, stages: stagesOf(spec, whole.stages), phases: phasesOf(spec) };
+  const scheduledBefore = orders.map((_, rank) =>
+    entries.flatMap((other) => (other.start.schedule && other.rank < rank ? other.name : [])),
+  );
   return entries.map(({ name, rank, start }): Scope => {
     const onFailure = spec.onFailure ?? (start.schedule ? 'RollBackAll' : 'Stall');
     return {
@@ -34,9 +37,7 @@ export function layOut(spec: MeshMigrationSpec, context: LayoutContext): Scope[]
       optional: true,
       handsOver: true,
       rollback: { undoes: 'WholeScope' },
-      follows: entries.flatMap((other) =>
-        start.schedule && other.start.schedule && other.rank < rank ? other.name : [],
-      ),
+      follows: (start.schedule && scheduledBefore[rank]) ?? whole.follows,
       onFailure,
       maxLapseMs: onFailure === 'Stall' ? Infinity : whole.maxLapseMs,
     };
