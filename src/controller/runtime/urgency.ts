@@ -27,7 +27,9 @@ const isRolledBack = (view: ChangeView, { revision }: DeliveryTarget): boolean =
   revision > 0 &&
   view
     .scopeStatesWithoutClusters()
-    .some((scopeState) => [scopeState, ...scopeState.edits].some(({ history }) => history.rollbackOf(revision)));
+    .some(
+      ({ history, edits }) => history.rollbackOf(revision) || edits.some((each) => each.history.rollbackOf(revision)),
+    );
 
 /** Returns whether a change is urgent. Its reconciliation is what wakes its clusters for a rollback. */
 export function urgencyOfChange({ rollouts }: ChangeView): Urgency | undefined {

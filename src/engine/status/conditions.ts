@@ -6,7 +6,7 @@ import type { Delivery, DeliveryState, DeliveryStatus } from '../../model/resour
 import type { Rollout, RolloutState, RolloutStatus } from '../../model/resources/rollout.ts';
 import { ClusterSet } from '../state/cohorts.ts';
 import { hasReached } from '../state/delivery-facts.ts';
-import { stateOf } from '../state/rollout-history.ts';
+import { type RolloutHistory, stateOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 import { degradedIn } from './degraded-clusters.ts';
 import { missingIn, whyMissing } from './missing-clusters.ts';
@@ -56,10 +56,9 @@ export function withDeliveryConditions(delivery: Delivery, status: DeliveryStatu
 function rolloutToShow(scopeStates: readonly ScopeState[]): Rollout | undefined {
   const states = [...readinessByState.keys()];
   const rank = (rollout: Rollout): number => (rollout.status?.aside ? states.length : states.indexOf(stateOf(rollout)));
-  const edits = scopeStates.flatMap((scopeState) =>
-    scopeState.edits.toReversed().flatMap(({ history }) => history.current ?? []),
-  );
-  return [...scopeStates.flatMap(({ history }) => history.newest ?? []), ...edits].sort((a, b) => rank(a) - rank(b))[0];
+  const rollouts = scopeStates.map(({ history }) => history.newest);
+  for (const { edits } of scopeStates) rollouts.push(...edits.toReversed().map(({ history }) => history.current));
+  return rollouts.reduce((shown, each) => (each && (!shown || rank(each) < rank(shown)) ? each : shown), undefined);
 }
 
 /** Returns why a finished rollout is not Ready: a cluster that has joined since has yet to get it. */
@@ -119,6 +118,22 @@ function afterItsStages(scopeStates: readonly ScopeState[], done: Reason): { why
     : { why: degraded ?? clustersDisabled(scopeStates) ?? done, readiness: 'Ready' };
 }
 
+/** A history is replaced when one of its Rollouts is written, so the stages of the other scopes are not read again. */
+const stagesByHistory = new WeakMap<RolloutHistory, ChangeStatus['stages']>();
+
+function stagesOf({ scope, history }: ScopeState): ChangeStatus['stages'] {
+  const stages =
+    stagesByHistory.get(history) ??
+    scope.stages.map((stage) => ({
+      scope: scope.name,
+      name: stage.name,
+      passed: history.passed(stage)?.revision,
+      candidate: history.candidate(stage)?.revision,
+    }));
+  stagesByHistory.set(history, stages);
+  return stages;
+}
+
 /**
  * Returns a change's status, which sums up its rollouts for people and tools. No rule reads it. `obstacle` says why the
  * change's spec has not become a revision.
@@ -141,14 +156,7 @@ export function changeStatusOf(
     revision: rollout?.spec.revision,
     state: progress.state,
     ...reasonOf(why),
-    stages: scopeStates.flatMap(({ scope, history }) =>
-      scope.stages.map((stage) => ({
-        scope: scope.name,
-        name: stage.name,
-        passed: history.passed(stage)?.revision,
-        candidate: history.candidate(stage)?.revision,
-      })),
-    ),
+    stages: ([] as ChangeStatus['stages']).concat(...scopeStates.map(stagesOf)),
     ...conditionsFor(change, readiness, why, now),
   };
 }
