@@ -366,7 +366,7 @@ export class Controller {
   async #reconcileChange(view: ChangeView): Promise<number | undefined> {
     const { clock, kinds, only } = this.#options;
     if (only !== undefined) return void this.#queues.deliveries.add(deliveryKey(view.id, only));
-    await this.notifications.collect([view]);
+    await this.notifications.collect(view);
     const obstacle = this.#revisions.obstacleOf(view);
     if (this.#revisions.isDue(view)) this.#queues.revisions.add(view.id);
     const { kind } = parseChangeId(kinds, view.id);
@@ -384,7 +384,7 @@ export class Controller {
 
   #wakeClusters(view: ChangeView, scopeState: ScopeState): void {
     const { clock } = this.#options;
-    for (const placement of scopeState.scope.stages.map((stage) => ({ scopeState, stage }))) {
+    for (const placement of scopeState.placements()) {
       // A Delivery that lacks nothing but a permit is woken when one comes free.
       const inLine = nextForSlots(placement, clock.now()).filter(
         (cluster) => !this.#owners.find(cluster)?.permits.isAwaitedBy(deliveryKey(view.id, cluster)),

@@ -4,7 +4,8 @@ import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import { type Notification, type Notifier, type NotifierStatus, notifierType } from '../../model/resources/notifier.ts';
 import { isA } from '../../model/resources/resource.ts';
-import { rolloutEventsOf } from '../../notifications/decide/events.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
+import { type RolloutEvent, rolloutEventsOf } from '../../notifications/decide/events.ts';
 import {
   afterDelivery,
   afterFailure,
@@ -80,14 +81,26 @@ export class NotificationReconciler {
   }
 
   /**
-   * Stores the notifications that these changes call for. Call it before their rollouts are written again, so that no
+   * Stores the notifications that a change's news calls for. Call it before its rollouts are written again, so that no
    * status is replaced unreported, even if a process died. It waits for no receiver, writes only if there is something
    * new, and never rejects.
    */
-  async collect(views: readonly ChangeView[]): Promise<void> {
+  async collect(view: ChangeView): Promise<void> {
+    if (this.#writers.size === 0) return;
+    const scopes = new Set(view.scopeStates().map(({ scope }) => scope.name));
+    const isNews = ({ spec: { scope } }: Rollout): boolean => view.unreportedScopes.has(scope) || !scopes.has(scope);
+    const events = rolloutEventsOf(view, [...view.rollouts.values()].filter(isNews));
+    view.unreportedScopes.clear();
+    await this.#collectForAll(events);
+    // What did not fit in an outbox, or could not be stored, is still news the next time.
+    for (const { rollout } of this.#notifiers().flatMap((notifier) => unrecordedEvents(notifier, events)))
+      view.unreportedScopes.add(rollout.spec.scope);
+  }
+
+  async #collectForAll(events: readonly RolloutEvent[]): Promise<void> {
     await Promise.all(
       [...this.#writers.keys()].map((name) =>
-        this.#collect(name, views).catch((error) => {
+        this.#collect(name, events).catch((error) => {
           if (!this.#options.signal.aborted) this.#options.onError(subjectOf(name), error);
           this.#queue.add(name);
         }),
@@ -98,8 +111,8 @@ export class NotificationReconciler {
   /** Tries every receiver now, for up to `ms`. Call it in a process that is about to end. */
   async flush(ms: number, signal: AbortSignal): Promise<void> {
     if (this.#writers.size === 0) return;
-    const { cachedClient, clock, onError } = this.#options;
-    await this.collect(cachedClient.cache.views());
+    const { clock, onError } = this.#options;
+    await this.#collectForAll(this.#allEvents());
     for (const name of this.#writers.keys()) this.#queue.hurry(name);
     const ending = new AbortController();
     const either = AbortSignal.any([signal, ending.signal]);
@@ -130,11 +143,15 @@ export class NotificationReconciler {
     return [...this.#writers.keys()].flatMap((name) => this.#find(name) ?? []);
   }
 
-  async #collect(name: string, views: readonly ChangeView[]): Promise<void> {
+  #allEvents(): RolloutEvent[] {
+    return this.#options.cachedClient.cache.views().flatMap((view) => rolloutEventsOf(view));
+  }
+
+  async #collect(name: string, events: readonly RolloutEvent[]): Promise<void> {
     const { cache } = this.#options.cachedClient;
     const known = this.#find(name);
     if (!known) return;
-    const unrecorded = unrecordedEvents(known, (isNew(known) ? cache.views() : views).flatMap(rolloutEventsOf));
+    const unrecorded = unrecordedEvents(known, isNew(known) ? this.#allEvents() : events);
     if (unrecorded.length === 0 && !isNew(known)) return;
     await this.#amend(name, (notifier, now) => {
       const stored = cache.views().flatMap(({ rollouts }) => [...rollouts.values()]);
@@ -148,7 +165,7 @@ export class NotificationReconciler {
     await cachedClient.settle();
     // This finds the notifications that did not fit in the outbox, or could not be stored, when their change was
     // reconciled.
-    if (!this.#find(name)?.status?.pending) await this.#collect(name, cachedClient.cache.views());
+    if (!this.#find(name)?.status?.pending) await this.#collect(name, this.#allEvents());
     const notifier = this.#find(name);
     const [next] = notifier?.status?.outbox ?? [];
     if (!notifier) return;

@@ -79,6 +79,8 @@ export class ChangeView {
   readonly confirmed = new Set<string>();
   /** For each cluster, the ends of the soaks since which this process has read the cluster without its watches. */
   readonly rereads = new Map<string, readonly string[]>();
+  /** The names of the scopes whose clusters or Rollouts have changed since notifications were last collected. */
+  readonly unreportedScopes = new Set<string>();
   readonly #dirtySet = new DirtySet();
   readonly #placements = new Map<string, Placement>();
   readonly #scopesSummaries = new ScopesSummaries(() => this.scopeStates());
@@ -249,7 +251,7 @@ export class ChangeView {
   }
 
   placements(): Placement[] {
-    return this.scopeStates().flatMap((scopeState) => scopeState.scope.stages.map((stage) => ({ scopeState, stage })));
+    return this.scopeStates().flatMap((scopeState) => scopeState.placements());
   }
 
   /**
@@ -407,5 +409,6 @@ export class ChangeView {
   #markChanged(scopeState: ScopeState): void {
     this.#scopesSummaries.markOutdated(scopeState);
     this.dueScopes.markDue(scopeState);
+    this.unreportedScopes.add(scopeState.scope.name);
   }
 }

@@ -127,6 +127,10 @@ export class ScopeState {
     return this.scope.optional === true && stage !== undefined && this.cohorts(stage).size === 0;
   }
 
+  placements(): Placement[] {
+    return this.scope.stages.map((stage) => ({ scopeState: this, stage }));
+  }
+
   stagesAfter(stage: Stage): Stage[] {
     return this.scope.stages.slice(this.scope.stages.indexOf(stage) + 1);
   }

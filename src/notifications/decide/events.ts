@@ -205,16 +205,17 @@ function clusterEvents(source: EventSource): EventDetails[] {
   });
 }
 
-/** Lists a change's events, those of the oldest revision first. That costs the same in any size of fleet. */
-export function rolloutEventsOf(view: ChangeView): RolloutEvent[] {
-  const rollouts = [...view.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision);
-  return rollouts.flatMap((rollout) => {
-    const { status } = rollout;
-    if (!status) return [];
-    const source = { view, scopeState: view.scopeStateOf(rollout), rollout, status };
-    const found = [schedule, heldStages, clusterEvents, halt, rollback, completion, degradation].flatMap((find) =>
-      find(source),
-    );
-    return found.map((each) => ({ ...each, rollout }));
-  });
+/** Lists the events of a change's rollouts, the oldest revision first. That costs the same in any size of fleet. */
+export function rolloutEventsOf(view: ChangeView, rollouts = [...view.rollouts.values()]): RolloutEvent[] {
+  return rollouts
+    .toSorted((a, b) => a.spec.revision - b.spec.revision)
+    .flatMap((rollout) => {
+      const { status } = rollout;
+      if (!status) return [];
+      const source = { view, scopeState: view.scopeStateOf(rollout), rollout, status };
+      const found = [schedule, heldStages, clusterEvents, halt, rollback, completion, degradation].flatMap((find) =>
+        find(source),
+      );
+      return found.map((each) => ({ ...each, rollout }));
+    });
 }

@@ -14,11 +14,19 @@ import type { RolloutEvent } from './events.ts';
  */
 export const outboxSize = 200;
 
+/** Recording one event needs the key of every stored Rollout, so each is computed only once. */
+const keys = new WeakMap<Rollout, string>();
+
 /**
  * Returns a Rollout's key. Unlike a UID it survives a restore, and it differs for a change that was deleted and applied
  * again.
  */
-const keyOf = ({ metadata }: Rollout): string => digestOfJson([metadata.name, metadata.creationTimestamp]).slice(-12);
+function keyOf(rollout: Rollout): string {
+  const { name, creationTimestamp } = rollout.metadata;
+  const key = keys.get(rollout) ?? digestOfJson([name, creationTimestamp]).slice(-12);
+  keys.set(rollout, key);
+  return key;
+}
 
 function wants({ events, changes, scopes }: NotifierSpec, { event, rollout: { spec } }: RolloutEvent): boolean {
   const admits = (filter: readonly string[] | undefined, ...names: string[]): boolean =>
