@@ -54,8 +54,8 @@ export class DueScopes {
   }
 
   /**
-   * Records that the scope needs nothing until `dueAt`, unless something is written before then. Call it in the same
-   * turn of the event loop as `among`.
+   * Records that the scope needs nothing until `dueAt`, unless something is written before then. Nothing may have
+   * been written since `among` returned the scope.
    */
   markSettled(scopeState: ScopeState, dueAt = Infinity): void {
     this.#dueAt.set(scopeState, dueAt);

@@ -22,6 +22,7 @@ import { recordWait, type StatusUpdate } from '../records/status.ts';
 import { workRulesOf } from '../records/work-rules.ts';
 import { advanceRollout } from '../rollout/advance.ts';
 import type { DeliveryFacts } from '../state/delivery-facts.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 import { outlookOf } from '../status/outlook.ts';
 import { AssumedWaits } from './assumed-waits.ts';
 import { type Assumptions, asAssumed, assumedDecision, horizonMs, type Period, withoutChecks } from './assumptions.ts';
@@ -137,8 +138,12 @@ export class Forecast {
   /** Moves the first change that can move. Returns whether there was one. */
   *#moveAny(timersByChange: ReadonlyMap<ChangeView, Timers>, now: number): Generator<void, boolean> {
     for (const [view, timers] of timersByChange) {
-      if (this.#advance(view, now, timers)) return true;
-      if (yield* this.#reconcileAll(view, this.#due(view, now, timers), now, timers)) return true;
+      for (const scopeState of view.dueScopes.among(view.scopeStates(), now)) {
+        if (this.#advance(scopeState, now, timers)) return true;
+        const clusters = this.#due(scopeState, now, timers);
+        if (clusters.length === 0) view.dueScopes.markSettled(scopeState, now + 1);
+        if (yield* this.#reconcileAll(view, clusters, now, timers)) return true;
+      }
     }
     return false;
   }
@@ -176,9 +181,9 @@ export class Forecast {
     return timers;
   }
 
-  /** Advances one of the change's rollouts. Returns whether its status changed. */
-  #advance(view: ChangeView, now: number, timers: Timers): boolean {
-    return view.allScopeStates().some((scopeState) =>
+  /** Advances one of the scope's rollouts or edits. Returns whether its status changed. */
+  #advance(base: ScopeState, now: number, timers: Timers): boolean {
+    return [...base.edits.toReversed(), base].some((scopeState) =>
       scopeState.history.rollouts.some((rollout) => {
         const { status, wakeAt } = advanceRollout(scopeState, rollout, now);
         if (wakeAt !== undefined) timers.add(wakeAt);
@@ -193,8 +198,8 @@ export class Forecast {
    * Lists the clusters that can move now. It asks the rules about cohorts, so a wait costs the same in any size of
    * fleet.
    */
-  #due(view: ChangeView, now: number, timers: Timers): string[] {
-    return view.placements().flatMap((placement) => [
+  #due(scopeState: ScopeState, now: number, timers: Timers): string[] {
+    return scopeState.placements().flatMap((placement) => [
       ...placement.scopeState.clustersIn(placement.stage).where((facts) => {
         const directive = directiveFor(placement, facts, now);
         const until = 'notice' in directive ? directive.notice?.why?.until : undefined;
