@@ -30,54 +30,39 @@ const bundled = [
   'zod',
 ];
 
-/** zod's messages in some sixty languages are half of its size, and `import { z }` keeps them all. */
-const englishOnly = {
-  name: 'english-only',
-  setup: (bundler) =>
-    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
-      contents: "export { default as en } from './en.js';",
-    })),
-};
+/** `import { z }` keeps all of zod, with its messages in some sixty languages. A namespace keeps only what is used. */
+const withZodAsNamespace = (source) => source.replace("import { z } from 'zod';", "import * as z from 'zod';");
 
 /** Nearly every command needs these modules and their imports. */
 const core = ['src/cli/commands/read/read.ts', 'src/operations/status/status.ts'].map((path) => resolve(path));
 
 /**
  * esbuild makes a chunk for each set of lazy modules that share code, and Node takes longer to find sixty chunks than
- * to run them. This plugin makes every lazy module import the core, so that the core becomes a single chunk.
+ * to run them. If every lazy module imports the core, the core becomes a single chunk.
  */
-const oneCoreChunk = {
-  name: 'one-core-chunk',
+const importingCore = (source) => `${source}\n${core.map((each) => `import ${JSON.stringify(each)};`).join('')}`;
+
+/** Rewrites Sluice's own modules for a faster start. `lazy` holds the modules that are to import the core. */
+const fasterStart = (lazy) => ({
+  name: 'faster-start',
   setup(bundler) {
-    const lazy = new Set();
     bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ kind, resolveDir, path }) => {
-      if (kind === 'dynamic-import') lazy.add(resolve(resolveDir, path));
+      if (kind === 'dynamic-import') lazy?.add(resolve(resolveDir, path));
     });
-    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) =>
-      lazy.has(path) && !core.includes(path)
-        ? {
-            loader: 'ts',
-            contents: `${await readFile(path, 'utf8')}\n${core.map((each) => `import ${JSON.stringify(each)};`).join('')}`,
-          }
-        : undefined,
-    );
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
+      const source = withZodAsNamespace(await readFile(path, 'utf8'));
+      return { loader: 'ts', contents: lazy?.has(path) ? importingCore(source) : source };
+    });
   },
-};
+});
 
 const { dependencies } = JSON.parse(await readFile('package.json', 'utf8'));
 
 await rm('dist', { recursive: true, force: true });
-// Splitting keeps every dynamic import lazy, so a command loads only what it uses.
-const { metafile } = await build({
-  entryPoints: {
-    sluice: 'src/cli/main.ts',
-    'post-renderer': 'src/cli/post-renderer.ts',
-    'request-process': 'src/cli/request-process.ts',
-    'sandbox-init': 'src/sandbox/containers/init.ts',
-    'sandbox-supervisor': 'src/sandbox/supervisor/main.ts',
-  },
+const options = {
   outdir: 'dist',
   bundle: true,
+  // Splitting keeps every dynamic import lazy, so a command loads only what it uses.
   splitting: true,
   format: 'esm',
   platform: 'node',
@@ -87,9 +72,25 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);",
   },
-  plugins: [englishOnly, oneCoreChunk],
   metafile: true,
   logLevel: 'warning',
-});
-await writeFile('dist/LICENSES.txt', await licencesOf(Object.keys(metafile.inputs)));
+};
+// The small programs are built apart, because each that shared a part of the core would split its chunk again.
+const builds = await Promise.all([
+  build({
+    ...options,
+    entryPoints: { sluice: 'src/cli/main.ts', 'request-process': 'src/cli/request-process.ts' },
+    plugins: [fasterStart(new Set([resolve('src/cli/request-process.ts')]))],
+  }),
+  build({
+    ...options,
+    entryPoints: {
+      'post-renderer': 'src/cli/post-renderer.ts',
+      'sandbox-init': 'src/sandbox/containers/init.ts',
+      'sandbox-supervisor': 'src/sandbox/supervisor/main.ts',
+    },
+    plugins: [fasterStart()],
+  }),
+]);
+await writeFile('dist/LICENSES.txt', await licencesOf(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
 await buildDashboard();
