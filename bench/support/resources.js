@@ -15,14 +15,14 @@ export const clustersOf = (count, specOf = () => ({})) =>
     return resource('Cluster', metadata, { connection: { context: metadata.name }, ...specOf(index) });
   });
 
-/** Returns an addon with one release of bench/chart, in a namespace of its own. */
-export const addonOf = (name, { namespace = name, values, ...spec } = {}) =>
+/** Returns an addon with one release, by default of bench/chart, in a namespace of its own. */
+export const addonOf = (name, { namespace = name, chart = 'bench/chart', values, ...spec } = {}) =>
   resource(
     'Addon',
     { name },
     {
       clusterSelector: {},
-      helmCharts: [{ path: 'bench/chart', releaseName: name, releaseNamespace: namespace, values }],
+      helmCharts: [{ path: chart, releaseName: name, releaseNamespace: namespace, values }],
       ...spec,
     },
   );
