@@ -1,6 +1,13 @@
 // helm can keep a release's records outside the Secrets of its namespace, where it does not look unless it is told to.
-import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
-import { type ApiResource, configMaps, type KubeObject, pathOf, secrets } from '../../model/kubernetes/objects.ts';
+import { hasStatus, type KubeClient, unlessForbidden } from '../../kube/client/client.ts';
+import {
+  type ApiResource,
+  configMaps,
+  type KubeObject,
+  namespaces,
+  pathOf,
+  secrets,
+} from '../../model/kubernetes/objects.ts';
 import type { ReleaseName } from '../spec/release-name.ts';
 import { decodeRecord, managedByHelm } from './records.ts';
 
@@ -64,6 +71,12 @@ const commonKinds: Record<string, ApiResource> = {
   ConfigMap: configMaps,
 };
 
+/** Returns false if the credential may not read the namespace. */
+async function isNamespaceAbsent(client: KubeClient, name: string, signal: AbortSignal): Promise<boolean> {
+  const isAbsent = client.find(pathOf(namespaces, { name }), { signal }).then((found) => found === undefined);
+  return (await unlessForbidden(isAbsent)) ?? false;
+}
+
 /**
  * Returns the objects that helm has marked as the release's, and that an uninstall would have removed. They show that
  * the release is installed also where its records cannot be seen, as with `HELM_DRIVER=sql`.
@@ -73,6 +86,8 @@ export async function findObjectsOf(
   { name, namespace }: ReleaseName,
   signal: AbortSignal,
 ): Promise<KubeObject[]> {
+  // A new release mostly gets a new namespace, and this one read then spares the six below.
+  if (await isNamespaceAbsent(client, namespace, signal)) return [];
   const lists = Object.entries(commonKinds).map(async ([kind, resource]) => {
     const objects = await listIfAllowed(client, pathOf(resource, { namespace }), managedByHelm, signal);
     return objects.map(({ metadata }) => ({ kind, metadata }));
