@@ -47,7 +47,7 @@ export async function apply(runtime: Runtime, request: ApplyRequest): Promise<Ap
   requireRole(runtime, 'operator');
   const validated = await validateBundle(runtime, request.bundle, prunableBy(request));
   refuseToPruneSource(validated, request);
-  const resolved = await resolveEditedChanges(runtime, validated);
+  const resolved = await resolveEditedChanges(runtime, validated, { concurrency: 4 });
   const { resources, removals } = await storeBundle(runtime, validated, { ...request, resolved });
   const findings = [...validated.findings, ...resolved.findings, ...overwriteWarnings(validated.existing, resources)];
   return { resources, findings, removals };

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { earlierRevisionsOf } from '../../controller/revisions/earlier.ts';
 import { resolveRevision } from '../../controller/revisions/resolve.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
@@ -21,13 +22,22 @@ export interface ResolvedChanges {
   readonly findings: readonly Finding[];
 }
 
+/** What resolving one resource has given. It is empty for a resource that is no edited change. */
+interface ChangeOutcome {
+  readonly digest?: readonly [title: string, digest: string];
+  readonly findings?: readonly Finding[];
+  readonly problems?: readonly Problem[];
+}
+
 /**
  * Resolves each change whose content or clusters differ from what is stored, and runs its preflight. Nothing is stored.
- * Throws InvalidInput with the problems of all changes.
+ * Throws InvalidInput with the problems of all changes. By default it takes one change at a time, since a server's
+ * memory limit leaves no room for more helm processes.
  */
 export async function resolveEditedChanges(
   runtime: Runtime,
   { bundle, existing, set }: ValidatedBundle,
+  { concurrency = 1 } = {},
 ): Promise<ResolvedChanges> {
   const { signal } = runtime;
   // The drivers must see the bundle's content and Secrets, which may not be stored before every change is accepted.
@@ -36,31 +46,46 @@ export async function resolveEditedChanges(
   for (const secret of bundle.secrets) await store.secrets.put(secret);
   const { connections, driverFor } = openDrivers(runtime, store);
   const stored = new Map(existing.resources.map((each) => [titleOf(each), each as Change]));
-  const digests = new Map<string, string>();
-  const findings: Finding[] = [];
-  const problems: Problem[] = [];
-  try {
-    for (const each of bundle.resources) {
-      const kind = runtime.kinds.find(({ type }) => type === each.type);
-      const change = each.resource as Resource<ChangeSpec>;
-      const before = stored.get(titleOf(change));
-      if (!kind || (before && fingerprintOf(kind, before) === fingerprintOf(kind, change))) continue;
-      const options = { kind, driver: await driverFor(kind), content: store.content, signal };
-      const rollouts = before
-        ? await runtime.store.list(rolloutType, labelOfChange(changeId(kind.prefix, change)))
-        : [];
-      const earlier = await earlierRevisionsOf(rollouts, store.content);
-      const result = await resolveRevision(change, set.members(), options, earlier).catch(
-        (error) => void problems.push(...locateProblems(error, each)),
-      );
-      if (result) digests.set(titleOf(change), result.digest);
-      findings.push(...(result?.findings ?? []));
-    }
-  } finally {
-    await connections.close();
-  }
+  const resolve = async (each: LoadedResource): Promise<ChangeOutcome> => {
+    const kind = runtime.kinds.find(({ type }) => type === each.type);
+    const change = each.resource as Resource<ChangeSpec>;
+    const before = stored.get(titleOf(change));
+    if (!kind || (before && fingerprintOf(kind, before) === fingerprintOf(kind, change))) return {};
+    const options = { kind, driver: await driverFor(kind), content: store.content, signal };
+    const rollouts = before ? await runtime.store.list(rolloutType, labelOfChange(changeId(kind.prefix, change))) : [];
+    const earlier = await earlierRevisionsOf(rollouts, store.content);
+    return resolveRevision(change, set.members(), options, earlier).then(
+      ({ digest, findings }) => ({ digest: [titleOf(change), digest], findings }),
+      (error) => ({ problems: locateProblems(error, each) }),
+    );
+  };
+  const outcomes = await mapConcurrently(bundle.resources, concurrency, resolve).finally(() => connections.close());
+  const problems = outcomes.flatMap((each) => each.problems ?? []);
   if (problems.length > 0) throw new InvalidInput(problems);
-  return { digests, content: store.addedContent, findings };
+  return {
+    digests: new Map(outcomes.flatMap(({ digest }) => (digest ? [digest] : []))),
+    content: store.addedContent,
+    findings: outcomes.flatMap((each) => each.findings ?? []),
+  };
+}
+
+/** After an error this begins nothing more, and throws only once the calls under way, and their helm, have ended. */
+async function mapConcurrently<Item, Result>(
+  items: readonly Item[],
+  concurrency: number,
+  map: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  const errors: unknown[] = [];
+  await pLimit(concurrency).map(items, async (item, index) => {
+    try {
+      if (errors.length === 0) results[index] = await map(item);
+    } catch (error) {
+      errors.push(error);
+    }
+  });
+  if (errors.length > 0) throw errors[0];
+  return results;
 }
 
 /** A driver's problems name only a field. This adds the file and the line. */
