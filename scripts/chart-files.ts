@@ -3,7 +3,8 @@ import { contentType } from '../src/model/resources/content.ts';
 import { pauseType } from '../src/model/resources/pause.ts';
 import type { ResourceType } from '../src/model/resources/resource.ts';
 import { storedTypes } from '../src/operations/runtime/stored-types.ts';
-import { auditEventType } from '../src/store/kubernetes/audit.ts';
+import { auditBatchType } from '../src/store/kubernetes/audit/batch.ts';
+import { auditEventType } from '../src/store/kubernetes/audit/events.ts';
 import { bulkTypes, definitionOf } from '../src/store/kubernetes/definitions.ts';
 import { toYaml } from '../src/yaml/index.ts';
 
@@ -25,6 +26,7 @@ export function chartFiles(kinds: readonly ChangeKind[]): Map<string, string> {
       rule(pluralsOf([...records, contentType]), ['create', 'patch', 'delete']),
       // Only an event's labels can be patched. Its definition refuses any edit of the spec.
       rule(pluralsOf([auditEventType]), ['create', 'patch', 'delete']),
+      rule(pluralsOf([auditBatchType]), ['create', 'delete']),
       // A Source applies and prunes what users write. Sluice also patches a change to set and remove its finalizer.
       rule(pluralsOf(stored.filter(({ author }) => author === 'user')), ['create', 'patch', 'delete']),
       rule(pluralsOf(withStatus, '/status'), ['patch']),

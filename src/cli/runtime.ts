@@ -90,6 +90,7 @@ export async function withRuntime<Result>(
   const { env, signal } = invocation.io;
   const directory = resolve(stateDirectoryOf(invocation));
   const store = await openStore(invocation, directory, storeOptions);
+  let hasFailed = false;
   try {
     // `serve` may be killed before it reaches the sweep below, so leftovers are swept here too.
     if (storeOptions.creates) sweepScratch(directory);
@@ -104,9 +105,13 @@ export async function withRuntime<Result>(
       env,
       signal,
     });
+  } catch (error) {
+    hasFailed = true;
+    throw error;
   } finally {
-    await store.close();
     if (storeOptions.creates) sweepScratch(directory);
+    // A hub that has failed the command also refuses the last audit events, and the first failure says more.
+    await store.close().catch((error) => hasFailed || Promise.reject(error));
   }
 }
 

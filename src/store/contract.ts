@@ -150,8 +150,13 @@ export interface AuditPage {
 
 /** An audit event is never edited, and is removed only when it is old. */
 export interface AuditLog {
-  /** Does nothing if the event has an id, and has been appended before. */
+  /**
+   * Does nothing if the event has an id, and has been appended before. A hub stores the routine steps of clusters a few
+   * seconds later, or when the store is closed. Until then only this process can read them.
+   */
   append(event: AuditEvent): Promise<void>;
+  /** Stores all that has been appended. A log that stores every event at once lacks this method. */
+  flush?(): Promise<void>;
   /** Returns the newest `limit` events, oldest first. */
   list(query: AuditQuery): Promise<AuditEvent[]>;
   /**
@@ -159,6 +164,9 @@ export interface AuditLog {
    * cursor is invalid.
    */
   page(query: AuditQuery & { cursor?: string }): Promise<AuditPage>;
-  /** Removes the events from before `before`, and all but the newest `keep`. */
+  /**
+   * Removes the events from before `before`, and all but the newest `keep` of each RetentionGroup. Events that are
+   * stored together stay until all of them are due.
+   */
   prune(limits: { keep: number; before: number }, signal?: AbortSignal): Promise<void>;
 }

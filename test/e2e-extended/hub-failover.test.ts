@@ -24,6 +24,12 @@ test('a standby finishes what a killed leader was in the middle of, and nothing 
   );
   expect(standby.roles()).toEqual(['standby']);
   const writesToDev = app.writes('dev-1');
+  const steps = async () => {
+    const { stdout } = await app.expecting(0, 'history addon/app --all --hub admin -o json', withHubKubeconfig());
+    return JSON.parse(stdout).events.flatMap(({ action, cluster }) => (cluster ? `${action} ${cluster}` : []));
+  };
+  // A kill loses the steps that still wait for their batch.
+  await expect.poll(steps).toContain('ClusterStarted int-1');
 
   await leader.end('SIGKILL');
   await app.releaseHook('int-1');
@@ -35,11 +41,7 @@ test('a standby finishes what a killed leader was in the middle of, and nothing 
   for (const name of clusters) {
     expect(app.writes(name).filter(({ objectRef }) => objectRef.resource === 'deployments')).toHaveLength(1);
   }
-  const { events } = JSON.parse(
-    (await app.expecting(0, 'history addon/app --all --hub admin -o json', withHubKubeconfig())).stdout,
-  );
-  const ofClusters = events.filter(({ cluster }) => cluster).map(({ action, cluster }) => `${action} ${cluster}`);
-  expect(ofClusters).toEqual(clusters.flatMap((name) => [`ClusterStarted ${name}`, `ClusterDone ${name}`]));
+  await expect.poll(steps).toEqual(clusters.flatMap((name) => [`ClusterStarted ${name}`, `ClusterDone ${name}`]));
 });
 
 test('a leader cut off from the hub lets its helm write nothing more, and goes on when it is back', async () => {

@@ -1,7 +1,7 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { pino } from 'pino';
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { addonType } from '../../src/changes/addon/spec/schema.ts';
 import { changeKinds } from '../../src/changes/index.ts';
 import { fleetType } from '../../src/model/resources/fleet.ts';
@@ -22,7 +22,7 @@ let hub;
 beforeAll(async () => {
   hub = await startHub();
 });
-afterEach(() => hub.empty());
+beforeEach(() => hub.empty());
 afterAll(() => hub?.stop());
 
 const leaseMs = 6000;

@@ -23,25 +23,29 @@ export interface AuditFilter {
   readonly wideControls?: boolean;
 }
 
-/** What the controller does in every rollout that goes well, or in the upkeep of every cluster. */
-const routineActions = [
+/** What the controller does to each cluster in a rollout that goes well, or in the upkeep of every cluster. */
+export const clusterStepActions = [
   'AccountUpdated',
   'CalendarProjected',
   'ClusterAnnounced',
   'ClusterDone',
   'ClusterOnboarded',
   'ClusterRestarting',
-  'ClusterRollingBack',
   'ClusterStarted',
   'ClusterWithdrawing',
   'ClusterWithdrawn',
+  'TokenRenewed',
+  'WaveDone',
+  'WaveStarted',
+];
+
+const routineActions = [
+  ...clusterStepActions,
+  'ClusterRollingBack',
   'StageOpened',
   'StagePending',
   'StageProgressing',
   'StageSoaking',
-  'TokenRenewed',
-  'WaveDone',
-  'WaveStarted',
 ];
 
 const isRoutine = ({ actor, action }: AuditEvent): boolean =>
@@ -83,7 +87,7 @@ export function clustersNamedBy({ object, cluster, clusters, action, reason = ''
 }
 
 /** Turns any text into a valid value of a label. */
-const labelValue = (text: string): string => generatedName(text).replace(/^-/, '');
+export const labelValue = (text: string): string => generatedName(text).replace(/^-/, '');
 
 /** Returns the labels that an event must have to match a filter, with the ones that select fewest first. */
 export const labelsOfFilter = ({

@@ -83,6 +83,7 @@ async function fill({ store, kinds, signal }: Runtime, dump: OpenedDump): Promis
     await forEach(ofKind, 16, (resource) => restoreResource(store, type, resource));
   }
   await forEach(await missingEvents(store, dump.events), 1, (event) => store.audit.append(event));
+  await store.audit.flush?.();
 }
 
 async function restoreResource(store: Store, type: ResourceType, dumped: DumpedResource): Promise<void> {

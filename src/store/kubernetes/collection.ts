@@ -44,19 +44,24 @@ export class Collection<Item extends KubeObject> {
     return (await this.#client.list<Item>(this.#path(), options)).items;
   }
 
-  /** Yields the objects in the order of their names, and reads no further page than the caller asks for. */
-  async *scan(labelSelector: string, pageSize: number): AsyncGenerator<Item> {
+  /**
+   * Yields the objects in the order of their names, and reads no further page than the caller asks for. Each page is
+   * twice as large as the one before, up to `maxPageSize`.
+   */
+  async *scan(labelSelector: string, firstPageSize: number, maxPageSize = 500): AsyncGenerator<Item> {
     let next: string | undefined;
+    let pageSize = firstPageSize;
     do {
-      const query = { labelSelector, limit: String(Math.min(pageSize, 500)), continue: next };
+      const query = { labelSelector, limit: String(Math.min(pageSize, maxPageSize)), continue: next };
+      pageSize *= 2;
       const { items, metadata } = await this.#client.call<KubeList<Item>>('GET', this.#path(), { query });
       yield* items ?? [];
       next = metadata.continue || undefined;
     } while (next);
   }
 
-  create(item: Omit<Item, 'metadata'> & Pick<KubeObject, 'metadata'>): Promise<Item> {
-    const creating = this.#client.call<Item>('POST', this.#path(), { body: item, query: writeQuery });
+  create(item: Omit<Item, 'metadata'> & Pick<KubeObject, 'metadata'>, signal?: AbortSignal): Promise<Item> {
+    const creating = this.#client.call<Item>('POST', this.#path(), { body: item, query: writeQuery, signal });
     return asConflict(creating, [409]);
   }
 

@@ -4,7 +4,8 @@ import { contentType } from '../../model/resources/content.ts';
 import { type DeliverySpec, deliveryType } from '../../model/resources/delivery.ts';
 import { apiVersion, type ResourceType } from '../../model/resources/resource.ts';
 import { type RolloutSpec, rolloutType } from '../../model/resources/rollout.ts';
-import { auditEventType } from './audit.ts';
+import { auditBatchType } from './audit/batch.ts';
+import { auditEventType } from './audit/events.ts';
 import { type StructuralSchema, structuralSchemaOf } from './structural.ts';
 
 /**
@@ -15,7 +16,7 @@ export const unobservedStatus = { observedGeneration: -1 };
 /**
  * These kinds exist only in a hub. Their resources are many and never edited, so `kubectl get sluice` leaves them out.
  */
-export const bulkTypes: readonly ResourceType[] = [contentType, auditEventType];
+export const bulkTypes: readonly ResourceType[] = [contentType, auditEventType, auditBatchType];
 
 /** The immutable fields of Rollouts and Deliveries. Their other fields are controls, which users may edit. */
 const fixedFields: Record<string, readonly (keyof RolloutSpec | keyof DeliverySpec)[]> = {

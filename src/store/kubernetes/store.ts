@@ -15,7 +15,7 @@ import {
   type Store,
   type StoreEvent,
 } from '../contract.ts';
-import { HubAudit } from './audit.ts';
+import { HubAudit } from './audit/log.ts';
 import { Collection, labelSelectorOf, type PatchOperation } from './collection.ts';
 import { HubContent } from './content.ts';
 import { unobservedStatus } from './definitions.ts';
@@ -65,7 +65,7 @@ export class KubernetesStore implements Store {
     this.namespace = namespace;
     this.content = new HubContent(client, clock);
     this.secrets = new HubSecrets(client, namespace);
-    this.audit = new HubAudit(client);
+    this.audit = new HubAudit(client, clock);
     this.#types = types;
     this.#leases = {
       leases: new Collection(client, { apiVersion: 'coordination.k8s.io/v1', plural: 'leases' }, namespace),
@@ -160,7 +160,7 @@ export class KubernetesStore implements Store {
   }
 
   close(): Promise<void> {
-    return this.client.transport.close();
+    return this.audit.close().finally(() => this.client.transport.close());
   }
 
   #collection<Spec, Status>({ kind }: { kind: string }): Collection<Stored<Spec, Status>> {

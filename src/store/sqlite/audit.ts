@@ -1,4 +1,4 @@
-import { labelsOfEvent, labelsOfFilter } from '../../model/audit/labels.ts';
+import { clusterStepActions, controllerActor, labelsOfEvent, labelsOfFilter } from '../../model/audit/labels.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
@@ -29,6 +29,16 @@ export const pageSql = `
     AND NOT EXISTS (SELECT 1 FROM json_each(?2) AS wanted WHERE NOT EXISTS (
       SELECT 1 FROM audit_labels WHERE label = wanted.value AND time = first.time AND id = first.id))
   ORDER BY first.time DESC, first.id DESC LIMIT ?6`;
+
+/** The partitions are the RetentionGroups: people's events, the routine steps of clusters, and the rest. */
+const pruneSql = `
+  DELETE FROM audit WHERE body ->> 'time' < ?1 OR id IN (
+    SELECT id FROM (
+      SELECT id, row_number() OVER (
+        PARTITION BY CASE WHEN body ->> 'actor' = ?3 THEN body ->> 'action' IN (SELECT value FROM json_each(?4)) END
+        ORDER BY id DESC) AS place
+      FROM audit)
+    WHERE place > ?2)`;
 
 export class SqliteAudit implements AuditLog {
   readonly #database: Database;
@@ -70,9 +80,7 @@ export class SqliteAudit implements AuditLog {
   }
 
   async prune({ keep, before }: { keep: number; before: number }): Promise<void> {
-    const sql = `DELETE FROM audit WHERE body ->> 'time' < ?
-                 OR id <= (SELECT id FROM audit ORDER BY id DESC LIMIT 1 OFFSET ?)`;
-    this.#database.run(sql, toTimestamp(before), keep);
+    this.#database.run(pruneSql, toTimestamp(before), keep, controllerActor, JSON.stringify(clusterStepActions));
   }
 
   /** Indexes the event that was just appended, and those that an older Sluice has appended. */

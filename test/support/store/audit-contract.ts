@@ -53,6 +53,19 @@ export function auditFilterContract(open) {
     await expectNightFiltered(audit);
   });
 
+  test("neither the clusters' steps nor their failures push people's events out of the audit log", async () => {
+    const { audit } = await open();
+    const [step, failure] = [night[1], night[3]];
+    const kinds = [night[5], { ...step, actor: 'oidc:sluice' }, failure, failure, failure, step, step, step, step];
+    const events = kinds.map((event, index) => ({ ...event, time: new Date(start + index).toISOString() }));
+    for (const event of events) {
+      await audit.append(event);
+      await audit.flush?.();
+    }
+    await audit.prune({ keep: 2, before: 0 });
+    expect(await audit.list({ limit: 99 })).toEqual([0, 1, 3, 4, 7, 8].map((index) => events[index]));
+  });
+
   test('an audit event that has an id is stored once, however often it is appended', async () => {
     const { audit } = await open();
     const [first, second] = [randomUUID(), randomUUID()].sort().map((id) => ({ ...night[5], id }));
