@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 
 export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -40,3 +41,19 @@ export async function inTemporaryFolder(work) {
     rmSync(folder, { recursive: true, force: true });
   }
 }
+
+/** Polls until `holds` resolves to true. `what` names what is awaited, for the error when the time runs out. */
+export async function until(what, holds, { intervalMs = 100, timeoutMs = 120_000 } = {}) {
+  const deadline = performance.now() + timeoutMs;
+  while (!(await holds())) {
+    if (performance.now() > deadline) throw new Error(`gave up waiting for ${what} after ${seconds(timeoutMs)}`);
+    await sleep(intervalMs);
+  }
+}
+
+/** Returns the samples of one metric in Prometheus's text format. */
+export const samplesIn = (text, metric) =>
+  [...text.matchAll(new RegExp(`^${metric}(?:{(.*)})? (\\S+)$`, 'gm'))].map(([, labels = '', value]) => ({
+    labels: Object.fromEntries([...labels.matchAll(/(\w+)="([^"]*)"/g)].map(([, name, each]) => [name, each])),
+    value: Number(value),
+  }));
