@@ -51,8 +51,8 @@ const probeTimeoutMs = 10_000;
 const maxProbeTries = 4;
 const kubeconfigMaxAgeMs = 2000;
 /**
- * Reads are limited because all addons read all their objects at the start, and each concurrent call needs its own
- * socket.
+ * Reads are limited because all addons read all their objects at the start, and over HTTP/1.1 each concurrent call
+ * needs its own socket.
  */
 const maxConcurrentReads = 12;
 
@@ -63,12 +63,14 @@ export class Connections {
   readonly #routes: ProviderRoutes;
   readonly #closing = new AbortController();
   readonly #links = new Map<string, KubeConnection>();
+  readonly #readKubeconfig: () => Promise<Kubeconfig>;
   #kubeconfig: { loading: Promise<Kubeconfig>; at: number } | undefined;
 
   constructor(sources: ConnectionSources, routes: ProviderRoutes) {
     this.#sources = sources;
     this.#plugins = new ExecPlugins(sources.env);
     this.#routes = routes;
+    this.#readKubeconfig = Kubeconfig.loader(sources.kubeconfigPaths);
     setMaxListeners(0, this.#closing.signal);
   }
 
@@ -130,7 +132,8 @@ export class Connections {
     const renewed = this.#renewed(name, access);
     if (renewed) return renewed;
     const known = this.#links.get(name);
-    const transport = new Transport(access, this.#plugins, this.#sources.beforeRequest);
+    const { beforeRequest } = this.#sources;
+    const transport = new Transport(access, this.#plugins, { prefersHttp2: true, beforeRequest });
     const client = new KubeClient(transport, { maxConcurrentReads, retries: briefRetries });
     const kube = { access, client, watches: new Watches(client), discovery: new Discovery(client) };
     this.#links.set(name, kube);
@@ -164,7 +167,7 @@ export class Connections {
   /** A whole fleet is probed at once on start, and shares one reading of the files. */
   #loadKubeconfig(): Promise<Kubeconfig> {
     if (!this.#kubeconfig || performance.now() - this.#kubeconfig.at > kubeconfigMaxAgeMs) {
-      this.#kubeconfig = { loading: Kubeconfig.load(this.#sources.kubeconfigPaths), at: performance.now() };
+      this.#kubeconfig = { loading: this.#readKubeconfig(), at: performance.now() };
     }
     return this.#kubeconfig.loading;
   }

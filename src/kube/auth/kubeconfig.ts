@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { delimiter, dirname, resolve } from 'node:path';
 import type { Duplex } from 'node:stream';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
 import { formatPath, suggest } from '../../model/reporting/wording.ts';
@@ -93,12 +94,29 @@ const pathFields = ['certificate-authority', 'tokenFile', 'client-certificate', 
 export class Kubeconfig {
   readonly #files: readonly KubeconfigFile[];
   readonly #source: string;
+  readonly #contexts: ReadonlyMap<string, NamedEntry<'contexts'>>;
+  readonly #clusters: ReadonlyMap<string, NamedEntry<'clusters'>>;
+  readonly #users: ReadonlyMap<string, NamedEntry<'users'>>;
 
   /** Skips files that do not exist. Throws InvalidInput if none exists. */
-  static async load(paths: readonly string[]): Promise<Kubeconfig> {
-    const files = (await Promise.all(paths.map(readKubeconfigFile))).filter((file) => file !== undefined);
-    if (files.length > 0) return new Kubeconfig(files, paths.join(delimiter));
-    throw new InvalidInput(`there is no kubeconfig at ${paths.join(' or ')}; name one with --kubeconfig or KUBECONFIG`);
+  static load(paths: readonly string[]): Promise<Kubeconfig> {
+    return Kubeconfig.loader(paths)();
+  }
+
+  /** Returns a function that works like `load`, but parses the files only if they have changed since its last call. */
+  static loader(paths: readonly string[]): () => Promise<Kubeconfig> {
+    let last: { contents: (Buffer | undefined)[]; kubeconfig: Kubeconfig } | undefined;
+    return async () => {
+      const contents = await Promise.all(paths.map(readIfPresent));
+      if (last && isDeepStrictEqual(last.contents, contents)) return last.kubeconfig;
+      const files = paths.flatMap((path, index) => (contents[index] ? parseKubeconfigFile(path, contents[index]) : []));
+      if (files.length === 0) {
+        const hint = 'name one with --kubeconfig or KUBECONFIG';
+        throw new InvalidInput(`there is no kubeconfig at ${paths.join(' or ')}; ${hint}`);
+      }
+      last = { contents, kubeconfig: new Kubeconfig(files, paths.join(delimiter)) };
+      return last.kubeconfig;
+    };
   }
 
   /** Parses a kubeconfig from the store. Throws InvalidInput if it would make Sluice read a file or run a program. */
@@ -127,23 +145,25 @@ export class Kubeconfig {
   private constructor(files: readonly KubeconfigFile[], source: string) {
     this.#files = files;
     this.#source = source;
+    this.#contexts = byName(files.flatMap(({ contexts }) => contexts ?? []));
+    this.#clusters = byName(files.flatMap(({ clusters }) => clusters ?? []));
+    this.#users = byName(files.flatMap(({ users }) => users ?? []));
   }
 
   contexts(): string[] {
-    return [...new Set(this.#files.flatMap((file) => file.contexts ?? []).map(({ name }) => name))];
+    return [...this.#contexts.keys()];
   }
 
   /** Returns the access of a context. The default is the current context, or else the only one. */
   access(contextName?: string): Access {
-    const known = this.contexts();
     const current = this.#files.find((file) => file['current-context'])?.['current-context'];
-    const name = contextName ?? current ?? (known.length === 1 ? known[0] : undefined);
+    const name = contextName ?? current ?? (this.#contexts.size === 1 ? this.contexts()[0] : undefined);
     if (!name) throw new InvalidInput(`${this.#source} has no current-context`);
-    const context = this.#named((file) => file.contexts, name)?.context;
-    if (!context) throw new InvalidInput(`${this.#source} has no context "${name}"; ${suggest(name, known)}`);
-    const cluster = this.#named((file) => file.clusters, context.cluster)?.cluster;
+    const context = this.#contexts.get(name)?.context;
+    if (!context) throw new InvalidInput(`${this.#source} has no context "${name}"; ${suggest(name, this.contexts())}`);
+    const cluster = this.#clusters.get(context.cluster ?? '')?.cluster;
     if (!cluster?.server) throw new InvalidInput(`context "${name}" in ${this.#source} names no cluster with a server`);
-    const user = this.#named((file) => file.users, context.user);
+    const user = this.#users.get(context.user ?? '');
     if (context.user && !user)
       throw new InvalidInput(`${this.#source} has no user "${context.user}" for context "${name}"`);
     const server = cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`;
@@ -151,13 +171,14 @@ export class Kubeconfig {
       throw new InvalidInput(`the server of context "${name}" in ${this.#source} is not a URL`);
     return { server, cluster, user: { ...user?.user } };
   }
+}
 
-  #named<Entry extends { name: string }>(
-    list: (file: KubeconfigFile) => Entry[] | null | undefined,
-    name?: string | null,
-  ) {
-    return this.#files.flatMap((file) => list(file) ?? []).find((entry) => entry.name === name);
-  }
+type NamedEntry<List extends 'contexts' | 'clusters' | 'users'> = NonNullable<KubeconfigFile[List]>[number];
+
+function byName<Entry extends { name: string }>(entries: readonly Entry[]): Map<string, Entry> {
+  const first = new Map<string, Entry>();
+  for (const entry of entries) if (!first.has(entry.name)) first.set(entry.name, entry);
+  return first;
 }
 
 const entriesOf = ({ clusters, users }: KubeconfigFile): Record<string, unknown>[] => [
@@ -176,11 +197,13 @@ function parseKubeconfig(content: string, source: string): KubeconfigFile {
   }
 }
 
-async function readKubeconfigFile(path: string): Promise<KubeconfigFile | undefined> {
-  const bytes = await readFile(path).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== 'ENOENT') throw new InvalidInput(`cannot read the kubeconfig ${path}: ${error.message}`);
+const readIfPresent = (path: string): Promise<Buffer | undefined> =>
+  readFile(path).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === 'ENOENT') return undefined;
+    throw new InvalidInput(`cannot read the kubeconfig ${path}: ${error.message}`);
   });
-  if (!bytes) return undefined;
+
+function parseKubeconfigFile(path: string, bytes: Buffer): KubeconfigFile {
   const file = parseKubeconfig(decodeText(bytes), path);
   for (const entry of entriesOf(file)) {
     for (const field of pathFields) {

@@ -11,6 +11,7 @@ import { credentialsFor, type KubeCredentials } from '../auth/credentials.ts';
 import { type ExecPlugins, pluginTimeoutMs } from '../auth/exec-plugin.ts';
 import type { Access } from '../auth/kubeconfig.ts';
 import { poolThrough } from '../tunnel/pool.ts';
+import { type ConnectionPool, Http2Pool } from './http2/pool.ts';
 
 export interface RawRequest {
   readonly method: string;
@@ -26,6 +27,13 @@ export interface RawRequest {
   readonly signal: AbortSignal;
 }
 
+export interface TransportOptions {
+  /** This is called before each request, and throws to prevent it. */
+  beforeRequest?(): void;
+  /** Uses HTTP/2, if the server offers it and no proxy lies between. */
+  readonly prefersHttp2?: boolean;
+}
+
 const connectTimeoutMs = 10_000;
 const maxThrottledTries = 8;
 
@@ -35,18 +43,18 @@ export class Transport {
   readonly origin: string;
   readonly #access: Access;
   readonly #plugins: ExecPlugins;
-  readonly #beforeRequest: (() => void) | undefined;
   readonly #basePath: string;
   readonly #closing = new AbortController();
-  #pool: { dispatcher: Dispatcher; tls: KubeCredentials['tls'] } | undefined;
+  readonly #options: TransportOptions;
+  #pool: { dispatcher: ConnectionPool; tls: KubeCredentials['tls'] } | undefined;
 
-  constructor(access: Access, plugins: ExecPlugins, beforeRequest?: () => void) {
+  constructor(access: Access, plugins: ExecPlugins, options: TransportOptions = {}) {
     const { origin, pathname } = new URL(access.server);
     this.origin = access.tunnel?.name ?? origin;
     this.#basePath = pathname.replace(/\/$/, '');
     this.#access = access;
     this.#plugins = plugins;
-    this.#beforeRequest = beforeRequest;
+    this.#options = options;
     setMaxListeners(0, this.#closing.signal);
   }
 
@@ -66,7 +74,7 @@ export class Transport {
     let hasRenewed = false;
     for (let tries = 1; ; tries++) {
       const credentials = await credentialsFor(this.#access, this.#plugins);
-      this.#beforeRequest?.();
+      this.#options.beforeRequest?.();
       const response = await this.#dispatcher(credentials.tls).request({
         ...request,
         origin: this.origin,
@@ -104,7 +112,7 @@ export class Transport {
     await destroyed;
   }
 
-  #dispatcher(tls: KubeCredentials['tls']): Dispatcher {
+  #dispatcher(tls: KubeCredentials['tls']): ConnectionPool {
     if (this.#pool && sameJson(this.#pool.tls, tls)) return this.#pool.dispatcher;
     // Requests under way finish on the old certificate.
     void this.#pool?.dispatcher.close().catch(() => {});
@@ -124,9 +132,11 @@ export class Transport {
     };
     const uri = cluster['proxy-url'] || proxyFor(new URL(this.origin), process.env)?.href;
     const options = { keepAliveTimeout: 60_000 };
-    const dispatcher = uri
-      ? new ProxyAgent({ ...options, uri, requestTls: connect })
-      : new Agent({ ...options, connect });
+    const direct = (): ConnectionPool =>
+      this.#options.prefersHttp2 && this.origin.startsWith('https:')
+        ? new Http2Pool(this.origin, connect)
+        : new Agent({ ...options, connect });
+    const dispatcher = uri ? new ProxyAgent({ ...options, uri, requestTls: connect }) : direct();
     this.#pool = { dispatcher, tls };
     return dispatcher;
   }

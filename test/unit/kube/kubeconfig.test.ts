@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
@@ -87,4 +88,16 @@ test('every field of an impersonation is sent', async () => {
     'impersonate-group': 'ops',
     'impersonate-extra-example.com%2fscopes': 'view',
   });
+});
+
+test('a loader parses its files again only when one has changed, appeared or gone', async () => {
+  const space = workspace();
+  const load = Kubeconfig.loader([join(space.root, 'first'), space.write('second', toYaml(config('b')))]);
+  expect(await load()).toBe(await load());
+  space.write('second', toYaml(config('c')));
+  expect((await load()).contexts()).toEqual(['c']);
+  const first = space.write('first', toYaml(config('a')));
+  expect((await load()).contexts()).toEqual(['a', 'c']);
+  await rm(first);
+  expect((await load()).contexts()).toEqual(['c']);
 });
