@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Dispatcher } from 'undici';
@@ -6,6 +5,7 @@ import type { KubeList, KubeObject } from '../../model/kubernetes/objects.ts';
 import { Unreachable } from '../../model/reporting/errors.ts';
 import { withDeadline } from '../../system/time/deadline.ts';
 import { type ApiStatus, apiStatusOf, failedWebhookIn, invalidFieldsIn, jsonOf } from './faults.ts';
+import { forEachLine } from './lines.ts';
 import type { ApiRequest } from './repeated-writes.ts';
 import { Retrier, type RetryPolicy } from './retrier.ts';
 import type { Transport } from './transport.ts';
@@ -135,16 +135,9 @@ export class KubeClient {
   /** Resolves when the server ends the watch. */
   watch<Item>(path: string, options: CallOptions, onEvent: (event: WatchEvent<Item>) => void): Promise<void> {
     const target = { method: 'GET', path, accept: acceptHeader(options, 'PartialObjectMetadata') };
-    return this.#exchange(target, { ...options, query: { ...options.query, watch: 'true' } }, async ({ body }) => {
-      const lines = createInterface({ input: body, crlfDelay: Infinity });
-      try {
-        for await (const line of lines) onEvent(JSON.parse(line));
-      } finally {
-        // The reader is closed first, or it would emit the error of the body's destruction with nobody listening.
-        lines.close();
-        body.on('error', () => {}).destroy();
-      }
-    });
+    return this.#exchange(target, { ...options, query: { ...options.query, watch: 'true' } }, ({ body }) =>
+      forEachLine(body, (line) => onEvent(JSON.parse(line))),
+    );
   }
 
   async #write<Result>(retrier: Retrier, target: Omit<RequestTarget, 'accept'>, options: CallOptions): Promise<Result> {

@@ -29,6 +29,20 @@ interface ApiGroup {
 
 type Definition = KubeObject<{ versions: { name: string; additionalPrinterColumns?: { jsonPath: string }[] }[] }>;
 
+/** Kubernetes removes no kind from a stable version of its own APIs, so one answer is kept for all the kinds in it. */
+const isPermanent = (apiVersion: string): boolean => !isCustomGroup(apiVersion) && /(^|\/)v\d+$/.test(apiVersion);
+
+function kindsIn(apiVersion: string, resources: ResourceList['resources']): Map<string, ServedKind> {
+  const names = new Set(resources.map(({ name }) => name));
+  const kinds = new Map<string, ServedKind>();
+  for (const { name, kind, namespaced } of resources) {
+    if (name.includes('/') || kinds.has(kind)) continue;
+    const hasStatus = names.has(`${name}/status`);
+    kinds.set(kind, { apiVersion, plural: name, namespaced, hasStatus, printedConditions: [] });
+  }
+  return kinds;
+}
+
 /** Finds where a cluster serves a kind. Only served kinds are cached, since a missing kind may be installed later. */
 export class Discovery {
   readonly #client: KubeClient;
@@ -75,12 +89,11 @@ export class Discovery {
 
   async #query(apiVersion: string, kind: string, signal?: AbortSignal): Promise<ServedKind | undefined> {
     const list = await this.#client.find<ResourceList>(versionPath(apiVersion), { signal });
-    const entry = list?.resources.find((each) => each.kind === kind && !each.name.includes('/'));
-    if (!entry) return undefined;
-    const resource = { apiVersion, plural: entry.name };
-    const hasStatus = list?.resources.some(({ name }) => name === `${entry.name}/status`) ?? false;
-    const printedConditions = isCustomGroup(apiVersion) ? await this.#printedConditions(resource, signal) : [];
-    return { ...resource, namespaced: entry.namespaced, hasStatus, printedConditions };
+    const kinds = kindsIn(apiVersion, list?.resources ?? []);
+    if (isPermanent(apiVersion)) for (const [each, served] of kinds) this.#known.set(`${apiVersion}/${each}`, served);
+    const served = kinds.get(kind);
+    if (!served || !isCustomGroup(apiVersion)) return served;
+    return { ...served, printedConditions: await this.#printedConditions(served, signal) };
   }
 
   async #printedConditions({ apiVersion, plural }: ApiResource, signal?: AbortSignal): Promise<string[]> {

@@ -29,3 +29,20 @@ test('one who gives up fails nobody else', async () => {
   leaving.abort();
   expect(await Promise.allSettled(asked)).toMatchObject([{ status: 'rejected' }, { value: { plural: 'services' } }]);
 });
+
+test.for([
+  ['v1', 1],
+  ['apps/v1', 1],
+  ['apps/v1beta2', 2],
+])('two kinds of %s take %i requests, since only a stable version never loses a kind', async ([version, count]) => {
+  const resources = [
+    { name: 'pods/status', kind: 'Pod', namespaced: true },
+    { name: 'pods', kind: 'Pod', namespaced: true },
+    { name: 'nodes', kind: 'Node', namespaced: false },
+  ];
+  const server = await scriptedServer((_, response) => reply(response, 200, { resources }));
+  const discovery = new Discovery(server.client());
+  expect(await discovery.find(version, 'Node')).toMatchObject({ plural: 'nodes', namespaced: false, hasStatus: false });
+  expect(await discovery.find(version, 'Pod')).toMatchObject({ plural: 'pods', namespaced: true, hasStatus: true });
+  expect(server.requests).toHaveLength(count);
+});

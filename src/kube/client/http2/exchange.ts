@@ -48,6 +48,7 @@ export class Exchange implements Dispatcher.DispatchController {
       this.#handler.onResponseEnd?.(this, {});
     });
     stream.once('close', () => {
+      if (this.#isComplete || this.aborted) return;
       if (stream.rstCode === constants.NGHTTP2_REFUSED_STREAM && !isAnswered && onRefused) onRefused();
       else this.abort(failure ?? connection.failure);
     });
