@@ -71,7 +71,7 @@ function failingAfter(allowed, store) {
     new Proxy(target, {
       get(_, name) {
         const member = target[name];
-        if (typeof member !== 'function') return guarded(member);
+        if (typeof member !== 'function') return member && guarded(member);
         const isWrite = ['create', 'updateStatus', 'delete', 'put', 'append'].includes(name);
         return async (...args) => {
           if (isWrite && writes++ >= allowed) throw new Error('interrupted');
