@@ -159,8 +159,8 @@ test('a connection that has gone silent is dropped with its watches, and replace
   const { proxy, get } = await impatientPool(server, { quietMs: 20, pingTimeoutMs: 300 });
   const watching = (await get('/open')).body.text().catch(({ message }) => message);
   proxy.fallSilent();
-  await expect(get('/')).rejects.toThrow('the connection has gone silent');
-  expect(await watching).toBe('the connection has gone silent');
+  await expect(get('/')).rejects.toThrow('no answer to a ping');
+  expect(await watching).toBe('no answer to a ping');
   proxy.hangs = false;
   expect(await (await get('/')).body.json()).toEqual({});
 });

@@ -123,7 +123,7 @@ export class Http2Connection {
     };
     afterSilence(quietMs, () => {
       if (!this.#session.destroyed) this.#session.ping(() => {});
-      afterSilence(pingTimeoutMs, () => this.destroy(new Error('the connection has gone silent')));
+      afterSilence(pingTimeoutMs, () => this.destroy(new Error('no answer to a ping')));
     });
   }
 
