@@ -83,6 +83,10 @@ async function measure(fleet, title, { level, revision }) {
   console.log(
     `  for each Delivery: ${requests.toFixed(1)} writes; etcd took ${each('puts').toFixed(1)} puts of ${whole(each('putBytes'))} bytes in all, and ${growth}`,
   );
+  if (after.compactedAt === before.compactedAt) {
+    const history = (600 * 1000 * each('usedBytes')) / requests;
+    console.log(`  ten minutes of history at 1,000 writes a second: ${mebibytes(history)}`);
+  }
   for (const [what, count] of [
     ['one addon', large.clusters],
     ['22 addons', large.deliveries],

@@ -95,11 +95,12 @@ export async function withFleet(sandbox, { context, clusterCount, replicaCount =
     withProxy(access, clusters, async (proxy) => {
       const fleet = new Fleet({ sandbox, hub, proxy, clusters });
       try {
-        await fleet.apply([sequence, ...members]);
         for (const name of times(replicaCount, (index) => `replica-${index}`)) {
           const flags = fleet.replicas.length === 0 ? ` --webhook-listen=${hub.webhook}` : '';
           fleet.replicas.push(await startReplica(fleet, name, flags));
         }
+        // The Clusters come last, or the first replica would connect to all of them before it has peers.
+        await fleet.apply([sequence, ...members]);
         return await work(fleet);
       } finally {
         fleet.printWarnings();
