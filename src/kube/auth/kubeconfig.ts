@@ -109,7 +109,9 @@ export class Kubeconfig {
     return async () => {
       const contents = await Promise.all(paths.map(readIfPresent));
       if (last && isDeepStrictEqual(last.contents, contents)) return last.kubeconfig;
-      const files = paths.flatMap((path, index) => (contents[index] ? parseKubeconfigFile(path, contents[index]) : []));
+      const files = paths.flatMap((path, index) =>
+        contents[index] ? [parseKubeconfigFile(path, contents[index])] : [],
+      );
       if (files.length === 0) {
         const hint = 'name one with --kubeconfig or KUBECONFIG';
         throw new InvalidInput(`there is no kubeconfig at ${paths.join(' or ')}; ${hint}`);
