@@ -1,6 +1,5 @@
 import { EventEmitter, once, setMaxListeners } from 'node:events';
-import type { DriverFor } from '../changes/drivers.ts';
-import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
+import { parseChangeId } from '../changes/kind.ts';
 import { Cache, coreTypes } from '../engine/cache/cache.ts';
 import type { ChangeView } from '../engine/cache/change-view.ts';
 import { nextForSlots } from '../engine/delivery/slots.ts';
@@ -8,17 +7,15 @@ import type { ScopeState } from '../engine/state/scope-state.ts';
 import { combineOutlooks, type Outlook, outlookOf } from '../engine/status/outlook.ts';
 import { controllerActor } from '../model/audit/labels.ts';
 import { MissingPermission, Unreachable } from '../model/reporting/errors.ts';
-import type { AuditEvent } from '../model/reporting/report.ts';
 import type { ChangeId } from '../model/resources/change.ts';
 import { clusterType } from '../model/resources/cluster.ts';
 import { withPrerequisites } from '../model/resources/order.ts';
 import { isA } from '../model/resources/resource.ts';
-import type { Onboarder } from '../onboarding/onboarder.ts';
-import type { HeldLock, Membership, Store, StoreEvent } from '../store/contract.ts';
-import type { Clock } from '../system/time/clock.ts';
+import type { StoreEvent } from '../store/contract.ts';
 import { type Leader, NoOwner, type WorkerConnection } from '../worker/contract.ts';
 import { AuditReconciler } from './audit/reconciler.ts';
 import { migrateArtifacts } from './changes/migrate-artifacts.ts';
+import { ProgressThrottle } from './changes/progress-throttle.ts';
 import { reconcileChange } from './changes/reconciler.ts';
 import { reconcileConnection } from './clusters/connections.ts';
 import { ClusterReconciler } from './clusters/reconciler.ts';
@@ -28,7 +25,8 @@ import { DeliveryReconciler, type DeliveryReconcilerOptions } from './deliveries
 import { RetryFilter } from './deliveries/retry-filter.ts';
 import { ScopeTotals } from './deliveries/scope-totals.ts';
 import { UnchangedDeliveries } from './deliveries/unchanged-deliveries.ts';
-import { NotificationReconciler, type NotificationReconcilerOptions } from './notifications/reconciler.ts';
+import { NotificationReconciler } from './notifications/reconciler.ts';
+import type { ControllerOptions } from './options.ts';
 import { leaderOf } from './owners/leader.ts';
 import { Owners } from './owners/owners.ts';
 import { OwnerReconciler } from './owners/reconciler.ts';
@@ -42,30 +40,8 @@ import { CachedClient } from './runtime/cached-client.ts';
 import { deliveryKey, parseDeliveryKey } from './runtime/delivery-key.ts';
 import { EventRecorder } from './runtime/event-recorder.ts';
 import { type QueueName, Triggers } from './runtime/triggers.ts';
-import { type Urgency, urgencyOfChange, urgencyOfDelivery } from './runtime/urgency.ts';
+import { type Urgency, urgencyOfChange, urgencyOfCluster, urgencyOfDelivery } from './runtime/urgency.ts';
 import { WorkQueue, type WorkQueueOptions } from './runtime/work-queue.ts';
-
-export interface ControllerOptions {
-  readonly store: Store;
-  readonly clock: Clock;
-  readonly kinds: readonly ChangeKind[];
-  /** The drivers that resolve revisions. Those that deliver are the workers'. */
-  readonly driverFor: DriverFor;
-  /** Closes the connections that those drivers have opened. It is called when no revision is being resolved. */
-  readonly disconnectDrivers?: () => Promise<void>;
-  /** The leader's lock, which is checked before each write. */
-  readonly lock?: HeldLock;
-  readonly membership?: Membership;
-  readonly onboarder?: Onboarder;
-  readonly sender: NotificationReconcilerOptions['sender'];
-  /** When this is set, the controller works on this cluster alone, and no rollout advances. */
-  readonly only?: string;
-  /** How long the objects of one commit may take to arrive. The default is no time at all. */
-  readonly settleMs?: number;
-  onEvent?(event: AuditEvent): void;
-  /** This is called with each error after which the work is tried again. */
-  onError(subject: string, error: unknown): void;
-}
 
 /** How many Deliveries each worker is asked to observe at once, beside those on which it acts. */
 const observationsAtOnce = 128;
@@ -86,6 +62,7 @@ export class Controller {
   readonly #unchangedDeliveries: UnchangedDeliveries;
   readonly #stopping = new AbortController();
   readonly #events = new EventEmitter();
+  readonly #throttle = new ProgressThrottle();
   readonly #cachedClient: CachedClient;
   readonly #recorder: EventRecorder;
   readonly #audit: AuditReconciler;
@@ -139,7 +116,7 @@ export class Controller {
       membership: options.membership,
       add: (queue, key) => this.#queues[queue].add(key),
       markUnconfirmed,
-      isAtSafePoint: (cluster) => this.#isAtSafePoint(cluster),
+      isReconciling: (key) => this.#queues.deliveries.isHandling(key),
     });
     this.#deliveryOptions = {
       ...withOwners,
@@ -157,13 +134,13 @@ export class Controller {
       owners: this.#queue(
         64,
         (name) => this.#ownership.reconcile(name),
-        (name) => this.#urgencyOfCluster(name),
+        (name) => urgencyOfCluster(this.cache, name),
       ),
       shares: this.#queue(1, () => this.#ownership.rebalance()),
       clusters: this.#queue(
         256,
         (name) => clusters.reconcile(name).finally(() => this.#queues.projections.add(name)),
-        (name) => this.#urgencyOfCluster(name),
+        (name) => urgencyOfCluster(this.cache, name),
       ),
       audit: this.#queue(4, (key) => this.#audit.reconcile(key)),
       connections: this.#queue(256, (name) => reconcileConnection(name, connectionOptions)),
@@ -319,25 +296,9 @@ export class Controller {
     this.#queues.deliveries.add(key);
   }
 
-  /** Returns whether no change is in the middle of a step on the cluster, so that it can change its owner. */
-  #isAtSafePoint(cluster: string): boolean {
-    return this.cache.views().every(({ id, deliveries }) => {
-      const work = deliveries.get(cluster)?.status?.work;
-      const isMidStep = work?.progress === 'Underway' && !work.safePoint;
-      return !isMidStep && !this.#queues.deliveries.isHandling(deliveryKey(id, cluster));
-    });
-  }
-
   #urgencyOfDelivery(key: string): Urgency | undefined {
     const { change, cluster } = parseDeliveryKey(key);
     return urgencyOfDelivery(this.cache.view(change), cluster);
-  }
-
-  #urgencyOfCluster(name: string): Urgency | undefined {
-    return this.cache
-      .views()
-      .map((view) => urgencyOfDelivery(view, name))
-      .find(Boolean);
   }
 
   /** Returns whether a key is to be worked on. It names a cluster, a change (with one slash) or a Delivery. */
@@ -376,6 +337,7 @@ export class Controller {
       clock,
       kind,
       obstacle,
+      throttle: this.#throttle,
       wakeClusters: (scopeState) => this.#wakeClusters(view, scopeState),
     });
     if (this.#versions.isDue(view)) this.#queues.versions.add(view.id);

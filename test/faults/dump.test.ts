@@ -1,27 +1,14 @@
-import { delimiter, join } from 'node:path';
+import { delimiter } from 'node:path';
 import { expect, test } from 'vitest';
-import { Kubeconfig } from '../../src/kube/auth/kubeconfig.ts';
-import { renderKubeconfig } from '../../src/sandbox/files.ts';
 import { formatVersion } from '../../src/store/format.ts';
-import { packageRoot } from '../../src/system/process/package.ts';
 import { allKindsWorkspace, startFleet } from '../support/faults/all-kinds.ts';
 import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/end-state.ts';
+import { installHub } from '../support/faults/hub.ts';
 import { record, replayInFlight } from '../support/faults/in-flight.ts';
-import { untilEstablished } from '../support/sandbox/established.ts';
 
 const start = () => startFleet({ clusters: 2, version: '1.34.3' });
 
 if (process.env.SLUICE_RECORD) test('recording', async () => record(await start(), formatVersion));
-
-/** Makes the management cluster a hub. Gives a kubeconfig whose context `hub` has the rights of the chart's account. */
-async function installHub(fleet) {
-  const chart = join(packageRoot, 'deploy/sluice');
-  await fleet.helm('management', ['install', 'sluice', chart, '--namespace=sluice-system', '--create-namespace']);
-  await untilEstablished((args) => fleet.kubectl('management', args));
-  const { stdout: token } = await fleet.kubectl('management', ['create', 'token', 'sluice', '-n', 'sluice-system']);
-  const admin = (await Kubeconfig.load([fleet.kubeconfig])).access('management');
-  return renderKubeconfig([{ name: 'hub', access: { ...admin, user: { token } } }]);
-}
 
 const formats = Array.from({ length: formatVersion }, (_, index) => index + 1);
 

@@ -18,6 +18,7 @@ reading:
       - deliveries
       - contents
       - auditevents
+      - auditbatches
     verbs:
       - get
       - list
@@ -40,6 +41,13 @@ driving:
     verbs:
       - create
       - patch
+      - delete
+  - apiGroups:
+      - sluice.dev
+    resources:
+      - auditbatches
+    verbs:
+      - create
       - delete
   - apiGroups:
       - sluice.dev

@@ -26,12 +26,14 @@ import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 import { rolloutEvents } from './events.ts';
 import { failedClusterNames } from './failed-clusters.ts';
+import type { ProgressThrottle } from './progress-throttle.ts';
 
 export interface ChangeReconcilerOptions {
   readonly cachedClient: CachedClient;
   readonly recorder: EventRecorder;
   readonly clock: Clock;
   readonly kind: ChangeKind;
+  readonly throttle: ProgressThrottle;
   /** Why the last attempt to open the change's revision failed. */
   readonly obstacle?: Reason;
   /** Queues the Deliveries of a scope for which the rules have something new to do. */
@@ -73,7 +75,7 @@ export async function reconcileChange(view: ChangeView, options: ChangeReconcile
 async function advanceRollouts(view: ChangeView, options: ChangeReconcilerOptions) {
   const { cachedClient, recorder, clock, wakeClusters } = options;
   for (const due of view.dueScopes.among(view.scopeStates(), clock.now())) {
-    const { update, wakeAt } = judgeScope(view, due, clock.now());
+    const { update, wakeAt } = judgeScope(view, due, options.throttle, clock.now());
     if (update) {
       const { scopeState, rollout, status } = update;
       await cachedClient.setStatus(rolloutType, rollout, status);
@@ -89,7 +91,7 @@ async function advanceRollouts(view: ChangeView, options: ChangeReconcilerOption
 }
 
 /** Returns the first of the scope's rollouts and edits that needs a new status, or else when to judge them again. */
-function judgeScope(view: ChangeView, base: ScopeState, now: number) {
+function judgeScope(view: ChangeView, base: ScopeState, throttle: ProgressThrottle, now: number) {
   let next: number | undefined;
   // A superseded edit comes first, so that its ending is recorded before its successor moves any cluster.
   const rank = ({ history }: ScopeState): number => (history.current ? 1 : 0);
@@ -100,8 +102,10 @@ function judgeScope(view: ChangeView, base: ScopeState, now: number) {
       const { degradation, wakeAt: reviewAt } = advanceDegradation({ view, scopeState, now }, rollout);
       const ending = advanceEnding({ view, scopeState, now }, rollout, advanced);
       const status = withRolloutConditions(rollout, { ...advanced, degradation, ending }, now);
-      if (!sameJson(status, rollout.status)) return { update: { scopeState, rollout, status } };
-      next = earliest(next, wakeAt, reviewAt);
+      const isStored = sameJson(status, rollout.status);
+      const dueAt = isStored ? undefined : throttle.delayUntil(rollout, status, now);
+      if (!isStored && dueAt === undefined) return { update: { scopeState, rollout, status } };
+      next = earliest(next, wakeAt, reviewAt, dueAt);
     }
   }
   return { wakeAt: next };

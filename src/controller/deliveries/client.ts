@@ -2,10 +2,10 @@ import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { changeRestartingApiServer } from '../../engine/clusters/planned-outage.ts';
 import type { DeliveryContext } from '../../engine/delivery/context.ts';
 import { recordDriverError } from '../../engine/records/status.ts';
+import { isWorthStoring } from '../../engine/status/delivery-state.ts';
 import { MissingPermission, messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import { because } from '../../model/reporting/reason.ts';
 import { type DeliveryStatus, deliveryType } from '../../model/resources/delivery.ts';
-import { sameJson } from '../../model/values/digest.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import type { Clock } from '../../system/time/clock.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
@@ -39,6 +39,8 @@ export class DeliveryClient {
   readonly #cluster: string;
   readonly #key: string;
   readonly #options: DeliveryClientOptions;
+  /** The checkpoint that an action has returned, until a status with it is stored. */
+  #unsaved: { checkpoint: unknown } | undefined;
 
   constructor(view: ChangeView, cluster: string, options: DeliveryClientOptions) {
     this.#view = view;
@@ -49,7 +51,20 @@ export class DeliveryClient {
 
   /** Asks the engine about the cluster. Returns undefined if it is not registered, or is in no stage of the change. */
   context(): DeliveryContext | undefined {
-    return this.#view.deliveryContext(this.#cluster, this.#options.clock.now());
+    const context = this.#view.deliveryContext(this.#cluster, this.#options.clock.now());
+    return context && this.#unsaved ? { ...context, status: { ...context.status, ...this.#unsaved } } : context;
+  }
+
+  /**
+   * Makes a checkpoint part of the status, without a write of its own: the decision that follows an action is stored a
+   * moment later anyway. A crash meanwhile is like one just after the action. Call `flush` before letting go.
+   */
+  keepCheckpoint(checkpoint: unknown): void {
+    this.#unsaved = { checkpoint };
+  }
+
+  async flush(): Promise<void> {
+    if (this.#unsaved) await this.amend((status) => status);
   }
 
   /** Returns the instructions as they are now, or undefined if the driver is no longer needed. */
@@ -71,7 +86,9 @@ export class DeliveryClient {
     const withPresentation = this.#view.withPresentation(context, status, clock.now());
     this.#view.reserve(this.#cluster, withPresentation);
     try {
-      if (!(await cachedClient.setStatus(deliveryType, delivery, withPresentation))) return;
+      const isWritten = await cachedClient.setStatus(deliveryType, delivery, withPresentation);
+      this.#unsaved = undefined;
+      if (!isWritten) return;
     } catch (error) {
       // The cluster's stage must not pass on the good health that is still stored.
       if (delivery.status?.work?.health === 'Healthy' && withPresentation.work?.health !== 'Healthy')
@@ -87,7 +104,7 @@ export class DeliveryClient {
   /** Stores a status if it differs from the stored one, and otherwise ends the reconciliation. */
   async saveOrEnd(status: DeliveryStatus, context = this.context()): Promise<Continuation> {
     if (!context) return 'again';
-    if (sameJson(this.#view.withPresentation(context, status, this.#options.clock.now()), context.status)) {
+    if (!isWorthStoring(context.status, this.#view.withPresentation(context, status, this.#options.clock.now()))) {
       this.#view.markClean(context);
       return 'end';
     }

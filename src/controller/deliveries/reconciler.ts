@@ -48,8 +48,7 @@ export class DeliveryReconciler {
   /** Follows the engine's directives until nothing is left to do. Returns when to reconcile again without an event. */
   async reconcile(): Promise<number | undefined> {
     try {
-      do await this.#options.cachedClient.settle();
-      while ((await this.#followDirective()) === 'again');
+      await this.#followDirectives().finally(() => this.#client.flush());
       const context = this.#client.context();
       const pollAt = context && awaitsVersion(context) ? this.#options.clock.now() + versionPollMs : undefined;
       return earliest(this.#runner.wakeAt, pollAt);
@@ -61,6 +60,11 @@ export class DeliveryReconciler {
     } finally {
       this.#runner.end();
     }
+  }
+
+  async #followDirectives(): Promise<void> {
+    do await this.#options.cachedClient.settle();
+    while ((await this.#followDirective()) === 'again');
   }
 
   async #followDirective(): Promise<Continuation> {

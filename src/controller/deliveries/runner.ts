@@ -247,7 +247,7 @@ export class DeliveryRunner {
         return storingNotes;
       });
     });
-    if (checkpoint !== undefined) await this.#client.amend((status) => ({ ...status, checkpoint }));
+    if (checkpoint !== undefined) this.#client.keepCheckpoint(checkpoint);
   }
 
   /** Calls the cluster's owner. An error is stored in the Delivery's status, and thrown on so that the queue retries. */

@@ -5,6 +5,7 @@ import type { Membership } from '../../store/contract.ts';
 import type { Clock } from '../../system/time/clock.ts';
 import type { WorkerConnection } from '../../worker/contract.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
+import { deliveryKey } from '../runtime/delivery-key.ts';
 import type { QueueName } from '../runtime/triggers.ts';
 import type { Owners } from './owners.ts';
 import { Shares } from './shares.ts';
@@ -19,7 +20,8 @@ export interface OwnerReconcilerOptions {
   add(queue: QueueName, key: string): void;
   /** Stops counting what has been seen of a cluster, and has its owner probe it. */
   markUnconfirmed(cluster: string): void;
-  isAtSafePoint(cluster: string): boolean;
+  /** Returns whether the Delivery with this key is being reconciled. */
+  isReconciling(key: string): boolean;
 }
 
 /**
@@ -116,12 +118,15 @@ export class OwnerReconciler {
 
   /** Starts the moves that even out the shares, and deletes the Leases of replicas that have left nothing behind. */
   async rebalance(): Promise<number | undefined> {
-    const { owners, membership, clock, add, markUnconfirmed, isAtSafePoint } = this.#options;
+    const { owners, membership, clock, add, markUnconfirmed } = this.#options;
     // Waiting for a replica that is about to connect saves moving a cluster twice.
     const excess = this.#isAnyConnecting() ? [] : this.#shares.excess(this.#connectedReplicas());
     const limit = Math.ceil(mostMovesAtOnce / excess.length);
     const moves = excess.flatMap(({ replica, count }) =>
-      shuffled([...this.#shares.of(replica)].filter(isAtSafePoint)).slice(0, Math.min(count, limit)),
+      shuffled([...this.#shares.of(replica)].filter((each) => this.#isAtSafePoint(each))).slice(
+        0,
+        Math.min(count, limit),
+      ),
     );
     for (const cluster of moves) {
       owners.leaving.add(cluster);
@@ -176,6 +181,15 @@ export class OwnerReconciler {
       this.#assigning.delete(cluster);
       this.#count(cluster);
     }
+  }
+
+  /** Returns whether no change is in the middle of a step on the cluster. */
+  #isAtSafePoint(cluster: string): boolean {
+    const { cachedClient, isReconciling } = this.#options;
+    return cachedClient.cache.views().every(({ id, deliveries }) => {
+      const work = deliveries.get(cluster)?.status?.work;
+      return !(work?.progress === 'Underway' && !work.safePoint) && !isReconciling(deliveryKey(id, cluster));
+    });
   }
 
   #queueUnassigned(): void {

@@ -1,3 +1,4 @@
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { isInstalled } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
@@ -22,6 +23,12 @@ export function urgencyOfDelivery(view: ChangeView, cluster: string): Urgency | 
   const targets = [wanted, ...edits.flatMap((edit) => edit.wanted ?? [])];
   return isGoingBack || hasFailed || targets.some((target) => isRolledBack(view, target)) ? 'Rollback' : undefined;
 }
+
+export const urgencyOfCluster = (cache: Cache, cluster: string): Urgency | undefined =>
+  cache
+    .views()
+    .map((view) => urgencyOfDelivery(view, cluster))
+    .find(Boolean);
 
 const isRolledBack = (view: ChangeView, { revision }: DeliveryTarget): boolean =>
   revision > 0 &&

@@ -20,7 +20,7 @@ import { type DeliveryFacts, hasUnfinishedWork } from '../state/delivery-facts.t
 import { RolloutHistory } from '../state/rollout-history.ts';
 import { type Placement, type ScopeEnvironment, ScopeState } from '../state/scope-state.ts';
 import { withDeliveryConditions } from '../status/conditions.ts';
-import { withDisplayedState } from '../status/delivery-state.ts';
+import { withStoredState } from '../status/delivery-state.ts';
 import { DirtySet } from './dirty-set.ts';
 import { DueScopes } from './due-scopes.ts';
 import { deliveryOf, factsWithOtherChanges, placementOf } from './facts.ts';
@@ -239,7 +239,7 @@ export class ChangeView {
   withPresentation({ cluster, placement }: DeliveryContext, status: DeliveryStatus, now: number): DeliveryStatus {
     const stored = this.deliveries.get(cluster.member.name);
     const facts = factsWithOtherChanges(this, cluster, placement, { spec: stored?.spec, status });
-    const shown = withDisplayedState({
+    const shown = withStoredState({
       cluster,
       placement,
       facts,

@@ -3,6 +3,7 @@ import { counted } from '../../model/reporting/wording.ts';
 import { whyUnowned } from '../../model/resources/cluster.ts';
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import type { DeliveryContext } from '../delivery/context.ts';
 import type { Directive, DisplayedState, Drive, Precheck } from '../delivery/directive.ts';
 import { statusForEdit } from '../edits/record.ts';
@@ -122,4 +123,22 @@ export function withDisplayedState(context: DeliveryContext): DeliveryStatus {
   const { state, why } = displayedStateOf(context);
   const unavailableSince = directive.do === 'wait' ? status.unavailableSince : undefined;
   return { ...status, state, ...reasonOf(why), stage: placement.stage.name, unavailableSince };
+}
+
+/**
+ * Returns the status as it is stored. Readers work out which stage a cluster waits for, and until when. If that were
+ * stored, each step of an early stage would rewrite every Delivery of the later ones.
+ */
+export function withStoredState(context: DeliveryContext): DeliveryStatus {
+  const status = withDisplayedState(context);
+  if (status.reason !== 'EarlierStage') return status;
+  const message = `Waiting for an earlier stage to pass. For details: sluice why ${context.cluster.member.name}`;
+  return { ...status, message, until: undefined };
+}
+
+/** Returns whether a status is worth a write. It is not if it only says that the controller is about to open a stage. */
+export function isWorthStoring(stored: DeliveryStatus, next: DeliveryStatus): boolean {
+  const { state, reason, message, until, conditions, observedGeneration } = stored;
+  const shown = next.reason === 'StageNotOpen' && { state, reason, message, until, conditions, observedGeneration };
+  return !sameJson(stored, { ...next, ...shown });
 }

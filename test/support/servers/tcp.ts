@@ -15,7 +15,8 @@ export async function listen(server) {
   await start(0);
   onTestFinished(stop);
   const { port } = server.address();
-  return { port, stop, start: () => start(port), connections: () => sockets.size };
+  const isInUse = () => [...sockets].some(({ destroyed }) => !destroyed);
+  return { port, stop, start: () => start(port), connections: () => sockets.size, isInUse };
 }
 
 export function splice(socket, port) {

@@ -96,6 +96,7 @@ export class Referee {
     // A write on an outdated version is refused by the store, and so breaks nothing.
     const isCurrent =
       this.get(before.kind, before.metadata.name)?.metadata.resourceVersion === before.metadata.resourceVersion;
+    if (isCurrent && status.owner?.moving && !before.status.owner.moving) this.#checkMove(before.metadata.name);
     if (!isCurrent || !records?.change) return;
     if (before.kind === 'Delivery' && records.cluster(before.spec.cluster))
       checkDelivery(records, before.spec.cluster, status);
@@ -127,6 +128,14 @@ export class Referee {
       return [lastGood, wanted?.revision].includes(spec.revision);
     });
     this.require('a last good revision is never pruned', !inUse, `${spec.change} ${spec.revision}`);
+  }
+
+  /** Work that has stalled may wait for a person for good, and does not tie its cluster to one replica. */
+  #checkMove(name) {
+    for (const records of this.#records.values()) {
+      if (records.delivery(name)?.status?.work?.progress === 'Underway')
+        this.require('a cluster moves only at a safe point', !records.subject.isMidStep(name), name);
+    }
   }
 
   #receive({ type, resource }) {
