@@ -58,7 +58,7 @@ test('a leader cut off from the hub lets its helm write nothing more, and goes o
 
   await proxy.stop();
   await expect.poll(leader.role).toBe('standby');
-  expect(await helmProcesses()).toEqual([]);
+  await expect.poll(helmProcesses).toEqual([]);
   expect(app.writes('dev-1')).toEqual(writes);
   expect(await app.history('dev-1')).toEqual(['1.0.0 pending-install']);
 
