@@ -30,6 +30,7 @@ export class Deliveries {
   readonly #options: DeliveriesOptions;
   readonly #wake: (id: string) => void;
   readonly #watched = new Map<string, { cluster: string; driver: Driver }>();
+  readonly #watchedByCluster = new Map<string, Set<string>>();
   readonly #decidedActions = new Map<string, DriverCall & { action: unknown }>();
   /** The leader's permits keep below this limit, except that they do not count the actions of an earlier leader. */
   readonly #acting: LimitFunction;
@@ -43,15 +44,16 @@ export class Deliveries {
 
   /** Lists the Deliveries whose drivers may have watches open, on one cluster or on all. */
   watched(cluster?: string): string[] {
-    return [...this.#watched].flatMap(([id, each]) => (cluster === undefined || each.cluster === cluster ? id : []));
+    return [...(cluster === undefined ? this.#watched.keys() : (this.#watchedByCluster.get(cluster) ?? []))];
   }
 
   async decide(data: RequestData, leader: Leader): Promise<Decision<undefined>> {
     const { clock, signal } = this.#options;
-    const { id } = data;
+    const [id, cluster] = [data.id, data.cluster.name];
     const { driver, request } = await this.#load(data);
     this.#decidedActions.delete(id);
-    this.#watched.set(id, { cluster: data.cluster.name, driver });
+    this.#watched.set(id, { cluster, driver });
+    this.#watchedByCluster.set(cluster, (this.#watchedByCluster.get(cluster) ?? new Set<string>()).add(id));
     const sumOverScope: DeliveryRequest['sumOverScope'] = (usage) => leader.sumOverScope(id, usage);
     const observation = await driver.observe({ ...request, sumOverScope }, this.#wakerOf(id), signal);
     const decided = driver.decide(request, observation, clock.now());
@@ -90,7 +92,10 @@ export class Deliveries {
   }
 
   forget(id: string): void {
-    this.#watched.get(id)?.driver.forget(id);
+    const { cluster = '', driver } = this.#watched.get(id) ?? {};
+    const ofCluster = this.#watchedByCluster.get(cluster);
+    driver?.forget(id);
+    if (ofCluster?.delete(id) && ofCluster.size === 0) this.#watchedByCluster.delete(cluster);
     this.#watched.delete(id);
     this.#decidedActions.delete(id);
   }

@@ -33,10 +33,7 @@ export async function becomeLeader(
 /** Waits until the Lease is released, or has not been renewed for its whole duration. Throws LockHeld if it is renewed. */
 async function untilVacant(options: LeaseOptions, signal: AbortSignal): Promise<Lease | undefined> {
   const { leases, steadyClock, durationMs } = options;
-  const read = async (): Promise<Lease | undefined> => {
-    signal.throwIfAborted();
-    return withLeaseTimeout(options, (timeout) => leases.find(leaderLeaseName, AbortSignal.any([signal, timeout])));
-  };
+  const read = () => withLeaseTimeout(options, (bounded) => leases.find(leaderLeaseName, bounded), signal);
   const held = await read();
   if (!held?.spec?.holderIdentity) return held;
   const expiry = steadyClock.now() + durationMsOf(held);

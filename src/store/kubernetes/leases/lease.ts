@@ -39,11 +39,17 @@ const microTime = (clock: Clock): string => toTimestamp(clock.now()).replace('Z'
 export async function withLeaseTimeout<Result>(
   { steadyClock, durationMs }: LeaseOptions,
   request: (signal: AbortSignal) => Promise<Result>,
+  outer?: AbortSignal,
 ): Promise<Result> {
+  outer?.throwIfAborted();
   const timeout = new AbortController();
-  const abort = (): void => timeout.abort(new Error('the hub did not answer in time'));
+  const abort = (): void => timeout.abort(outer?.reason ?? new Error('the hub did not answer in time'));
   const cancel = steadyClock.at(steadyClock.now() + durationMs * renewShare * 2, abort);
-  return request(timeout.signal).finally(cancel);
+  outer?.addEventListener('abort', abort);
+  return request(timeout.signal).finally(() => {
+    cancel();
+    outer?.removeEventListener('abort', abort);
+  });
 }
 
 /** Takes a Lease that is `vacant`, or else creates it. Throws Conflict if another process was first. */
