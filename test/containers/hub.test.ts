@@ -1,5 +1,6 @@
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { pushImage } from '../../src/sandbox/containers/images.ts';
+import { tokenFlag } from '../support/agent/processes.ts';
 import { resource, workspace } from '../support/cli/workspace.ts';
 import { appObjects } from '../support/containers/app.ts';
 import { hubOn, kubeconfigForPods, repeat } from '../support/containers/hub.ts';
@@ -169,4 +170,37 @@ test("the chart's pods carry a rollout through the deletion of the leader and an
   app.writeAddon({ tag: 2 });
   const { stdout: plan } = await app.sluice('plan -f fleet', { env });
   expect(plan).toMatch(/\+.*image: test\/app:2/);
+});
+
+test("the image's agent dials the chart's Service, and every replica and a command outside the hub reach it", async () => {
+  const hub = await hubOn('int-1');
+  const space = workspace({ KUBECONFIG: sandbox.kubeconfig });
+  const nodeSelector = { 'kubernetes.io/hostname': 'int-1-node-1' };
+  await hub.upgrade(
+    `--values=${space.write('values.yaml', { image: { repository: 'test/sluice', tag }, nodeSelector })}`,
+  );
+  space.write('cluster.yaml', cluster('shop-1', { connection: { agent: true } }));
+  await space.expecting(0, 'apply -f cluster.yaml --hub int-1');
+  const ca = space.write('ca.crt', (await hub.get('configmap/sluice-ca')).data['ca.crt']);
+  const { stdout } = await space.expecting(0, [
+    ...['agent', 'manifests', 'shop-1', '-o', 'json', await tokenFlag(space, 'shop-1', ['--hub=int-1'])],
+    ...[`--server=https://sluice.${hub.namespace}.svc`, `--ca-file=${ca}`, `--image=test/sluice:${tag}`],
+  ]);
+  const objects = JSON.parse(stdout);
+  const { spec } = objects.items.find(({ kind }) => kind === 'Deployment');
+  // With one tunnel, one of the two replicas has to go through the other.
+  spec.replicas = 1;
+  spec.template.spec.nodeSelector = nodeSelector;
+  const input = JSON.stringify(objects);
+  await kubectl('int-1', ['apply', '-f', '-'], { input });
+  onTestFinished(() => kubectl('int-1', ['delete', '--wait=false', '-f', '-'], { input }));
+  await hub.kubectl(['wait', 'scl/shop-1', '--for=condition=Ready', '--timeout=120s']);
+
+  const reached = '1 of 1 cluster answered';
+  for (const { metadata } of await hub.pods()) {
+    const doctor = ['exec', metadata.name, '--', 'node', '/app/dist/sluice.js', 'doctor'];
+    expect((await hub.kubectl(doctor, { reject: false })).stdout).toContain(reached);
+  }
+  // This machine has no route to the pods, so the command gets to the tunnel by port-forward.
+  expect((await space.sluice('doctor --hub int-1')).all).toContain(reached);
 });

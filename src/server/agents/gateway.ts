@@ -111,7 +111,7 @@ export class AgentGateway {
       );
     const refusal = await recordTunnel(this.#options, { applicant, tunnel, isTaken });
     if (refusal) log.warn({ cluster }, `refused an agent: ${refusal.refusal}`);
-    else log.info({ cluster, hostname: about.hostname, version: about.version }, 'an agent has connected');
+    else log.info({ cluster, from: about.hostname, version: about.version }, 'an agent has connected');
     return refusal ?? this.#hold({ cluster, id: tunnel.id, ...end });
   }
 

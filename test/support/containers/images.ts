@@ -4,11 +4,12 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { layerOf, pushImage } from '../../../src/sandbox/containers/images.ts';
 
-/** Returns a layer with files of this machine, by their paths in the image. */
+/** Returns a layer with files and folders of this machine, by their paths in the image. */
 export async function layerWith(files) {
   const folder = await mkdtemp(join(tmpdir(), 'sluice-layer-'));
   try {
-    for (const [target, source] of Object.entries(files)) await cp(source, join(folder, target), { dereference: true });
+    for (const [target, source] of Object.entries(files))
+      await cp(source, join(folder, target), { dereference: true, recursive: true });
     return await layerOf(folder);
   } finally {
     await rm(folder, { recursive: true });
