@@ -133,6 +133,8 @@ export class Agent {
     };
     end.session.on('stream', (stream, headers) => {
       stream.on('error', () => {});
+      // Sluice may have given the stream up already, and answering it would throw.
+      if (stream.closed || stream.destroyed) return;
       if (headers[':method'] !== 'CONNECT') return void answerCall(stream, (input) => handle(headers[':path'], input));
       stream.respond({ ':status': 200 });
       proxy.accept(connectionOn(stream));

@@ -1,4 +1,4 @@
-// These files may be replaced while the agent runs, as when a new token is put in its Secret, so the agent reads them for each attempt.
+// The agent reads these files for each attempt, since they may be replaced while it runs, as when it gets a new token.
 import { X509Certificate } from 'node:crypto';
 import { InvalidInput } from '../model/reporting/errors.ts';
 import { plainCause, readText } from '../system/files/read-text.ts';

@@ -40,7 +40,7 @@ export const sluiceEndOf = (socket: WebSocket, clock: Clock): TunnelEnd =>
 export const agentEndOf = (socket: WebSocket, clock: Clock): TunnelEnd<ServerHttp2Session> =>
   endOf(socket, clock, (carrier) => performServerHandshake(carrier, sessionOptions));
 
-/** HTTP/2 writes each frame's header and content apart. Sent together, they take one packet and wake the other end once. */
+/** HTTP/2 writes each frame's header and content apart. Joined, they take one packet and wake the other end once. */
 function carrierOn(socket: WebSocket): Duplex {
   const carrier = createWebSocketStream(socket);
   carrier._writev = (chunks, done) => {

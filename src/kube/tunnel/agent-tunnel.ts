@@ -34,7 +34,7 @@ export class AgentTunnel implements Tunnel {
   readonly #sources: AgentSources;
   /** The replicas that held a tunnel when the store was last read. It is read again only when none of them answers. */
   #peers: Dial[] = [];
-  /** What the store said of the agent when it was last waited for in vain. It is not waited for again until that changes. */
+  /** The agent's status when a wait for the agent last failed. There is no new wait until that status changes. */
   #givenUpOn: string | undefined;
 
   constructor(cluster: string, sources: AgentSources) {

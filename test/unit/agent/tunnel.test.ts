@@ -5,6 +5,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { connect as dialTcp } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { dial } from '../../../src/agent/dial.ts';
 import { heartbeatMs } from '../../../src/agent/session.ts';
@@ -132,6 +133,24 @@ test("a replica lends its tunnels only to holders of the store's key, and follow
   await soon(keyNow).toBeDefined();
   await expect(open(key)).rejects.toThrow();
   expect(await (await connect()).probe()).toBe(api.identity);
+});
+
+test('connections that are given up at once leave the tunnel working', async () => {
+  const { first, connect, api, agent } = await connectedFleet();
+  const [open] = first.held('shop-1');
+  const giveUp = async (turns) => {
+    const stopping = new AbortController();
+    const opening = open(stopping.signal).then(
+      (connection) => connection.destroy(),
+      () => {},
+    );
+    for (let turn = 0; turn < turns; turn++) await setImmediate();
+    stopping.abort();
+    await opening;
+  };
+  await Promise.all(Array.from({ length: 40 }, (_, index) => giveUp(index % 4)));
+  expect(await (await connect(first)).probe()).toBe(api.identity);
+  expect(agent.lines).toHaveLength(1);
 });
 
 test('a cluster without a tunnel is unreachable, with what to do about it', async () => {
