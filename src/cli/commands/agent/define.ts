@@ -4,9 +4,12 @@ import { address } from '../serve/define.ts';
 
 const agents = () => import('./agents.ts');
 
-/** The young heap stays small, and undici's parser is not compiled a second time, which alone would take 30 MiB. */
+/**
+ * The young heap stays small, and V8's optimizing compiler stays off. It would take 30 MiB for undici's parser and 10
+ * for JavaScript, and save the agent about a tenth of its CPU time.
+ */
 const smallProcessFlags =
-  '--semi-space-growth-factor=1 --optimize-for-size --no-wasm-tier-up --no-wasm-dynamic-tiering';
+  '--semi-space-growth-factor=1 --optimize-for-size --no-opt --no-wasm-tier-up --no-wasm-dynamic-tiering';
 
 const caFile = [
   '--ca-file <file>',
