@@ -42,6 +42,8 @@ export class NotificationReconciler {
   readonly #events = new EventEmitter();
   /** A lock for each Notifier's status, which the reconcilers of all changes and the sending write one at a time. */
   readonly #writers = new Map<string, LimitFunction>();
+  /** The Notifiers that may have missed an event: they are new to this process, or one could not be recorded. */
+  readonly #behind = new Set<string>();
 
   constructor(options: NotificationReconcilerOptions) {
     this.#options = options;
@@ -76,6 +78,7 @@ export class NotificationReconciler {
     if (!('resource' in event) || !isA(notifierType, event.resource)) return;
     const { name } = event.resource.metadata;
     if (!this.#find(name)) return void this.#writers.delete(name);
+    if (!this.#writers.has(name) || isNew(event.resource)) this.#behind.add(name);
     if (!this.#writers.has(name)) this.#writers.set(name, pLimit(1));
     this.#queue.add(name);
   }
@@ -156,6 +159,9 @@ export class NotificationReconciler {
     await this.#amend(name, (notifier, now) => {
       const stored = cache.views().flatMap(({ rollouts }) => [...rollouts.values()]);
       return withEventsRecorded(notifier, unrecordedEvents(notifier, unrecorded), stored, now);
+    }).finally(() => {
+      const notifier = this.#find(name) ?? known;
+      if (isNew(notifier) || unrecordedEvents(notifier, unrecorded).length > 0) this.#behind.add(name);
     });
     if (this.#find(name) !== known) this.#queue.add(name);
   }
@@ -165,7 +171,7 @@ export class NotificationReconciler {
     await cachedClient.settle();
     // This finds the notifications that did not fit in the outbox, or could not be stored, when their change was
     // reconciled.
-    if (!this.#find(name)?.status?.pending) await this.#collect(name, this.#allEvents());
+    if (!this.#find(name)?.status?.pending && this.#behind.delete(name)) await this.#collect(name, this.#allEvents());
     const notifier = this.#find(name);
     const [next] = notifier?.status?.outbox ?? [];
     if (!notifier) return;
