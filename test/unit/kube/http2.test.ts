@@ -1,9 +1,12 @@
 import { once } from 'node:events';
 import { constants, createSecureServer } from 'node:http2';
+import { PassThrough } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { ExecPlugins } from '../../../src/kube/auth/exec-plugin.ts';
 import { KubeClient } from '../../../src/kube/client/client.ts';
+import { Exchange } from '../../../src/kube/client/http2/exchange.ts';
 import { defaultHttp2Timing, Http2Pool } from '../../../src/kube/client/http2/pool.ts';
 import { Transport } from '../../../src/kube/client/transport.ts';
 import { base64, certificate, reply, scriptedServer, whoAmI } from '../../support/servers/api-server.ts';
@@ -182,4 +185,19 @@ test('a connection is closed when it has been idle, but not while a quiet watch 
   await expect.poll(() => server.sessions.map(({ destroyed }) => destroyed)).toEqual([false, true]);
   server.open[0].end();
   expect(await body.json()).toEqual({ type: 'ADDED' });
+});
+
+test('the headers of an answer come before its body, even if Node has the body first', async () => {
+  const [stream, calls] = [new PassThrough({ autoDestroy: false }), []];
+  const handler = {
+    onResponseStart: (_, status) => calls.push(status),
+    onResponseData: (_, chunk) => calls.push(String(chunk)),
+    onResponseEnd: () => calls.push('end'),
+  };
+  new Exchange({ method: 'GET', path: '/' }, handler).send({ request: () => stream });
+  stream.end('body');
+  await nextTurn();
+  stream.emit('response', { ':status': 200 });
+  await nextTurn();
+  expect(calls).toEqual([200, 'body', 'end']);
 });

@@ -35,9 +35,10 @@ export class Exchange implements Dispatcher.DispatchController {
     let failure: Error | undefined;
     stream.once('response', ({ ':status': status = 0, ...fields }) => {
       isAnswered = true;
+      // Node reports the headers a tick late, so an earlier listener could get the body before them.
+      stream.on('data', (chunk: Buffer) => this.aborted || this.#handler.onResponseData?.(this, chunk));
       if (!this.aborted) this.#handler.onResponseStart?.(this, status, fields);
     });
-    stream.on('data', (chunk: Buffer) => this.aborted || this.#handler.onResponseData?.(this, chunk));
     stream.on('error', (error) => {
       failure = error;
     });
