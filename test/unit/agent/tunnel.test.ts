@@ -124,7 +124,9 @@ test("a replica lends its tunnels only to holders of the store's key, and follow
   const keyNow = async () => (await store.secrets.get('sluice-peer-key'))?.data.key;
   const key = await keyNow();
   const open = (given, cluster = 'shop-1') =>
-    connectThroughPeer(dialTcp(replica), { target: cluster, key: Buffer.from(given) }, signal).then((each) => each.destroy());
+    connectThroughPeer(dialTcp(replica), { target: cluster, key: Buffer.from(given) }, signal).then((each) =>
+      each.destroy(),
+    );
   await open(key);
   await expect(open('0'.repeat(64))).rejects.toThrow();
   await expect(open(key, 'shop-2')).rejects.toThrow('it no longer holds a tunnel');

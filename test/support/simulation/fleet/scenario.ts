@@ -98,7 +98,7 @@ const hub = (certain) =>
 const sample = (arbitrary, seed) => fc.sample(arbitrary, { seed, numRuns: 1, unbiased: true })[0];
 
 /** With `onHub`, the seed's fleet and events stay the same, and the faults of replicas come in between. */
-export function scenarioOf(seed, { onHub }) {
+export function scenarioOf(seed, { onHub = false } = {}) {
   const ofSeed = (all) => all.filter((_, index) => index % round === seed % round);
   const made = sample(scenario(ofSeed(forms)), seed);
   const { settings, events: more = [], places } = onHub ? sample(hub(ofSeed(hubForms)), seed) : {};
