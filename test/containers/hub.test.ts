@@ -54,13 +54,11 @@ function repository() {
     },
     untilHeld: (context) => expect.poll(() => get(context, 'job/hold'), { interval: 1000 }).toBeTruthy(),
     /** Resumes the hook, which the next helm run replaces, until helm lists the release as deployed. */
-    async finishRelease(context) {
+    async finishRelease(context, { wasInterrupted }) {
       const resume = inNamespace(['patch', 'job/hold', '-p={"spec":{"suspend":false}}']);
       const resumeAndList = () => kubectl(context, resume, { reject: false }).then(() => releases(context));
-      // The first revision is the one that was interrupted.
-      await expect
-        .poll(resumeAndList, { interval: 1000 })
-        .toMatchObject([{ status: 'deployed', revision: expect.not.stringMatching(/^1$/) }]);
+      const revision = wasInterrupted ? expect.not.stringMatching(/^1$/) : '1';
+      await expect.poll(resumeAndList, { interval: 1000 }).toMatchObject([{ status: 'deployed', revision }]);
     },
     async servedVersion(context) {
       const { clusterIP } = (await get(context, 'service/web')).spec;
@@ -142,17 +140,19 @@ test("the chart's pods carry a rollout through the deletion of the leader and an
   await app.untilHeld('dev-1');
   const deleted = await hub.leader();
   expect(firstPods).toContain(deleted);
+  const { replica: owner } = (await hub.get('scl/dev-1')).status.owner;
   await hub.kubectl(['delete', 'pod', deleted]);
-  await app.finishRelease('dev-1');
+  // The other replica's helm goes on through the failover.
+  await app.finishRelease('dev-1', { wasInterrupted: owner.startsWith(deleted) });
   await until('jsonpath={.status.reason}=AwaitingApproval');
   expect(await app.releases('int-1')).toEqual([]);
 
   await app.expecting(0, 'approve addon/web --stage int', { env });
   await app.untilHeld('int-1');
-  const upgraded = await hub.leader();
+  const upgraded = (await hub.pods()).map(({ metadata }) => `pod/${metadata.name}`);
   await hub.upgrade(settings, '--set=parallel=8');
-  await hub.kubectl(['wait', `pod/${upgraded}`, '--for=delete', '--timeout=120s']);
-  await app.finishRelease('int-1');
+  await hub.kubectl(['wait', ...upgraded, '--for=delete', '--timeout=120s']);
+  await app.finishRelease('int-1', { wasInterrupted: true });
   await until('condition=Ready');
   for (const context of ['dev-1', 'int-1']) await expect.poll(() => app.servedVersion(context)).toBe('1');
 
