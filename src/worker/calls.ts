@@ -1,4 +1,4 @@
-import { NoOwner } from './contract.ts';
+import { disconnected, type NoOwner } from './contract.ts';
 
 /**
  * Keeps track of the calls under way on each cluster. A call outlives the leader that made it, so that a failover
@@ -11,7 +11,6 @@ export class Calls {
   forLeader(closed: AbortSignal): <Result>(cluster: string, call: () => Promise<Result>) => Promise<Result> {
     const earlier = new Map([...this.#running.keys()].map((cluster) => [cluster, this.ended(cluster)]));
     const callers = new Set<(error: NoOwner) => void>();
-    const disconnected = (): NoOwner => new NoOwner('the connection between the leader and the worker has closed');
     closed.addEventListener('abort', () => {
       for (const reject of callers) reject(disconnected());
     });

@@ -17,6 +17,8 @@ import type { SecretVersions } from './pinned-reader.ts';
 /** No worker answers for the cluster at the moment. This says nothing about the cluster or the change. */
 export class NoOwner extends Error {}
 
+export const disconnected = (): NoOwner => new NoOwner('the connection between the leader and the worker has closed');
+
 /** The calls that the leader makes to a cluster's owner. Each throws NoOwner once their connection has closed. */
 export interface Worker {
   /** Reaches the cluster and returns its kube-system UID. What it throws is why the cluster is unreachable. */

@@ -68,7 +68,7 @@ export class DeliveryRunner {
   /** The directive under which the driver last had nothing to do. */
   #idleUnder: Directive | undefined;
   #hasDeclinedAction = false;
-  /** The disruption of the action that another change was in the way of. */
+  /** What the last action would have disrupted, if another change's lock kept it from running. */
   #blockedStep: Disruption | undefined;
   #hasReread = false;
 

@@ -70,11 +70,11 @@ export class OwnerReconciler {
 
   /** Call this once `owners` has the worker. */
   connect({ name, closed }: WorkerConnection): void {
-    const { owners, signal, add, markUnconfirmed } = this.#options;
+    const { signal, add, markUnconfirmed } = this.#options;
     if (name !== undefined) this.#states.set(name, 'Connecting');
     // What a worker has seen counts only while it is connected, since only then can it report a change.
     const reconsider = (): void => {
-      for (const cluster of new Set([...this.#shares.of(name), ...owners.heldBy(name)])) {
+      for (const cluster of this.#clustersOf(name)) {
         markUnconfirmed(cluster);
         add('owners', cluster);
       }
@@ -94,7 +94,7 @@ export class OwnerReconciler {
       const state = this.#stateOf(name);
       if (this.#states.get(name) === state) continue;
       this.#states.set(name, state);
-      for (const cluster of new Set([...this.#shares.of(name), ...owners.heldBy(name)])) add('owners', cluster);
+      for (const cluster of this.#clustersOf(name)) add('owners', cluster);
       if (state === 'Ended') owners.dismiss(name);
       add('shares', '');
     }
@@ -173,7 +173,7 @@ export class OwnerReconciler {
     const resource = cachedClient.cache.clusters.get(cluster)?.resource;
     const before = resource?.status?.owner;
     if (!resource || (!owner && !before)) return;
-    this.#assigning.set(cluster, owner?.moving ? undefined : owner?.replica);
+    this.#assigning.set(cluster, settledReplica(owner));
     this.#count(cluster);
     try {
       await cachedClient.setStatus(clusterType, resource, { ...resource.status, owner });
@@ -196,6 +196,11 @@ export class OwnerReconciler {
     const ended = this.#shares.replicas().filter((name) => this.#stateOf(name) === 'Ended');
     for (const name of [undefined, ...ended])
       for (const cluster of this.#shares.of(name)) this.#options.add('owners', cluster);
+  }
+
+  /** Returns the clusters that a worker owns, or has not released yet. */
+  #clustersOf(name: WorkerConnection['name']): Set<string> {
+    return new Set([...this.#shares.of(name), ...this.#options.owners.heldBy(name)]);
   }
 
   #isAnyConnecting(): boolean {

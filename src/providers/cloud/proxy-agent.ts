@@ -1,10 +1,10 @@
 import { type ClientRequest, Agent as HttpAgent } from 'node:http';
 import { type AgentOptions, Agent as HttpsAgent } from 'node:https';
-import { isIPv6 } from 'node:net';
 import { Agent, type AgentConnectOpts } from 'agent-base';
 import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { hasProxy, proxyFor } from '../../system/network/proxy-rules.ts';
+import { urlHost } from '../../system/network/url-host.ts';
 
 /** Passes each request to an agent for its origin, which connects directly or through the environment's proxy. */
 class EnvProxyAgent extends Agent {
@@ -17,7 +17,7 @@ class EnvProxyAgent extends Agent {
   }
 
   override connect(_: ClientRequest, { secureEndpoint, host = '', port }: AgentConnectOpts): HttpAgent {
-    const origin = `${secureEndpoint ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+    const origin = `${secureEndpoint ? 'https' : 'http'}://${urlHost(host)}:${port}`;
     const agent = this.#agents.get(origin) ?? agentOf(secureEndpoint, proxyFor(new URL(origin), this.#env));
     this.#agents.set(origin, agent);
     return agent;

@@ -1,4 +1,3 @@
-import { isIPv6 } from 'node:net';
 import { addAbortSignal, type Duplex } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
@@ -7,6 +6,7 @@ import { openReplica } from '../../operations/run/replica.ts';
 import { type ServeRequest, serve } from '../../operations/run/serve.ts';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
 import type { Membership } from '../../store/contract.ts';
+import { urlHost } from '../../system/network/url-host.ts';
 import type { LiveState } from '../api/live-state.ts';
 import { answerReplicas, forwardToLeader } from './forwarding.ts';
 import type { PeerListener } from './peer-listener.ts';
@@ -48,7 +48,7 @@ export class HubReplica {
   /** Works on this replica's clusters, and leads whenever no other does, until the runtime's signal aborts. */
   async serve(request: ServeRequest): Promise<void> {
     const { host, port } = await this.#options.peers.address();
-    const address = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+    const address = `${urlHost(host)}:${port}`;
     const onRole: ServeRequest['onRole'] = (role) => {
       this.#isLeader = role === 'leader';
       request.onRole(role);

@@ -20,7 +20,7 @@ export interface PeerSettings {
 type PeerService = (connection: Duplex) => void;
 
 const dialTimeoutMs = 5000;
-/** The key is read again after a failed handshake, but strangers must not make the hub busy. */
+/** After a failed handshake the key is read again, but at most this often, so that no client can overload the hub. */
 const rereadMs = 1000;
 
 /** Lets other processes of Sluice use this replica's tunnels and its services, and connects to theirs. */
@@ -80,7 +80,7 @@ export class PeerListener {
   #rereadKey(): void {
     if (performance.now() < this.#rereadAt) return;
     this.#rereadAt = performance.now() + rereadMs;
-    // The next failure tries again.
+    // If this read fails, the next failed handshake causes another.
     this.refreshKey().catch(() => {});
   }
 

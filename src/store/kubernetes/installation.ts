@@ -1,4 +1,3 @@
-import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { type Access, Kubeconfig } from '../../kube/auth/kubeconfig.ts';
 import type { KubeClient } from '../../kube/client/client.ts';
@@ -6,6 +5,7 @@ import { customResourceDefinitions, groupOf, type KubeObject } from '../../model
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { apiVersion } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
+import { urlHost } from '../../system/network/url-host.ts';
 import { formatVersion, refuseNewerFormat } from '../format.ts';
 import { ignoreConflict } from '../retry.ts';
 import { Collection } from './collection.ts';
@@ -28,7 +28,7 @@ export function podAccess(env: NodeJS.ProcessEnv, mount = '/var/run/secrets/kube
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
   if (!host) throw new InvalidInput(`the hub "${inCluster}" works only in a pod; elsewhere, name a context`);
   return {
-    server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    server: `https://${urlHost(host)}:${port}`,
     cluster: { 'certificate-authority': join(mount, 'ca.crt') },
     user: { tokenFile: join(mount, 'token') },
   };

@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import { type BirpcReturn, createBirpc } from 'birpc';
 import { MissingPermission, messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import { Conflict, type Membership } from '../../store/contract.ts';
-import { NoOwner } from '../contract.ts';
+import { disconnected, NoOwner } from '../contract.ts';
 
 /** A channel is timed like a Lease, so that neither end trusts a silent peer for longer than its Lease would last. */
 export type ChannelTiming = Pick<Membership, 'clock' | 'durationMs'>;
@@ -46,7 +46,6 @@ export function openChannel<Remote extends object>(
 ): Channel<Remote> {
   const closing = new AbortController();
   const lines = createInterface({ input: stream });
-  const disconnected = (): NoOwner => new NoOwner('the connection between the leader and the worker has closed');
   const send = (line: string): unknown => closing.signal.aborted || stream.write(`${line}\n`);
   let heardAt = clock.now();
   let cancelTimer = (): void => {};

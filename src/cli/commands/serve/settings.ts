@@ -1,6 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { isIPv6 } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { role } from '../../../model/access/roles.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
@@ -10,6 +9,7 @@ import type { OidcSettings } from '../../../server/identity/oidc/settings.ts';
 import type { Address } from '../../../server/server.ts';
 import type { CertificateSource } from '../../../server/tls/refresh.ts';
 import { plainCause, readText } from '../../../system/files/read-text.ts';
+import { urlHost } from '../../../system/network/url-host.ts';
 
 export interface ApiFlags {
   readonly allowHost?: readonly string[];
@@ -38,7 +38,7 @@ export const hostsOf = ({ allowHost = [] }: ApiFlags): string[] =>
 export function checkTransport({ tlsCertFile, tlsSelfSigned, plainHttp }: ApiFlags, { host }: Address): void {
   const chosen = [tlsCertFile, tlsSelfSigned, plainHttp].filter(Boolean);
   if (chosen.length > 1) throw new InvalidInput('give only one of --tls-cert-file, --tls-self-signed and --plain-http');
-  const url = URL.parse(`http://${isIPv6(host) ? `[${host}]` : host}`);
+  const url = URL.parse(`http://${urlHost(host)}`);
   if (chosen.length > 0 || (url && isLoopback(url))) return;
   throw new InvalidInput(
     `listening on ${host} would send bearer tokens across the network unencrypted; add --tls-cert-file and --tls-key-file, --tls-self-signed in a hub, or --plain-http if a proxy or a mesh encrypts the traffic`,

@@ -25,7 +25,7 @@ export interface LeaseOptions {
 }
 
 /**
- * These are shares of the Lease's duration. Its last third is the margin for requests under way and for clock drift.
+ * These are fractions of a Lease's duration. The last third is a margin for requests under way and for clock drift.
  */
 export const pollShare = 1 / 15;
 const renewShare = 1 / 6;
