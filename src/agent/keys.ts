@@ -1,7 +1,8 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { z } from 'zod';
 import { hasStatus, type KubeClient } from '../kube/client/client.ts';
-import { type KubeObject, namespaces, pathOf, secrets } from '../model/kubernetes/objects.ts';
+import { namespaces, pathOf, secrets } from '../model/kubernetes/objects.ts';
+import { decodeData, encodeData, type KubeSecret } from '../model/kubernetes/secret-data.ts';
 import { maxKeys, publicKeyOf } from './protocol.ts';
 
 export const keySecretName = 'sluice-agent-keys';
@@ -14,8 +15,6 @@ const agentKey = z.object({
   privateKey: z.string(),
 });
 export type AgentKey = z.infer<typeof agentKey>;
-
-type KubeSecret = KubeObject & { data?: Record<string, string> };
 
 /**
  * The agent's private keys, newest first. They are kept in a Secret of the agent's cluster, which all its pods share.
@@ -63,9 +62,9 @@ export class AgentKeys {
   }
 
   #keysIn(secret: KubeSecret | undefined): AgentKey[] {
-    const encoded = secret?.data?.[dataKey];
+    const json = secret && decodeData(secret)[dataKey];
     try {
-      return encoded ? z.array(agentKey).parse(JSON.parse(Buffer.from(encoded, 'base64').toString())) : [];
+      return json ? z.array(agentKey).parse(JSON.parse(json)) : [];
     } catch {
       // The parser's message is dropped, since it could quote a key.
       throw new Error(
@@ -76,7 +75,7 @@ export class AgentKeys {
 
   async #write(read: KubeSecret | undefined, keys: readonly AgentKey[], signal: AbortSignal): Promise<void> {
     const [client, namespace] = [this.#client, this.#namespace];
-    const data = { [dataKey]: Buffer.from(JSON.stringify(keys)).toString('base64') };
+    const data = encodeData({ [dataKey]: JSON.stringify(keys) });
     const body = { metadata: { name: keySecretName }, ...read, data };
     if (read) return client.call('PUT', pathOf(secrets, { namespace, name: keySecretName }), { body, signal });
     const create = () => client.call<void>('POST', pathOf(secrets, { namespace }), { body, signal });

@@ -5,6 +5,7 @@ import { stripVTControlCharacters } from 'node:util';
 import pLimit from 'p-limit';
 import { type FailedContainer, hasExited } from '../model/kubernetes/failed-container.ts';
 import { type KubeList, pathOf, pods, secrets } from '../model/kubernetes/objects.ts';
+import { decodeData, type KubeSecret } from '../model/kubernetes/secret-data.ts';
 import { toTimestamp } from '../model/resources/resource.ts';
 import { maskSecrets } from '../model/secrets/redact.ts';
 import { secretValuesIn } from '../model/secrets/secret-values.ts';
@@ -45,11 +46,11 @@ function secretNamesIn(value: unknown): string[] {
 /** Returns the secrets that a pod is given: the data of its Secrets, if Sluice may read them, and those in its spec. */
 async function secretsOfPod({ metadata, spec }: PodWithStatus, { kube, signal }: KubeSession): Promise<string[]> {
   const find = (name: string) =>
-    kube.client.find<{ data?: Record<string, string> }>(pathOf(secrets, { ...metadata, name }), { signal });
+    kube.client.find<KubeSecret>(pathOf(secrets, { ...metadata, name }), { signal });
   const found = await pLimit(4).map(new Set(secretNamesIn(spec)), (name) => unlessForbidden(find(name)));
   const inputs = [spec?.initContainers ?? [], spec?.containers ?? []].flat().map(({ env, args }) => ({ env, args }));
   return [
-    ...found.flatMap((secret) => Object.values(secret?.data ?? {})).map((data) => String(Buffer.from(data, 'base64'))),
+    ...found.flatMap((secret) => Object.values(decodeData(secret ?? {}))),
     ...secretValuesIn(inputs),
   ];
 }

@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type AgentStatus, explainAbsence, peerKeyRef, type ReplicaAddress } from '../../model/resources/agent.ts';
 import type { StoredSecret } from '../../model/resources/secret.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
 import { plainCause } from '../../system/files/read-text.ts';
+import type { Clock } from '../../system/time/clock.ts';
+import { delay } from '../../system/time/delay.ts';
 import type { Tunnel } from '../auth/kubeconfig.ts';
 import { type Dial, firstConnection } from './first-connection.ts';
 import { connectThroughPeer } from './peers.ts';
@@ -19,6 +20,7 @@ export interface TunnelAccess {
 }
 
 export interface AgentSources extends TunnelAccess {
+  readonly clock: Clock;
   statusOf(cluster: string): Promise<AgentStatus | undefined>;
   readonly secrets: { get(name: string): Promise<StoredSecret | undefined> };
 }
@@ -44,7 +46,8 @@ export class AgentTunnel implements Tunnel {
   }
 
   async connect(signal: AbortSignal): Promise<Duplex> {
-    const deadline = performance.now() + reconnectMs;
+    const { clock } = this.#sources;
+    const deadline = clock.now() + reconnectMs;
     const known = await this.#dial(signal).catch(() => undefined);
     if (known) return known;
     for (;;) {
@@ -56,10 +59,11 @@ export class AgentTunnel implements Tunnel {
         signal.throwIfAborted();
         this.#peers = [];
         const seen = canonicalJson(agent);
-        if (performance.now() >= deadline || !this.#mayComeBack(agent)) this.#givenUpOn = seen;
+        if (clock.now() >= deadline || !this.#mayComeBack(agent)) this.#givenUpOn = seen;
         if (this.#givenUpOn === seen) throw new Error(this.#explain(agent, error));
       }
-      await sleep(pollMs, undefined, { signal });
+      await delay(clock, pollMs, signal);
+      signal.throwIfAborted();
     }
   }
 
@@ -82,7 +86,7 @@ export class AgentTunnel implements Tunnel {
    * The wait also covers a new tunnel, which is listed a moment before its replica offers it.
    */
   #mayComeBack({ tunnels = [], disconnected = '' }: AgentStatus = {}): boolean {
-    const wasConnected = tunnels.length > 0 || Date.now() - Date.parse(disconnected) < reconnectMs;
+    const wasConnected = tunnels.length > 0 || this.#sources.clock.now() - Date.parse(disconnected) < reconnectMs;
     return wasConnected && this.#sources.held !== undefined;
   }
 

@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { withDeadline } from '../../system/time/deadline.ts';
+import { startTimeout, withDeadline } from '../../system/time/deadline.ts';
 
 export type Dial = (signal: AbortSignal) => Promise<Duplex>;
 
@@ -21,17 +21,17 @@ export function firstConnection(dials: readonly Dial[], signal: AbortSignal): Pr
     let winner: Duplex | undefined;
     let rest: Promise<void> | undefined;
     const offer = (connection: Duplex): void => {
-      clearTimeout(headStart);
+      endHeadStart();
       winner ??= connection;
       if (connection === winner) resolve(connection);
       else connection.destroy();
     };
     const tryOthers = (): Promise<void> => {
-      clearTimeout(headStart);
+      endHeadStart();
       rest ??= winner ? Promise.resolve() : firstConnection(others, signal).then(offer, () => {});
       return rest;
     };
-    const headStart = setTimeout(tryOthers, headStartMs);
+    const endHeadStart = startTimeout(headStartMs, tryOthers);
     first.then(offer, (error) => tryOthers().then(() => reject(error)));
   });
 }

@@ -9,9 +9,10 @@ export const openConnections = (
     kubeconfigPaths,
     env,
     store,
+    clock,
     tunnels,
     beforeRequest,
-  }: Pick<Runtime, 'kubeconfigPaths' | 'env' | 'store' | 'tunnels' | 'beforeRequest'>,
+  }: Pick<Runtime, 'kubeconfigPaths' | 'env' | 'store' | 'clock' | 'tunnels' | 'beforeRequest'>,
   secrets: ConnectionSources['secrets'] = store.secrets,
 ): Connections => {
   const statusOf = async (cluster: string) => (await store.get(clusterType, cluster))?.status?.agent;
@@ -20,6 +21,6 @@ export const openConnections = (
     secrets,
     env,
     beforeRequest,
-    agents: { ...tunnels, statusOf, secrets: store.secrets },
+    agents: { ...tunnels, clock, statusOf, secrets: store.secrets },
   });
 };

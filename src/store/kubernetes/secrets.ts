@@ -1,5 +1,6 @@
 import type { KubeClient } from '../../kube/client/client.ts';
-import { type KubeObject, secrets } from '../../model/kubernetes/objects.ts';
+import { secrets } from '../../model/kubernetes/objects.ts';
+import { decodeData, encodeData, type KubeSecret } from '../../model/kubernetes/secret-data.ts';
 import { Refused } from '../../model/reporting/errors.ts';
 import { setAnnotation } from '../../model/resources/metadata.ts';
 import type { Secret, StoredSecret } from '../../model/resources/secret.ts';
@@ -7,11 +8,6 @@ import { digestOfJson, sameJson } from '../../model/values/digest.ts';
 import type { SecretStore } from '../contract.ts';
 import { retryOnConflict } from '../retry.ts';
 import { Collection } from './collection.ts';
-
-export interface KubeSecret extends KubeObject {
-  type?: string;
-  data?: Record<string, string>;
-}
 
 export const certificateSecretType = 'sluice.dev/webhook-certificate';
 
@@ -24,12 +20,6 @@ const isVisible = ({ type = '' }: KubeSecret): boolean => !hiddenTypes.includes(
 /** A restored Secret has the version from its old store, and a digest that shows whether its data has changed since. */
 const versionAnnotation = 'sluice.dev/version';
 const sealAnnotation = 'sluice.dev/version-seal';
-
-const recoded = (data: Record<string, string>, from: BufferEncoding, to: BufferEncoding): Record<string, string> =>
-  Object.fromEntries(Object.entries(data).map(([key, value]) => [key, Buffer.from(value, from).toString(to)]));
-
-export const encodeData = (data: Record<string, string>): Record<string, string> => recoded(data, 'utf8', 'base64');
-export const decodeData = ({ data = {} }: KubeSecret): Record<string, string> => recoded(data, 'base64', 'utf8');
 
 /**
  * The version is a digest of the data, so editing a label does not change it. The UID, which only readers of the Secret
