@@ -39,6 +39,7 @@ import { VersionReconciler } from './revisions/version-reconciler.ts';
 import { CachedClient } from './runtime/cached-client.ts';
 import { deliveryKey, parseDeliveryKey } from './runtime/delivery-key.ts';
 import { EventRecorder } from './runtime/event-recorder.ts';
+import { HeadStarts } from './runtime/head-starts.ts';
 import { type QueueName, Triggers } from './runtime/triggers.ts';
 import { type Urgency, urgencyOfChange, urgencyOfCluster, urgencyOfDelivery } from './runtime/urgency.ts';
 import { WorkQueue, type WorkQueueOptions } from './runtime/work-queue.ts';
@@ -122,6 +123,7 @@ export class Controller {
       ...withOwners,
       kinds,
       unchangedDeliveries: this.#unchangedDeliveries,
+      headStarts: new HeadStarts(clock),
       retryFilter: new RetryFilter(),
       scopeTotals: new ScopeTotals(wake),
       actions: new Map(),

@@ -11,16 +11,15 @@ export const context = usesHelm ? 'dev-1' : 'management';
 
 const switchCount = 5;
 
-/** Returns the time from the edit of a Cluster until the addon's ConfigMap has been deleted in that cluster. */
-function timeKillSwitch({ hub, proxy }, cluster) {
+/** Returns the times from the edit of a Cluster until the hub has stored it, and until the addon's ConfigMap is gone. */
+async function timeKillSwitch({ hub, proxy }, cluster) {
   const body = { metadata: { annotations: { 'addons.sluice.dev/enable-switched': 'false' } } };
   const edit = { body, contentType: 'application/merge-patch+json', timeoutMs: 60_000 };
-  return timed(() =>
-    Promise.all([
-      proxy.untilDeleted(cluster, '/configmaps/switched'),
-      hub.client.call('PATCH', `${hubApi}/clusters/${cluster}`, edit),
-    ]),
-  );
+  const [deletedMs, storedMs] = await Promise.all([
+    timed(() => proxy.untilDeleted(cluster, '/configmaps/switched')),
+    timed(() => hub.client.call('PATCH', `${hubApi}/clusters/${cluster}`, edit)),
+  ]);
+  return { deletedMs, storedMs };
 }
 
 /** Times a kill switch on each of the clusters, as the rollout reaches 30%, 40% and so on of the fleet. */
@@ -87,7 +86,8 @@ const describe = ({ name, cpuMs, peakBytes, requests, sockets, mostSockets, hand
   `${name}: ${seconds(cpuMs)} of CPU, ${mebibytes(peakBytes)}, ${requests} requests, ${handshakes} TLS handshakes, ${sockets} sockets (${mostSockets} at most)`;
 
 export function reportKillSwitches(title, { busy, idle }) {
-  const times = (samples) => `${Math.round(median(samples))} ms (median of ${samples.length})`;
-  const line = `a kill switch ${title}: ${times(busy)} during the rollout, ${times(idle)} when idle`;
-  reportAtMost(2, median(busy) / median(idle), line);
+  const medianOf = (samples, key) => Math.round(median(samples.map((each) => each[key])));
+  const times = (samples) => `${medianOf(samples, 'deletedMs')} ms (stored after ${medianOf(samples, 'storedMs')})`;
+  const line = `a kill switch ${title}, median of ${busy.length}: ${times(busy)} during the rollout, ${times(idle)} when idle`;
+  reportAtMost(2, medianOf(busy, 'deletedMs') / medianOf(idle, 'deletedMs'), line);
 }

@@ -12,6 +12,7 @@ import { earliest } from '../../model/values/duration.ts';
 import { NoOwner } from '../../worker/contract.ts';
 import { anyReadsLabels } from '../revisions/inputs/pin.ts';
 import { deliveryKey } from '../runtime/delivery-key.ts';
+import type { HeadStarts } from '../runtime/head-starts.ts';
 import { assignmentOf, instructionsOf } from './assignments.ts';
 import { type Continuation, DeliveryClient, type DeliveryClientOptions } from './client.ts';
 import { awaitsVersion, restsOnVersion, storeVersion, versionPollMs } from './kubernetes-version.ts';
@@ -19,6 +20,7 @@ import { DeliveryRunner, type RunnerOptions } from './runner.ts';
 
 export interface DeliveryReconcilerOptions extends DeliveryClientOptions, RunnerOptions {
   readonly kinds: readonly ChangeKind[];
+  readonly headStarts: HeadStarts;
 }
 
 /**
@@ -48,7 +50,9 @@ export class DeliveryReconciler {
   /** Follows the engine's directives until nothing is left to do. Returns when to reconcile again without an event. */
   async reconcile(): Promise<number | undefined> {
     try {
-      await this.#followDirectives().finally(() => this.#client.flush());
+      const isUrgent = this.#client.isUrgent();
+      const follow = () => this.#followDirectives({ isUrgent }).finally(() => this.#client.flush());
+      await (isUrgent ? this.#options.headStarts.give(follow) : follow());
       const context = this.#client.context();
       const pollAt = context && awaitsVersion(context) ? this.#options.clock.now() + versionPollMs : undefined;
       return earliest(this.#runner.wakeAt, pollAt);
@@ -62,9 +66,12 @@ export class DeliveryReconciler {
     }
   }
 
-  async #followDirectives(): Promise<void> {
-    do await this.#options.cachedClient.settle();
-    while ((await this.#followDirective()) === 'again');
+  async #followDirectives({ isUrgent }: { isUrgent: boolean }): Promise<void> {
+    const { headStarts, cachedClient } = this.#options;
+    do {
+      if (!isUrgent && !this.#client.isUrgent()) await headStarts.ended();
+      await cachedClient.settle();
+    } while ((await this.#followDirective()) === 'again');
   }
 
   async #followDirective(): Promise<Continuation> {

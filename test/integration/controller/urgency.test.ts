@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { Permits } from '../../../src/controller/owners/permits.ts';
 import { part, simulateParts } from '../../support/simulation/parts.ts';
@@ -65,6 +66,24 @@ test.for(Object.keys(requests))('%s waits for no worker, though all look at clus
   await soon(() => looks.length).toBe(4 + 128);
   await request(fleet);
   await soon(() => writesOfMine(fleet)).toEqual(writes);
+});
+
+test('other changes stand back for the first half second of a kill switch, and no longer', async () => {
+  const fleet = await fleetWithMine({ clusters: ['c00', 'c11'] });
+  const withdrawals = await holding(fleet, 'act', (request) => !isOthers(request));
+  await fleet.apply(fleet.cluster('c11', switchedOff));
+  await soon(() => withdrawals.length).toBe(1);
+  const began = fleet.clock.now();
+  const times = [];
+  fleet.hooks.acting = (_, perform) => {
+    times.push(fleet.clock.now() - began);
+    return perform();
+  };
+  await fleet.apply(...others(1));
+  // The simulation does no I/O, so these turns of the event loop are enough for a whole rollout.
+  for (let turn = 0; turn < 200; turn++) await setImmediate();
+  while (fleet.clock.tick(began + 500));
+  await soon(() => times).toEqual([500, 500]);
 });
 
 test('the rollback of a cluster that has failed waits for no action of another change', async () => {

@@ -1,0 +1,31 @@
+import type { Clock } from '../../system/time/clock.ts';
+import { delay } from '../../system/time/delay.ts';
+
+/** Urgent work that takes longer than this is waiting for a cluster or for helm, and no longer for the CPU. */
+const headStartMs = 500;
+
+/**
+ * Has ordinary Deliveries stand back for a moment when an urgent one begins. A queue only decides what begins next. On a
+ * busy machine, the work that has already begun would still slow every request of a kill switch.
+ */
+export class HeadStarts {
+  readonly #clock: Clock;
+  readonly #running = new Set<Promise<void>>();
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** Runs urgent work. Its head start ends with it, or after half a second. */
+  async give<Result>(work: () => Promise<Result>): Promise<Result> {
+    const ended = new AbortController();
+    const headStart = delay(this.#clock, headStartMs, ended.signal).then(() => void this.#running.delete(headStart));
+    this.#running.add(headStart);
+    return work().finally(() => ended.abort());
+  }
+
+  /** Resolves when the head starts that are running now have ended. Later ones do not prolong the wait. */
+  async ended(): Promise<void> {
+    await Promise.all(this.#running);
+  }
+}
