@@ -51,7 +51,7 @@ export class DeliveryReconciler {
   async reconcile(): Promise<number | undefined> {
     try {
       const isUrgent = this.#client.isUrgent();
-      const follow = () => this.#followDirectives({ isUrgent }).finally(() => this.#client.flush());
+      const follow = () => this.#followDirectives({ mayWait: !isUrgent }).finally(() => this.#client.flush());
       await (isUrgent ? this.#options.headStarts.give(follow) : follow());
       const context = this.#client.context();
       const pollAt = context && awaitsVersion(context) ? this.#options.clock.now() + versionPollMs : undefined;
@@ -66,10 +66,15 @@ export class DeliveryReconciler {
     }
   }
 
-  async #followDirectives({ isUrgent }: { isUrgent: boolean }): Promise<void> {
+  /** An ordinary Delivery waits for urgent ones only once, so that a long rollback does not starve it. */
+  async #followDirectives({ mayWait }: { mayWait: boolean }): Promise<void> {
     const { headStarts, cachedClient } = this.#options;
+    let ahead: Promise<void>[] = [];
     do {
-      if (!isUrgent && !this.#client.isUrgent()) await headStarts.ended();
+      if (mayWait && ahead.length === 0 && !this.#client.isUrgent()) {
+        ahead = headStarts.running();
+        await Promise.all(ahead);
+      }
       await cachedClient.settle();
     } while ((await this.#followDirective()) === 'again');
   }

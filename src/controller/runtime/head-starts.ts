@@ -2,7 +2,7 @@ import type { Clock } from '../../system/time/clock.ts';
 import { delay } from '../../system/time/delay.ts';
 
 /** Urgent work that takes longer than this is waiting for a cluster or for helm, and no longer for the CPU. */
-const headStartMs = 500;
+const headStartMs = 2000;
 
 /**
  * Has ordinary Deliveries stand back for a moment when an urgent one begins. A queue only decides what begins next. On a
@@ -16,7 +16,7 @@ export class HeadStarts {
     this.#clock = clock;
   }
 
-  /** Runs urgent work. Its head start ends with it, or after half a second. */
+  /** Runs urgent work. Its head start ends with it, or after two seconds. */
   async give<Result>(work: () => Promise<Result>): Promise<Result> {
     const ended = new AbortController();
     const headStart = delay(this.#clock, headStartMs, ended.signal).then(() => void this.#running.delete(headStart));
@@ -24,8 +24,8 @@ export class HeadStarts {
     return work().finally(() => ended.abort());
   }
 
-  /** Resolves when the head starts that are running now have ended. Later ones do not prolong the wait. */
-  async ended(): Promise<void> {
-    await Promise.all(this.#running);
+  /** Returns the head starts that are running now. Later ones do not prolong a wait for these. */
+  running(): Promise<void>[] {
+    return [...this.#running];
   }
 }

@@ -68,7 +68,7 @@ test.for(Object.keys(requests))('%s waits for no worker, though all look at clus
   await soon(() => writesOfMine(fleet)).toEqual(writes);
 });
 
-test('other changes stand back for the first half second of a kill switch, and no longer', async () => {
+test('other changes stand back for the first two seconds of a kill switch, and no longer', async () => {
   const fleet = await fleetWithMine({ clusters: ['c00', 'c11'] });
   const withdrawals = await holding(fleet, 'act', (request) => !isOthers(request));
   await fleet.apply(fleet.cluster('c11', switchedOff));
@@ -82,8 +82,8 @@ test('other changes stand back for the first half second of a kill switch, and n
   await fleet.apply(...others(1));
   // The simulation does no I/O, so these turns of the event loop are enough for a whole rollout.
   for (let turn = 0; turn < 200; turn++) await setImmediate();
-  while (fleet.clock.tick(began + 500));
-  await soon(() => times).toEqual([500, 500]);
+  while (fleet.clock.tick(began + 2000));
+  await soon(() => times).toEqual([2000, 2000]);
 });
 
 test('the rollback of a cluster that has failed waits for no action of another change', async () => {
