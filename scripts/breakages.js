@@ -111,6 +111,14 @@ export const breakages = [
     onHub: true,
   },
   {
+    what: "A replica leads as soon as the leader's Lease is deleted",
+    file: 'src/store/kubernetes/leases/election.ts',
+    from: 'await hasHadLeader();',
+    to: 'false;',
+    rule: 'one replica leads at a time',
+    onHub: true,
+  },
+  {
     what: "A dead owner's last report goes on soaking",
     file: 'src/engine/cache/facts.ts',
     from: 'view.confirmed.has(cluster.member.name)',

@@ -148,6 +148,15 @@ describe('the lease', () => {
     await second.release();
   });
 
+  test('is lost to its holder before another can take it, when someone has deleted it', async () => {
+    const [leader, other] = await Promise.all([hub.store({ leaseMs }), hub.store({ leaseMs })]);
+    const first = await leader.lock('first');
+    await other.client.call('DELETE', `/apis/coordination.k8s.io/v1/namespaces/${hubNamespace}/leases/sluice`);
+    const second = await other.lock('second');
+    expect(first.lost.reason?.message).toBe('the lease was taken or deleted');
+    await second.release();
+  });
+
   test('is lost when someone writes another holder into it', async () => {
     const lock = await (await hub.store({ leaseMs })).lock('first');
     const losing = once(lock.lost, 'abort');

@@ -5,6 +5,7 @@ import { customResourceDefinitions, groupOf, type KubeObject } from '../../model
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { apiVersion } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import { urlHost } from '../../system/network/url-host.ts';
 import { formatVersion, refuseNewerFormat } from '../format.ts';
 import { ignoreConflict } from '../retry.ts';
@@ -68,12 +69,18 @@ export async function checkFormat(client: KubeClient, namespace: string, { write
 }
 
 /**
- * Records the current format. Call it with the Lease held: until then an older Sluice may be the leader, and must be
- * able to restart.
+ * Records the current format, and that the hub has had a leader. Call it with the Lease held: until then an older Sluice
+ * may be the leader, and must be able to restart.
  */
-export async function raiseFormat(client: KubeClient, namespace: string): Promise<void> {
+export async function recordLeader(client: KubeClient, namespace: string): Promise<void> {
   const configMaps = configMapsIn(client, namespace);
   const record = await configMaps.find(formatRecord);
-  if (!record || Number(record.data?.format) >= formatVersion) return;
-  await configMaps.patch(record, [{ op: 'add', path: '/data/format', value: String(formatVersion) }]);
+  if (!record) return;
+  const format = String(Math.max(Number(record.data?.format) || 0, formatVersion));
+  const data = { ...record.data, format, hasHadLeader: 'true' };
+  if (!sameJson(data, record.data)) await configMaps.patch(record, [{ op: 'add', path: '/data', value: data }]);
+}
+
+export async function hasHadLeader(client: KubeClient, namespace: string): Promise<boolean> {
+  return (await configMapsIn(client, namespace).find(formatRecord))?.data?.hasHadLeader === 'true';
 }

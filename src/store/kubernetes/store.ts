@@ -19,7 +19,7 @@ import { HubAudit } from './audit/log.ts';
 import { Collection, labelSelectorOf, type PatchOperation } from './collection.ts';
 import { HubContent } from './content.ts';
 import { unobservedStatus } from './definitions.ts';
-import { checkFormat, installedNamespace, raiseFormat } from './installation.ts';
+import { checkFormat, hasHadLeader, installedNamespace, recordLeader } from './installation.ts';
 import { becomeLeader, presentLeader } from './leases/election.ts';
 import type { LeaseOptions } from './leases/lease.ts';
 import { LeaseMembership, type MembershipOptions } from './leases/membership.ts';
@@ -143,8 +143,9 @@ export class KubernetesStore implements Store {
   }
 
   async lock(holder: string, options?: Parameters<Store['lock']>[1]): Promise<HeldLock> {
-    const lock = await becomeLeader(this.#leases, holder, options);
-    await raiseFormat(this.client, this.namespace).catch(async (error) => {
+    const candidacy = { ...options, hasHadLeader: () => hasHadLeader(this.client, this.namespace) };
+    const lock = await becomeLeader(this.#leases, holder, candidacy);
+    await recordLeader(this.client, this.namespace).catch(async (error) => {
       await lock.release();
       throw error;
     });

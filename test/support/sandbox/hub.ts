@@ -85,6 +85,10 @@ export async function startHub() {
       for (const path of [...ours, `/apis/coordination.k8s.io/v1/namespaces/${hubNamespace}/leases`]) {
         await store.client.call('DELETE', path);
       }
+      // The next leader would otherwise wait for the holder of the deleted Lease.
+      const record = `/api/v1/namespaces/${hubNamespace}/configmaps/sluice-format`;
+      const edit = { body: { data: { hasHadLeader: null } }, contentType: 'application/merge-patch+json' };
+      if (await store.client.find(record)) await store.client.call('PATCH', record, edit);
       for (const { name } of await store.secrets.list()) await store.secrets.delete(name);
       await store.close();
     },

@@ -16,33 +16,42 @@ export async function presentLeader({ leases, clock }: LeaseOptions): Promise<st
   return (isFresh && lease.spec?.holderIdentity) || undefined;
 }
 
+export interface Candidacy {
+  readonly signal?: AbortSignal;
+  readonly address?: string;
+  /** Returns whether any process has led this hub. If one has, a Lease that does not exist has been deleted. */
+  hasHadLeader(): Promise<boolean>;
+}
+
 /** See `Store.lock`. */
-export async function becomeLeader(
-  options: LeaseOptions,
-  holder: string,
-  { signal = new AbortController().signal, address = '' }: { signal?: AbortSignal; address?: string } = {},
-): Promise<HeldLock> {
-  const metadata = { name: leaderLeaseName, annotations: { [addressAnnotation]: address } };
+export async function becomeLeader(options: LeaseOptions, holder: string, candidacy: Candidacy): Promise<HeldLock> {
+  const metadata = { name: leaderLeaseName, annotations: { [addressAnnotation]: candidacy.address ?? '' } };
   for (;;) {
-    const vacant = await untilVacant(options, signal);
+    const vacant = await untilVacant(options, candidacy);
     const lock = await takeLease(options, { holder, metadata, vacant }).catch(ignoreConflict);
     if (lock) return lock;
   }
 }
 
-/** Waits until the Lease is released, or has not been renewed for its whole duration. Throws LockHeld if it is renewed. */
-async function untilVacant(options: LeaseOptions, signal: AbortSignal): Promise<Lease | undefined> {
+/**
+ * Waits until the Lease is released, or has not been renewed for its whole duration. Throws LockHeld if it is renewed.
+ * The holder of a deleted Lease does not know of the deletion yet, so a duration must pass then too.
+ */
+async function untilVacant(
+  options: LeaseOptions,
+  { signal = new AbortController().signal, hasHadLeader }: Candidacy,
+): Promise<Lease | undefined> {
   const { leases, steadyClock, durationMs } = options;
   const read = () => withLeaseTimeout(options, (bounded) => leases.find(leaderLeaseName, bounded), signal);
-  const held = await read();
-  if (!held?.spec?.holderIdentity) return held;
-  const expiry = steadyClock.now() + durationMsOf(held);
+  const first = await read();
+  const mayBeHeld = first ? first.spec?.holderIdentity : await hasHadLeader();
+  if (!mayBeHeld) return first;
+  const expiry = steadyClock.now() + (first ? durationMsOf(first) : durationMs);
   for (;;) {
     await delay(steadyClock, durationMs * pollShare, signal);
     const hasExpired = steadyClock.now() > expiry;
     const lease = await read();
-    // The holder of a deleted Lease does not know of the deletion yet, so its duration must pass too.
-    if (!lease || lease.metadata.resourceVersion === held.metadata.resourceVersion) {
+    if (!lease || lease.metadata.resourceVersion === first?.metadata.resourceVersion) {
       if (hasExpired) return lease;
       continue;
     }

@@ -13,6 +13,7 @@ export class SimulatedHub {
   replicas = new Set();
   /** The replica that was elected last, while it leads. */
   leader = undefined;
+  hasHadLeader = false;
   /** When each replica that has ended is replaced. */
   #restarts;
   #started = 0;
@@ -65,6 +66,12 @@ export class SimulatedHub {
 
   elect(replica) {
     this.simulation.note(`${replica.name} leads`);
+    // A frozen leader finds that its term has ended before it writes again.
+    const rival = [...this.replicas].find(
+      (each) => each !== replica && each.termEnded?.aborted === false && !each.isFrozen,
+    );
+    this.simulation.referee.require('one replica leads at a time', !rival, `${replica.name} and ${rival?.name}`);
+    this.hasHadLeader = true;
     this.leader = replica;
     this.simulation.referee.controllerStarted();
   }

@@ -145,8 +145,9 @@ export class ReplicaProcess extends SimulatedProcess {
 
   async #campaign(membership, signal) {
     const { steadyClock, durationMs } = this.#leaseOptions;
+    const candidacy = { signal, address: this.name, hasHadLeader: async () => this.#hub.hasHadLeader };
     while (!signal.aborted) {
-      const lock = await becomeLeader(this.#leaseOptions, this.name, { signal, address: this.name }).catch(() => {});
+      const lock = await becomeLeader(this.#leaseOptions, this.name, candidacy).catch(() => {});
       if (lock) await this.#lead(lock, membership, AbortSignal.any([signal, lock.lost]));
       await delay(steadyClock, durationMs / 30, signal);
     }
@@ -158,6 +159,7 @@ export class ReplicaProcess extends SimulatedProcess {
     const stopped = ended.aborted ? undefined : once(ended, 'abort');
     ended.addEventListener('abort', () => controller.stop());
     this.controller = controller;
+    this.termEnded = ended;
     this.#hub.elect(this);
     this.replica.lead(controller, AbortSignal.any([ended, over.signal]));
     // If the store cannot be read, `serve` gives the lock up too.
@@ -168,7 +170,7 @@ export class ReplicaProcess extends SimulatedProcess {
     over.abort();
     this.#hub.depose(this);
     await controller.stop();
-    this.controller = this.feed = undefined;
+    this.controller = this.feed = this.termEnded = undefined;
     await lock.release();
   }
 }
