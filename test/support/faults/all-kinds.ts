@@ -124,7 +124,9 @@ function changes(names, specs) {
     resource('Addon', 'app', spec('addon', { helmCharts })),
     ...names.map((name) => {
       const clusterSelector = { matchLabels: { 'sluice.dev/fleet': name } };
-      const own = { clusterSelector, version: '1.34.3', nodePools: [blueGreen(specs.blueGreen)] };
+      // The nodes that the taint policy works on are in no pool of Cluster API.
+      const acknowledge = ['UnmanagedNodes'];
+      const own = { clusterSelector, version: '1.34.3', nodePools: [blueGreen(specs.blueGreen)], acknowledge };
       return resource('ClusterUpgrade', name, spec('upgrade', own));
     }),
     resource('MeshMigration', 'istio', spec('mesh', migration)),
