@@ -2,6 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { deliveryType } from '../../../src/model/resources/delivery.ts';
 import { rolloutType } from '../../../src/model/resources/rollout.ts';
 import { sequenceType } from '../../../src/model/resources/sequence.ts';
+import { openRevisions } from '../../../src/operations/apply/revisions.ts';
+import { readCache } from '../../../src/operations/runtime/runtime.ts';
 import { history } from '../../../src/operations/status/history.ts';
 import { why } from '../../../src/operations/status/why.ts';
 import { change, Simulation } from '../../support/simulation/simulation.ts';
@@ -20,6 +22,16 @@ const given = (simulation, name) =>
     .map(({ version }) => version);
 const states = async (simulation) =>
   (await history(simulation.runtime, { change, limit: 1 })).revisions.map(({ state }) => state);
+
+test('a revision that the controller opens while apply reads the state is not opened again', async () => {
+  const simulation = await fleet();
+  await simulation.run('1m');
+  // The Rollouts were listed before the controller's writes, and the change and its Deliveries after them.
+  const cache = await readCache(simulation.runtime);
+  for (const rollout of await simulation.store.list(rolloutType)) cache.remove(rollout);
+  await openRevisions(simulation.runtime, cache);
+  expect(await states(simulation)).toEqual(['Progressing']);
+});
 
 describe('a newer revision', () => {
   test('supersedes the one in flight and starts from the first stage', async () => {
