@@ -78,8 +78,12 @@ test('the cluster of a frozen replica is shown to have no owner, and that replic
   await expect.poll(() => leader.gauge('sluice_clusters_unowned')).toBe(1);
   const { stdout } = await app.expecting(0, `why ${name} --hub admin`, withHubKubeconfig());
   expect(stdout.replace(/\s+/g, ' ')).toContain(`its owner ${worker.names()[0]} has stopped answering`);
+  expect((await hub.kubectl(['get', 'clusters.sluice.dev', name])).stdout).toMatch(/ \d{4}-\d\d-\d\dT/);
   await app.releaseHook(name);
   await until('addon/app', 'condition=Ready');
+  const logOf = async () =>
+    (await app.expecting(0, `history --cluster ${name} --hub admin`, withHubKubeconfig())).stdout;
+  await expect.poll(logOf).toContain(`The replica ${worker.names()[0]} has stopped`);
   expect([await app.tag(name), await leader.gauge('sluice_clusters_unowned')]).toEqual(['2.0.0', 0]);
   const [writes, history] = [app.ownWrites(name), await app.history(name)];
   expect(await runsHelm(worker)).toBe(true);

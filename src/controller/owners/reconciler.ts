@@ -1,3 +1,4 @@
+import type { AuditEntry } from '../../model/reporting/report.ts';
 import { type ClusterOwner, clusterType } from '../../model/resources/cluster.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
@@ -6,12 +7,14 @@ import type { Clock } from '../../system/time/clock.ts';
 import type { WorkerConnection } from '../../worker/contract.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import { deliveryKey } from '../runtime/delivery-key.ts';
+import type { EventRecorder } from '../runtime/event-recorder.ts';
 import type { QueueName } from '../runtime/triggers.ts';
 import type { Owners } from './owners.ts';
 import { Shares } from './shares.ts';
 
 export interface OwnerReconcilerOptions {
   readonly cachedClient: CachedClient;
+  readonly recorder: EventRecorder;
   readonly clock: Clock;
   readonly owners: Owners;
   /** The replicas' Leases. A store without them has no replicas, so every replica that a Cluster names has ended. */
@@ -29,6 +32,9 @@ export interface OwnerReconcilerOptions {
  * as long for the replicas to connect, so that it does not first take every cluster itself.
  */
 const graceShare = 1 / 5;
+
+/** A replica that cannot reach the leader has given up its clusters within this many durations of a Lease. */
+const givenUpAfter = 2;
 
 /** A cluster is not observed while it moves, so only this many move at once. */
 const mostMovesAtOnce = 256;
@@ -51,6 +57,11 @@ export class OwnerReconciler {
   readonly #missedSince = new Map<string, number>();
   /** The state of each replica when its clusters were last queued. */
   readonly #states = new Map<string, ReplicaState>();
+  /**
+   * The replicas that have yet to tell this leader which clusters they hold. One of those may have lost the record of its
+   * owner, by being deleted and applied again, so a Cluster that names no owner waits for them.
+   */
+  #unheard: string[] | undefined;
   #isAssigning = false;
 
   constructor(options: OwnerReconcilerOptions) {
@@ -98,6 +109,9 @@ export class OwnerReconciler {
       if (state === 'Ended') owners.dismiss(name);
       add('shares', '');
     }
+    const unheard = this.#unheard ?? [...names];
+    this.#unheard = unheard.filter((name) => this.#mayHoldClustersUnheard(name));
+    if (unheard.length > 0 && this.#unheard.length === 0) this.#queueUnassigned();
     if (this.#isAssigning || this.#isAnyConnecting()) return;
     this.#isAssigning = true;
     this.#queueUnassigned();
@@ -116,7 +130,7 @@ export class OwnerReconciler {
     add('shares', '');
   }
 
-  /** Starts the moves that even out the shares, and deletes the Leases of replicas that have left nothing behind. */
+  /** Starts the moves that even out the shares, and deletes the Lease of each ended replica that no Cluster names. */
   async rebalance(): Promise<number | undefined> {
     const { owners, membership, clock, add, markUnconfirmed } = this.#options;
     // Waiting for a replica that is about to connect saves moving a cluster twice.
@@ -164,12 +178,13 @@ export class OwnerReconciler {
     if (owner && state === 'Connected' && !owner.moving) return { replica: owner.replica };
     if (state === 'Connecting' || !isReleased) return owner;
     if (owners.connected(undefined)) return undefined;
-    const replica = this.#isAssigning ? this.#shares.smallest(this.#connectedReplicas()) : undefined;
+    const mayAssign = this.#isAssigning && (owner !== undefined || this.#unheard?.length === 0);
+    const replica = mayAssign ? this.#shares.smallest(this.#connectedReplicas()) : undefined;
     return replica === undefined ? owner : { replica };
   }
 
   async #store(cluster: string, owner: ClusterOwner | undefined): Promise<void> {
-    const { cachedClient } = this.#options;
+    const { cachedClient, recorder } = this.#options;
     const resource = cachedClient.cache.clusters.get(cluster)?.resource;
     const before = resource?.status?.owner;
     if (!resource || (!owner && !before)) return;
@@ -181,6 +196,7 @@ export class OwnerReconciler {
       this.#assigning.delete(cluster);
       this.#count(cluster);
     }
+    if (before && owner && before.replica !== owner.replica) await recorder.record(moveEvent(cluster, before, owner));
   }
 
   /** Returns whether no change is in the middle of a step on the cluster. */
@@ -201,6 +217,13 @@ export class OwnerReconciler {
   /** Returns the clusters that a worker owns, or has not released yet. */
   #clustersOf(name: WorkerConnection['name']): Set<string> {
     return new Set([...this.#shares.of(name), ...this.#options.owners.heldBy(name)]);
+  }
+
+  #mayHoldClustersUnheard(name: string): boolean {
+    const { membership } = this.#options;
+    const since = this.#missedSince.get(name);
+    if (!membership || since === undefined || this.#states.get(name) === 'Ended') return false;
+    return membership.clock.now() - since < membership.durationMs * givenUpAfter;
   }
 
   #isAnyConnecting(): boolean {
@@ -238,6 +261,14 @@ export class OwnerReconciler {
 
 const settledReplica = (owner: ClusterOwner | undefined): string | undefined =>
   owner?.moving ? undefined : owner?.replica;
+
+const moveEvent = (cluster: string, from: ClusterOwner, to: ClusterOwner): AuditEntry => ({
+  action: 'ClusterMoved',
+  object: `cluster/${cluster}`,
+  reason: from.moving
+    ? `From the replica ${from.replica} to ${to.replica}, to even out their shares.`
+    : `The replica ${from.replica} has stopped, so ${to.replica} takes over, and repeats any work that was interrupted.`,
+});
 
 /** Orders clusters by a digest of their names, so that a new replica gets some of every stage. */
 function shuffled(clusters: readonly string[]): string[] {

@@ -29,6 +29,7 @@ export const clusterStepActions = [
   'CalendarProjected',
   'ClusterAnnounced',
   'ClusterDone',
+  'ClusterMoved',
   'ClusterOnboarded',
   'ClusterRestarting',
   'ClusterStarted',

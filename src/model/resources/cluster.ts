@@ -150,6 +150,7 @@ export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
     Fleet: '.spec.fleet',
     Mode: '.spec.mode',
     Owner: '.status.owner.replica',
+    'Silent Since': '.status.owner.silentSince',
     Problem: '.status.unreachable.reason',
   },
   author: 'user',

@@ -1,8 +1,9 @@
 // Replicas of a hub, on simulated clusters and Leases. The referee checks at every request that a cluster has one owner.
 import { expect, test } from 'vitest';
+import { deleteResource } from '../../../src/operations/apply/delete.ts';
 import { status } from '../../../src/operations/status/status.ts';
 import { deployed } from '../../support/simulation/fleet/cluster.ts';
-import { minutes } from '../../support/simulation/fleet/files.ts';
+import { clusterFile, minutes } from '../../support/simulation/fleet/files.ts';
 import { fleetOf } from '../../support/simulation/fleet/scripted.ts';
 
 const leaseMs = 15_000;
@@ -30,6 +31,8 @@ test('a new replica takes its share from the others, and no other cluster moves 
   await simulation.run(leaseMs);
   expect(sharesOf(simulation)).toEqual([3, 3, 3, 3]);
   expect(ownersOf(simulation).filter((owner, index) => owner !== before[index])).toEqual(['r3', 'r3', 'r3']);
+  const moves = await simulation.store.audit.list({ action: 'ClusterMoved', limit: 3 });
+  expect(moves.map(({ reason }) => reason)).toEqual(Array(3).fill(expect.stringMatching(/to r3-1, to even out/)));
   expect(simulation.writes.cluster).toBe(writes);
 });
 
@@ -79,6 +82,19 @@ test('a replica that cannot reach the leader gives its clusters up, and gets a s
   expect(simulation.trace.join()).toContain('has given up its clusters, because it cannot work for the leader');
   await simulation.run(minutes(2));
   expect(sharesOf(simulation)).toEqual([2, 2]);
+});
+
+test('a Cluster that is deleted and applied again waits for a replica that the new leader has not heard from', async () => {
+  const { simulation, operator } = await hubOf(3, 3);
+  const cutOff = followerOf(simulation);
+  const name = `c${ownersOf(simulation).indexOf(cutOff.name)}`;
+  simulation.hub.silence(cutOff, 'peers', minutes(2));
+  await Promise.all([simulation.hub.leader.shutDown(), simulation.run(1000)]);
+  await deleteResource(simulation.runtime, { kind: 'Cluster', name });
+  simulation.writeRules.excuse(name);
+  await operator.apply(name, [clusterFile(simulation.fleet.clusters.find((each) => each.name === name))]);
+  await simulation.run(minutes(1));
+  expect(ownersOf(simulation)).toEqual(Array(3).fill(simulation.hub.leader.name));
 });
 
 test('a cluster without an owner says so, and its stage does not soak until it has one again', async () => {

@@ -29,6 +29,9 @@ spec:
         - name: Owner
           type: string
           jsonPath: .status.owner.replica
+        - name: Silent Since
+          type: string
+          jsonPath: .status.owner.silentSince
         - name: Problem
           type: string
           jsonPath: .status.unreachable.reason
