@@ -72,7 +72,7 @@ export class Operator {
   async repair(id) {
     const { fleet, referee } = this.simulation;
     const isStalled = ({ state, reason } = {}) =>
-      state === 'Stalled' || (state === 'Waiting' && reason === 'Unhealthy');
+      state === 'Stalled' || (['Waiting', 'Failed'].includes(state) && reason === 'Unhealthy');
     const hasStalled = referee.all('Delivery').some(({ spec, status }) => spec.change === id && isStalled(status));
     const moving = referee
       .all('Rollout')

@@ -104,11 +104,23 @@ function runsWhatHasPassed(records, { spec }, stage, names) {
 
 const hasPassed = (status, stage) => status?.stages.some(({ name, state }) => name === stage.name && state === 'Done');
 
+/** Joins the periods that overlap, as when a frozen replica is killed, so that no time counts twice. */
+function joined(periods, now) {
+  const result = [];
+  for (const { from, to = now, setBackMs = 0 } of periods.toSorted((a, b) => a.from - b.from)) {
+    const last = result.at(-1);
+    if (from < last?.to)
+      Object.assign(last, { to: Math.max(to, last.to), setBackMs: Math.max(setBackMs, last.setBackMs) });
+    else result.push({ from, to, setBackMs });
+  }
+  return result;
+}
+
 function observedSince({ referee }, start, outages) {
   const { now } = referee;
   const longestGapMs = parseDuration(referee.get('Sequence', 'standard').spec.maxObservationGap ?? '5m');
-  const gaps = outages
-    .map(({ from, to = now, setBackMs = 0 }) => to - Math.max(from, start) - setBackMs)
+  const gaps = joined(outages, now)
+    .map(({ from, to, setBackMs }) => to - Math.max(from, start) - setBackMs)
     .filter((ms) => ms > longestGapMs);
   return gaps.reduce((rest, ms) => rest - ms, now - start);
 }
