@@ -20,20 +20,21 @@ export interface DialOptions {
 export function dial({ server, ca, env, signal }: DialOptions): Promise<WebSocket> {
   const proxy = proxyFor(server, env);
   if (proxy?.protocol === 'socks5:') throw new Error('HTTPS_PROXY must be an HTTP proxy; the agent cannot use SOCKS');
-  const socket = new WebSocket(server.href.replace(/\/$/, '') + tunnelPath, [...protocols], {
+  const address = server.href.replace(/\/$/, '');
+  const socket = new WebSocket(address + tunnelPath, [...protocols], {
     ...trustingIntermediates({ ca }),
     agent: proxy && new HttpsProxyAgent(proxy, { signal }),
     maxPayload: maxMessageBytes,
     perMessageDeflate: false,
   });
-  const route = proxy ? `${server.origin} through the proxy ${proxy.host}` : server.origin;
+  const route = proxy ? `${address} through the proxy ${proxy.host}` : address;
   signal.addEventListener('abort', () => socket.terminate());
   return new Promise((resolve, reject) => {
     socket.once('open', () => {
       socket.pause();
       resolve(socket);
     });
-    socket.on('error', (error) => reject(new Error(`cannot reach ${route}: ${causeOf(error)}`)));
+    socket.on('error', (error) => reject(new Error(`cannot reach ${route}: ${causeOf(error, { server, ca })}`)));
     socket.once('unexpected-response', (_, { statusCode, headers }) => {
       const theirs = headers['sec-websocket-protocol'];
       const cause = theirs
@@ -45,8 +46,11 @@ export function dial({ server, ca, env, signal }: DialOptions): Promise<WebSocke
   });
 }
 
-function causeOf(error: Error): string {
+function causeOf(error: Error, { server, ca }: Pick<DialOptions, 'server' | 'ca'>): string {
   const cause = plainCause(error instanceof AggregateError ? error.errors[0] : error);
-  const isUntrusted = /self.signed|unable to (verify|get)/.test(cause);
-  return isUntrusted ? `${cause}; give the certificate of its authority with --ca-file` : cause;
+  if (server.protocol === 'http:' && /hang up/.test(cause)) return `${cause}; if Sluice has TLS, give an https address`;
+  if (!/self.signed|unable to (verify|get)/.test(cause)) return cause;
+  return ca
+    ? `${cause}; no authority in --ca-file has signed that certificate`
+    : `${cause}; give the certificate of its authority with --ca-file`;
 }

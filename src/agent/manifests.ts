@@ -1,7 +1,7 @@
 import { rbacGroup } from '../model/access/rbac.ts';
 import { keySecretName } from './keys.ts';
 
-export const tokenSecretName = 'sluice-agent-token';
+const tokenSecretName = 'sluice-agent-token';
 
 export interface ManifestOptions {
   readonly server: URL;
@@ -124,7 +124,7 @@ function podOf({ server, namespace, image, ca }: ManifestOptions): object {
   const onOtherNodes = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: labels } };
   return {
     serviceAccountName: name,
-    // Their variables would be named SLUICE_*, as Sluice's own settings are.
+    // A Service named sluice-* would set variables named SLUICE_*, which Sluice reads as its own settings.
     enableServiceLinks: false,
     priorityClassName: 'system-cluster-critical',
     securityContext: { runAsNonRoot: true, runAsUser: 1000, seccompProfile: { type: 'RuntimeDefault' } },

@@ -45,14 +45,10 @@ function secretNamesIn(value: unknown): string[] {
 
 /** Returns the secrets that a pod is given: the data of its Secrets, if Sluice may read them, and those in its spec. */
 async function secretsOfPod({ metadata, spec }: PodWithStatus, { kube, signal }: KubeSession): Promise<string[]> {
-  const find = (name: string) =>
-    kube.client.find<KubeSecret>(pathOf(secrets, { ...metadata, name }), { signal });
+  const find = (name: string) => kube.client.find<KubeSecret>(pathOf(secrets, { ...metadata, name }), { signal });
   const found = await pLimit(4).map(new Set(secretNamesIn(spec)), (name) => unlessForbidden(find(name)));
   const inputs = [spec?.initContainers ?? [], spec?.containers ?? []].flat().map(({ env, args }) => ({ env, args }));
-  return [
-    ...found.flatMap((secret) => Object.values(decodeData(secret ?? {}))),
-    ...secretValuesIn(inputs),
-  ];
+  return [...found.flatMap((secret) => Object.values(decodeData(secret ?? {}))), ...secretValuesIn(inputs)];
 }
 
 async function findPod({ namespace, pod }: FailedContainer, { kube, signal }: KubeSession): Promise<PodWithStatus> {

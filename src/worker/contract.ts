@@ -43,7 +43,7 @@ export interface Worker {
   checkGate(call: About & { gate: Gate; id: string }): Promise<GateOutcome>;
   /** Reads the logs of a few of the containers, and stores them as Secrets. */
   storeLogs(request: RequestData, containers: readonly FailedContainer[]): Promise<FailedContainerRecord[]>;
-  /** Writes one form of the cluster's calendar to the objects that carry it. */
+  /** Writes the cluster's maintenance windows to one target of `projectTo`, such as its cloud or Sveltos. */
   project(call: About & ProjectionWrite): Promise<ProjectionResult>;
   /** Stops the watches that `decide` started for a Delivery. */
   forget(id: string): void;

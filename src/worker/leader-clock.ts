@@ -1,6 +1,6 @@
 import type { Clock } from '../system/time/clock.ts';
 
-/** A time that has travelled for less than this is not taken for a clock that is behind. */
+/** The leader's time is a little old when it arrives, so this clock is set back only if it is ahead by more than this. */
 const transitMs = 1000;
 
 /**

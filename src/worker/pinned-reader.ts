@@ -26,7 +26,7 @@ export const versionsOf = (secretKey: string, pins: readonly SecretPins[]): stri
   ...new Set(pins.toReversed().flatMap((each) => each[secretKey] ?? [])),
 ];
 
-/** Each other value costs a read of the store whenever a cluster is unhealthy, so only the newest few are given. */
+/** `otherValues` reads the store once for each version of a key but the current one, so it gives only the newest few. */
 const mostOtherValues = 3;
 
 /** Returns a reader that gives each pinned key at its pinned version, and any other key as it is now. */

@@ -1,7 +1,7 @@
 import { isLogSecretName } from '../../model/kubernetes/failed-container.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { peerKeyRef } from '../../model/resources/agent.ts';
-import { clusterType } from '../../model/resources/cluster.ts';
+import { type ClusterStatus, clusterType } from '../../model/resources/cluster.ts';
 import { isA, type Stored, toTimestamp } from '../../model/resources/resource.ts';
 import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
 import { contentIfAny } from '../../store/content.ts';
@@ -56,15 +56,19 @@ export async function exportState(
   return { dump, findings: holder ? [{ severity: 'Warning', code: 'StillDriven', message }] : [] };
 }
 
+/** Leaves out a cluster's owner and its agent's tunnels, which name replicas that mean nothing to another store. */
+const withoutReplicas = ({ owner: _, agent, ...status }: ClusterStatus): ClusterStatus => ({
+  ...status,
+  agent: agent && { ...agent, tunnels: undefined },
+});
+
 /**
  * Keeps only Sluice's own finalizers. Another program would never remove its finalizer in a store that it does not
  * watch.
  */
 function toDumpedResource(resource: Stored): DumpedResource {
   const { apiVersion, kind, metadata, spec } = resource;
-  // The replicas of one hub mean nothing in another store.
-  const status =
-    isA(clusterType, resource) && resource.status ? { ...resource.status, owner: undefined } : resource.status;
+  const status = isA(clusterType, resource) && resource.status ? withoutReplicas(resource.status) : resource.status;
   const { name, labels, annotations, generation, creationTimestamp, deletionTimestamp } = metadata;
   const finalizers = metadata.finalizers?.filter((each) => each.startsWith('sluice.dev/'));
   const kept = { name, labels, annotations, finalizers, generation, creationTimestamp, deletionTimestamp };

@@ -4,6 +4,7 @@ import { Refused } from '../../model/reporting/errors.ts';
 import { type Finding, finding } from '../../model/reporting/reason.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
 import { listNames } from '../../model/reporting/wording.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
 import { isPinnedCopyName } from '../../model/resources/inputs.ts';
 import { type Pause, pauseType } from '../../model/resources/pause.ts';
 import { newResource, type ResourceType } from '../../model/resources/resource.ts';
@@ -50,7 +51,7 @@ export async function restore(
     resources: dump.resources.length,
     secrets: dump.secrets.filter(({ name, data }) => data && !isPinnedCopyName(name)).length,
     events: dump.events.length,
-    findings: await absentSecrets(store, dump),
+    findings: [...(await absentSecrets(store, dump)), ...(await trustedAgents(store, dump))],
   };
 }
 
@@ -124,6 +125,15 @@ async function missingEvents({ audit }: Store, events: readonly AuditEvent[]): P
     recorded.set(canonicalJson(event), copies - 1);
     return copies <= 0;
   });
+}
+
+/** A backup cannot know of a revocation that came after it. */
+async function trustedAgents(store: Store, { exported }: OpenedDump): Promise<Finding[]> {
+  const names = (await store.list(clusterType)).flatMap(({ metadata, status }) =>
+    status?.agent?.key || status?.agent?.token ? metadata.name : [],
+  );
+  const message = `Sluice now accepts the keys and tokens that the agents of ${listNames(names, names.length)} had at ${exported}. If you have revoked one since, run "sluice agent revoke" again before you start sluice serve.`;
+  return names.length > 0 ? [{ severity: 'Warning', code: 'AgentKeysRestored', message }] : [];
 }
 
 function remedyFor(secret: string): string {

@@ -72,7 +72,8 @@ function diagnose({ resource, member, problem }: KnownCluster, found: Probe, own
 }
 
 function fixFor({ context, secretRef, agent }: Connection): string {
-  if (agent) return "Check the agent's log in the cluster: kubectl -n sluice-agent logs deployment/sluice-agent";
+  if (agent)
+    return "Start sluice serve, if it is not running. Otherwise read the agent's log in the cluster: kubectl -n sluice-agent logs deployment/sluice-agent";
   if (context !== undefined)
     return `Make kubectl work with context "${context}", or correct the Cluster's spec.connection.`;
   return secretRef

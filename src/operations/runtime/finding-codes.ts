@@ -81,6 +81,11 @@ export const operationFindings = [
         'The backup was made without `--secrets`. Create the Secret before you start a controller.',
         'Warning',
       ],
+      [
+        ['AgentKeysRestored'],
+        "The backup has agents' keys or tokens. Revoke again those that you have revoked since.",
+        'Warning',
+      ],
       [['SecretLeftOut'], '`render` and `import helm` print a Secret only with `--secrets`.', 'Warning'],
       [['LargeResource'], 'A rendered resource is over 256 KiB, and needs `kubectl apply --server-side`.', 'Warning'],
     ],

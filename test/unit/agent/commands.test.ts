@@ -3,7 +3,7 @@ import { parseAllDocuments } from 'yaml';
 import { newToken } from '../../../src/agent/protocol.ts';
 import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { fleetType } from '../../../src/model/resources/fleet.ts';
-import { agentFleet, fileWith } from '../../support/agent/in-process.ts';
+import { agentFleet, connectedFleet, fileWith } from '../../support/agent/in-process.ts';
 import { inProcess } from '../../support/cli/in-process.ts';
 import { resource } from '../../support/cli/workspace.ts';
 import { certificate } from '../../support/servers/api-server.ts';
@@ -60,6 +60,26 @@ test('tokens are created, listed and revoked through a server', async () => {
   });
   expect((await agent('revoke', 'shop-1')).status).toBe(0);
   expect((await store.get(clusterType, 'shop-1')).status.agent).toEqual({ revoked: expect.any(String) });
+});
+
+test('a tunnel on record is shown as Connected only while a controller runs', async () => {
+  const { runtime, store } = await connectedFleet();
+  await store.create(fleetType, resource('Fleet', 'retail', {}));
+  // A store in memory has no lock file.
+  let holder;
+  store.lockHolder = async () => holder;
+  const { url, tokens } = await apiOn(runtime);
+  const list = () => inProcess(['agent', 'list'], { SLUICE_SERVER: url, SLUICE_TOKEN: tokens.operator });
+  expect(await list()).toMatchObject({
+    stdout: expect.stringMatching(/^shop-1 +Unknown/m),
+    stderr: expect.stringContaining('no controller is running'),
+  });
+  holder = 'a controller';
+  expect(await list()).toMatchObject({ stdout: expect.stringMatching(/^shop-1 +Connected/m), stderr: '' });
+});
+
+test("the tunnel's own path may be given with the server's address", async () => {
+  expect(await manifests(`${server}/agent/tunnel`)).toEqual(await manifests(server));
 });
 
 test('Clusters that each have an agent are not taken for duplicates, and agentOf must name one of them', async () => {

@@ -198,7 +198,10 @@ test('an agent gets into a state restored from a backup that has no Secrets and 
   await agent.stop();
 
   const restored = await agentFleet({ names: [] });
-  expect((await restore(restored.runtime, { file: 'dump', text: JSON.stringify(dump) })).findings).toEqual([]);
+  expect((await restore(restored.runtime, { file: 'dump', text: JSON.stringify(dump) })).findings).toMatchObject([
+    { code: 'AgentKeysRestored', message: expect.stringContaining('agents of shop-1 had') },
+  ]);
+  expect((await restored.statusOf()).tunnels).toBeUndefined();
   await startAgent(api, (await restored.replica()).url).connected();
   expect(await (await restored.connect()).probe()).toBe(api.identity);
 });

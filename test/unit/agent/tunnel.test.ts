@@ -250,7 +250,11 @@ test('the agent trusts only the authorities in its file, which may hold two and 
   const url = `https://127.0.0.1:${(await fleet.replica({ server })).port}`;
   const [api, caFile] = [await apiServer(), fileWith(old.cert)];
   const agent = startAgent(api, url, { token: await fleet.token(), caFile });
-  await agent.says('give the certificate of its authority with --ca-file');
+  await agent.says('no authority in --ca-file has signed that certificate');
+  const signal = AbortSignal.any([]);
+  const dialling = (address) => dial({ server: new URL(address), env: {}, signal });
+  await expect(dialling(url)).rejects.toThrow('give the certificate of its authority with --ca-file');
+  await expect(dialling(url.replace('https', 'http'))).rejects.toThrow('give an https address');
   expect(agent.agent.isReady).toBe(false);
   writeFileSync(caFile, `${old.cert}\n${next.cert}`);
   await agent.connected();

@@ -22,19 +22,20 @@ const keyHandler =
 export const agentRotateHandler = keyHandler('rotateAgentKey');
 export const agentRevokeHandler = keyHandler('revokeAgent');
 
-function stateOf({ status }: Cluster): string {
+function stateOf({ status }: Cluster, isDriven: boolean): string {
   const { key, token, revoked, tunnels } = status?.agent ?? {};
   // A tunnel stays listed if its replica stops, so only the controller's probe can confirm it.
+  if (key && tunnels?.length && !isDriven) return 'Unknown';
   if (key) return tunnels?.length ? (status?.unreachable ? 'Unreachable' : 'Connected') : 'Disconnected';
   if (token) return Date.parse(token.expires) > Date.now() ? 'AwaitingEnrolment' : 'TokenExpired';
   return revoked ? 'Revoked' : 'NotEnrolled';
 }
 
-function summaryOf(cluster: Cluster) {
+function summaryOf(cluster: Cluster, isDriven: boolean) {
   const { key, tunnels = [], rotationRequested, disconnected } = cluster.status?.agent ?? {};
   return {
     cluster: cluster.metadata.name,
-    state: stateOf(cluster),
+    state: stateOf(cluster, isDriven),
     tunnels: tunnels.map(({ hostname, version, since }) => ({ hostname, version, since })),
     disconnected,
     keyCreated: key?.since,
@@ -55,7 +56,11 @@ const agentsText = ({ items }: { items: ReturnType<typeof summaryOf>[] }): strin
   ]);
 
 export const agentListHandler: Handler = async (invocation) => {
-  const { items } = await withBackend(invocation, (backend) => backend.getResources({ kind: 'clusters' }));
-  const withAgents = (items as Cluster[]).filter(({ spec }) => spec.connection.agent);
-  await print(invocation, { items: withAgents.map(summaryOf) }, agentsText);
+  const [{ items }, isDriven] = await withBackend(invocation, (backend) =>
+    Promise.all([backend.getResources({ kind: 'clusters' }), backend.isDriven()]),
+  );
+  const agents = (items as Cluster[]).flatMap((each) => (each.spec.connection.agent ? summaryOf(each, isDriven) : []));
+  await print(invocation, { items: agents }, agentsText);
+  if (!isDriven)
+    invocation.io.stderr.write('note: no controller is running, and agents connect only to sluice serve\n');
 };

@@ -1,5 +1,5 @@
 import { readAuthorities, readToken } from '../../../agent/files.ts';
-import { agentManifests, tokenSecretName } from '../../../agent/manifests.ts';
+import { agentManifests } from '../../../agent/manifests.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { resourceName } from '../../../model/resources/resource.ts';
 import { packageVersion } from '../../../system/process/package.ts';
@@ -27,6 +27,6 @@ export const agentManifestsHandler: Handler<AgentFlags & { image?: string; clust
     io.stderr.write(`The image is ${image}. If the cluster pulls it under another name, give --image.\n`);
   if (cluster && !given)
     io.stderr.write(
-      `These objects hold no token. Add --token-file, or after applying them run:\n  sluice agent token ${cluster} | kubectl -n ${namespace} create secret generic ${tokenSecretName} --from-file=token=/dev/stdin\n`,
+      `These objects hold no token. If the agent has to enrol, run "sluice agent token ${cluster} > token", and print them again with --token-file token.\n`,
     );
 };

@@ -10,7 +10,7 @@ export interface AgentFlags {
 
 /** Returns the address that the agent dials. No error quotes the address, since it might hold a login. */
 export function serverToDial({ options, io }: Invocation): URL {
-  const url = URL.parse((options.server ?? io.env.SLUICE_SERVER ?? '').replace(/\/api\/v1\/?$/, ''));
+  const url = URL.parse((options.server ?? io.env.SLUICE_SERVER ?? '').replace(/\/(api\/v1|agent\/tunnel)\/?$/, ''));
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash)
     throw new InvalidInput('--server must be the address that the agent dials, such as https://sluice.example.com');
   if (isSecureUrl(url)) return url;

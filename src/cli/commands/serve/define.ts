@@ -13,7 +13,7 @@ export function address(text: string): Address {
 export function defineServe(define: Define): void {
   define('serve', {
     description:
-      'Run the controller, the API and the dashboard until stopped; with several replicas, one leads and the others stand by',
+      'Run the controller, the API and the dashboard until stopped; in a hub, the replicas share the clusters',
     example: 'serve --hub management',
     load: async () => (await import('./serve.ts')).serveHandler,
   })

@@ -120,7 +120,8 @@ export async function serveWith(
     const request: ServeRequest = {
       parallel: options.parallel,
       onRole(next) {
-        if (next !== role) log.info({ role: next }, next === 'leader' ? 'running the controller' : 'standing by');
+        if (next !== role)
+          log.info({ role: next }, next === 'leader' ? 'running the controller' : 'waiting to become the leader');
         role = next;
       },
       onEvent: ({ time: _, action, ...event }) =>
