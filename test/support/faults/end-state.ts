@@ -126,7 +126,10 @@ export async function expectAtRest(space, args = '') {
   const { items } = await space.json(sluice('get deliveries'));
   const unfinished = items.filter(({ status: { work } }) => work.progress !== 'Finished' || work.nodeLock || work.slot);
   expect(unfinished).toEqual([]);
-  const writes = () => Object.values(space.faultProxies).flatMap(({ calls }) => calls.filter(({ isWrite }) => isWrite));
+  // On a hub, the run takes the leader's Lease, and takes the clusters from the replicas that have ended.
+  const isTakeover = ({ url }) => /\/leases\/sluice\?|sluice\.dev\/\w+\/clusters\/[^/]+\/status/.test(url);
+  const writes = () =>
+    Object.values(space.faultProxies).flatMap(({ calls }) => calls.filter((each) => each.isWrite && !isTakeover(each)));
   const before = writes();
   await space.expecting(0, sluice('run'));
   expect(writes()).toEqual(before);
