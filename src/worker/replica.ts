@@ -34,7 +34,7 @@ export interface ReplicaOptions {
   onError(subject: string, error: unknown): void;
 }
 
-/** These are shares of a Lease's duration. */
+/** These are fractions of a Lease's duration. */
 const redialShare = 1 / 15;
 const givingUpShare = 1 / 3;
 

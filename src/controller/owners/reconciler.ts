@@ -10,6 +10,7 @@ import { deliveryKey } from '../runtime/delivery-key.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 import type { QueueName } from '../runtime/triggers.ts';
 import type { Owners } from './owners.ts';
+import { Replicas } from './replicas.ts';
 import { Shares } from './shares.ts';
 
 export interface OwnerReconcilerOptions {
@@ -17,7 +18,7 @@ export interface OwnerReconcilerOptions {
   readonly recorder: EventRecorder;
   readonly clock: Clock;
   readonly owners: Owners;
-  /** The replicas' Leases. A store without them has no replicas, so every replica that a Cluster names has ended. */
+  /** The replicas' Leases, if the store is a hub. */
   readonly membership?: Membership;
   readonly signal: AbortSignal;
   add(queue: QueueName, key: string): void;
@@ -27,22 +28,11 @@ export interface OwnerReconcilerOptions {
   isReconciling(key: string): boolean;
 }
 
-/**
- * A replica may be disconnected for this share of a Lease's duration before its clusters are marked. A new leader waits
- * as long for the replicas to connect, so that it does not first take every cluster itself.
- */
-const graceShare = 1 / 5;
-
-/** A replica that cannot reach the leader has given up its clusters within this many durations of a Lease. */
-const givenUpAfter = 2;
-
 /** A cluster is not observed while it moves, so only this many move at once. */
 const mostMovesAtOnce = 256;
 
 /** How soon the clusters that were not at a safe point are looked at again. */
 const rebalanceRetryMs = 10_000;
-
-type ReplicaState = 'Connected' | 'Connecting' | 'Silent' | 'Ended';
 
 /**
  * Gives each cluster one owner, and keeps the replicas' shares even. A cluster gets another owner only after its old
@@ -53,19 +43,12 @@ export class OwnerReconciler {
   readonly #shares = new Shares();
   /** The owners that are being stored. */
   readonly #assigning = new Map<string, string | undefined>();
-  /** When each replica was first missed, on the Leases' clock. */
-  readonly #missedSince = new Map<string, number>();
-  /** The state of each replica when its clusters were last queued. */
-  readonly #states = new Map<string, ReplicaState>();
-  /**
-   * The replicas that have yet to tell this leader which clusters they hold. One of those may have lost the record of its
-   * owner, by being deleted and applied again, so a Cluster that names no owner waits for them.
-   */
-  #unheard: string[] | undefined;
+  readonly #replicas: Replicas;
   #isAssigning = false;
 
   constructor(options: OwnerReconcilerOptions) {
     this.#options = options;
+    this.#replicas = new Replicas(options.owners, options.membership);
   }
 
   /** Call this once the cache has an event about the Cluster. */
@@ -82,7 +65,7 @@ export class OwnerReconciler {
   /** Call this once `owners` has the worker. */
   connect({ name, closed }: WorkerConnection): void {
     const { signal, add, markUnconfirmed } = this.#options;
-    if (name !== undefined) this.#states.set(name, 'Connecting');
+    if (name !== undefined) this.#replicas.markConnecting(name);
     // What a worker has seen counts only while it is connected, since only then can it report a change.
     const reconsider = (): void => {
       for (const cluster of this.#clustersOf(name)) {
@@ -99,22 +82,17 @@ export class OwnerReconciler {
 
   /** Queues the clusters of the replicas whose state has changed. Call this whenever the Leases have been read. */
   reviewReplicas(): void {
-    const { owners, membership, add } = this.#options;
-    const names = new Set([...(membership?.names() ?? []), ...this.#states.keys(), ...this.#shares.replicas()]);
-    for (const name of names) {
-      const state = this.#stateOf(name);
-      if (this.#states.get(name) === state) continue;
-      this.#states.set(name, state);
+    const { owners, add } = this.#options;
+    const replicas = this.#replicas;
+    const wereAllHeard = replicas.areAllHeard;
+    for (const [name, state] of replicas.review(this.#shares.replicas())) {
       for (const cluster of this.#clustersOf(name)) add('owners', cluster);
       if (state === 'Ended') owners.dismiss(name);
       add('shares', '');
     }
-    const unheard = this.#unheard ?? [...names];
-    this.#unheard = unheard.filter((name) => this.#mayHoldClustersUnheard(name));
-    if (unheard.length > 0 && this.#unheard.length === 0) this.#queueUnassigned();
-    if (this.#isAssigning || this.#isAnyConnecting()) return;
-    this.#isAssigning = true;
-    this.#queueUnassigned();
+    const beginsAssigning = !this.#isAssigning && !replicas.isAnyConnecting;
+    this.#isAssigning ||= beginsAssigning;
+    if (beginsAssigning || replicas.areAllHeard !== wereAllHeard) this.#queueUnassigned();
   }
 
   async reconcile(cluster: string): Promise<undefined> {
@@ -132,9 +110,9 @@ export class OwnerReconciler {
 
   /** Starts the moves that even out the shares, and deletes the Lease of each ended replica that no Cluster names. */
   async rebalance(): Promise<number | undefined> {
-    const { owners, membership, clock, add, markUnconfirmed } = this.#options;
+    const { owners, clock, add, markUnconfirmed } = this.#options;
     // Waiting for a replica that is about to connect saves moving a cluster twice.
-    const excess = this.#isAnyConnecting() ? [] : this.#shares.excess(this.#connectedReplicas());
+    const excess = this.#replicas.isAnyConnecting ? [] : this.#shares.excess(this.#connectedReplicas());
     const limit = Math.ceil(mostMovesAtOnce / excess.length);
     const moves = excess.flatMap(({ replica, count }) =>
       shuffled([...this.#shares.of(replica)].filter((each) => this.#isAtSafePoint(each))).slice(
@@ -148,12 +126,8 @@ export class OwnerReconciler {
       markUnconfirmed(cluster);
       add('owners', cluster);
     }
-    for (const [name, state] of [...this.#states]) {
-      if (state !== 'Ended' || this.#shares.of(name).size > 0 || this.#shares.of(undefined).size > 0) continue;
-      await membership?.remove(name);
-      this.#states.delete(name);
-      this.#missedSince.delete(name);
-    }
+    for (const name of this.#replicas.ended())
+      if (this.#shares.of(name).size + this.#shares.of(undefined).size === 0) await this.#replicas.remove(name);
     return excess.length > 0 ? clock.now() + rebalanceRetryMs : undefined;
   }
 
@@ -173,12 +147,13 @@ export class OwnerReconciler {
   #nextOwner(cluster: string, isReleased: boolean): ClusterOwner | undefined {
     const { owners, clock } = this.#options;
     const owner = this.#storedOwner(cluster);
-    const state = owner && this.#stateOf(owner.replica);
+    const state = owner && this.#replicas.stateOf(owner.replica);
     if (owner && state === 'Silent') return { ...owner, silentSince: owner.silentSince ?? toTimestamp(clock.now()) };
     if (owner && state === 'Connected' && !owner.moving) return { replica: owner.replica };
     if (state === 'Connecting' || !isReleased) return owner;
     if (owners.connected(undefined)) return undefined;
-    const mayAssign = this.#isAssigning && (owner !== undefined || this.#unheard?.length === 0);
+    // A Cluster that was deleted and applied again names no owner, though its old owner may still hold it.
+    const mayAssign = this.#isAssigning && (owner !== undefined || this.#replicas.areAllHeard);
     const replica = mayAssign ? this.#shares.smallest(this.#connectedReplicas()) : undefined;
     return replica === undefined ? owner : { replica };
   }
@@ -209,7 +184,7 @@ export class OwnerReconciler {
   }
 
   #queueUnassigned(): void {
-    const ended = this.#shares.replicas().filter((name) => this.#stateOf(name) === 'Ended');
+    const ended = this.#shares.replicas().filter((name) => this.#replicas.stateOf(name) === 'Ended');
     for (const name of [undefined, ...ended])
       for (const cluster of this.#shares.of(name)) this.#options.add('owners', cluster);
   }
@@ -217,29 +192,6 @@ export class OwnerReconciler {
   /** Returns the clusters that a worker owns, or has not released yet. */
   #clustersOf(name: WorkerConnection['name']): Set<string> {
     return new Set([...this.#shares.of(name), ...this.#options.owners.heldBy(name)]);
-  }
-
-  #mayHoldClustersUnheard(name: string): boolean {
-    const { membership } = this.#options;
-    const since = this.#missedSince.get(name);
-    if (!membership || since === undefined || this.#states.get(name) === 'Ended') return false;
-    return membership.clock.now() - since < membership.durationMs * givenUpAfter;
-  }
-
-  #isAnyConnecting(): boolean {
-    return [...this.#states.values()].includes('Connecting');
-  }
-
-  #stateOf(name: string): ReplicaState {
-    const { owners, membership } = this.#options;
-    if (!membership || membership.hasEnded(name)) return 'Ended';
-    if (owners.connected(name)) {
-      this.#missedSince.delete(name);
-      return 'Connected';
-    }
-    const since = this.#missedSince.get(name) ?? membership.clock.now();
-    this.#missedSince.set(name, since);
-    return membership.clock.now() - since < membership.durationMs * graceShare ? 'Connecting' : 'Silent';
   }
 
   #count(cluster: string): void {
