@@ -2,9 +2,11 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { generate } from 'selfsigned';
 import { expect, onTestFinished, test } from 'vitest';
+import { Kubeconfig } from '../../src/kube/auth/kubeconfig.ts';
 import { routerAddress } from '../../src/sandbox/containers/addresses.ts';
 import { pushImage } from '../../src/sandbox/containers/images.ts';
 import { packageRoot } from '../../src/system/process/package.ts';
+import { closedNetwork } from '../support/agent/closed-network.ts';
 import { startAgentProcess, tokenFlag } from '../support/agent/processes.ts';
 import { startReplica } from '../support/cli/replica.ts';
 import { resource, workspace } from '../support/cli/workspace.ts';
@@ -42,14 +44,17 @@ async function pushAgentImages(registry) {
 }
 
 /**
- * Starts dev-1 with real nodes, and a Sluice that has no kubeconfig. Its only way to dev-1 is the agent's pods. The
- * management cluster has no real nodes, so its agent runs beside it.
+ * Starts dev-1 with real nodes, and a Sluice that has no kubeconfig and can dial no cluster. Its only way to dev-1 is the
+ * agent's pods. The management cluster has no real nodes, so its agent runs beside it.
  */
 async function clusterWithAgent(version) {
   const fleet = await startUpgradeFleet({ clusters: 1, version, containers: true });
   onTestFinished(() => fleet.stop());
   await pushAgentImages(fleet.registry);
-  const space = workspace({ SLUICE_HELM: sandbox.helm4 });
+  const network = await closedNetwork(8443);
+  const apiServer = new URL((await Kubeconfig.load([fleet.kubeconfig])).access('dev-1').server);
+  expect(await network.dial(apiServer.port)).toBe('ECONNREFUSED');
+  const space = workspace({ SLUICE_HELM: sandbox.helm4 }, network);
   const provider = { clusterApi: { connection: { agentOf: 'management' }, namespace: 'fleet', name: 'dev-1' } };
   space.write(
     'fleet/cluster.yaml',
@@ -67,12 +72,20 @@ async function clusterWithAgent(version) {
     extensions,
   });
   const [cert, key] = [space.write('tls.crt', tls.cert), space.write('tls.key', tls.private)];
-  const server = await startReplica(space, [`--tls-cert-file=${cert}`, `--tls-key-file=${key}`]);
-  const besideManagement = [`--server=${server.url}`, `--ca-file=${cert}`, '--context=management'];
-  await startAgentProcess(space, [...besideManagement, await tokenFlag(space, 'management')], {
+  const server = await startReplica(space, [
+    '--listen=127.0.0.1:8443',
+    `--tls-cert-file=${cert}`,
+    `--tls-key-file=${key}`,
+  ]);
+  const besideManagement = [
+    `--server=https://127.0.0.1:${network.outerPort}`,
+    `--ca-file=${cert}`,
+    '--context=management',
+  ];
+  await startAgentProcess(workspace(), [...besideManagement, await tokenFlag(space, 'management')], {
     env: { KUBECONFIG: fleet.kubeconfig },
   });
-  const address = await exposeToPods(fleet, 'dev-1', Number(new URL(server.url).port));
+  const address = await exposeToPods(fleet, 'dev-1', network.outerPort);
   const manifests = async (tag, ...args) => {
     const flags = [`--server=https://${address}`, `--ca-file=${cert}`, `--image=test/agent:${tag}`];
     return (await space.expecting(0, ['agent', 'manifests', ...args, ...flags])).stdout;
