@@ -43,22 +43,31 @@ async function untilVacant(
 ): Promise<Lease | undefined> {
   const { leases, steadyClock, durationMs } = options;
   const read = () => withLeaseTimeout(options, (bounded) => leases.find(leaderLeaseName, bounded), signal);
-  const first = await read();
-  const mayBeHeld = first ? first.spec?.holderIdentity : await hasHadLeader();
-  if (!mayBeHeld) return first;
-  const expiry = steadyClock.now() + (first ? durationMsOf(first) : durationMs);
+  let seen = await read();
+  const mayBeHeld = seen ? seen.spec?.holderIdentity : await hasHadLeader();
+  if (!mayBeHeld) return seen;
+  const waitMs = seen ? durationMsOf(seen) : durationMs;
+  let expiry = steadyClock.now() + waitMs;
   for (;;) {
     await delay(steadyClock, durationMs * pollShare, signal);
     const hasExpired = steadyClock.now() > expiry;
     const lease = await read();
-    if (!lease || lease.metadata.resourceVersion === first?.metadata.resourceVersion) {
+    if (lease?.metadata.resourceVersion === seen?.metadata.resourceVersion) {
       if (hasExpired) return lease;
-      continue;
+    } else if (lease) {
+      return requireReleased(lease);
+    } else {
+      // The Lease may have been renewed just before it was deleted.
+      seen = undefined;
+      expiry = steadyClock.now() + waitMs;
     }
-    const holder = lease.spec?.holderIdentity;
-    if (!holder) return lease;
-    throw new LockHeld(
-      `a controller is already running on this hub (${holder}); status and the controls work while it runs`,
-    );
   }
+}
+
+function requireReleased(lease: Lease): Lease {
+  const holder = lease.spec?.holderIdentity;
+  if (!holder) return lease;
+  throw new LockHeld(
+    `a controller is already running on this hub (${holder}); status and the controls work while it runs`,
+  );
 }
