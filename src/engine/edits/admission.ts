@@ -5,6 +5,7 @@ import {
   type EditRecord,
 } from '../../model/resources/delivery.ts';
 import type { Placement } from '../state/scope-state.ts';
+import { editsNeededFor, isAdmitting } from './holds.ts';
 
 /** Returns an edit's record once the cluster turns to other work. It loses an edit that has failed or is unfinished. */
 function afterLeaving(record: EditRecord, { work }: DeliveryStatus): EditRecord {
@@ -18,23 +19,27 @@ function afterLeaving(record: EditRecord, { work }: DeliveryStatus): EditRecord 
 
 /**
  * Returns the edit records of a cluster that is being admitted to `target`. The cluster gains the edits that its stage
- * has passed, so that a new or late cluster never starts on an outdated credential.
+ * has passed, so that a new or late cluster never starts on an outdated credential. It also gains those that its
+ * revision needs and that have reached its stage.
  */
 export function editsOnAdmission(
   status: DeliveryStatus,
   { target, edit }: { target: DeliveryTarget; edit?: number },
-  { scopeState, stage }: Placement,
+  placement: Placement,
 ): EditRecord[] | undefined {
+  const { scopeState, stage } = placement;
   if (target.intent === 'Withdraw') return undefined;
   const contentRevision = (edit === undefined ? target : status.wanted)?.revision ?? 0;
   const isUndoing = edit !== undefined && target.intent === 'Restore';
-  const records = scopeState.edits.flatMap(({ edit: rollout, history }): EditRecord[] => {
-    const revision = rollout?.spec.revision ?? 0;
-    const before = status.edits?.find((each) => each.revision === revision);
+  const needed = edit === undefined ? editsNeededFor(placement, target).filter((each) => isAdmitting(each, stage)) : [];
+  const records = scopeState.edits.flatMap((each): EditRecord[] => {
+    const revision = each.edit?.spec.revision ?? 0;
+    const before = status.edits?.find((record) => record.revision === revision);
     if (revision === edit)
       return [{ ...before, revision, wanted: target, failure: isUndoing ? before?.failure : undefined }];
     const kept = before && afterLeaving(before, status);
-    const isDue = !kept?.wanted && !isUndoing && revision > contentRevision && history.passed(stage) !== undefined;
+    const isOffered = each.history.passed(stage) !== undefined || needed.includes(each);
+    const isDue = !kept?.wanted && !isUndoing && revision > contentRevision && isOffered;
     return isDue
       ? [{ ...kept, revision, wanted: { revision, pass: 0, intent: 'Deliver', attempt: 0 } }]
       : [kept ?? []].flat();

@@ -3,7 +3,10 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
+import type { Stage } from '../kind/scope.ts';
+import { whyStopped } from '../rollout/waits.ts';
 import type { DeliveryFacts } from '../state/delivery-facts.ts';
+import { isPermitted } from '../state/rollout-history.ts';
 import type { Placement, ScopeState } from '../state/scope-state.ts';
 
 const awaitingRevision = (revision: number): Reason =>
@@ -68,23 +71,46 @@ function wasProvenWith(
 }
 
 /**
- * Returns why a revision must wait for an edit. The revision may have passed the earlier stages only because of that
- * edit, so no cluster gets the one without the other.
+ * Lists the edits that a cluster must have to get `target`. The revision may have passed the earlier stages only because
+ * of those edits, so no cluster gets the one without the others.
  */
-function holdOnProof(placement: Placement, { edits = [] }: DeliveryFacts, target: DeliveryTarget): Reason | undefined {
+export function editsNeededFor(placement: Placement, target: DeliveryTarget): ScopeState[] {
   const { scopeState, stage } = placement;
   const revision = scopeState.history.rollout(target.revision);
   if (!revision || target.intent !== 'Deliver' || target.pass > 0 || scopeState.history.hasPassed(revision, stage, 0))
-    return undefined;
-  for (const each of scopeState.edits.filter((edit) => wasProvenWith(edit, revision, placement))) {
-    const latest = scopeState.edits.find(({ edit }) => edit === each.history.newest) ?? each;
-    const number = latest.edit?.spec.revision;
-    const hasIt = edits.some((edit) => edit.revision === number && edit.wanted?.intent === 'Deliver');
-    if (hasIt || latest.history.passed(stage)) continue;
-    const message = `Waiting for revision ${number} (${latest.edit?.spec.summary}) to reach this cluster first, because revision ${target.revision} passed the earlier stages together with that edit.`;
-    return because('AwaitingOtherRevision', message);
-  }
-  return undefined;
+    return [];
+  return scopeState.edits
+    .filter((each) => wasProvenWith(each, revision, placement))
+    .map((each) => scopeState.edits.find(({ edit }) => edit === each.history.newest) ?? each);
+}
+
+/** Returns whether the rollout of an edit admits the clusters of a stage now. */
+export function isAdmitting(editState: ScopeState, stage: Stage): boolean {
+  const { history } = editState;
+  const rollout = history.current;
+  return !!rollout && !!history.candidate(stage) && isPermitted(rollout, stage) && !whyStopped(editState, rollout);
+}
+
+/**
+ * Returns why a revision must wait for an edit that it needs. A cluster that has not finished its present revision
+ * cannot take the edit first, and so gets both together once the edit has reached its stage.
+ */
+function holdOnProof(placement: Placement, whole: DeliveryFacts, target: DeliveryTarget): Reason | undefined {
+  const { scopeState, stage } = placement;
+  const takesBoth = holdOnRevision(scopeState, placement, whole) !== undefined;
+  const missing = editsNeededFor(placement, target).find((each) => {
+    const hasIt = whole.edits?.some(
+      ({ revision, wanted }) => revision === each.edit?.spec.revision && wanted?.intent === 'Deliver',
+    );
+    return !hasIt && !each.history.passed(stage) && !(takesBoth && isAdmitting(each, stage));
+  })?.edit?.spec;
+  return (
+    missing &&
+    because(
+      'AwaitingOtherRevision',
+      `Waiting for revision ${missing.revision} (${missing.summary}) to reach this cluster first, because revision ${target.revision} passed the earlier stages together with that edit.`,
+    )
+  );
 }
 
 /** Returns why the cluster cannot turn to `target` yet, because of another rollout of the same change. */

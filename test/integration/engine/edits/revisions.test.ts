@@ -133,6 +133,22 @@ describe('a revision does not reach production with a value that was corrected o
   });
 });
 
+test('a cluster that has failed gets its fix together with the edit that the fix was proven with', async () => {
+  const simulation = await deliveredFleet({ widget: { onFailure: 'Halt' } });
+  simulation.clusters.get('ope-1').rejects.add('v2');
+  await simulation.edit({ version: 'v2' });
+  await simulation.run('5h');
+  expect((await simulation.rollout()).cluster['ope-1'].state).toBe('Failed');
+  await simulation.edit({ version: 'v3' });
+  await simulation.run('5m');
+  await simulation.apply(secret('shared', 'a2'));
+  const { writes } = simulation.clusters.get('ope-1');
+  writes.length = 0;
+  await simulation.run('5h');
+  expect(writes.flatMap(({ version, config }) => (version ? `${version} ${config.shared}` : []))).toEqual(['v3 a2']);
+  expect((await simulation.status()).rollouts.map(({ state }) => state)).not.toContain('Progressing');
+});
+
 test('the fix of a halted edit does not queue behind the revision that the edit broke', async () => {
   const simulation = await deliveredFleet({ widget: { onFailure: 'Halt', onNewRevision: 'Queue' } });
   await simulation.edit({ version: 'v2' });
