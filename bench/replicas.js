@@ -47,6 +47,7 @@ async function reportKill(fleet, role, victim) {
 
 await withSandbox(1, async (sandbox) => {
   const single = await withFleet(sandbox, { context, clusterCount }, measureRollout);
+  reportKillSwitches('in one process', single.killSwitches);
   await withFleet(sandbox, { context, clusterCount, replicaCount: 4 }, async (fleet) => {
     const { replicas, killSwitches } = await measureRollout(fleet);
     const owned = await Promise.all(fleet.replicas.map((each) => each.owned()));
