@@ -33,7 +33,15 @@ class TimedFleet {
       act: async ({ id, content }) => void this.versions.set(id, await sleep(actionMs, content?.version)),
       forget() {},
     };
-    const kinds = [{ ...addonKind, inputs: undefined, artifactsOf: undefined, loadDriver: async () => this.driver }];
+    const kinds = [
+      {
+        ...addonKind,
+        inputs: undefined,
+        artifactsOf: undefined,
+        kubernetesTermsOf: undefined,
+        loadDriver: async () => this.driver,
+      },
+    ];
     const [clock, { signal }] = [systemClock, new AbortController()];
     const store = SqliteStore.open(folder, clock);
     this.runtime = { actor: 'bench', store, clock, kinds, kubeconfigPaths: [], scratch: folder, env: {}, signal };
