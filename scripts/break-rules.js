@@ -21,9 +21,9 @@ const breakagePlugin = ({ file, from, to }) => ({
 
 /** Returns the first seed that catches the breakage. That seed must also pass on the unbroken source. */
 async function seedThatCatches(breakage, unbroken) {
-  const { onHub } = breakage;
+  const { onHub, firstSeed = 1 } = breakage;
   const broken = await importBundled(entry, [breakagePlugin(breakage)]);
-  for (let seed = 1; seed <= maxSeeds; seed++) {
+  for (let seed = firstSeed; seed < firstSeed + maxSeeds; seed++) {
     const rule = await broken.play(seed, { onHub }).then(
       () => undefined,
       (error) => error.cause?.rule,

@@ -116,6 +116,8 @@ export const breakages = [
     from: 'await hasHadLeader();',
     to: 'false;',
     rule: 'one replica leads at a time',
+    // Few seeds delete the Lease between two attempts of another replica.
+    firstSeed: 5000,
     onHub: true,
   },
   {
