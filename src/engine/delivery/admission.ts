@@ -12,13 +12,12 @@ import { holdOnOwnPrecheck } from '../policies/precheck.ts';
 import { holdOnAnnouncement } from '../policies/schedule.ts';
 import { holdOnRollback } from '../rollback/progress.ts';
 import { targetOfFailedCluster, targetOfRolloutRollback } from '../rollback/targets.ts';
-import { approvalOwed, promotionLimit, rolloutCancelled, rolloutPaused } from '../rollout/holds.ts';
+import { approvalOwed, rolloutCancelled, rolloutPaused } from '../rollout/holds.ts';
 import { whyStopped } from '../rollout/waits.ts';
 import { attemptAt, type DeliveryFacts, hasUnfinishedWork, isInFlight, isLeaving } from '../state/delivery-facts.ts';
-import { isPermitted, type StageOffer } from '../state/rollout-history.ts';
 import type { Placement, ScopeState } from '../state/scope-state.ts';
-import { isOverBudget } from '../state/tally.ts';
 import { forwardTarget } from './forward-target.ts';
+import { openCandidate } from './open-candidate.ts';
 import { holdOnRemoval, isRelabelled } from './relabelling.ts';
 
 /** A target that the cluster should turn to. While `hold` is set, it must not do so yet. */
@@ -33,26 +32,6 @@ export interface Move {
 
 export const leftOut = (): Reason =>
   because('Skipped', 'This cluster was skipped. It gets the revision once its stage has passed.');
-
-/** Returns the stage's candidate if the stage admits clusters to it, with whatever delays the next admission. */
-function openCandidate({ scopeState, stage }: Placement): { offer: StageOffer; hold?: Reason } | undefined {
-  const offer = scopeState.history.candidate(stage);
-  const rollout = scopeState.history.current;
-  const step = scopeState.steps.find((each) => each.stage === stage && each.phaseIndex === offer?.pass);
-  if (!offer || !rollout || !step || whyStopped(scopeState, rollout)) return undefined;
-  if (!isPermitted(rollout, stage)) return { offer, hold: promotionLimit(stage) };
-  const tally = scopeState.tally(rollout, step);
-  // The failure is stored before the halt is. No cluster may slip in between the two.
-  if (isOverBudget(tally)) return undefined;
-  if (tally.of('unhealthy', 'drifted', 'gated', 'unobserved').size === 0) return { offer };
-  return {
-    offer,
-    hold: because(
-      'PeersNotHealthy',
-      `Waiting for the updated clusters of stage ${stage.name} to be healthy, free of drift and passing their gates.`,
-    ),
-  };
-}
 
 /** Returns the operator's pause or cancellation of the rollout that `target` belongs to. Neither holds a rollback. */
 export function operatorHold(

@@ -3,10 +3,9 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
+import { openCandidate } from '../delivery/open-candidate.ts';
 import type { Stage } from '../kind/scope.ts';
-import { whyStopped } from '../rollout/waits.ts';
 import type { DeliveryFacts } from '../state/delivery-facts.ts';
-import { isPermitted } from '../state/rollout-history.ts';
 import type { Placement, ScopeState } from '../state/scope-state.ts';
 
 const awaitingRevision = (revision: number): Reason =>
@@ -86,9 +85,8 @@ export function editsNeededFor(placement: Placement, target: DeliveryTarget): Sc
 
 /** Returns whether the rollout of an edit admits the clusters of a stage now. */
 export function isAdmitting(editState: ScopeState, stage: Stage): boolean {
-  const { history } = editState;
-  const rollout = history.current;
-  return !!rollout && !!history.candidate(stage) && isPermitted(rollout, stage) && !whyStopped(editState, rollout);
+  const open = openCandidate({ scopeState: editState, stage });
+  return open !== undefined && !open.hold;
 }
 
 /**
