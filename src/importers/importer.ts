@@ -1,5 +1,6 @@
 import type { LoadedBundle } from '../load/bundle.ts';
 import type { DocumentConverter } from '../load/converter.ts';
+import type { Problem } from '../model/reporting/errors.ts';
 import type { RenderedResources } from '../operations/files/render.ts';
 import type { Runtime } from '../operations/runtime/runtime.ts';
 import type { SourceFiles } from '../sources/source.ts';
@@ -19,10 +20,15 @@ export interface Importer<Options = object> {
   readonly flags: readonly { readonly usage: string; readonly description: string; readonly repeats?: boolean }[];
   /** Set if `apply` and the other commands accept the tool's documents as they are. */
   readonly converter?: DocumentConverter;
-  run(context: ImportContext, options: Options): Promise<RenderedResources>;
+  run(context: ImportContext, options: Options): Promise<Imported>;
 }
 
-export interface ImportContext extends Pick<Runtime, 'kinds'> {
+export interface Imported extends RenderedResources {
+  /** What could not be converted, and so is missing from `items`. */
+  readonly problems?: readonly Problem[];
+}
+
+export interface ImportContext extends Pick<Runtime, 'kinds' | 'env' | 'signal'> {
   /** The files that `-f` names. */
   readonly files: SourceFiles;
   /** Loads those files as `apply` does. */

@@ -1,7 +1,8 @@
 import { changeKinds } from '../../../changes/index.ts';
 import type { ImportContext, Importer } from '../../../importers/importer.ts';
+import { formatProblem } from '../../../model/reporting/errors.ts';
 import { type FileOptions, loadFilesToPrint, sourceFilesOf } from '../../file-options.ts';
-import { failsOnBlocker, type Handler, ownOptions } from '../../invocation.ts';
+import { exitStatus, failsOnBlocker, type Handler, ownOptions } from '../../invocation.ts';
 import { printResources } from '../../print-resources.ts';
 import { withReadingRuntime } from '../../runtime.ts';
 
@@ -10,11 +11,15 @@ export const importHandler =
   async (invocation) => {
     const context: ImportContext = {
       kinds: changeKinds,
+      env: invocation.io.env,
+      signal: invocation.io.signal,
       files: sourceFilesOf(invocation),
       loadFiles: () => loadFilesToPrint(invocation),
       withRuntime: (use) => withReadingRuntime(invocation, use),
     };
     const imported = await importer.run(context, ownOptions(invocation));
     await printResources(invocation, imported);
-    return failsOnBlocker(imported.findings);
+    const { problems = [], findings } = imported;
+    for (const problem of problems) invocation.io.stderr.write(`not converted: ${formatProblem(problem)}\n`);
+    return problems.length > 0 ? exitStatus.failed : failsOnBlocker(findings);
   };
