@@ -9,6 +9,7 @@ import { upgradeFindings } from '../src/changes/upgrade/spec/finding-codes.ts';
 import { upgradeReasons } from '../src/changes/upgrade/spec/reason-codes.ts';
 import { engineReasons } from '../src/engine/reason-codes.ts';
 import { importFindings } from '../src/importers/finding-codes.ts';
+import { importOutputFindings } from '../src/importers/output/finding-codes.ts';
 import type { CodeSection } from '../src/model/reporting/codes.ts';
 import { inputFindings } from '../src/model/validation/finding-codes.ts';
 import { drainReasons } from '../src/nodes/drain/reason-codes.ts';
@@ -40,6 +41,7 @@ export const findingSections: CodeSection[] = [
   meshFindings,
   taintFindings,
   schedulingFindings,
+  importOutputFindings,
   importFindings,
 ].flat();
 

@@ -3,7 +3,6 @@ import { type ParsedDocument, problemInDocument } from '../load/documents.ts';
 import type { Code } from '../model/reporting/codes.ts';
 import type { Problem } from '../model/reporting/errors.ts';
 import type { Finding } from '../model/reporting/reason.ts';
-import { formatPath } from '../model/reporting/wording.ts';
 import type { FieldPath } from '../model/resources/resource.ts';
 import { check } from '../model/validation/schema-errors.ts';
 
@@ -11,6 +10,8 @@ import { check } from '../model/validation/schema-errors.ts';
 export class ImportReport {
   readonly problems: Problem[] = [];
   readonly findings: Finding[] = [];
+  /** The file, line and field of each finding that is about a field. */
+  readonly places = new Map<Finding, Problem>();
 
   in(document: ParsedDocument): FieldLocation {
     return new FieldLocation(this, document, []);
@@ -44,9 +45,11 @@ export class FieldLocation {
   }
 
   note(code: Code, message: string, severity: Finding['severity'] = 'Info'): void {
-    const { object = this.document.file } = problemInDocument(this.document, { path: this.path, message });
-    const field = formatPath(this.path);
-    this.#report.findings.push({ severity, code, object, message: field ? `${field}: ${message}` : message });
+    const place = problemInDocument(this.document, { path: this.path, message });
+    const { object = this.document.file, field } = place;
+    const finding = { severity, code, object, message: field ? `${field}: ${message}` : message };
+    this.#report.findings.push(finding);
+    this.#report.places.set(finding, place);
   }
 
   warn(code: Code, message: string): void {

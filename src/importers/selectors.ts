@@ -1,4 +1,5 @@
-import type { Selector } from '../model/expressions/selector.ts';
+import { type Selector, selectsEverything } from '../model/expressions/selector.ts';
+import { groupsInOrder } from './output/groups.ts';
 
 export const noCluster: Selector = { cel: 'false' };
 
@@ -19,8 +20,11 @@ function asCel({ key, operator, values }: Requirement): string {
  * Returns a selector for the clusters that any of `selectors` selects. It uses CEL only where labels are not enough.
  */
 export function unionOfSelectors(selectors: readonly Selector[]): Selector {
-  const alternatives = selectors.filter((each) => each !== noCluster);
+  const alternatives = groupsInOrder(selectors, (each) => each)
+    .map(([each]) => each)
+    .filter((each) => each !== noCluster);
   if (alternatives.length <= 1) return alternatives[0] ?? noCluster;
+  if (alternatives.some(selectsEverything)) return {};
   const lists = alternatives.map(requirementsOf);
   const key = lists[0]?.[0]?.key ?? '';
   const isOneLabel = lists.every(([only, ...more]) => only?.key === key && only.operator === 'In' && more.length === 0);
@@ -33,4 +37,23 @@ export function unionOfSelectors(selectors: readonly Selector[]): Selector {
     ...(each.cel ? [`(${each.cel})`] : []),
   ]);
   return { cel: terms.map((all) => `(${all.join(' && ')})`).join(' || ') };
+}
+
+/** Returns a selector for the clusters that all of `selectors` select. */
+export function intersectionOfSelectors(selectors: readonly (Selector | undefined)[]): Selector {
+  const present = selectors.filter((each) => each !== undefined);
+  const requirements = groupsInOrder(present.flatMap(requirementsOf), (each) => each).map(([each]) => each);
+  const matchLabels = new Map<string, string>();
+  const matchExpressions: Requirement[] = [];
+  for (const each of requirements) {
+    const [only, ...more] = each.operator === 'In' ? (each.values ?? []) : [];
+    if (only !== undefined && more.length === 0 && !matchLabels.has(each.key)) matchLabels.set(each.key, only);
+    else matchExpressions.push(each);
+  }
+  const expressions = [...new Set(present.flatMap(({ cel }) => cel ?? []))];
+  return {
+    ...(matchLabels.size > 0 && { matchLabels: Object.fromEntries(matchLabels) }),
+    ...(matchExpressions.length > 0 && { matchExpressions }),
+    ...(expressions.length > 0 && { cel: expressions.length > 1 ? `(${expressions.join(') && (')})` : expressions[0] }),
+  };
 }

@@ -9,9 +9,9 @@ import { messageOf, Refused } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import type { FleetMember } from '../../model/resources/cluster.ts';
 import type { Mapping } from '../../model/values/merge.ts';
+import { detectSecrets } from '../output/detect-secrets.ts';
+import { splitSecretValues } from '../output/values.ts';
 import type { ChartOrigin, InstalledRelease } from './decide/addons.ts';
-import { splitSecretValues } from './decide/values.ts';
-import { detectSecrets } from './detect-secrets.ts';
 import { ChartOrigins } from './origins.ts';
 
 export interface ReleaseQuery {

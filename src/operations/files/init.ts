@@ -4,23 +4,8 @@ import { clusterType } from '../../model/resources/cluster.ts';
 import { apiVersion, newResource, resourceName } from '../../model/resources/resource.ts';
 import { type StageSpec, sequenceType } from '../../model/resources/sequence.ts';
 import { generatedName } from '../../model/values/digest.ts';
+import { guessEnvironment } from '../../model/values/environment.ts';
 import { toYaml } from '../../yaml/index.ts';
-
-/** Production is matched first, and is also the default, since the last stage is the safest place for a wrong guess. */
-const environments = [
-  ['Ope', /^(prod|production|prd|ope|live)$/],
-  ['Int', /^(int|integration|stage|staging|stg|test|qa|uat|preprod|nonprod)$/],
-  ['Dev', /^(dev|development|sandbox|kind|k3d|minikube|desktop|local)$/],
-] as const;
-
-function environmentOf(context: string): string {
-  const words = context
-    .toLowerCase()
-    .replaceAll(/(pre|non)[^a-z]prod/g, '$1prod')
-    .split(/[^a-z0-9]+/);
-  const stems = words.map((word) => word.replace(/\d+$/, ''));
-  return environments.find(([, pattern]) => stems.some((stem) => pattern.test(stem)))?.[0] ?? 'Ope';
-}
 
 /**
  * Names each cluster after its context, or after the last part of an EKS ARN or a GKE context. A name that is invalid
@@ -71,12 +56,12 @@ export async function startingFile(kubeconfigPaths: readonly string[]): Promise<
   const clusters = contexts.map((context, index) =>
     newResource(
       clusterType,
-      { name: names[index] ?? '', labels: { environment: environmentOf(context) } },
+      { name: names[index] ?? '', labels: { environment: guessEnvironment(context) } },
       { connection: { context } },
     ),
   );
   const early = ['Dev', 'Int']
-    .filter((environment) => contexts.some((context) => environmentOf(context) === environment))
+    .filter((environment) => contexts.some((context) => guessEnvironment(context) === environment))
     .map(
       (environment): StageSpec => ({
         name: environment.toLowerCase(),

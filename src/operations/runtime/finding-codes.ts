@@ -86,7 +86,7 @@ export const operationFindings = [
         "The backup has agents' keys or tokens. Revoke again those that you have revoked since.",
         'Warning',
       ],
-      [['SecretLeftOut'], '`render` and `import helm` print a Secret only with `--secrets`.', 'Warning'],
+      [['SecretLeftOut'], '`render` and `import` print a Secret only with `--secrets`.', 'Warning'],
       [['LargeResource'], 'A rendered resource is over 256 KiB, and needs `kubectl apply --server-side`.', 'Warning'],
     ],
   },

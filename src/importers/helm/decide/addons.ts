@@ -4,9 +4,10 @@ import type { Labelled } from '../../../model/expressions/expression.ts';
 import type { Selector } from '../../../model/expressions/selector.ts';
 import { escapePlaceholders } from '../../../model/expressions/substitution.ts';
 import { newResource, type Resource, resourceName } from '../../../model/resources/resource.ts';
-import { canonicalJson, generatedName } from '../../../model/values/digest.ts';
+import { generatedName } from '../../../model/values/digest.ts';
 import type { Mapping } from '../../../model/values/merge.ts';
-import { commonValues, remainingValues } from './values.ts';
+import { groupsOf } from '../../output/groups.ts';
+import { commonValues, remainingValues } from '../../output/values.ts';
 
 /** Where a chart comes from: a repository, or stored content. */
 export type ChartOrigin =
@@ -27,16 +28,6 @@ export interface Adoption {
   readonly addon: Resource<AddonSpec>;
   /** The Secret that the addon refers to, with its values by key. There are no values if the addon needs no Secret. */
   readonly secret: { name: string; values: Record<string, Mapping> };
-}
-
-/** Groups the items by a key, and returns the largest group first. */
-function groupsOf<Item>(items: readonly Item[], by: (item: Item) => unknown): [Item, ...Item[]][] {
-  const groups = new Map<string, [Item, ...Item[]]>();
-  for (const item of items) {
-    const key = canonicalJson(by(item));
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups.values()].sort((a, b) => b.length - a.length);
 }
 
 const selectorByName = (chosen: readonly Labelled[]): Selector => ({

@@ -1,6 +1,6 @@
-import { looksSecret, mapScalars } from '../../../model/secrets/secret-values.ts';
-import { sameJson } from '../../../model/values/digest.ts';
-import { isMapping, type Mapping } from '../../../model/values/merge.ts';
+import { looksSecret, mapScalars, type StringOrNumber } from '../../model/secrets/secret-values.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { isMapping, type Mapping } from '../../model/values/merge.ts';
 
 /**
  * Returns what all the mappings have in common. Merging a mapping's `remainingValues` into it gives that mapping again.
@@ -42,17 +42,17 @@ const secretMark = Symbol('secret');
 const hasMark = (value: unknown): boolean =>
   value === secretMark || (typeof value === 'object' && value !== null && Object.values(value).some(hasMark));
 
-/** Separates the values that may be secret from the others. A list stays whole, since merging replaces lists. */
+/** Separates the values of an installed release that may be secret from the others. */
 export function splitSecretValues(values: Mapping, { inSecrets, detected }: SecretEvidence): SplitValues {
   const isInSecret = (text: string): boolean =>
     text.length < shortestPart
       ? text !== '' && inSecrets.includes(text)
       : // A chart may take a value in base64, and put it into a Secret's `data` as it is.
         inSecrets.some((data) => data.includes(text) || Buffer.from(data).toString('base64') === text);
-  const marked = mapScalars(values, (scalar, keys) =>
-    looksSecret(scalar, keys) || detected.has(String(scalar)) || isInSecret(String(scalar)) ? secretMark : scalar,
+  return splitValues(
+    values,
+    (scalar, keys) => looksSecret(scalar, keys) || detected.has(String(scalar)) || isInSecret(String(scalar)),
   );
-  return splitByMarks(values, marked as Mapping);
 }
 
 interface SplitValues {
@@ -60,13 +60,37 @@ interface SplitValues {
   readonly secret: Mapping;
 }
 
+/**
+ * Separates the secret values from the others. A list stays whole, since merging replaces lists. A value that would
+ * replace one of `below` counts as secret too.
+ */
+export function splitValues(
+  values: Mapping,
+  isSecret: (scalar: StringOrNumber, keys: readonly string[]) => boolean,
+  below: Mapping = {},
+): SplitValues {
+  const marked = mapScalars(values, (scalar, keys) => (isSecret(scalar, keys) ? secretMark : scalar));
+  return splitByMarks(values, markReplacements(marked, below) as Mapping);
+}
+
+function markReplacements(value: unknown, below: unknown): unknown {
+  if (!isMapping(value) || !isMapping(below)) return secretMark;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, part]) => [
+      key,
+      Object.hasOwn(below, key) ? markReplacements(part, below[key]) : part,
+    ]),
+  );
+}
+
 function splitByMarks(values: Mapping, marked: Mapping): SplitValues {
   const [plain, secret]: [[string, unknown][], [string, unknown][]] = [[], []];
   for (const [key, value] of Object.entries(values)) {
-    if (!hasMark(marked[key])) plain.push([key, value]);
-    else if (!isMapping(value)) secret.push([key, value]);
+    const marks = marked[key];
+    if (!hasMark(marks)) plain.push([key, value]);
+    else if (!isMapping(value) || !isMapping(marks)) secret.push([key, value]);
     else {
-      const inner = splitByMarks(value, marked[key] as Mapping);
+      const inner = splitByMarks(value, marks);
       if (Object.keys(inner.plain).length > 0) plain.push([key, inner.plain]);
       secret.push([key, inner.secret]);
     }
