@@ -4,6 +4,7 @@ import { formatToleration, sameKeyAndEffect, taintsOf, tolerationFor } from '../
 import type { Code } from '../../../model/reporting/codes.ts';
 import { type Finding, finding } from '../../../model/reporting/reason.ts';
 import { groupBy } from '../../../model/values/maps.ts';
+import { shellCommand } from '../../../model/values/shell.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { scenarioFindings, sortBySeverity } from './consequences.ts';
 import { applyTaintEdit, kubectlTaintArguments, removes, type TaintEdit } from './edit.ts';
@@ -71,16 +72,13 @@ function kubectlFindings({ add, remove }: TaintEdit, nodes: readonly Node[]): Fi
   ];
 }
 
-const shellWord = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-
 /** Returns the commands that undo the edit. They name their nodes, since a selector may match other nodes by then. */
 function undoCommands({ changes }: TaintScenario, context: string | undefined): string[] {
   const argumentsFor = ({ before, after }: { before: Node; after: Node }) =>
-    kubectlTaintArguments(taintsOf(after), taintsOf(before)).map(shellWord).join(' ');
+    shellCommand(kubectlTaintArguments(taintsOf(after), taintsOf(before)));
   return [...groupBy(changes.values(), argumentsFor)].map(([undoing, group]) => {
     const names = group.map(({ before }) => keyOf(before));
     const words = ['kubectl', ...(context ? ['--context', context] : []), 'taint', 'nodes', ...names];
-    return `${words.map(shellWord).join(' ')} ${undoing}`;
+    return `${shellCommand(words)} ${undoing}`;
   });
 }
