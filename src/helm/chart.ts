@@ -96,6 +96,17 @@ export const defaultValues = (chart: FileSet): Record<string, unknown> =>
 const isListedApart = (path: string): boolean =>
   /^(Chart\.(yaml|lock)|values\.(yaml|schema\.json)|requirements\.(yaml|lock)|\.helmignore|charts\/.*)$/.test(path);
 
+/** Flux records a chart from an OCIRepository without a leading `v`, and with twelve digits of its digest as the build. */
+export const isRecordedVersion = (recorded: string, version: string): boolean =>
+  recorded === version || /^(.*)\+[0-9a-f]{12}$/.exec(recorded)?.[1] === version.replaceAll(/^v|\+.*/g, '');
+
+/** Returns the chart with another version in its Chart.yaml. */
+export function withChartVersion(chart: FileSet, version: string): FileSet {
+  const { appVersion } = chartMetadata(chart);
+  const metadata = { ...Object(documentsOf(chart, 'Chart.yaml')[0]), version, appVersion };
+  return new Map([...chart, ['Chart.yaml', Buffer.from(toYaml(metadata))]]);
+}
+
 /**
  * Returns whether a release that someone else wrote was made from this chart. A record does not keep the templates of
  * dependencies, so those templates are taken to follow the chart's version.
@@ -107,10 +118,8 @@ export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: FileSet): 
   const comparable = (files: string[][]) => Object.fromEntries(files.filter(([path = '']) => !isListedApart(path)));
   const defaults = defaultValues(chart);
   return (
-    sameJson(
-      [name, version, appVersion],
-      [recorded.metadata.name, recorded.metadata.version, recorded.metadata.appVersion],
-    ) &&
+    sameJson([name, appVersion], [recorded.metadata.name, recorded.metadata.appVersion]) &&
+    isRecordedVersion(recorded.metadata.version, version) &&
     sameJson(comparable(ours), comparable(theirs)) &&
     // helm merges the defaults of dependencies into those that it records.
     (dependencies ? contains(recorded.values, defaults) : sameJson(recorded.values ?? {}, defaults))

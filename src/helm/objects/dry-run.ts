@@ -9,9 +9,11 @@ import type { Mapping } from '../../model/values/merge.ts';
 import type { RenderedObject } from '../manifest.ts';
 import { withAutoscaler } from './autoscalers.ts';
 import { dryRunClientSide, retryOnConflict } from './client-side.ts';
+import { embeddedApplierOf, managersAfterAdoption } from './decide/field-managers.ts';
 import { threeWayMerge } from './decide/three-way-merge.ts';
 import { compareWithExpected, type ExpectedObject, withAddress } from './read.ts';
 import type { Manifest, ObjectName } from './spec/manifest.ts';
+import { ownerMarksOf } from './spec/marks.ts';
 import { isRejection } from './write.ts';
 
 export interface PlannedWrite extends ExpectedObject {
@@ -79,21 +81,29 @@ function create({ manifest, object, served, manager, serverSide }: PlannedWrite,
   return kube.client.call<KubeObject>('POST', path, { body: withAddress(manifest, object), query, signal });
 }
 
+/** helm writes to an object of no release only after that has been adopted, which takes its fields from its writers. */
+const asAdopted = (live: KubeObject, { manager }: PlannedWrite): KubeObject =>
+  manager === 'helm' && !ownerMarksOf(live).release
+    ? { ...live, metadata: { ...live.metadata, managedFields: managersAfterAdoption(live) } }
+    : live;
+
 async function update(write: PlannedWrite, live: KubeObject, session: KubeSession): Promise<KubeObject> {
   const { object, served, manifest, manager, previous } = write;
   const { kube, signal } = session;
   const path = pathOf(served, object);
-  const scaled = await withAutoscaler(live, { declared: manifest, writer: manager }, session);
+  const scaled = await withAutoscaler(asAdopted(live, write), { declared: manifest, writer: manager }, session);
   const toApply: Mapping = previous ? compareWithExpected(object, scaled, write, previous).toApply : manifest;
   const declared = withAddress(toApply, object);
   if (write.serverSide) {
+    // Before helm writes, it is given the fields of the program that applied the release until now.
+    const applier = (manager === 'helm' && embeddedApplierOf(live)) || manager;
     return kube.client
-      .apply(path, declared, signal, { manager, dryRun: true })
+      .apply(path, declared, signal, { manager: applier, dryRun: true })
       .catch((refusal) => dryRunClientSide({ path, declared, previous, manager, refusal }, session));
   }
   return retryOnConflict(async () => {
     const latest = await kube.client.call<KubeObject>('GET', path, { signal });
-    const merge = { declared, live: latest, previous, manager, failure: { message: '', fields: [] } };
+    const merge = { declared, live: asAdopted(latest, write), previous, manager, failure: { message: '', fields: [] } };
     const body = withAddress(threeWayMerge(merge).object, object, latest.metadata.resourceVersion);
     return kube.client.call('PUT', path, { body, query: { dryRun: 'All', fieldManager: manager }, signal });
   });

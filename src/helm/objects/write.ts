@@ -8,11 +8,11 @@ import { sameJson } from '../../model/values/digest.ts';
 import type { Mapping } from '../../model/values/merge.ts';
 import { withAutoscaler } from './autoscalers.ts';
 import { applyClientSide } from './client-side.ts';
-import { isHandTool, managedFieldsOf, withFieldsReassigned } from './decide/field-managers.ts';
+import { managersAfterAdoption, withFieldsReassigned } from './decide/field-managers.ts';
 import type { FieldComparison } from './decide/fields.ts';
 import { compareWithExpected, type ExpectedObject, locateObject, readObject, withAddress } from './read.ts';
 import type { Manifest, ObjectName } from './spec/manifest.ts';
-import { type MetadataPatch, manifestManager, type OwnerMarks, ownerMarksOf } from './spec/marks.ts';
+import { type MetadataPatch, type OwnerMarks, ownerMarksOf, releasedAnnotation } from './spec/marks.ts';
 import { objectTitleOf } from './spec/names.ts';
 import type { ObservedObject } from './spec/observed.ts';
 
@@ -161,15 +161,6 @@ async function disownAdditions(
 }
 
 /**
- * Returns whether a manager is one through which objects were deployed before. Sveltos's manager is named after a
- * content type.
- */
-const isFormerWriter = (manager = ''): boolean =>
-  isHandTool(manager) ||
-  manager === manifestManager ||
-  /^(argocd|(kustomize|helm)-controller$|application\/apply-patch)/.test(manager);
-
-/**
  * Gives an object the marks of its next owner. Its fields stay, but are no longer its former writers', whose share
  * would keep them from being removed when a later revision drops them.
  */
@@ -181,7 +172,7 @@ export function transferObject(
 ): Promise<void> {
   return writeOnLatest(seen, session, async ({ path, live }) => {
     if (!live) return;
-    const kept = managedFieldsOf(live).filter((each) => each.subresource === 'status' || !isFormerWriter(each.manager));
+    const kept = managersAfterAdoption(live);
     // An empty list would leave the managers as they are, and none at all would end their tracking.
     const placeholder = {
       manager,
@@ -191,7 +182,8 @@ export function transferObject(
       fieldsV1: { 'f:metadata': { 'f:labels': {} } },
     };
     const managedFields = kept.length > 0 ? kept : [placeholder];
-    const body = { metadata: { ...tags, managedFields, resourceVersion: live.metadata.resourceVersion } };
+    const annotations = { ...tags.annotations, [releasedAnnotation]: null };
+    const body = { metadata: { ...tags, annotations, managedFields, resourceVersion: live.metadata.resourceVersion } };
     const options = {
       body,
       contentType: 'application/merge-patch+json',

@@ -5,7 +5,7 @@ import { Unreachable } from '../../model/reporting/errors.ts';
 import { type FileSet, writeFileSet } from '../../system/files/file-set.ts';
 import { withStallTimer } from '../../system/time/deadline.ts';
 import { toYaml } from '../../yaml/index.ts';
-import { objectsAndHooksOf, parseManifest, type RenderedObject } from '../manifest.ts';
+import { objectsAndHooksOf, type RenderedObject } from '../manifest.ts';
 import type { DeletionRules } from '../relay/deletion-guard.ts';
 import type { RelayInterceptor } from '../relay/relay.ts';
 import type { HelmOptions } from '../spec/options.ts';
@@ -115,9 +115,9 @@ export class HelmClient {
     return this.#binary.majorVersion(signal);
   }
 
-  /** Returns the objects that `installAgain` would write. */
-  async dryRunInstall(rendering: RenderInput, operation: HelmOperation): Promise<RenderedObject[]> {
-    return parseManifest((await this.#dryRun(['install', '--skip-crds'], rendering, operation)).manifest ?? '');
+  /** Returns the record that an install would write, whether or not the release has a history. */
+  dryRunInstall(rendering: RenderInput, operation: HelmOperation): Promise<ReleaseRecord> {
+    return this.#dryRun(['install', '--skip-crds'], rendering, operation);
   }
 
   /**

@@ -31,6 +31,7 @@ import type { ReleaseRequest } from './spec/request.ts';
 import type { EarlierReleases, ReleaseUpdates, ResolvedRelease } from './spec/resolved.ts';
 import { type PlannedSteps, planVersionSteps } from './steps/plan.ts';
 import { resolveVersionSteps, type VersionStepRequest } from './steps/resolve.ts';
+import { adoptionOfPatched } from './takeover/patched.ts';
 import { findIgnoredValues, type ValuesScope } from './values/ignored-values.ts';
 import { chooseVersion } from './versions/choose.ts';
 import { type FollowContext, findReleaseUpdates } from './versions/follow.ts';
@@ -167,8 +168,11 @@ export class ReleaseReconciler {
     signal: AbortSignal,
   ): Promise<ReleaseCheckpoint | undefined> {
     const secrets = action.release ? await secretsToHide(request, action.release) : [];
-    const run = async (services: ActionServices) =>
-      void (await (action.release ? actOnRelease(request, action, services) : deleteStuckPods(action.pods, services)));
+    const run = async (services: ActionServices) => {
+      if (!action.release) return void (await deleteStuckPods(action.pods, services));
+      const adopted = await adoptionOfPatched(request, action, services);
+      return adopted ?? void (await actOnRelease(request, action, services));
+    };
     return this.attempt({ request, action, secrets, run }, signal);
   }
 

@@ -9,11 +9,13 @@ import {
   secrets,
 } from '../../model/kubernetes/objects.ts';
 import type { ReleaseName } from '../spec/release-name.ts';
-import { decodeRecord, managedByHelm } from './records.ts';
+import { decodeRecord, managedByHelm, type ReleaseRecord } from './records.ts';
 
 export interface ReleaseStorage {
   readonly kind: 'Secret' | 'ConfigMap';
   readonly namespace: string;
+  /** The newest record there. */
+  readonly record: ReleaseRecord;
 }
 
 /** A credential may lack the right to list a kind that its charts do not have. */
@@ -33,16 +35,17 @@ export async function findStorageElsewhere(
   client: KubeClient,
   release: ReleaseName,
   signal: AbortSignal,
+  only?: ReleaseStorage['kind'],
 ): Promise<ReleaseStorage | undefined> {
-  for (const { kind, resource, encoding } of drivers) {
+  for (const { kind, resource, encoding } of drivers.filter((each) => each.kind === (only ?? each.kind))) {
     const records = await listIfAllowed(client, pathOf(resource), `owner=helm,name=${release.name}`, signal);
     const elsewhere = records.filter(({ metadata }) => kind !== 'Secret' || metadata.namespace !== release.namespace);
     for (const { metadata } of newestInstalled(elsewhere)) {
       const stored = await client.find<{ data?: { release?: string } }>(pathOf(resource, metadata), { signal });
       const text = Buffer.from(stored?.data?.release ?? '', encoding).toString();
       // Another release of the same name may run in the namespace that has these records.
-      if (text && decodeRecord(text).namespace === release.namespace)
-        return { kind, namespace: metadata.namespace ?? '' };
+      const record = text ? decodeRecord(text) : undefined;
+      if (record?.namespace === release.namespace) return { kind, namespace: metadata.namespace ?? '', record };
     }
   }
   return undefined;

@@ -29,11 +29,14 @@ export interface HelmHook {
 
 /** What helm stores for one version. `config` holds the values it was given, and so may hold secrets. */
 export interface ReleaseRecord {
+  name?: string;
+  version?: number;
   /** Where the release's objects go. The record itself may be kept in another namespace. */
   namespace?: string;
   info: { status: string; description?: string; first_deployed?: string; last_deployed?: string };
   chart: {
     metadata: {
+      apiVersion?: string;
       name: string;
       version: string;
       appVersion?: string;
@@ -88,7 +91,7 @@ export async function readHistory(
     .sort((a, b) => a.version - b.version);
 }
 
-const recordPath = ({ name, namespace }: ReleaseName, { version }: Pick<ReleaseVersion, 'version'>): string =>
+export const recordPath = ({ name, namespace }: ReleaseName, { version }: Pick<ReleaseVersion, 'version'>): string =>
   pathOf(secrets, { namespace, name: `sh.helm.release.v1.${name}.v${version}` });
 
 const fromBase64 = (text: string): Buffer => Buffer.from(text, 'base64');
@@ -99,7 +102,7 @@ export const decodeRecord = (text: string): ReleaseRecord => JSON.parse(gunzipSy
 export const decodeRecordSecret = ({ data }: RecordSecret): ReleaseRecord =>
   decodeRecord(fromBase64(data.release).toString());
 
-const encode = (record: ReleaseRecord): string =>
+export const encodeRecord = (record: ReleaseRecord): string =>
   Buffer.from(gzipSync(JSON.stringify(record)).toString('base64')).toString('base64');
 
 /** Returns undefined if the version has been removed since it was listed. */
@@ -146,20 +149,36 @@ export async function readDeployed(
 /** A record as it was when it was listed. */
 type ListedRecord = ReleaseName & Pick<ReleaseVersion, 'version' | 'resourceVersion'>;
 
+/** Stores a record as helm would. `release` is the record in the encoding of a Secret's data. */
+export async function createRecord(
+  client: KubeClient,
+  { name, namespace }: ReleaseName,
+  { labels, release }: { labels: Record<string, string>; release: string },
+  signal: AbortSignal,
+): Promise<void> {
+  const metadata = {
+    name: `sh.helm.release.v1.${name}.v${labels.version}`,
+    labels: { ...labels, owner: 'helm', name },
+  };
+  const body = { apiVersion: 'v1', kind: 'Secret', type: 'helm.sh/release.v1', metadata, data: { release } };
+  await client.call('POST', pathOf(secrets, { namespace }), { body, signal });
+}
+
 /** Returns the record's new resourceVersion. Does nothing if the record has changed since it was listed. */
 export async function amendRecord(
   client: KubeClient,
   listed: ListedRecord,
   signal: AbortSignal,
-  amend: (record: ReleaseRecord) => void,
+  amend: (record: ReleaseRecord, labels: Record<string, string>) => void,
 ): Promise<string | undefined> {
   const path = recordPath(listed, listed);
   const secret = await client.find<RecordSecret>(path, { signal });
   if (secret?.metadata.resourceVersion !== listed.resourceVersion) return undefined;
   const record = decodeRecordSecret(secret);
-  amend(record);
-  const metadata = { ...secret.metadata, labels: { ...secret.metadata.labels, status: record.info.status } };
-  const body = { ...secret, metadata, data: { release: encode(record) } };
+  const labels = { ...secret.metadata.labels };
+  amend(record, labels);
+  const metadata = { ...secret.metadata, labels: { ...labels, status: record.info.status } };
+  const body = { ...secret, metadata, data: { release: encodeRecord(record) } };
   return (await client.call<RecordSecret>('PUT', path, { body, signal })).metadata.resourceVersion;
 }
 

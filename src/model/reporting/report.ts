@@ -5,6 +5,7 @@ import { timestamp } from '../resources/resource.ts';
 import { failedClusters, rolloutState, stageState } from '../resources/rollout.ts';
 import { sourceCommit } from '../values/commit.ts';
 import { difference } from './difference.ts';
+import { foreignClaim } from './foreign-claim.ts';
 import { finding, optionalReason, reason } from './reason.ts';
 
 const period = {
@@ -118,7 +119,13 @@ export const removalReport = z.object({
 });
 export type RemovalReport = z.infer<typeof removalReport>;
 
+const planFinding = finding.extend({
+  managedBy: z.array(foreignClaim).optional().describe('For ManagedElsewhere, what manages the objects.'),
+});
+export type PlanFinding = z.infer<typeof planFinding>;
+
 export const planReport = statusReport.omit({ stale: true }).extend({
+  findings: z.array(planFinding),
   resources: z.array(
     z.object({ kind: z.string(), name: z.string(), result: z.enum(['created', 'configured', 'unchanged', 'deleted']) }),
   ),

@@ -15,6 +15,7 @@ import { digestWithoutName } from '../../../helm/release/compare/group-key.ts';
 import { irreversibleOf } from '../../../helm/release/compare/irreversible.ts';
 import type { GroupDetail } from '../../../helm/release/compare/request.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
+import { sameJson } from '../../../model/values/digest.ts';
 import type { AddonOwner } from '../spec/types.ts';
 import { expectedManifestOf } from './observer.ts';
 
@@ -74,8 +75,10 @@ export async function manifestsDetail(
   const tried = session ? await tryWrites(pairs, writeOf, session) : pairs.map((pair) => ({ pair }));
   const shown = tried.map(({ pair }) => {
     const change = changeOf.get(pair.key);
-    // What the cluster has of such an object is as secret as the object.
-    return change && (sourceOf(change.before) ?? sourceOf(change.after)) ? pairOf(change) : pair;
+    if (!change || !(sourceOf(change.before) ?? sourceOf(change.after))) return pair;
+    // What the cluster has of such an object is as secret as the object. Only that it is the same may be told.
+    const isKept = change.action === 'TakeOver' && sameJson(pair.before ?? null, pair.after);
+    return pairOf(isKept ? { ...change, before: change.after } : change);
   });
   const { diff, objects } = diffObjects(shown, {});
   const texts = changes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat()).flatMap(secretTextsIn);

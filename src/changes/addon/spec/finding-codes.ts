@@ -36,6 +36,7 @@ export const addonFindings = [
       ],
       [['OwnsData'], 'An object that a release drops [owns data](data.md#deletions), and is left running.', 'Warning'],
       [['VersionPinned'], 'An override keeps clusters at another version of a chart.', 'Info'],
+      [['HistoryMoved'], "Flux keeps a release's history in another namespace, from which Sluice moves it.", 'Info'],
       [['NotImported'], '`import helm` left a release out. The message says why.', 'Blocker'],
       [['ChartStored'], 'An imported chart is printed as Content. `--repository` refers to it instead.', 'Info'],
       [['NothingToImport'], 'Every release has an addon already.', 'Info'],

@@ -1,12 +1,12 @@
 import type { KubeObject } from '../../../model/kubernetes/objects.ts';
 import { isMapping, mergeMappings } from '../../../model/values/merge.ts';
-import { adoptedAnnotation } from '../spec/marks.ts';
+import { adoptedAnnotation, manifestManager } from '../spec/marks.ts';
 
 /**
  * A set of fields as `managedFields` has it: `f:NAME` is a field, `k:JSON` an item by its keys, and `v:JSON` a member
  * of a set.
  */
-interface FieldSet {
+export interface FieldSet {
   [member: string]: FieldSet;
 }
 
@@ -35,14 +35,28 @@ export interface FieldOwner {
 export const managedFieldsOf = ({ metadata }: KubeObject): ManagedFields[] =>
   Array.isArray(metadata.managedFields) ? metadata.managedFields : [];
 
-/**
- * Returns an object's field managers. An adopted release may have been written by a program that embeds helm, which is
- * recognized by having set helm's annotation.
- */
+/** A program that embeds helm, as Flux's helm-controller does, is recognized by having set helm's annotation. */
+const embedsHelm = ({ manager = '', fieldsV1 }: ManagedFields): boolean =>
+  fieldsV1?.['f:metadata']?.['f:annotations']?.['f:meta.helm.sh/release-name'] !== undefined && !isHandTool(manager);
+
+/** Returns the name under which another program's helm has applied the object server side. */
+export const embeddedApplierOf = (live: KubeObject): string | undefined =>
+  managedFieldsOf(live).find((entry) => entry.operation === 'Apply' && embedsHelm(entry))?.manager;
+
+/** Returns `managedFields` with all that `from` has applied recorded as applied by `to`. */
+export function withApplierRenamed(live: KubeObject, from: string, to: string): ManagedFields[] {
+  const isMerged = ({ manager, operation, subresource }: ManagedFields): boolean =>
+    (manager === from || manager === to) && operation === 'Apply' && !subresource;
+  const [entries, merged] = [managedFieldsOf(live), managedFieldsOf(live).filter(isMerged)];
+  const fieldsV1 = mergeMappings(merged.map((entry) => entry.fieldsV1)) as FieldSet;
+  return [...entries.filter((entry) => !isMerged(entry)), { ...merged[0], manager: to, fieldsV1 }];
+}
+
+/** Returns an object's field managers. An adopted release may have been written by a program that embeds helm. */
 export const fieldOwnersOf = (live: KubeObject, writer: string): FieldOwner[] =>
-  managedFieldsOf(live).map(({ manager = '', operation, fieldsV1: fields = {} }) => {
-    const hasMarked = fields['f:metadata']?.['f:annotations']?.['f:meta.helm.sh/release-name'] !== undefined;
-    const isWriter = manager === writer || (writer === 'helm' && hasMarked && !isHandTool(manager));
+  managedFieldsOf(live).map((entry) => {
+    const { manager = '', operation, fieldsV1: fields = {} } = entry;
+    const isWriter = manager === writer || (writer === 'helm' && embedsHelm(entry));
     return { manager, applies: operation === 'Apply', isWriter, fields, at: [] };
   });
 
@@ -121,6 +135,19 @@ export function withFieldsReassigned(live: KubeObject, from: readonly FieldOwner
 export const autoscalerManager = 'unrecorded autoscaler';
 
 export const isHandTool = (manager: string): boolean => /^(kubectl|k9s|helm$)/.test(manager);
+
+/**
+ * Returns whether a manager is one through which objects were deployed before. Sveltos's manager is named after a
+ * content type.
+ */
+export const isFormerWriter = (manager = ''): boolean =>
+  isHandTool(manager) ||
+  manager === manifestManager ||
+  /^(argocd|(kustomize|helm)-controller$|application\/apply-patch)/.test(manager);
+
+/** Returns the field managers that an object keeps when it is adopted. */
+export const managersAfterAdoption = (live: KubeObject): ManagedFields[] =>
+  managedFieldsOf(live).filter((each) => each.subresource === 'status' || !isFormerWriter(each.manager));
 
 export const isByHand = ({ manager, isWriter }: FieldOwner): boolean => !isWriter && isHandTool(manager);
 

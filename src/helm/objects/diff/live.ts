@@ -2,12 +2,13 @@
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 import type { RenderedObject } from '../../manifest.ts';
+import { lastAppliedAnnotation } from '../spec/marks.ts';
 import type { ObjectPair } from './pair.ts';
 
 /** The marks of Sluice and Helm say who owns an object, and kubectl's annotation repeats all of it, secrets included. */
 const isBookkeeping = (key: string): boolean =>
   /^(sluice\.dev|meta\.helm\.sh)\//.test(key) ||
-  key === 'kubectl.kubernetes.io/last-applied-configuration' ||
+  key === lastAppliedAnnotation ||
   key === 'deployment.kubernetes.io/revision' ||
   key === 'deprecated.daemonset.template.generation';
 

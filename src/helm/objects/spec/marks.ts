@@ -47,6 +47,8 @@ export interface ForeignOwner {
   readonly name: string;
   readonly labels: readonly string[];
   readonly annotations: readonly string[];
+  /** Removing those is not enough, since the object also has `instanceLabel`. */
+  readonly needsReleasedMark?: boolean;
 }
 
 /** Who owns an object, according to its labels and annotations. */
@@ -57,6 +59,8 @@ export interface OwnerMarks {
   readonly release?: ReleaseName;
   readonly isAdopted: boolean;
   readonly foreign?: ForeignOwner;
+  /** Argo CD has written the object. The cluster still knows that after Argo CD's marks have been removed. */
+  readonly isFromArgo?: boolean;
 }
 
 export function ownerMarksOf({ metadata }: KubeObject): OwnerMarks {
@@ -69,6 +73,7 @@ export function ownerMarksOf({ metadata }: KubeObject): OwnerMarks {
     release: appliedBy === undefined && name && namespace ? { name, namespace } : undefined,
     isAdopted: annotations[adoptedAnnotation] === 'true',
     foreign: byFlux(metadata) ?? byArgo(metadata) ?? bySveltos(metadata),
+    isFromArgo: isWrittenByArgo(metadata) || undefined,
   };
 }
 
@@ -91,20 +96,41 @@ function byFlux({ labels = {} }: Metadata): ForeignOwner | undefined {
   };
 }
 
-function byArgo({ labels = {}, annotations = {}, managedFields }: Metadata): ForeignOwner | undefined {
-  const tracking = 'argocd.argoproj.io/tracking-id';
-  // Most charts set the common label too, so it counts only on what Argo CD has written, and then has no release.
-  const isWritten = Array.isArray(managedFields) && managedFields.some(({ manager }) => /^argocd/.test(manager));
-  const common = isWritten && !annotations[tracking] && !annotations[releaseName] ? ['app.kubernetes.io/instance'] : [];
-  const keys = ['argocd.argoproj.io/instance', ...common].filter((key) => labels[key]);
-  const name = annotations[tracking]?.split(':')[0] ?? labels[keys[0] ?? ''];
+const trackingId = 'argocd.argoproj.io/tracking-id';
+export const argoAnnotations: readonly string[] = [trackingId, 'argocd.argoproj.io/installation-id'];
+export const argoLabel = 'argocd.argoproj.io/instance';
+
+/** Before version 3, Argo CD by default tracks an object by writing the Application's name into this common label. */
+export const instanceLabel = 'app.kubernetes.io/instance';
+
+/** Says that `instanceLabel` is no claim of Argo CD's. The label itself must stay, since others select by it. */
+export const releasedAnnotation = 'sluice.dev/released';
+
+export const lastAppliedAnnotation = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export const isArgoManager = (manager = ''): boolean => manager.startsWith('argocd');
+
+const isWrittenByArgo = ({ managedFields }: Metadata): boolean =>
+  Array.isArray(managedFields) && managedFields.some(({ manager }) => isArgoManager(manager));
+
+function byArgo(metadata: Metadata): ForeignOwner | undefined {
+  const { labels = {}, annotations = {} } = metadata;
+  // Most charts set the common label too, so it counts only on what Argo CD has written and has not tracked otherwise.
+  const mayBeLabelled =
+    isWrittenByArgo(metadata) &&
+    !annotations[releaseName] &&
+    !annotations[releasedAnnotation] &&
+    !annotations[lastAppliedAnnotation]?.includes(trackingId);
+  const instance = mayBeLabelled ? labels[instanceLabel] : undefined;
+  const name = annotations[trackingId]?.split(':')[0] || labels[argoLabel] || instance;
   if (!name) return undefined;
   return {
     tool: 'Argo CD',
     kind: 'Application',
     name,
-    labels: keys,
-    annotations: annotations[tracking] ? [tracking] : [],
+    labels: [argoLabel].filter((key) => labels[key]),
+    annotations: argoAnnotations.filter((key) => annotations[key]),
+    needsReleasedMark: instance !== undefined || undefined,
   };
 }
 

@@ -1,13 +1,17 @@
+import { unlessForbidden } from '../../../kube/client/client.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { redactSecretTexts } from '../../../model/secrets/redact.ts';
 import { isHook, type RenderedObject } from '../../manifest.ts';
-import { diffObjects } from '../../objects/diff/diff.ts';
+import { diffObjects, isChanged } from '../../objects/diff/diff.ts';
 import { textMaskerOf } from '../../objects/diff/mask.ts';
+import { secretTextsIn } from '../../objects/spec/declared.ts';
 import { objectTitleOf } from '../../objects/spec/names.ts';
 import { HelmError } from '../../program/binary.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import type { ClusterServices } from '../services.ts';
+import { chartLabelOf } from '../spec/resolved.ts';
+import { pairsOfAdoption } from '../takeover/plan.ts';
 import { hookRuns, tryReleaseWrites, withSparedObjects } from './dry-run/release-writes.ts';
 import { dryRunFindings } from './dry-run/writes.ts';
 import { irreversibleOf } from './irreversible.ts';
@@ -39,7 +43,9 @@ export async function detailOf(
   let renderer: ReleaseRenderer | undefined;
   try {
     renderer = await ReleaseRenderer.of(transition, services);
-    return await describe(comparison, await renderSides(transition, renderer, services, cluster), cluster);
+    const sides = await renderSides(transition, renderer, services, cluster);
+    const adoption = cluster && !transition.live && (await describeAdoption(comparison, sides, cluster));
+    return adoption || (await describe(comparison, sides, cluster));
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
     const mask = textMaskerOf({ texts: secretTextsOf(transition), lookedUp: renderer?.lookedUp });
@@ -86,6 +92,41 @@ async function describe(
     findings: [...refusals.map((each) => onCluster(each, transition)), ...sides.findings, ...findings],
     rendered: { pairs: sides.pairs, definitions: sides.definitions },
   };
+}
+
+/** Describes the adoption of a chart that is installed without a release, and the upgrade that follows if it differs. */
+async function describeAdoption(
+  comparison: ReleaseComparison,
+  sides: Sides,
+  cluster: ClusterServices,
+): Promise<ReleaseDetail | undefined> {
+  const { transition, redactions } = sides;
+  const renderings = { pairs: sides.pairs, random: sides.randomNames };
+  const pairs = await unlessForbidden(pairsOfAdoption(comparison, transition, renderings, cluster));
+  if (!pairs || !transition.wanted) return undefined;
+  const summary = `Release ${releaseKey(transition)}: TAKE OVER the running objects as Helm revision 1`;
+  const rendered = { pairs: sides.pairs, definitions: sides.definitions };
+  if (!pairs.some(isChanged)) {
+    const objects = pairs.map(({ name }) => ({ ...name, action: 'TakeOver' as const }));
+    return { summary: `${summary}, and change none of them`, diff: '', objects, findings: [], rendered };
+  }
+  const { chart } = transition.wanted;
+  const upgrade = {
+    ...sides,
+    pairs,
+    isInstalled: true,
+    transition: { ...transition, live: { info: { status: 'deployed' }, chart: { metadata: chart } } },
+    redactions: {
+      ...redactions,
+      isForeign: true,
+      lookedUp: [
+        ...(redactions.lookedUp ?? []),
+        ...pairs.flatMap(({ before }) => (before ? secretTextsIn({ ...before }) : [])),
+      ],
+    },
+  };
+  const detail = await describe(comparison, upgrade, cluster);
+  return { ...detail, summary: `${summary}, then upgrade to ${chartLabelOf(chart)}`, rendered };
 }
 
 function onCluster(finding: ComparisonFinding, { cluster, kubeVersion }: ReleaseTransition): ComparisonFinding {

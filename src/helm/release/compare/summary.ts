@@ -1,6 +1,7 @@
 // Says in one line what becomes of a release.
 import parseVersion from 'semver/functions/parse.js';
 import { sameJson } from '../../../model/values/digest.ts';
+import { isRecordedVersion } from '../../chart.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import type { ReconcilerContext } from '../context.ts';
 import { chartLabelOf } from '../spec/resolved.ts';
@@ -27,7 +28,7 @@ export function summaryOf(transition: ReleaseTransition, context: ReconcilerCont
       : `${release}: UNINSTALL ${before}`;
   if (!from) return `${release}: install ${after}`;
   if (cause === 'Inputs') return `${release}: upgrade ${after}, because a Secret, label or variable has changed`;
-  if (before !== after)
+  if (from.name !== wanted.chart.name || !isRecordedVersion(from.version, wanted.chart.version))
     return `${release}: ${isDowngrade(from, wanted.chart) ? 'DOWNGRADE' : 'upgrade'} ${before} to ${after}`;
   if (!applied) return `${release}: adopt ${after}, and upgrade it with this change's values, files and patches`;
   return `${release}: upgrade ${after} with changed ${sameJson(applied.patches, wanted.patches) ? 'values or files' : 'patches'}`;

@@ -1,3 +1,4 @@
+import type { KubeSession } from '../../../kube/connections.ts';
 import type { FleetMember } from '../../../model/resources/cluster.ts';
 import { sameJson } from '../../../model/values/digest.ts';
 import { isMadeFrom } from '../../chart.ts';
@@ -7,7 +8,10 @@ import { type ReleaseRecord, readDeployed } from '../../storage/records.ts';
 import { withdrawalOfRelease } from '../decide/release-state.ts';
 import { desiredReleaseFor } from '../render/desired.ts';
 import { awaitedVersion } from '../render/kube-version.ts';
+import { onHelmError } from '../render/risky-objects.ts';
 import type { DesiredRelease, ResolvedRelease } from '../spec/resolved.ts';
+import { findFluxHistory } from '../takeover/flux-history.ts';
+import { hasDesiredPatches } from '../takeover/patched.ts';
 import type { ComparisonServices, ReleaseComparison } from './request.ts';
 
 /** One release on one cluster, as it is and as it would be. */
@@ -20,6 +24,8 @@ export interface ReleaseTransition extends ReleaseName {
   readonly applied?: DesiredRelease;
   /** The deployed version. It is not read offline, where `applied` stands in for it. */
   readonly live?: ReleaseRecord;
+  /** The other namespace in which Flux has stored `live`. */
+  readonly fluxHistory?: string;
   /** What becomes of a release that is no longer wanted. */
   readonly withdrawal?: 'Uninstall' | 'Leave';
   /**
@@ -58,9 +64,8 @@ async function transitionOf(
   const [wanted, applied] = [await desiredIn(comparison.wanted), await desiredIn(comparison.applied)];
   const memory = checkpoint?.releases[key];
   const causeIfFinished = memory?.writes.at(-1)?.digest === wanted?.digest ? 'Drift' : 'Inputs';
-  const live = offline
-    ? undefined
-    : await readDeployed((await connections.of(cluster)).client, { name, namespace }, services.signal);
+  const session = offline ? undefined : { kube: await connections.of(cluster), signal: services.signal };
+  const { live, fluxHistory } = session ? await findDeployed({ name, namespace }, { isNew: !memory }, session) : {};
   // Two past revisions are compared without a checkpoint, as if Sluice had installed the earlier one.
   const managed = offline && !checkpoint ? { writes: [] } : memory;
   const withdrawal = wanted ? undefined : withdrawalOfRelease(comparison, { name, namespace }, managed);
@@ -72,9 +77,21 @@ async function transitionOf(
     wanted,
     applied,
     live,
+    fluxHistory,
     withdrawal,
     cause: finished ? causeIfFinished : 'Revision',
   };
+}
+
+async function findDeployed(
+  release: ReleaseName,
+  { isNew }: { isNew: boolean },
+  session: KubeSession,
+): Promise<Pick<ReleaseTransition, 'live' | 'fluxHistory'>> {
+  const readFrom = (namespace: string) => readDeployed(session.kube.client, { ...release, namespace }, session.signal);
+  const live = await readFrom(release.namespace);
+  const fluxHistory = !live && isNew ? await findFluxHistory(release, session) : undefined;
+  return fluxHistory ? { live: await readFrom(fluxHistory), fluxHistory } : { live };
 }
 
 /** A chart that needs a later Kubernetes is compared at that version, even if no upgrade is on its way. */
@@ -83,21 +100,21 @@ async function versionAwaitedBy(wanted: DesiredRelease, cluster: FleetMember, { 
   return catalog && awaitedVersion(await cache.filesOf(wanted), catalog.version);
 }
 
-export async function changesNothing(
-  { wanted, applied, live, cause }: ReleaseTransition,
-  { context, cache }: ComparisonServices,
-): Promise<boolean> {
+export async function changesNothing(transition: ReleaseTransition, services: ComparisonServices): Promise<boolean> {
+  const { wanted, applied, live, cause, cluster, fluxHistory } = transition;
+  const { context, cache } = services;
   if (context.offline) return cause !== 'Inputs' && wanted?.digest === applied?.digest;
   if (!wanted || !live) return !wanted && !live;
   const hasSameFiles =
     applied === undefined ||
     (applied.chart.content === wanted.chart.content && sameJson(applied.options, wanted.options));
-  return (
-    hasSameFiles &&
-    sameJson(applied?.patches, wanted.patches) &&
-    sameJson(live.config ?? {}, wanted.values) &&
-    isMadeFrom(live, await cache.filesOf(wanted))
-  );
+  if (!hasSameFiles || !sameJson(live.config ?? {}, wanted.values) || !isMadeFrom(live, await cache.filesOf(wanted)))
+    return false;
+  if (applied || !wanted.patches) return sameJson(applied?.patches, wanted.patches);
+  const release = { ...transition, record: live, isStoredElsewhere: fluxHistory !== undefined };
+  const onCluster = { ...services, kube: await context.connections.of(cluster) };
+  // If the chart does not render, the comparison that follows says why.
+  return hasDesiredPatches(release, wanted, onCluster).catch(onHelmError(async () => false));
 }
 
 /** Drops the chart's files and the manifests from the record. They take megabytes, and only one cluster of a group needs them. */

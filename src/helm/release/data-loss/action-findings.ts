@@ -79,6 +79,8 @@ async function releaseActionFindings(request: ReleaseRequest, action: ReleaseAct
     }
     case 'uninstall':
       return release.latest?.status === 'uninstalling' ? [] : uninstallFindings(request, release, services);
+    case 'adopt':
+    case 'moveHistory':
     case 'test':
     case 'unlock':
       return [];

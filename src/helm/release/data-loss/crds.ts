@@ -11,7 +11,12 @@ import { parseManifest, type RenderedObject } from '../../manifest.ts';
 import { compareFields } from '../../objects/decide/fields.ts';
 import { confirmReleaseMark, toObservedObject } from '../../objects/read.ts';
 import { objectNameOf } from '../../objects/spec/manifest.ts';
-import { definedByAnnotation, definitionDigestAnnotation, type ForeignOwner } from '../../objects/spec/marks.ts';
+import {
+  definedByAnnotation,
+  definitionDigestAnnotation,
+  type ForeignOwner,
+  instanceLabel,
+} from '../../objects/spec/marks.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import { parseReleaseKey, releaseKey } from '../../spec/release-name.ts';
 import { listReleases, readHistory, readRecord } from '../../storage/records.ts';
@@ -79,7 +84,7 @@ async function otherOwnerOf(
   if (definedBy === releaseKey(release)) return undefined;
   if (definedBy && (await isInstalled(definedBy, session))) return `release ${definedBy}`;
   if (foreign && !isPredecessor(foreign, release))
-    return `the ${foreign.tool} ${foreign.kind} ${foreign.name}, according to the labels or annotations ${[...foreign.labels, ...foreign.annotations].join(', ')}`;
+    return `the ${foreign.tool} ${foreign.kind} ${foreign.name}, according to the labels or annotations ${[...foreign.labels, ...foreign.annotations].join(', ') || instanceLabel}`;
   const installer = await installerOf(object.name);
   return installer && `release ${installer}`;
 }

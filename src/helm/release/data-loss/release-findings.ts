@@ -20,6 +20,7 @@ import type { ClusterServices } from '../services.ts';
 import { onlyForAddon } from '../spec/advice.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
 import type { DesiredRelease } from '../spec/resolved.ts';
+import { fluxHistoryFindings, isFluxHistory } from '../takeover/flux-history.ts';
 import { partitionCrdsByOwner } from './crds.ts';
 import { namespaceFindings, objectFindings } from './object-findings.ts';
 import { rewriteLookupOf } from './rewrites.ts';
@@ -27,11 +28,11 @@ import { rewriteLookupOf } from './rewrites.ts';
 /** Returns the findings on what an install or an upgrade would take from a release that is there already. */
 export async function adoptionFindings(
   owner: ReleaseOwner,
-  release: ReleaseName & { history?: readonly ReleaseVersion[] },
+  release: ReleaseName & { history?: readonly ReleaseVersion[]; recordsIn?: string },
   desired: DesiredRelease,
   services: ClusterServices,
 ): Promise<Finding[]> {
-  const history = release.history ?? (await readHistory(services.kube.client, release, services.signal));
+  const history = release.history ?? (await readHistory(services.kube.client, recordsOf(release), services.signal));
   const latest = history.at(-1);
   if (!latest || latest.status === 'uninstalled')
     return [
@@ -43,18 +44,23 @@ export async function adoptionFindings(
   return isUnadoptedVersion(memory, live.version) ? droppedValues(release, live, desired, services) : [];
 }
 
+const recordsOf = ({ name, namespace, recordsIn = namespace }: ReleaseName & { recordsIn?: string }): ReleaseName => ({
+  name,
+  namespace: recordsIn,
+});
+
 async function droppedValues(
   release: ReleaseName,
   live: ReleaseVersion,
   { chart, values }: DesiredRelease,
   { kube, context, signal }: ClusterServices,
 ): Promise<Finding[]> {
-  const record = await readRecord(kube.client, release, live, signal);
+  const record = await readRecord(kube.client, recordsOf(release), live, signal);
   const defaults = defaultValues(decodeFileSet(await context.content.get(chart.content)));
   const keys = droppedKeys(record?.config ?? {}, values, defaults);
   if (keys.length === 0) return [];
   // The keys come last, since a stored message is cut at a fixed length.
-  const message = `Adopting release ${releaseKey(release)} would drop values that it has now. Copy them from \`helm get values ${release.name} -n ${release.namespace}\`, or add ValuesDropped to acknowledge. Their keys are: ${keys.sort().join(', ')}`;
+  const message = `Adopting release ${releaseKey(release)} would drop values that it has now. Copy them from \`helm get values ${release.name} -n ${recordsOf(release).namespace}\`, or add ValuesDropped to acknowledge. Their keys are: ${keys.sort().join(', ')}`;
   return [{ severity: 'Blocker', code: 'ValuesDropped', message }];
 }
 
@@ -69,9 +75,10 @@ async function installedElsewhere(
 ): Promise<Finding[]> {
   const title = `Release ${releaseKey(release)}`;
   const storage = await findStorageElsewhere(kube.client, release, signal);
+  if (storage && isFluxHistory(storage)) return fluxHistoryFindings(release, storage, { kube, signal });
   if (storage) {
     return recordElsewhere(
-      `${title} is already installed, but its Helm history is in ${describe(storage)}. Stop the tool that manages the release; for Flux, commit spec.suspend: true on the HelmRelease and only then delete it. Then move the history, so that Sluice adopts the release: \`${commandToMove(release, storage)}\``,
+      `${title} is already installed, but its Helm history is in ${describe(storage)}. Stop the tool that manages the release. Then move the history, so that Sluice adopts the release: \`${commandToMove(release, storage)}\``,
     );
   }
   // Sluice knows the objects of a release that it wrote, also after someone has deleted the records.

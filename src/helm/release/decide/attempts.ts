@@ -4,6 +4,8 @@ import { acknowledges, because } from '../../../model/reporting/reason.ts';
 import type { ObservedObject } from '../../objects/spec/observed.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import type { StepAction } from '../spec/actions.ts';
+import { isAddon } from '../spec/advice.ts';
+import { isInstalledWithoutRelease } from '../takeover/progress.ts';
 import { refusalOfObstacles } from './ownership.ts';
 import type { ReleaseStepContext, ReleaseStepResult, StateOf } from './state.ts';
 import { waitFor } from './waits.ts';
@@ -27,8 +29,10 @@ export function decideOnAction(
 ): ReleaseStepResult {
   const { request, title, progress } = context;
   const runsHelm = action.release !== undefined && action.verb !== 'repair';
-  const why = because(runsHelm ? 'RunningHelm' : 'Applying', `${title}: ${description}.`);
-  if (action.verb === 'unlock') return { outcome: { outcome: 'act', action, creates: false, why }, progress };
+  const whyOf = ({ verb }: StepAction) =>
+    because(runsHelm ? 'RunningHelm' : 'Applying', `${title}: ${takeoverDescriptions[verb] ?? description}.`);
+  if (action.verb === 'unlock')
+    return { outcome: { outcome: 'act', action, creates: false, why: whyOf(action) }, progress };
 
   const step = `${action.verb} ${action.release ? releaseKey(action.release) : description}`;
   const isRepeat = progress.step === step;
@@ -47,7 +51,7 @@ export function decideOnAction(
   if (refusal) return { outcome: { outcome: 'stalled', why: refusal }, progress };
   const next = withAdoptions(action, obstacles, context);
   return {
-    outcome: { outcome: 'act', action: next, creates: onlyCreates(next), why },
+    outcome: { outcome: 'act', action: next, creates: onlyCreates(next), why: whyOf(next) },
     progress: { key: progress.key, kept: progress.kept, step, tries: tries + 1, completedTries },
   };
 }
@@ -96,16 +100,25 @@ function helmBackoff(tries: number, context: ReleaseStepContext): ReleaseStepRes
   return { outcome: { outcome, why }, progress: { ...progress, waiting } };
 }
 
-/** Adds to an upgrade the existing objects that it adopts. */
+/** Adds to an upgrade the existing objects that it adopts, or replaces an install of what is installed already. */
 function withAdoptions(
   action: StepAction,
   takes: readonly ObservedObject[],
-  { findings }: ReleaseStepContext,
+  { findings, request }: ReleaseStepContext,
 ): StepAction {
   if (action.verb !== 'upgrade') return action;
+  const { release, desired } = action;
+  if (findings.some(({ code }) => code === 'HistoryMoved')) return { verb: 'moveHistory', release };
+  if (!release.latest && isAddon(request) && isInstalledWithoutRelease(takes))
+    return { verb: 'adopt', release, desired, takes };
   const installsOver = findings.some(({ code }) => code === 'RecordElsewhere');
   return { ...action, ...(takes.length > 0 && { takes }), ...(installsOver && { installsOver }) };
 }
+
+const takeoverDescriptions: Partial<Record<StepAction['verb'], string>> = {
+  adopt: 'Adopting the running objects as Helm revision 1',
+  moveHistory: "Moving its Helm history out of Flux's namespace",
+};
 
 /** Returns whether the action touches nothing that exists. */
 function onlyCreates(action: StepAction): boolean {

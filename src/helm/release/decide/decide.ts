@@ -201,7 +201,10 @@ function record(
   const adopts =
     action?.verb === 'upgrade' &&
     (action.installsOver || action.takes?.some(({ found }) => !found?.marks.appliedBy || found.marks.isAdopted));
-  if (!managed) all.delete(key);
+  // A release whose history is moved is adopted afterwards, like any other.
+  if (action?.verb === 'moveHistory') return;
+  if (action?.verb === 'adopt') all.set(key, { baseline: 1, writes: [], hasAdoptedObjects: true });
+  else if (!managed) all.delete(key);
   else if (state !== 'OutOfSync' || action) all.set(key, adopts ? { ...managed, hasAdoptedObjects: true } : managed);
 }
 

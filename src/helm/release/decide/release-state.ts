@@ -12,6 +12,7 @@ import { type ManagedRelease, type WrittenVersion, wasAdopted } from '../spec/ch
 import type { LatestVersion, ObservedRelease } from '../spec/observation.ts';
 import { isRollback, type ReleaseOwner, type ReleaseRequest } from '../spec/request.ts';
 import { chartLabelOf, type DesiredRelease } from '../spec/resolved.ts';
+import { unfinishedTakeoverOf } from '../takeover/progress.ts';
 import { correctsDrift, objectsToRepair, stateWithoutRepair } from './drift.ts';
 import { isReleaseWantedByOthers, ownershipOfRelease, refusalToTakeOver } from './ownership.ts';
 import type { ObservedState, ReleaseGoal } from './state.ts';
@@ -41,6 +42,8 @@ export function releaseStateOf(
 ): ReleaseState {
   const ownership = release.desired && ownershipOfRelease(context.request, release);
   if (ownership?.is === 'Ceded') return { state: 'Ignored', managed: known };
+  const action = ownership?.is === 'Own' && unfinishedTakeoverOf(release);
+  if (action) return { state: 'OutOfSync', action, description: 'Finishing its takeover', managed: known };
   const why = ownership?.is === 'Denied' ? ownership.why : !known && refusalToAdoptRelease(context.request, release);
   return why ? { state: 'Unmanaged', why, managed: known } : stateOfOwned(release, known, context);
 }
@@ -186,7 +189,7 @@ function managedIfInPlace(
   return withWrite(managed, { version: latest.version, mark: own?.mark ?? latest.uid, ...writeOf(desired) });
 }
 
-const writeOf = ({ digest, chart, patches }: DesiredRelease): Omit<WrittenVersion, 'version' | 'mark'> => ({
+export const writeOf = ({ digest, chart, patches }: DesiredRelease): Omit<WrittenVersion, 'version' | 'mark'> => ({
   digest,
   chart: chart.content,
   ...(patches && { patches: digestOfJson(patches) }),

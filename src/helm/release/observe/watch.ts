@@ -6,7 +6,7 @@ import { hasTtl } from '../../../model/kubernetes/objects.ts';
 import { redactSecretTexts } from '../../../model/secrets/redact.ts';
 import { digestOfJson, sameJson } from '../../../model/values/digest.ts';
 import { decodeFileSet } from '../../../system/files/file-set.ts';
-import { isMadeFrom } from '../../chart.ts';
+import { isMadeFrom, isRecordedVersion } from '../../chart.ts';
 import { parseManifest, type RenderedObject } from '../../manifest.ts';
 import { objectNameOf } from '../../objects/spec/manifest.ts';
 import { ObjectWatch, type WatchContext } from '../../objects/watch.ts';
@@ -160,7 +160,7 @@ export class ReleaseWatch {
     const { version } = record.chart.metadata;
     const rolledBackTo = /^Rollback to (\d+)/.exec(record.info.description ?? '')?.[1];
     const hasDesiredValues = desired !== undefined && sameJson(record.config ?? {}, desired.values);
-    const mayMatch = hasDesiredValues && desired.chart.version === version;
+    const mayMatch = hasDesiredValues && isRecordedVersion(version, desired.chart.version);
     const summary: RecordSummary = {
       of,
       chart: chartLabelOf(record.chart.metadata),

@@ -15,6 +15,10 @@ export type ReleaseAction = { release: ObservedRelease } & (
       /** The release has objects already, and its records are elsewhere. */
       installsOver?: boolean;
     }
+  /** Makes objects that were installed without a release the release's first revision. */
+  | { verb: 'adopt'; desired: DesiredRelease; takes: readonly ObservedObject[] }
+  /** Fetches the release's records from the namespace in which Flux has kept them. */
+  | { verb: 'moveHistory' }
   | { verb: 'rollback'; to: number; options?: HelmOptions }
   | { verb: 'uninstall'; options?: HelmOptions }
   | { verb: 'unlock'; pending: ReleaseVersion; status: 'failed' | 'deployed' }

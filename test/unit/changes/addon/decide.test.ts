@@ -14,7 +14,7 @@ const desired = (digest) => ({
 
 /** A release with these statuses, from version `first` on. The latest has the mark `m<version>`. */
 function release(statuses, { first = 1, want = 'two', name = 'app', ...more } = {}) {
-  const history = statuses.map((status, index) => ({ version: first + index, status }));
+  const history = statuses.map((status, index) => ({ version: first + index, status, labels: {} }));
   const newest = history.at(-1);
   const latest = newest && {
     ...newest,

@@ -16,7 +16,15 @@ const object = (state, { cause, ...more } = {}) => ({
 function decideOn(objects, { now = 0, revision = 1, spec = {}, ...more } = {}) {
   const desired = { digest: `v${revision}`, chart: { content: 'chart' }, values: {}, secrets: [] };
   const inPlace = { hasDesiredChart: true, hasDesiredValues: true };
-  const latest = { version: 1, status: 'deployed', marks: [], objects: [], health: healthOf(objects), ...inPlace };
+  const latest = {
+    version: 1,
+    status: 'deployed',
+    labels: {},
+    marks: [],
+    objects: [],
+    health: healthOf(objects),
+    ...inPlace,
+  };
   const release = { name: 'app', namespace: 'ns', history: [latest], latest, desired };
   const target = { intent: 'Deliver', revision, attempt: 0 };
   const request = { change: 'addon/app', releaseClaimants: [], spec: { timeout: '1m', ...spec }, target, now, ...more };

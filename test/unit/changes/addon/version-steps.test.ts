@@ -10,8 +10,8 @@ const release = (version, health, more = {}) => ({
   name: 'app',
   namespace: 'ns',
   desired: { digest: version, chart: { name: 'app', version, content: version }, values: {}, secrets: [] },
-  history: [{ version: 2, status: 'deployed' }],
-  latest: { version: 2, status: 'deployed', chart: `app-${version}`, marks: ['mark'], health, objects: [] },
+  history: [{ version: 2, status: 'deployed', labels: {} }],
+  latest: { version: 2, status: 'deployed', labels: {}, chart: `app-${version}`, marks: ['mark'], health, objects: [] },
   ...more,
 });
 

@@ -2,20 +2,16 @@ import type { KubeSession } from '../../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../../kube/crds/definition.ts';
 import { readCatalog } from '../../../../kube/discovery/catalog.ts';
 import { parseManifest, type RenderedObject } from '../../../manifest.ts';
-import { toObservedObject } from '../../../objects/read.ts';
+import { observeObject, toObservedObject } from '../../../objects/read.ts';
 import { type ObjectName, objectNameOf } from '../../../objects/spec/manifest.ts';
 import {
-  adoptedAnnotation,
   appliedByLabel,
   appliedByValueOf,
-  digestAnnotation,
   manifestManager,
   noReleaseMarks,
   ownerMarksOf,
-  releaseMarks,
 } from '../../../objects/spec/marks.ts';
 import { refersTo } from '../../../objects/spec/names.ts';
-import type { ObservedObject } from '../../../objects/spec/observed.ts';
 import { applyObject, transferObject } from '../../../objects/write.ts';
 import { HelmError } from '../../../program/binary.ts';
 import {
@@ -36,11 +32,14 @@ import { isReleaseInstalled, isUninstalled, wasNeverDeployed, writeLabel } from 
 import { expectedObjectsIn } from '../../observe/expected.ts';
 import { obstaclesTo } from '../../observe/obstacles.ts';
 import { renderInputOf } from '../../render/desired.ts';
+import { onHelmError } from '../../render/risky-objects.ts';
 import type { ActionServices, ClusterServices } from '../../services.ts';
 import type { ReleaseAction } from '../../spec/actions.ts';
 import type { ObservedRelease } from '../../spec/observation.ts';
 import { isRollback, type ReleaseRequest } from '../../spec/request.ts';
 import { withHistoryForSteps } from '../../steps/available.ts';
+import { adoptAsFirstRevision, adoptObject } from '../../takeover/adopt.ts';
+import { moveFluxHistory } from '../../takeover/flux-history.ts';
 import { successorTestOf } from '../successors.ts';
 import { clearHooks, type OperationContext, prepareToInstallAgain } from './cleanup.ts';
 import { runAndExplainHooks } from './hook-failure.ts';
@@ -87,6 +86,10 @@ export async function actOnRelease(
       return uninstall(action, context, services);
     case 'upgrade':
       return upgrade(request, action, context, services);
+    case 'adopt':
+      return adoptAsFirstRevision(request, action, operation, services);
+    case 'moveHistory':
+      return moveFluxHistory(release, services);
     case 'test':
       await prepareRecord(latest, 'test', context);
       return runAndExplainHooks(context, (watched) => helm.test(release, watched));
@@ -179,6 +182,11 @@ async function upgrade(
     desired,
     services,
   );
+  // helm finds the objects in its way only after the CRDs are written, and those may be another tool's just as well.
+  if (!release.latest && takes.length === 0 && (await existsAlready(definitions[0], services))) {
+    const obstacles = await findObstacles(rendering, services).catch(onHelmError(async () => []));
+    if (obstacles.length > 0) throw new OwnershipConflict(obstacles);
+  }
   for (const each of takes) await adoptObject(each, release, services);
   // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
   if (!isRollback(request))
@@ -203,7 +211,7 @@ async function writeVersion(
   const failedRecord = failed && (await readRecord(kube.client, release, failed, signal));
   if (!rendering.options?.disableHooks) await clearHooks(failedRecord?.hooks?.filter(hasRun) ?? [], context);
   if (wasNeverDeployed(release)) {
-    const next = await helm.dryRunInstall(rendering, context.operation);
+    const next = parseManifest((await helm.dryRunInstall(rendering, context.operation)).manifest ?? '');
     const serverSide = context.operation.serverSide && rendering.options?.serverSideApply !== false;
     await prepareToInstallAgain({ failed: parseManifest(failedRecord?.manifest ?? ''), next, serverSide }, context);
     return runAndExplainHooks(context, (watched) => helm.installAgain(rendering, labels, watched));
@@ -216,6 +224,9 @@ async function writeVersion(
     return run();
   });
 }
+
+const existsAlready = async (object: RenderedObject | undefined, session: KubeSession): Promise<boolean> =>
+  object !== undefined && (await observeObject(objectNameOf(object), undefined, session)).found !== undefined;
 
 /** Leaves out the objects over which helm will refuse to write. */
 async function withoutObstacles(
@@ -235,16 +246,6 @@ async function findObstacles(rendering: RenderInput, services: ClusterServices):
   const { kube, helm, signal } = services;
   const rendered = await helm.template(rendering, signal, capabilityFlags(await readCatalog(kube.client, signal)));
   return (await obstaclesTo(rendering, parseManifest(rendered), services)).map(({ object }) => object);
-}
-
-function adoptObject(seen: ObservedObject, release: ReleaseName, session: KubeSession): Promise<void> {
-  const { labels, annotations } = releaseMarks(release);
-  const adopted = seen.found?.marks.appliedBy === undefined ? { [adoptedAnnotation]: 'true' } : undefined;
-  const tags = {
-    labels: { ...labels, [appliedByLabel]: null },
-    annotations: { ...annotations, [digestAnnotation]: null, ...adopted },
-  };
-  return transferObject(seen, tags, 'helm', session);
 }
 
 /**

@@ -17,6 +17,7 @@ import { parseManifest, type RenderedObject } from '../../../manifest.ts';
 import { withAutoscaler } from '../../../objects/autoscalers.ts';
 import { applyClientSide } from '../../../objects/client-side.ts';
 import { exclusionsFor } from '../../../objects/decide/exclusions.ts';
+import { embeddedApplierOf, withApplierRenamed } from '../../../objects/decide/field-managers.ts';
 import { compareFields } from '../../../objects/decide/fields.ts';
 import { objectNameOf } from '../../../objects/spec/manifest.ts';
 import { objectClaim } from '../../../objects/spec/names.ts';
@@ -41,6 +42,33 @@ const hasHugeInteger = ({ path, body }: ApiRequest): boolean =>
   !path.includes('/customresourcedefinitions/') && /[^\\]":-?\d{16,}[,}]/.test(String(body));
 
 const maxConflicts = 8;
+
+/**
+ * Before helm applies an object that Flux's helm has applied, this gives it Flux's fields. A field that the chart drops
+ * would otherwise stay, as Flux's. Returns the object as it is then.
+ */
+async function inheritFields(
+  request: ApiRequest,
+  read: Reply | undefined,
+  { send }: Upstream,
+): Promise<Reply | undefined> {
+  const isApply = request.headers['content-type'] === serverSideApply && !request.path.includes('dryRun=');
+  const path = withoutQuery(request.path);
+  let reply = read;
+  for (let conflicts = 0; isApply && reply?.status === 200 && conflicts < maxConflicts; conflicts++) {
+    const live = jsonOf<RenderedObject>(reply);
+    const applier = live && embeddedApplierOf(live);
+    if (!applier) break;
+    const metadata = {
+      resourceVersion: live.metadata.resourceVersion,
+      managedFields: withApplierRenamed(live, applier, 'helm'),
+    };
+    const headers = { accept: 'application/json', 'content-type': 'application/merge-patch+json' };
+    await send({ method: 'PATCH', path, headers, body: Buffer.from(JSON.stringify({ metadata })) });
+    reply = await send({ method: 'GET', path, headers: { accept: 'application/json' } });
+  }
+  return reply;
+}
 
 /**
  * Keeps one run of helm from writing over the fields that a controller owns or `driftExclusions` lists, unless the
@@ -74,8 +102,10 @@ class HelmWrites {
       this.#lastRead = { path, reply };
       return reply;
     }
-    if (!writesObject(request) || hasHugeInteger(request)) return upstream.send(request);
+    if (!writesObject(request)) return upstream.send(request);
     let read = this.#lastRead?.path === path ? this.#lastRead.reply : undefined;
+    read = await inheritFields(request, read, upstream);
+    if (hasHugeInteger(request)) return upstream.send(request);
     for (let conflicts = 0; ; conflicts++) {
       const live = read?.status === 200 ? jsonOf<RenderedObject>(read) : undefined;
       const reply = await this.#write(request, { live, isLastTry: conflicts === maxConflicts }, upstream);

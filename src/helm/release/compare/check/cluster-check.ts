@@ -11,6 +11,8 @@ import { type ObjectName, objectNameOf } from '../../../objects/spec/manifest.ts
 import { refersTo } from '../../../objects/spec/names.ts';
 import { obstaclesTo } from '../../observe/obstacles.ts';
 import type { ClusterServices } from '../../services.ts';
+import { declarationsOf } from '../../takeover/compare.ts';
+import { isInstalledWithoutRelease } from '../../takeover/progress.ts';
 import { digestWithoutName } from '../group-key.ts';
 import type { ComparisonServices, ReleaseComparison, RenderedRelease } from '../request.ts';
 import type { ReleaseTransition } from '../transitions.ts';
@@ -51,6 +53,8 @@ export async function checkCluster(
   const live = await Promise.all([
     pLimit(8).map(obstacles, ({ object }) => liveFieldsOf(object, declaredFor(object), services)),
     pLimit(8).map(definitions, (definition) => identifyDefinition(definition, services)),
+    // Whether an upgrade follows the adoption depends on all that the other tool has declared.
+    !transition.live && isInstalledWithoutRelease(obstacles) ? declarationsOf(obstacles, services) : [],
   ]);
   return { findings, variant: digestWithoutName(live, comparison.cluster.name) };
 }

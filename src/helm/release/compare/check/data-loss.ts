@@ -27,8 +27,9 @@ export async function releaseDataFindings(
   transition: ReleaseTransition,
   services: ClusterServices,
 ) {
-  const { wanted, withdrawal } = transition;
-  if (wanted) return withCluster(comparison, await adoptionFindings(comparison, transition, wanted, services));
+  const { name, namespace, fluxHistory, wanted, withdrawal } = transition;
+  const records = { name, namespace, recordsIn: fluxHistory };
+  if (wanted) return withCluster(comparison, await adoptionFindings(comparison, records, wanted, services));
   return withdrawal === 'Uninstall'
     ? withCluster(comparison, await uninstallFindings(comparison, transition, services))
     : [];

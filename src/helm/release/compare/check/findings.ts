@@ -1,9 +1,10 @@
 import pLimit from 'p-limit';
 import type { KubeSession } from '../../../../kube/connections.ts';
 import type { Finding, Reason } from '../../../../model/reporting/reason.ts';
+import type { PlanFinding } from '../../../../model/reporting/report.ts';
 import type { RenderedObject } from '../../../manifest.ts';
 import { describeDrift, hasDrifted } from '../../../objects/decide/drift.ts';
-import { handoverBlockerOf } from '../../../objects/decide/handover.ts';
+import { handoverBlockerOf, type Refusal } from '../../../objects/decide/handover.ts';
 import { confirmReleaseMark, observeObject } from '../../../objects/read.ts';
 import { objectNameOf } from '../../../objects/spec/manifest.ts';
 import type { ObservedObject } from '../../../objects/spec/observed.ts';
@@ -13,6 +14,7 @@ import { misplacedRecordsReason } from '../../decide/release-state.ts';
 import { expectedObjectsIn, expectedObjectsOf } from '../../observe/expected.ts';
 import { retryCommandOf } from '../../spec/advice.ts';
 import type { ReleaseOwner } from '../../spec/request.ts';
+import { historyMoves } from '../../takeover/flux-history.ts';
 import type { ReleaseComparison } from '../request.ts';
 import type { ReleaseTransition } from '../transitions.ts';
 
@@ -22,8 +24,12 @@ import type { ReleaseTransition } from '../transitions.ts';
  */
 const severityOf = ({ reason }: Reason): Finding['severity'] => (reason === 'Conflict' ? 'Warning' : 'Blocker');
 
-const findingsOfRefusal = ({ cluster }: ReleaseOwner, why: Reason | undefined): Finding[] =>
-  why ? [{ severity: severityOf(why), code: why.reason, cluster: cluster.name, message: why.message }] : [];
+function findingsOfRefusal({ cluster }: ReleaseOwner, why: Refusal | undefined): PlanFinding[] {
+  if (!why) return [];
+  const managedBy = why.managedBy?.map((claim) => ({ ...claim, context: cluster.connection.context }));
+  const finding = { severity: severityOf(why), code: why.reason, cluster: cluster.name, message: why.message };
+  return [managedBy ? { ...finding, managedBy } : finding];
+}
 
 /** Returns the refusal that would stall the cluster, preceded by the one that `acknowledge` has lifted, which is still shown. */
 export function refusalFindings<Owner extends ReleaseOwner>(
@@ -73,6 +79,9 @@ export async function wantedReleaseFindings(
       isNew ? misplacedRecordsReason(transition, transition.live?.namespace) : undefined,
     ),
     ...findingsOfRefusal(comparison, isNew ? handoverBlockerOf(observedObjects, Infinity) : undefined),
+    ...(transition.fluxHistory
+      ? [{ ...historyMoves(transition, transition.fluxHistory), cluster: comparison.cluster.name }]
+      : []),
     ...(stays ? driftWarnings(comparison, observedObjects) : []),
   ];
 }

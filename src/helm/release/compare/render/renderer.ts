@@ -43,11 +43,16 @@ export class ReleaseRenderer {
   async render(desired: DesiredRelease): Promise<RenderedObject[]> {
     const { context, helm, signal } = this.#services;
     if (context.offline) return this.template(desired);
-    const { cluster, live } = this.#transition;
+    const { cluster, live, fluxHistory } = this.#transition;
     const { client } = await context.connections.of(cluster);
     const input = await this.#inputOf(desired);
     const run = () =>
-      helm.preview(input, { client, isUpgrade: live !== undefined, intercept: this.#cluster.intercept, signal });
+      helm.preview(input, {
+        client,
+        isUpgrade: live !== undefined && !fluxHistory,
+        intercept: this.#cluster.intercept,
+        signal,
+      });
     const rendering = run().catch((error) => {
       // Another change may bring the CRDs in time. Whether one does is judged with the whole plan.
       const unserved = error instanceof HelmError ? unservedKindsIn(error) : [];

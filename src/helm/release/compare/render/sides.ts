@@ -44,7 +44,8 @@ export async function renderSides(
   const uses = wanted && (await services.cache.usesOf(wanted));
   const readBefore = async () => {
     if (!cluster) return applied ? template(applied) : [];
-    return objectsAndHooksOf(live && (await readDeployed(cluster.kube.client, transition, cluster.signal)));
+    const records = { name: transition.name, namespace: transition.fluxHistory ?? namespace };
+    return objectsAndHooksOf(live && (await readDeployed(cluster.kube.client, records, cluster.signal)));
   };
   const [before, after, again, newSecrets, oldSecrets, oldDefinitions] = await Promise.all([
     readBefore(),
