@@ -8,6 +8,7 @@ import { defineCluster } from './commands/cluster/define.ts';
 import { defineControls } from './commands/controls/define.ts';
 import { defineDemo } from './commands/demo/define.ts';
 import { defineDiscover } from './commands/discover/define.ts';
+import { defineHandover } from './commands/handover/define.ts';
 import { defineImport } from './commands/import/define.ts';
 import { defineMesh } from './commands/mesh/define.ts';
 import { defineNodes } from './commands/nodes/define.ts';
@@ -64,6 +65,7 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
   program.commandsGroup('Change:');
   defineApplyCommands(define);
   defineImport(define, program);
+  defineHandover(define);
   defineDiscover(define, program);
   program.commandsGroup('Read:');
   defineReadCommands(define);

@@ -93,7 +93,7 @@ export async function importHelm(
       'Info',
       'NothingToImport',
       undefined,
-      'Nothing to import: no Helm release was found that is not already managed by an Addon.',
+      'Nothing to import: no Helm release was found that is not already managed by an Addon. Argo CD leaves no releases; for those, use sluice import argocd.',
     );
   const secretDocuments = secrets.map(({ name, values }) => ({
     apiVersion: 'v1',

@@ -6,7 +6,7 @@ import { type Define, fileOption, group, recursiveOption } from '../../define.ts
 /** Defines a subcommand of `import` for each registered importer. */
 export function defineImport(define: Define, program: Command): void {
   const under = group(program, 'import', {
-    description: 'Convert the configuration of Helm, Sveltos or GKE into Sluice resources',
+    description: 'Convert the configuration of Flux, Argo CD, helmfile, Helm, Sveltos or GKE into Sluice resources',
     example: importers[0]?.example.replace(/ > .*/, '') ?? 'import',
   });
   for (const importer of importers) {
