@@ -11,7 +11,7 @@ import { openConnections } from '../../operations/runtime/connections.ts';
 import { type Runtime, readCache } from '../../operations/runtime/runtime.ts';
 import { splitContent } from '../../system/files/content-parts.ts';
 import { toYaml } from '../../yaml/index.ts';
-import { adoptionsOf } from './decide/addons.ts';
+import { adoptionsOf } from './addons.ts';
 import { findReleases } from './releases.ts';
 
 export interface HelmImportOptions {

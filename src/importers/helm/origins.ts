@@ -4,7 +4,7 @@ import { pullChart } from '../../helm/program/pull.ts';
 import type { ReleaseRecord } from '../../helm/storage/records.ts';
 import { digestOf } from '../../model/values/digest.ts';
 import { encodeFileSet, type FileSet, readArchive } from '../../system/files/file-set.ts';
-import type { ChartOrigin } from './decide/addons.ts';
+import type { ChartOrigin } from './addons.ts';
 
 /** Finds the charts of releases. A Helm release record does not name its repository, but holds most charts whole. */
 export class ChartOrigins {

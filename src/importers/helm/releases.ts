@@ -11,7 +11,7 @@ import type { FleetMember } from '../../model/resources/cluster.ts';
 import type { Mapping } from '../../model/values/merge.ts';
 import { detectSecrets } from '../output/detect-secrets.ts';
 import { splitSecretValues } from '../output/values.ts';
-import type { ChartOrigin, InstalledRelease } from './decide/addons.ts';
+import type { ChartOrigin, InstalledRelease } from './addons.ts';
 import { ChartOrigins } from './origins.ts';
 
 export interface ReleaseQuery {

@@ -5,9 +5,9 @@ import type { ObservedObject } from '../../objects/spec/observed.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import type { StepAction } from '../spec/actions.ts';
 import { isAddon } from '../spec/advice.ts';
-import { isInstalledWithoutRelease } from '../takeover/progress.ts';
 import { refusalOfObstacles } from './ownership.ts';
 import type { ReleaseStepContext, ReleaseStepResult, StateOf } from './state.ts';
+import { isInstalledWithoutRelease } from './takeover.ts';
 import { waitFor } from './waits.ts';
 
 /** After this many attempts, applying objects fails and helm backs off. The step may be what brings Sluice or the API server down. */

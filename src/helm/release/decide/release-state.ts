@@ -12,10 +12,10 @@ import { type ManagedRelease, type WrittenVersion, wasAdopted } from '../spec/ch
 import type { LatestVersion, ObservedRelease } from '../spec/observation.ts';
 import { isRollback, type ReleaseOwner, type ReleaseRequest } from '../spec/request.ts';
 import { chartLabelOf, type DesiredRelease } from '../spec/resolved.ts';
-import { unfinishedTakeoverOf } from '../takeover/progress.ts';
 import { correctsDrift, objectsToRepair, stateWithoutRepair } from './drift.ts';
 import { isReleaseWantedByOthers, ownershipOfRelease, refusalToTakeOver } from './ownership.ts';
 import type { ObservedState, ReleaseGoal } from './state.ts';
+import { unfinishedTakeoverOf } from './takeover.ts';
 import {
   baselineDigest,
   isReleaseInstalled,

@@ -26,12 +26,12 @@ import {
   readRecord,
 } from '../../storage/records.ts';
 import { placesThatDiffer } from '../compare/render/random.ts';
+import { adoptingLabel } from '../decide/takeover.ts';
 import { renderInputOf } from '../render/desired.ts';
 import type { ClusterServices } from '../services.ts';
 import type { ReleaseAction } from '../spec/actions.ts';
 import type { ReleaseRequest } from '../spec/request.ts';
 import { declarationsOf, pairWithFound } from './compare.ts';
-import { adoptingLabel } from './progress.ts';
 
 /** The chart's version in a first revision whose objects are not what the addon's chart renders. */
 const unknownVersion = '0.0.0-adopted';

@@ -4,7 +4,6 @@ import type { KubeSession } from '../../../kube/connections.ts';
 import { sameJson } from '../../../model/values/digest.ts';
 import { mergeMappings } from '../../../model/values/merge.ts';
 import { isHook, type RenderedObject } from '../../manifest.ts';
-import { declarationOf } from '../../objects/decide/declaration.ts';
 import { asDeclared } from '../../objects/diff/live.ts';
 import { type ObjectPair, pairObjects } from '../../objects/diff/pair.ts';
 import { dryRunWrite } from '../../objects/dry-run.ts';
@@ -16,6 +15,7 @@ import type { ObservedObject } from '../../objects/spec/observed.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
 import { withEarlierValues } from '../compare/render/random.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
+import { declarationOf } from './declaration.ts';
 
 /** Returns the manifests from which the objects were last written. */
 export async function declarationsOf(

@@ -11,7 +11,7 @@ import { isFluxLabel } from '../../objects/spec/marks.ts';
 import { type ReleaseName, releaseKey } from '../../spec/release-name.ts';
 import { findStorageElsewhere, type ReleaseStorage } from '../../storage/other-drivers.ts';
 import { amendRecord, createRecord, type RecordSecret, readHistory, recordPath } from '../../storage/records.ts';
-import { movingFromLabel } from './progress.ts';
+import { movingFromLabel } from '../decide/takeover.ts';
 
 /** Only Flux's labels on the objects show whether the history's writer has stopped, so no other history is moved. */
 export const isFluxHistory = ({ kind, record }: ReleaseStorage): boolean =>

@@ -3,12 +3,12 @@ import { isHook } from '../../manifest.ts';
 import { isChanged } from '../../objects/diff/diff.ts';
 import type { ObjectPair } from '../../objects/diff/pair.ts';
 import type { ReleaseName } from '../../spec/release-name.ts';
+import { isInstalledWithoutRelease } from '../decide/takeover.ts';
 import { obstaclesTo } from '../observe/obstacles.ts';
 import type { ClusterServices } from '../services.ts';
 import { isAddon } from '../spec/advice.ts';
 import type { ReleaseOwner } from '../spec/request.ts';
 import { declarationsOf, pairWithFound } from './compare.ts';
-import { isInstalledWithoutRelease } from './progress.ts';
 
 /**
  * Takes the pairs of an install. If the chart turns out to be installed without a release, this returns the pairs of

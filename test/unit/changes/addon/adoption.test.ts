@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { addonType } from '../../../../src/changes/addon/spec/schema.ts';
 import { desiredReleaseFor } from '../../../../src/helm/release/render/desired.ts';
-import { adoptionsOf } from '../../../../src/importers/helm/decide/addons.ts';
+import { adoptionsOf } from '../../../../src/importers/helm/addons.ts';
 import { detectSecrets } from '../../../../src/importers/output/detect-secrets.ts';
 import { splitSecretValues } from '../../../../src/importers/output/values.ts';
 import { selects } from '../../../../src/model/expressions/selector.ts';

@@ -33,7 +33,11 @@ export const resolveCharts = (charts) =>
   );
 
 function observeRelease(state, release) {
-  const history = (state.releases[release.name] ?? []).map((each) => ({ ...each, uid: `${each.version}@${each.at}` }));
+  const history = (state.releases[release.name] ?? []).map((each) => ({
+    ...each,
+    labels: {},
+    uid: `${each.version}@${each.at}`,
+  }));
   const newest = history.at(-1);
   const health = newest?.isHealthy ? { state: 'Healthy' } : { state: 'Progressing', message: 'its pods are not ready' };
   const hasDesiredChart = newest?.chart === release.desired?.chart.version;

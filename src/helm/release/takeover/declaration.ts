@@ -1,9 +1,15 @@
 // Works out what a tool such as Argo CD last declared for an object, from what the cluster has recorded of that write.
 import { isMapping, type Mapping, mergeMappings } from '../../../model/values/merge.ts';
 import { parseManifest, type RenderedObject } from '../../manifest.ts';
-import { asDeclared } from '../diff/live.ts';
-import { argoAnnotations, argoLabel, isArgoManager, isFluxLabel, lastAppliedAnnotation } from '../spec/marks.ts';
-import { type FieldSet, isFormerWriter, isSameItem, managedFieldsOf } from './field-managers.ts';
+import { type FieldSet, isFormerWriter, isSameItem, managedFieldsOf } from '../../objects/decide/field-managers.ts';
+import { asDeclared } from '../../objects/diff/live.ts';
+import {
+  argoAnnotations,
+  argoLabel,
+  isArgoManager,
+  isFluxLabel,
+  lastAppliedAnnotation,
+} from '../../objects/spec/marks.ts';
 
 /** Returns the parts of `value` that are in a set of `managedFields`. */
 function partsIn(fields: FieldSet, value: unknown): unknown {

@@ -1,13 +1,13 @@
-import { type AddonSpec, addonType } from '../../../changes/addon/spec/schema.ts';
-import type { HelmChartSpec } from '../../../helm/release/spec/chart.ts';
-import type { Labelled } from '../../../model/expressions/expression.ts';
-import type { Selector } from '../../../model/expressions/selector.ts';
-import { escapePlaceholders } from '../../../model/expressions/substitution.ts';
-import { newResource, type Resource, resourceName } from '../../../model/resources/resource.ts';
-import { generatedName } from '../../../model/values/digest.ts';
-import type { Mapping } from '../../../model/values/merge.ts';
-import { groupsOf } from '../../output/groups.ts';
-import { commonValues, remainingValues } from '../../output/values.ts';
+import { type AddonSpec, addonType } from '../../changes/addon/spec/schema.ts';
+import type { HelmChartSpec } from '../../helm/release/spec/chart.ts';
+import type { Labelled } from '../../model/expressions/expression.ts';
+import type { Selector } from '../../model/expressions/selector.ts';
+import { escapePlaceholders } from '../../model/expressions/substitution.ts';
+import { newResource, type Resource, resourceName } from '../../model/resources/resource.ts';
+import { generatedName } from '../../model/values/digest.ts';
+import type { Mapping } from '../../model/values/merge.ts';
+import { groupsOf } from '../output/groups.ts';
+import { commonValues, remainingValues } from '../output/values.ts';
 
 /** Where a chart comes from: a repository, or stored content. */
 export type ChartOrigin =
