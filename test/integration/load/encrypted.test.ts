@@ -65,6 +65,25 @@ async function load(files) {
   };
 }
 
+test('an entry gives a namespace and labels to the objects under its path, whether or not they are encrypted', async () => {
+  const entry = { path: 'm', namespace: 'web', commonMetadata: { labels: { team: 'a' } } };
+  const { manifests } = await load({
+    'a.yaml': resource('Addon', 'a', { clusterSelector: {}, manifests: [entry] }),
+    'm/1.yaml': await encryptData(object('Secret', 'login', { stringData: { password: 'hunter2' } })),
+    'm/2.yaml': object('Service', 'web', {
+      metadata: { name: 'web', namespace: 'own', labels: { team: 'b', x: 'y' } },
+    }),
+  });
+  expect(await manifests()).toMatchObject([
+    { metadata: { name: 'login', namespace: 'web', labels: { team: 'a' } }, stringData: { password: 'hunter2' } },
+    { metadata: { name: 'web', namespace: 'own', labels: { team: 'a', x: 'y' } } },
+  ]);
+  const inline = [{ inline: object('Service', 'web'), namespace: 'web' }];
+  expect(await problemsOf({ 'a.yaml': resource('Addon', 'a', { clusterSelector: {}, manifests: inline }) })).toMatch(
+    /namespace: needs path/,
+  );
+});
+
 describe('a values file', () => {
   const text = `
 # a comment

@@ -3,6 +3,7 @@ import { sourceAnnotation } from '../../../helm/objects/spec/marks.ts';
 import type { SecretReader } from '../../../model/resources/secret.ts';
 import { isDecryptedSecretName, readDecrypted } from '../../../model/secrets/decrypted.ts';
 import { joinInlineSecrets } from '../../../model/secrets/inline-secret.ts';
+import { withMetadata } from './metadata.ts';
 
 /**
  * Returns what a revision holds of a manifest with encrypted values: its name, and the Secret that has the whole
@@ -20,8 +21,7 @@ async function wholeManifest(object: Manifest, secrets: SecretReader): Promise<M
   if (!isDecryptedSecretName(name)) return object;
   const whole = (await readDecrypted(name, secrets)) as Manifest | undefined;
   if (!whole) return object;
-  const annotations = { ...whole.metadata.annotations, ...object.metadata.annotations };
-  return { ...whole, metadata: { ...whole.metadata, annotations } };
+  return withMetadata(whole, object.metadata);
 }
 
 /**

@@ -14,10 +14,11 @@ import {
   type ManifestSource,
   maxManifestObjects,
 } from './manifest-source.ts';
+import { withMetadata } from './metadata.ts';
 import type { AddonSpec } from './schema.ts';
 
 async function readManifestSource(
-  { path, ...source }: AuthoredManifestSource,
+  { path, namespace, commonMetadata, ...source }: AuthoredManifestSource,
   at: FieldPath,
   files: LocalFiles,
 ): Promise<ManifestSource> {
@@ -27,7 +28,9 @@ async function readManifestSource(
     const { value, mistakes = [] } = check(manifest, document.value);
     for (const { path, message } of mistakes)
       files.report(at, [document.placeOf(path), formatPath(path), message].filter(Boolean).join(': '));
-    return value && document.decryptedSecret ? manifestStoredIn(document.decryptedSecret, value) : (value ?? []);
+    if (!value) return [];
+    const object = document.decryptedSecret ? manifestStoredIn(document.decryptedSecret, value) : value;
+    return withMetadata(object, { namespace, ...commonMetadata });
   });
   const kustomize = found.isKustomized ? { kustomize: true } : {};
   return { stored: { content: files.keep(objects), ...kustomize, objects: objects.map(objectNameOf) } };

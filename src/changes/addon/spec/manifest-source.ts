@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { manifest, objectName } from '../../../helm/objects/spec/manifest.ts';
 import { selector } from '../../../model/expressions/selector.ts';
 import { contentDigest } from '../../../model/resources/content.ts';
+import { dnsLabel } from '../../../model/resources/resource.ts';
 import { secretSource } from '../../../model/resources/secret-source.ts';
 import { exactlyOneOf } from '../../../model/validation/unique.ts';
+import { labelKey, labels } from '../../../model/values/labels.ts';
 
 /** A Delivery lists the objects that it has applied, and must fit in etcd. */
 export const maxManifestObjects = 2000;
@@ -35,6 +37,11 @@ const authoredFields = sourceFields.extend({
     .min(1)
     .optional()
     .describe("A file, a folder with its subfolders, or a Kustomize folder, relative to the Addon's file."),
+  namespace: dnsLabel.optional().describe('The namespace of those objects under path that give none.'),
+  commonMetadata: z
+    .strictObject({ labels: labels.optional(), annotations: z.record(labelKey, z.string()).optional() })
+    .optional()
+    .describe('Labels and annotations for each object under path. They win over its own, and change no selector.'),
 });
 export type AuthoredManifestSource = z.infer<typeof authoredFields>;
 
@@ -53,7 +60,12 @@ const hasOneSource =
   };
 
 const oneStoredSource = hasOneSource('inline', 'secretRef', 'stored');
-const oneAuthoredSource = hasOneSource('inline', 'path', 'secretRef', 'stored');
+
+function oneAuthoredSource(source: AuthoredManifestSource, context: z.RefinementCtx): void {
+  hasOneSource('inline', 'path', 'secretRef', 'stored')(source, context);
+  for (const field of ['namespace', 'commonMetadata'] as const)
+    if (source[field] && !source.path) context.addIssue({ code: 'custom', path: [field], message: 'needs path' });
+}
 
 export const manifestEntry = sourceFields
   .extend({ overrides: overridesOf(sourceFields.extend({ selector }).superRefine(oneStoredSource)) })
