@@ -9,6 +9,7 @@ import { upgradeFindings } from '../src/changes/upgrade/spec/finding-codes.ts';
 import { upgradeReasons } from '../src/changes/upgrade/spec/reason-codes.ts';
 import { engineReasons } from '../src/engine/reason-codes.ts';
 import { importFindings } from '../src/importers/finding-codes.ts';
+import { fluxFindings } from '../src/importers/flux/finding-codes.ts';
 import { importOutputFindings } from '../src/importers/output/finding-codes.ts';
 import type { CodeSection } from '../src/model/reporting/codes.ts';
 import { inputFindings } from '../src/model/validation/finding-codes.ts';
@@ -43,6 +44,7 @@ export const findingSections: CodeSection[] = [
   schedulingFindings,
   importOutputFindings,
   importFindings,
+  fluxFindings,
 ].flat();
 
 const blocksOf = (sections: CodeSection[], lastColumn: string): string[] =>

@@ -40,7 +40,8 @@ async function locationsInFile(tree: FileTree, file: string): Promise<string[]> 
   }
 }
 
-const isRemote = (location: string): boolean => /^(\w+:\/\/|git::|[-\w]+@[-\w.]+[:/]|github\.com[:/])/i.test(location);
+export const isRemote = (location: string): boolean =>
+  /^(\w+:\/\/|git::|[-\w]+@[-\w.]+[:/]|github\.com[:/])/i.test(location);
 
 /** Returns the files that a kustomization and its bases name. Throws if one of them is remote. */
 export async function kustomizationFiles(

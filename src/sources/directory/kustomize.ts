@@ -12,7 +12,11 @@ const withoutNetwork = {
 };
 
 /** Runs SLUICE_KUSTOMIZE, kustomize or kubectl, whichever is installed, without plugins. Returns the YAML. */
-export async function runKustomize(folder: string, env: NodeJS.ProcessEnv): Promise<string> {
+export async function runKustomize(
+  folder: string,
+  env: NodeJS.ProcessEnv,
+  flags: readonly string[] = [],
+): Promise<string> {
   const { execa } = await import('execa');
   const commands: [string, string][] = env.SLUICE_KUSTOMIZE
     ? [[env.SLUICE_KUSTOMIZE, 'build']]
@@ -22,7 +26,7 @@ export async function runKustomize(folder: string, env: NodeJS.ProcessEnv): Prom
       ];
   for (const [program, verb] of commands) {
     const options = { env: { ...env, ...withoutNetwork }, extendEnv: false, timeout: buildTimeoutMs };
-    const result = await execa(program, [verb, folder], { ...options, stdin: 'ignore', reject: false });
+    const result = await execa(program, [verb, folder, ...flags], { ...options, stdin: 'ignore', reject: false });
     if (!result.failed) return result.stdout;
     if (result.timedOut) throw new Error(`${program} did not end within ${buildTimeoutMs / 1000}s`);
     const cause = result.stderr?.replaceAll(/^#.*/gm, '').replaceAll(/\s+/g, ' ').trim();
