@@ -8,6 +8,7 @@ import { taintReasons } from '../src/changes/taint/spec/reason-codes.ts';
 import { upgradeFindings } from '../src/changes/upgrade/spec/finding-codes.ts';
 import { upgradeReasons } from '../src/changes/upgrade/spec/reason-codes.ts';
 import { engineReasons } from '../src/engine/reason-codes.ts';
+import { argocdFindings } from '../src/importers/argocd/finding-codes.ts';
 import { importFindings } from '../src/importers/finding-codes.ts';
 import { fluxFindings } from '../src/importers/flux/finding-codes.ts';
 import { importOutputFindings } from '../src/importers/output/finding-codes.ts';
@@ -45,6 +46,7 @@ export const findingSections: CodeSection[] = [
   importOutputFindings,
   importFindings,
   fluxFindings,
+  argocdFindings,
 ].flat();
 
 const blocksOf = (sections: CodeSection[], lastColumn: string): string[] =>
