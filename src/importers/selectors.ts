@@ -16,6 +16,22 @@ function asCel({ key, operator, values }: Requirement): string {
   return { In: isAmong, NotIn: `!(${isAmong})`, Exists: has, DoesNotExist: `!(${has})` }[operator];
 }
 
+/** A list in CEL has at most this many items. */
+const maxItems = 1000;
+
+/** Returns CEL that tells whether `subject` is one of `values`. */
+export function isAmongInCel(subject: string, values: readonly string[]): string {
+  if (values.length === 1) return `${subject} == ${JSON.stringify(values[0])}`;
+  if (values.length <= maxItems) return `${subject} in ${JSON.stringify(values)}`;
+  return `(${isAmongInCel(subject, values.slice(0, maxItems))} || ${isAmongInCel(subject, values.slice(maxItems))})`;
+}
+
+/** Returns the names of the clusters that a selector's CEL lists, if that does nothing else. */
+function namesIn({ cel = '' }: Selector): string[] | undefined {
+  const listed = /^cluster\.name (?:== ("[-.\w]+")|in (\["[-.\w]+"(?:,"[-.\w]+")*\]))$/.exec(cel);
+  return listed ? [JSON.parse(listed[1] ?? listed[2] ?? '')].flat() : undefined;
+}
+
 /**
  * Returns a selector for the clusters that any of `selectors` selects. It uses CEL only where labels are not enough.
  */
@@ -25,6 +41,9 @@ export function unionOfSelectors(selectors: readonly Selector[]): Selector {
     .filter((each) => each !== noCluster);
   if (alternatives.length <= 1) return alternatives[0] ?? noCluster;
   if (alternatives.some(selectsEverything)) return {};
+  const names = alternatives.map(namesIn);
+  if (names.every((each) => each !== undefined) && groupsInOrder(alternatives, requirementsOf).length === 1)
+    return { ...alternatives[0], cel: isAmongInCel('cluster.name', [...new Set(names.flat())]) };
   const lists = alternatives.map(requirementsOf);
   const key = lists[0]?.[0]?.key ?? '';
   const isOneLabel = lists.every(([only, ...more]) => only?.key === key && only.operator === 'In' && more.length === 0);
