@@ -2,6 +2,7 @@
 import type { Selector } from '../../../model/expressions/selector.ts';
 import { canonicalJson } from '../../../model/values/digest.ts';
 import { groupBy } from '../../../model/values/maps.ts';
+import { isAmongInCel } from '../../selectors.ts';
 import { fieldOf, type KnownCluster, type Lookup } from './lookup.ts';
 
 /** The values that one label may have, or with `except` may not have. Null stands for a missing label. */
@@ -109,13 +110,11 @@ const textsIn = ({ values }: Allowed): string[] => [...values].filter((value) =>
 
 function celOf(key: string, allowed: Allowed): string {
   const texts = textsIn(allowed);
-  const isAmong = (subject: string): string =>
-    texts.length === 1 ? `${subject} == ${JSON.stringify(texts[0])}` : `${subject} in ${JSON.stringify(texts)}`;
   if (key === nameKey && allowed.except && texts.length === 1) return `cluster.name != ${JSON.stringify(texts[0])}`;
   const has = `${JSON.stringify(key)} in cluster.labels`;
-  const label = isAmong(`cluster.labels[${JSON.stringify(key)}]`);
+  const label = isAmongInCel(`cluster.labels[${JSON.stringify(key)}]`, texts);
   const ofLabel = allowed.values.has(null) ? `(!(${has}) || ${label})` : `${has} && ${label}`;
-  const listed = key === nameKey ? isAmong('cluster.name') : ofLabel;
+  const listed = key === nameKey ? isAmongInCel('cluster.name', texts) : ofLabel;
   return allowed.except ? `!(${listed})` : listed;
 }
 

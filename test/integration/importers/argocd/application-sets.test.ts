@@ -221,6 +221,13 @@ test("a list gives each of its clusters its values, under the generator's own te
   expect(await result.releaseOn({ name: 'old' })).toBeUndefined();
 });
 
+test('a list may name more clusters than one list in CEL holds', async () => {
+  const elements = Array.from({ length: 1100 }, (_, index) => ({ name: `c${index}`, size: `${index % 3}` }));
+  const result = await importArgoCD(applicationSet([{ list: { elements } }], withHelm({ values: 'size: {{size}}' })));
+  const on = async (name) => (await result.releaseOn({ name }))?.values.size;
+  expect([await on('c0'), await on('c1099'), await on('c1100')]).toEqual([0, 1, undefined]);
+});
+
 test('a list that is merged over the clusters changes only those that it names', async () => {
   const list = { elements: [{ name: 'special', 'values.size': 'large' }] };
   const merge = { mergeKeys: ['name'], generators: [clusters(managed, { size: 'small' }), { list }] };
