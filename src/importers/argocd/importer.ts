@@ -4,7 +4,7 @@ import type { ArgoCDOptions } from './convert.ts';
 export const argocdImporter = fileImporter<ArgoCDOptions>({
   name: 'argocd',
   description: "Convert Argo CD's Applications, ApplicationSets and cluster Secrets",
-  example: 'import argocd -R -f apps/ -f clusters.yaml --output-dir sluice',
+  example: 'import argocd -R -f argocd/ > addons.yaml',
   readsFiles: { recursive: true },
   flags: [
     {

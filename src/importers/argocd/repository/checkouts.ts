@@ -1,12 +1,14 @@
 // Argo CD reads charts, values and manifests from repositories, which it names by URL and revision. The importer fetches
 // nothing, and so must know which of those are checked out on this machine.
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { absolutePath, isFolder } from '../../../load/files.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
+import type { FileTree } from '../../../sources/source.ts';
 import type { ConvertContext } from '../../file-importer.ts';
 import { hasMarkers, lookupsIn } from '../clusters/lookup.ts';
 import type { Field } from '../field.ts';
+import { exists } from './files.ts';
 
 interface Checkout {
   readonly root: string;
@@ -30,15 +32,22 @@ export const repositoryKey = (url: string): string =>
     .replace(/^([^/:]+):(\d+\/)?/, '$1/')
     .replace(/(\.git)?\/*$/, '');
 
+/** Returns the top of the Git repository that a folder is in, or an empty string. */
+async function topOf(tree: FileTree, folder: string): Promise<string> {
+  if (await exists(tree, join(folder, '.git'))) return folder;
+  return dirname(folder) === folder ? '' : topOf(tree, dirname(folder));
+}
+
 /** A team converts its files on a branch of their own, so the checkout also stands for the default branch. */
-async function describeFolder(folder: string, { env, signal }: ConvertContext): Promise<Checkout> {
+async function describeFolder(folder: string, { files, env, signal }: ConvertContext): Promise<Checkout> {
+  const root = await topOf(files.tree, folder);
   const git = async (...args: string[]): Promise<string[]> => {
+    if (!root) return [];
     const options = { env, extendEnv: false, cancelSignal: signal, reject: false, stdin: 'ignore' } as const;
     const { failed, stdout } = await execa('git', ['-C', folder, ...args], options);
     return failed ? [] : stdout.split('\n').filter(Boolean);
   };
-  const [[root = ''], remotes, commit, current, defaults] = await Promise.all([
-    git('rev-parse', '--show-toplevel'),
+  const [remotes, commit, current, defaults] = await Promise.all([
     git('remote', '--verbose'),
     git('rev-parse', 'HEAD'),
     git('for-each-ref', '--points-at', 'HEAD', '--format', '%(refname)'),

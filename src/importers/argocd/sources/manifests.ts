@@ -86,7 +86,11 @@ export function convertManifests(
           'Objects are copied into the Addon, since Sluice would not apply the same from the files. Edit them there from now on.',
         );
         const object: Manifest = Object(document.value);
-        const metadata = lacksNamespace(document) ? { ...object.metadata, namespace: namespace() } : object.metadata;
+        const given = Object.fromEntries(Object.entries(object.metadata ?? {}).filter(([, value]) => value !== null));
+        const metadata = {
+          ...given,
+          ...(lacksNamespace(document) && { namespace: namespace() }),
+        } as Manifest['metadata'];
         return { inline: toPlaceholders({ ...object, metadata }, context.clusters, field) };
       });
   };

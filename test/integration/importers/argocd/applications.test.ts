@@ -49,7 +49,7 @@ test('the later source wins, a skipped hook is left out, and a literal placehold
     application('objects', { sources: ['one', 'two'].map((path) => ({ repoURL, path })) }),
     {
       'one/a.yaml': [configMap('a', {}, { run: 'first' }), skipped],
-      'two/a.yaml': configMap('a', {}, { run: '${{ cluster.name }}' }),
+      'two/a.yaml': configMap('a', { annotations: null }, { run: '${{ cluster.name }}' }),
     },
   );
   expect((await result.deliveredTo(inCluster)).objects).toEqual([
