@@ -18,7 +18,7 @@ export interface Importer<Options = object> {
   readonly readsFiles?: { readonly recursive: boolean };
   /** The command's other flags, in the syntax of commander. A flag that repeats gives a list. */
   readonly flags: readonly { readonly usage: string; readonly description: string; readonly repeats?: boolean }[];
-  /** Set if `apply` and the other commands accept the tool's documents as they are. */
+  /** Deals with the tool's documents when they are given to `apply` or another command. */
   readonly converter?: DocumentConverter;
   run(context: ImportContext, options: Options): Promise<Imported>;
 }

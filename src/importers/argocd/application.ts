@@ -102,7 +102,12 @@ export async function convertApplication(
       return { application, group, ...found };
     }
     const policy = convertSyncPolicy(application, context.isRolling ?? false, at);
-    const spec = { helmCharts: unlessEmpty(helmCharts), manifests: unlessEmpty(manifests), ...policy };
+    const spec = {
+      helmCharts: unlessEmpty(helmCharts),
+      manifests: unlessEmpty(manifests),
+      takeOwnership: true,
+      ...policy,
+    };
     return { application, group, ...found, spec: keepsObjects ? { ...spec, onWithdraw: 'Leave' } : spec };
   } catch (error) {
     if (!(error instanceof InstallsArgoCD)) throw error;

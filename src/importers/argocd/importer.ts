@@ -1,4 +1,5 @@
 import { fileImporter } from '../file-importer.ts';
+import { needsImport } from '../needs-import.ts';
 import type { ArgoCDOptions } from './convert.ts';
 
 export const argocdImporter = fileImporter<ArgoCDOptions>({
@@ -20,5 +21,6 @@ export const argocdImporter = fileImporter<ArgoCDOptions>({
     },
     { usage: '--include-argocd', description: 'also convert the Applications that install Argo CD' },
   ],
+  converter: needsImport('argocd', 'Argo CD', /^argoproj\.io\//),
   convert: async (context, options) => (await import('./convert.ts')).convertArgoCD(context, options),
 });

@@ -55,7 +55,8 @@ export class EnvironmentAddons {
       location,
       remote,
       dependsOn: [...(dependencies.get(id) ?? [])],
-      spec: JSON.parse(JSON.stringify(spec)),
+      // A release has a record, but only takeOwnership lets an Addon adopt a Kustomization's objects.
+      spec: JSON.parse(JSON.stringify({ ...spec, takeOwnership: spec.manifests && true })),
     }));
   }
 

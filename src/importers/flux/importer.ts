@@ -1,4 +1,5 @@
 import { fileImporter } from '../file-importer.ts';
+import { needsImport } from '../needs-import.ts';
 import type { FluxOptions } from './options.ts';
 
 export const fluxImporter = fileImporter<FluxOptions>({
@@ -12,5 +13,6 @@ export const fluxImporter = fileImporter<FluxOptions>({
     { usage: '-n, --namespace <name>', description: 'the namespace of those objects in -f that give none' },
     { usage: '--with-flux', description: "also convert Flux's own installation" },
   ],
+  converter: needsImport('flux', 'Flux', /\.toolkit\.fluxcd\.io\//),
   convert: async (context, options) => (await import('./convert.ts')).convertFlux(context, options),
 });

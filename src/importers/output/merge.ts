@@ -25,7 +25,8 @@ const minorSettings = (spec: AddonFields) => ({
 
 /** Returns what the variants of one Addon must agree in. */
 function fixedSettings(spec: AddonFields): unknown {
-  const { clusterSelector, manifests, helmCharts = [], timeout, onFailure, drift, driftExclusions, ...rest } = spec;
+  const { clusterSelector, manifests, helmCharts = [], takeOwnership, ...settings } = spec;
+  const { timeout, onFailure, drift, driftExclusions, ...rest } = settings;
   const charts = helmCharts.map((chart) => ({
     ...fixedFieldsOf(chart),
     options: { ...chart.options, test: undefined, maxHistory: undefined },
@@ -61,6 +62,7 @@ function mergeVariants(variants: Group<Variant>): AddonFields {
       options: chart.options,
     })),
     manifests: manifests.length > 0 ? manifests : undefined,
+    takeOwnership: variants.some(({ spec }) => spec.takeOwnership) || undefined,
   };
 }
 

@@ -3,6 +3,7 @@ import { type AuthoredAddonSpec, authoredAddonSpec } from '../../changes/addon/s
 import type { Selector } from '../../model/expressions/selector.ts';
 import { apiVersion, newResource, type Resource } from '../../model/resources/resource.ts';
 import { sequenceType } from '../../model/resources/sequence.ts';
+import { check } from '../../model/validation/schema-errors.ts';
 import { textsIn } from '../../model/values/merge.ts';
 import type { Converted, Environment } from '../converted.ts';
 import type { ImportContext } from '../importer.ts';
@@ -136,5 +137,6 @@ export async function resourcesOf(converted: Converted, context: ResourceContext
 function finished(addon: Resource<AuthoredAddonSpec>, { selector, sequence }: ResourceContext): Resource {
   const { spec } = addon;
   const clusterSelector = selector ? intersectionOfSelectors([selector, spec.clusterSelector]) : spec.clusterSelector;
-  return { ...addon, spec: authoredAddonSpec.parse({ ...spec, clusterSelector, sequence: spec.sequence ?? sequence }) };
+  const whole = { ...spec, clusterSelector, sequence: spec.sequence ?? sequence };
+  return { ...addon, spec: check(authoredAddonSpec, whole).value ?? whole };
 }

@@ -31,7 +31,7 @@ const webhook = /(hooks?|slack api|receiver) ?(ur[il]s?|address)$|webhooks?$/;
 
 /** Matches a key that only says where a secret is or how it is used, as `secretName` and `tokenTTL` do. */
 const describesSecret =
-  /^(existing|use existing)\b|pull secrets?$|\b(names?|namespaces?|refs?|paths?|files?|filename|dir|directory|type|kind|mode|method|provider|policy|class|algorithm|format|size|length|ttl|timeout|seconds|duration|interval|expiration|lifetime|port|host|ur[il]|endpoint|audience|enabled|create|labels|annotations)$/;
+  /^(existing|use existing)\b|pull secrets?$|\b(names?|namespaces?|refs?|paths?|files?|filename|dir|directory|type|kind|mode|method|provider|policy|class|algorithm|format|size|length|ttl|timeout|seconds|duration|interval|expiration|lifetime|port|host|ur[il]|endpoint|audience|enabled|disabled|required|create|reload|generation|networks|cidrs?|labels|annotations)$/;
 
 function namesSecret(key: string): boolean {
   const words = wordsOf(key);
@@ -40,7 +40,7 @@ function namesSecret(key: string): boolean {
 
 /** Matches a key under which every value is secret, whatever its own key is. */
 const holdsSecrets =
-  /secret|secure|credential|passw|headers$|\b(creds|tokens|keys|users|accounts)$|^(string data|basic auth)$/;
+  /secret|(?<!in)secure|credential|passw|headers$|\b(creds|tokens|keys|users|accounts)$|^(string data|basic auth)$/;
 
 /** Matches a key under which `key` is the name of a label or of an entry in a Secret. */
 const selectsByKey =

@@ -221,6 +221,21 @@ test('an addon that Sluice would refuse is named with its line, and the rest is 
   expect(refused).toEqual([expect.stringMatching(/^old.yaml:2: Sluice would refuse the Addon: .*missing.yaml/)]);
 });
 
+test('a manifest with an empty field is imported, as apply would accept it', async () => {
+  const inline = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'web', annotations: null } };
+  const { addons } = await output([release('dev', {}, { spec: { manifests: [{ inline }] } })]);
+  expect(addons.web.manifests[0].inline.metadata).toEqual({ name: 'web' });
+});
+
+test('settings that only mention a secret stay in the values', async () => {
+  const values = {
+    args: ['--kubelet-insecure-tls', '--metric-resolution=10s'],
+    env: { APP__AUTH__REQUIRED: 'Local', NO_AUTH_NETWORKS: '10.0.0.0/8' },
+    podAnnotations: { 'secret.reloader.stakater.com/reload': 'dns' },
+  };
+  expect((await output([release('dev', { values })])).addons.web.helmCharts[0].values).toEqual(values);
+});
+
 test('addons that want the same name each take their second choice', async () => {
   const named = (namespace) =>
     release('dev', { releaseNamespace: namespace }, { id: namespace, names: ['Web_App', `web-${namespace}`] });

@@ -75,7 +75,7 @@ export function convertManifests(
   const entriesOf = ({ documents, path, parts }: ObjectSet, field: Field): AuthoredManifestEntry[] => {
     if (path && documents.length > 0 && documents.every(isAsWritten)) {
       const defaultNamespace = documents.some(lacksNamespace) ? namespace() : 'default';
-      return [defaultNamespace === 'default' ? { path } : { path, defaultNamespace }];
+      return [defaultNamespace === 'default' ? { path } : { path, namespace: defaultNamespace }];
     }
     if (parts) return parts.flatMap((part) => entriesOf(part, field));
     return documents
