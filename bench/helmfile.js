@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { findOrInstall } from '../src/sandbox/programs/install.ts';
 import { toYaml } from '../src/yaml/index.ts';
+import { helmfilePackage } from '../test/support/inputs/helmfile-package.js';
 import { median, report, reportAtLeast, seconds } from './support/measure.js';
 import { addonNames, addonOf, listOf } from './support/resources.js';
 import { withSandbox } from './support/sandbox.js';
@@ -23,17 +24,6 @@ const smallest = {
   chart: 'bench/one-object-chart',
   kind: 'configmaps',
   isInPlace: ({ data }) => data?.level === 'info',
-};
-
-const helmfilePackage = {
-  name: 'helmfile',
-  programs: ['helmfile'],
-  defaultVersion: '1.5.2',
-  versionArgs: ['--version'],
-  downloads(version, { os, arch }) {
-    const release = `https://github.com/helmfile/helmfile/releases/download/v${version}/helmfile_${version}`;
-    return [{ url: `${release}_${os}_${arch}.tar.gz`, checksumUrl: `${release}_checksums.txt`, isArchive: true }];
-  },
 };
 
 async function helmfileOn({ folder, clusters, helm, runner }, chart) {

@@ -11,6 +11,7 @@ import { engineReasons } from '../src/engine/reason-codes.ts';
 import { argocdFindings } from '../src/importers/argocd/finding-codes.ts';
 import { importFindings } from '../src/importers/finding-codes.ts';
 import { fluxFindings } from '../src/importers/flux/finding-codes.ts';
+import { helmfileFindings } from '../src/importers/helmfile/finding-codes.ts';
 import { importOutputFindings } from '../src/importers/output/finding-codes.ts';
 import type { CodeSection } from '../src/model/reporting/codes.ts';
 import { inputFindings } from '../src/model/validation/finding-codes.ts';
@@ -44,6 +45,7 @@ export const findingSections: CodeSection[] = [
   taintFindings,
   schedulingFindings,
   importOutputFindings,
+  helmfileFindings,
   importFindings,
   fluxFindings,
   argocdFindings,

@@ -3,6 +3,7 @@ import { argocdImporter } from './argocd/importer.ts';
 import { fluxImporter } from './flux/importer.ts';
 import { gkeImporter } from './gke/importer.ts';
 import { helmImporter } from './helm/importer.ts';
+import { helmfileImporter } from './helmfile/importer.ts';
 import type { Importer } from './importer.ts';
 import { sveltosImporter } from './sveltos/importer.ts';
 
@@ -10,6 +11,7 @@ import { sveltosImporter } from './sveltos/importer.ts';
 export const importers: readonly Importer[] = [
   fluxImporter,
   argocdImporter,
+  helmfileImporter,
   sveltosImporter,
   gkeImporter,
   helmImporter,
