@@ -10,8 +10,10 @@ import { UniqueNames } from '../output/names.ts';
 import { Addons } from './addons.ts';
 import { declaredEnvironments } from './build/environments.ts';
 import { Helmfile } from './build/program.ts';
+import { readSources, stateFilesAt } from './build/sources.ts';
 import { convertWithSecrets } from './environment-secrets.ts';
 import type { HelmfileOptions } from './importer.ts';
+import { refuseFetching } from './releases.ts';
 
 const defaultNames = ['helmfile.yaml', 'helmfile.yaml.gotmpl', 'helmfile.d'];
 
@@ -41,6 +43,8 @@ export async function convertHelmfiles(context: ConvertContext, options: Helmfil
   const names = new UniqueNames();
   const addons = new Addons();
   for (const path of paths) {
+    const sources = await Promise.all((await stateFilesAt(path)).map((file) => readSources(file)));
+    if (refuseFetching(sources.flat(), context)) continue;
     const environments =
       askedFor ??
       (await Helmfile.use({ ...context, secretsIn: async () => '{}' }, (helmfile) =>

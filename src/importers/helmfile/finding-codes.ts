@@ -12,7 +12,7 @@ export const helmfileFindings = [
         'Sluice cannot use a values file as it is, so the Addon has a copy of its values.',
         'Info',
       ],
-      [['NamespaceAssumed'], 'A release names no namespace, so it gets `default`.', 'Warning'],
+      [['ContextNamespaceAssumed'], 'A release names no namespace, so it gets `default`.', 'Warning'],
       [['VersionNotPinned'], 'A release names no version, so it gets the newest at the first apply.', 'Warning'],
       [['SecretToCreate'], 'An Addon refers to a Secret whose contents are not in the files.', 'Warning'],
       [['OrderNotKept'], 'helmfile keeps an order that `dependsOn` does not express.', 'Warning'],

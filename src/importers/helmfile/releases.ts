@@ -37,19 +37,14 @@ function locate({ report, files }: ConvertContext, block: Block, kind?: string, 
   });
 }
 
-/** Reports what stands in the files as a whole, and returns whether their releases can be converted. */
-function checkSources({ sources }: BuiltState, context: ConvertContext): boolean {
-  for (const hooks of sources.flatMap((file) => topLevelFields(file, 'hooks')))
-    locate(context, hooks).at('hooks').refuse(`are left out, since ${hookAdvice}`);
-  const fetching = sources.filter((file) => fetchesSecrets.test(textOf(file)));
+/** Refuses each file whose templates fetch secrets, and returns whether there is one. */
+export function refuseFetching(files: readonly Block[], context: ConvertContext): boolean {
+  const fetching = files.filter((file) => fetchesSecrets.test(textOf(file)));
   for (const file of fetching) {
-    const start = Math.max(
-      file.lines.findIndex((line) => fetchesSecrets.test(line)),
-      0,
-    );
-    locate(context, { ...file, start }).refuse(fetchAdvice);
+    const start = file.lines.findIndex((line) => fetchesSecrets.test(line));
+    locate(context, { ...file, start: Math.max(start, 0) }).refuse(fetchAdvice);
   }
-  return fetching.length === 0;
+  return fetching.length > 0;
 }
 
 /** A state file that is valid, with the repositories that it declares. */
@@ -60,7 +55,9 @@ interface ReadState extends BuiltState {
 
 function readState(built: BuiltState, context: ConvertContext): ReadState[] {
   const { file, sources, value } = built;
-  const state = checkSources(built, context) && locate(context, sources[0]).read(stateSchema, value);
+  for (const hooks of sources.flatMap((each) => topLevelFields(each, 'hooks')))
+    locate(context, hooks).at('hooks').refuse(`are left out, since ${hookAdvice}`);
+  const state = locate(context, sources[0]).read(stateSchema, value);
   if (!state) return [];
   const items = new NamedItems(sources, 'repositories');
   const repositories = (state.repositories ?? []).map((repository) => ({
@@ -119,7 +116,15 @@ export async function convertBuild(helmfile: Helmfile, build: Build, context: Co
   const states = await buildStates(helmfile, path, [`--environment=${environment}`, ...flags]).catch((error) =>
     refuseBuild(error, build, context),
   );
-  if (!states) return undefined;
+  // A file passes its values on to those that it includes, so one fetched secret may be in any release.
+  if (
+    !states ||
+    refuseFetching(
+      states.flatMap((each) => [...each.sources, ...each.valuesFiles]),
+      context,
+    )
+  )
+    return undefined;
   const whole = locate(context, blockOfText(path, ''));
   if (states.length === 0 && build.isAskedFor) whole.refuse(`declares no environment ${environment}`);
   const valid = states.flatMap((state) => readState(state, context));

@@ -165,6 +165,23 @@ test('a ref+ value is not fetched, and becomes a reference to a Secret', async (
   expect(result.status).toBe(1);
 });
 
+test.each(['helmfile.yaml.gotmpl', 'state.yaml.gotmpl'])(
+  'a secret that %s fetches is not in the output',
+  async (file) => {
+    const word = (where) => (where === file ? '{{ fetchSecretValue "ref+echo://hunter2" }}' : 'plain');
+    const space = await helmfileWorkspace({
+      'state.yaml.gotmpl': `word: ${word('state.yaml.gotmpl')}`,
+      'helmfile.yaml.gotmpl': `environments: { default: { values: [state.yaml.gotmpl] } }
+---
+releases:
+  - { name: web, chart: ./chart, values: [{ a: {{ .Values.word }}, b: ${word('helmfile.yaml.gotmpl')} }] }`,
+    });
+    const { stdout, stderr } = await space.import();
+    expect(stderr).toMatch(new RegExp(`${file}:\\d+: calls fetchSecretValue`));
+    expect(stdout + stderr).not.toContain('hunter2');
+  },
+);
+
 describe('secrets', () => {
   test('of a release are referred to by path, without the key, and win over its values but not over set', async () => {
     const { encrypt } = await ageKey();

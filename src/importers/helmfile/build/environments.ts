@@ -1,9 +1,7 @@
-import { readdir, stat } from 'node:fs/promises';
-import { join } from 'node:path';
 import { isMapping } from '../../../model/values/merge.ts';
 import { type Block, blockOfText, textOf, topLevelFields, valueIn } from './outline.ts';
 import type { Helmfile } from './program.ts';
-import { basesNamedIn, readSources } from './sources.ts';
+import { basesNamedIn, readSources, stateFilesAt } from './sources.ts';
 
 /** Asked for an environment that no file has, helmfile stops as soon as it has read the declared ones. */
 const undeclared = 'sluice-undeclared';
@@ -14,11 +12,6 @@ function namesIn(field: Block): string[] {
   // The field refers to an anchor elsewhere in its file.
   const keys = [...textOf(field).matchAll(/^( +)["']?(\w[-\w.]*)["']?:/gm)];
   return keys.flatMap(([, indent, name = '']) => (indent === keys[0]?.[1] ? name : []));
-}
-
-async function stateFilesAt(path: string): Promise<string[]> {
-  if (!(await stat(path)).isDirectory()) return [path];
-  return (await readdir(path)).filter((name) => /\.ya?ml(\.gotmpl)?$/.test(name)).map((name) => join(path, name));
 }
 
 /**

@@ -21,7 +21,8 @@ const causes: [pattern: RegExp, explain: (name: string) => string][] = [
   ],
   [
     /Add the \.gotmpl file extension/,
-    () => 'it is not valid YAML; if it has templates, helmfile 1.x needs its name to end in .gotmpl, or HELMFILE_RENDER_YAML=true',
+    () =>
+      'it is not valid YAML; if it has templates, helmfile 1.x needs its name to end in .gotmpl, or HELMFILE_RENDER_YAML=true',
   ],
   [/no top-level config keys/, () => 'it finds no fields there; if the file has a byte order mark, remove that'],
   [/duplicate release/, () => 'it has the same release twice'],

@@ -33,6 +33,9 @@ const offline = {
   https_proxy: nowhere,
   NO_PROXY: '',
   no_proxy: '',
+  // The clouds' SDKs do not use a proxy for the metadata service.
+  AWS_EC2_METADATA_DISABLED: 'true',
+  GCE_METADATA_HOST: '127.0.0.1:0',
   HELMFILE_UPGRADE_NOTICE_DISABLED: 'true',
   // helmfile knows this variable from 1.7.1 on. states.ts keeps earlier versions from running hooks.
   HELMFILE_DISABLE_HOOKS: 'true',

@@ -1,17 +1,28 @@
-import { readFile } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { type Block, blockOfText, itemsOf, textOf, topLevelFields, valueIn } from './outline.ts';
+
+/** Returns the file at `path`, or the state files of the folder there. */
+export async function stateFilesAt(path: string): Promise<string[]> {
+  if (!(await stat(path)).isDirectory()) return [path];
+  return (await readdir(path)).filter((name) => /\.ya?ml(\.gotmpl)?$/.test(name)).map((name) => join(path, name));
+}
 
 export const basesNamedIn = (file: Block): string[] =>
   topLevelFields(file, 'bases').flatMap((field) => [valueIn(field)].flat().filter((each) => typeof each === 'string'));
 
+const readBlock = async (path: string): Promise<Block> => blockOfText(path, await readFile(path, 'utf8'));
+
+/** Reads the files that a state file names, as far as they are local and exist. */
+export async function readFilesBeside(file: string, names: readonly string[]): Promise<Block[]> {
+  const paths = new Set(names.map((name) => resolve(dirname(file), name)));
+  return (await Promise.all([...paths].map((path) => readBlock(path).catch(() => [])))).flat();
+}
+
 /** Returns the text of a state file, and then that of its local bases. `moreBases` are those that a template names. */
 export async function readSources(file: string, moreBases: readonly string[] = []): Promise<[Block, ...Block[]]> {
-  const read = async (path: string) => blockOfText(path, await readFile(path, 'utf8'));
-  const own = await read(file);
-  const paths = new Set([...basesNamedIn(own), ...moreBases].map((base) => resolve(dirname(file), base)));
-  const bases = await Promise.all([...paths].map((path) => read(path).catch(() => [])));
-  return [own, ...bases.flat()];
+  const own = await readBlock(file);
+  return [own, ...(await readFilesBeside(file, [...basesNamedIn(own), ...moreBases]))];
 }
 
 const scalarIn = (item: Block, key: string): string | undefined =>

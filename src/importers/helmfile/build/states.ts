@@ -7,13 +7,15 @@ import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 import { parseAllYaml, toYaml } from '../../../yaml/index.ts';
 import type { Block } from './outline.ts';
 import type { Helmfile } from './program.ts';
-import { readSources } from './sources.ts';
+import { readFilesBeside, readSources } from './sources.ts';
 
 /** What `helmfile build` printed for one state file. */
 export interface BuiltState {
   readonly file: string;
   /** The text of that file and of its bases. */
   readonly sources: readonly [Block, ...Block[]];
+  /** The text of the files of its state values. */
+  readonly valuesFiles: readonly Block[];
   readonly value: Mapping;
 }
 
@@ -56,7 +58,8 @@ function indexOf({ templates }: Mapping): number {
   return Number(name?.slice(ownName.length + 1));
 }
 
-const stringsIn = (list: unknown): string[] => (Array.isArray(list) ? list.map(String) : []);
+const stringsIn = (list: unknown): string[] =>
+  Array.isArray(list) ? list.filter((each) => typeof each === 'string') : [];
 
 function withoutOwnTransformer(release: Mapping): Mapping {
   const transformers = [release.transformers ?? []].flat().filter((each) => each !== ownName);
@@ -89,7 +92,17 @@ export async function buildStates(helmfile: Helmfile, path: string, flags: reado
     (await build()).map(async (state) => {
       const file = files[indexOf(state)] ?? path;
       const releases = [state.releases ?? []].flat().filter(isMapping).map(withoutOwnTransformer);
-      return { file, sources: await readSources(file, stringsIn(state.bases)), value: { ...state, releases } };
+      const lists = [state, ...Object.values(Object(state.environments)), ...[state.helmfiles ?? []].flat()];
+      const valuesFiles = await readFilesBeside(
+        file,
+        lists.flatMap((each) => stringsIn(Object(each).values)),
+      );
+      return {
+        file,
+        sources: await readSources(file, stringsIn(state.bases)),
+        valuesFiles,
+        value: { ...state, releases },
+      };
     }),
   );
 }

@@ -79,7 +79,7 @@ export async function convertRelease(declared: DeclaredRelease, context: Release
   const { release, state, location } = declared;
   const { name, namespace = 'default' } = release;
   if (!release.namespace)
-    location.warn('NamespaceAssumed', "helmfile uses the context's namespace, which is taken to be default.");
+    location.warn('ContextNamespaceAssumed', "helmfile uses the context's namespace, which is taken to be default.");
   reportOptions(declared);
   const { fields, login } = await chartSourceOf(declared, context.env);
   const { valuesFiles, values: all } = await valuesOf(asRendered(declared));
