@@ -13,6 +13,7 @@ import { importFindings } from '../src/importers/finding-codes.ts';
 import { fluxFindings } from '../src/importers/flux/finding-codes.ts';
 import { helmfileFindings } from '../src/importers/helmfile/finding-codes.ts';
 import { importOutputFindings } from '../src/importers/output/finding-codes.ts';
+import { sveltosFindings } from '../src/importers/sveltos/finding-codes.ts';
 import type { CodeSection } from '../src/model/reporting/codes.ts';
 import { inputFindings } from '../src/model/validation/finding-codes.ts';
 import { drainReasons } from '../src/nodes/drain/reason-codes.ts';
@@ -49,6 +50,7 @@ export const findingSections: CodeSection[] = [
   importFindings,
   fluxFindings,
   argocdFindings,
+  sveltosFindings,
 ].flat();
 
 const blocksOf = (sections: CodeSection[], lastColumn: string): string[] =>

@@ -1,4 +1,3 @@
-import type { LoadedBundle } from '../load/bundle.ts';
 import type { DocumentConverter } from '../load/converter.ts';
 import type { Problem } from '../model/reporting/errors.ts';
 import type { RenderedResources } from '../operations/files/render.ts';
@@ -31,8 +30,6 @@ export interface Imported extends RenderedResources {
 export interface ImportContext extends Pick<Runtime, 'kinds' | 'env' | 'signal'> {
   /** The files that `-f` names. */
   readonly files: SourceFiles;
-  /** Loads those files as `apply` does. */
-  loadFiles(): Promise<LoadedBundle>;
   /** Opens the stored state for reading. */
   withRuntime<Result>(use: (runtime: Runtime) => Promise<Result>): Promise<Result>;
 }

@@ -39,6 +39,13 @@ export class FieldLocation {
     return this.#report.in(document);
   }
 
+  /** Adds what another report has collected to this location's report. */
+  adopt(other: ImportReport): void {
+    this.#report.problems.push(...other.problems);
+    this.#report.findings.push(...other.findings);
+    for (const [finding, place] of other.places) this.#report.places.set(finding, place);
+  }
+
   refuse(message: string): undefined {
     this.#report.problems.push(problemInDocument(this.document, { path: this.path, message }));
     return undefined;

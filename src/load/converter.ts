@@ -2,6 +2,7 @@ import type { Problem } from '../model/reporting/errors.ts';
 import type { Finding } from '../model/reporting/reason.ts';
 import type { Resource } from '../model/resources/resource.ts';
 import type { Mapping } from '../model/values/merge.ts';
+import type { FileTree } from '../sources/source.ts';
 import type { ParsedDocument } from './documents.ts';
 
 /** Turns the documents of another tool into Sluice's resources while files are loaded. An importer may provide one. */
@@ -12,10 +13,11 @@ export interface DocumentConverter {
 }
 
 export interface ConversionContext {
-  /** The ConfigMaps and Secrets of the same files, which the documents may refer to. */
+  /** The ConfigMaps and Secrets of the same files, which the documents may refer to. They are not decrypted. */
   readonly referable: readonly ParsedDocument[];
   /** The valid resources of the same files that have been loaded so far. */
   readonly resources: readonly Resource[];
+  readonly tree: FileTree;
 }
 
 export interface Conversion {

@@ -11,7 +11,7 @@ import { markerOf } from '../model/secrets/inline-secret.ts';
 import { encryptedPart } from '../model/secrets/sops.ts';
 import { check } from '../model/validation/schema-errors.ts';
 import { isMapping, type Mapping } from '../model/values/merge.ts';
-import type { SourceFiles } from '../sources/source.ts';
+import type { FileTree, SourceFiles } from '../sources/source.ts';
 import type { LoadedBundle, LoadedResource } from './bundle.ts';
 import { ContentParts } from './content.ts';
 import type { Conversion, DocumentConverter } from './converter.ts';
@@ -62,7 +62,7 @@ export async function load(source: SourceFiles, options: LoadOptions): Promise<L
     for (const document of documents)
       await loader.add(document, file.folder).catch((error) => loader.reportEncrypted(error));
   }
-  await loader.finish();
+  await loader.finish(source.tree);
   const { resources, secrets, problems, findings, localFiles } = loader;
   const { undecrypted, ...decrypted } = await localFiles.decryption.finish();
   secrets.push(...decrypted.secrets);
@@ -137,8 +137,8 @@ class Loader {
   /**
    * Converts the documents of other tools, and reports unused ConfigMaps. Call it once every document has been added.
    */
-  async finish(): Promise<void> {
-    const conversions = await this.#convert();
+  async finish(tree: FileTree): Promise<void> {
+    const conversions = await this.#convert(tree);
     this.secrets.push(...this.localFiles.secrets.values());
     // A converter that refused a document may not have got as far as that document's ConfigMaps.
     if (conversions.some(({ problems }) => problems.length > 0)) return;
@@ -171,23 +171,19 @@ class Loader {
     return documents !== undefined;
   }
 
-  async #convert(): Promise<Conversion[]> {
+  async #convert(tree: FileTree): Promise<Conversion[]> {
     const conversions: Conversion[] = [];
     for (const [converter, documents] of this.#foreign) {
       if (documents.length === 0) continue;
       const conversion = await converter.convert(documents, {
         referable: [...this.#configMaps, ...this.#secrets],
         resources: this.resources.flatMap(({ valid, resource }) => (valid ? resource : [])),
+        tree,
       });
       this.problems.push(...conversion.problems);
       this.findings.push(...conversion.findings);
       for (const document of conversion.documents)
         await this.add(document, '.').catch((error) => this.reportEncrypted(error));
-      // A converter may copy what it reads into a resource, so it gets no plaintext.
-      for (const document of conversion.used) {
-        const path = encryptedPart(document.value);
-        if (path) this.reportEncrypted(new EncryptedMistake(document, path, convertedRefusal));
-      }
       conversions.push(conversion);
     }
     return conversions;
@@ -264,8 +260,6 @@ const nestedIdentifier = (value: unknown): FieldPath | undefined =>
   [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']].find(
     (path) => path.reduce((parent, key) => Object(parent)[key], value) instanceof Object,
   );
-
-const convertedRefusal = "this value is encrypted with SOPS, which is not decrypted for another tool's resources";
 
 /** Of the documents that are named directly, only Secrets and ConfigMaps may have encrypted values. */
 function refuseEncryptedResource(document: ParsedDocument): void {

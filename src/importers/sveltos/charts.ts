@@ -1,37 +1,45 @@
 import type { AuthoredChart } from '../../helm/release/spec/chart.ts';
+import type { PatchSpec } from '../../helm/release/spec/patches.ts';
 import type { HelmOptions } from '../../helm/spec/options.ts';
+import { unlessEmpty } from '../../model/values/maps.ts';
 import { isMapping, type Mapping, mergeMappings } from '../../model/values/merge.ts';
 import type { FieldLocation } from '../report.ts';
-import { parseEmbeddedYaml, type ReferableObjects, secretRefsOf } from './references.ts';
+import { chartInFluxSource } from './flux-sources.ts';
+import { secretRefsOf } from './references.ts';
+import type { ProfileContext, Resolver } from './resolver.ts';
 import type { SveltosChart, SveltosHelmOptions } from './schema.ts';
 
-export interface ProfileContext {
-  readonly referable: ReferableObjects;
-  /** The namespace of a Profile, which can refer only to objects in it. */
-  readonly namespace?: string;
-}
-
-export function convertChart(chart: SveltosChart, location: FieldLocation, context: ProfileContext): AuthoredChart {
-  const { releaseName, releaseNamespace, chartVersion } = chart;
-  for (const field of ['repositoryURL', 'chartName', 'chartVersion', 'releaseName', 'releaseNamespace'] as const) {
-    if (chart[field].includes('{{'))
-      location.at(field).refuse('a template is supported only in values; an Addon can pin a version with overrides');
+export async function convertChart(
+  chart: SveltosChart,
+  patches: PatchSpec[],
+  location: FieldLocation,
+  resolver: Resolver,
+): Promise<AuthoredChart> {
+  const { repositoryURL, releaseName, releaseNamespace, options = {} } = chart;
+  for (const field of ['repositoryURL', 'chartName', 'releaseName', 'releaseNamespace'] as const) {
+    if (chart[field]?.includes('{{'))
+      location.at(field).refuse('a template is not supported here, since no override changes it; split the profile');
   }
-  const valuesFrom = sourcesOf(chart, location, context);
+  if (patches.length > 0 && options.postRenderStrategy !== 'nohooks')
+    location.warn('ProfileOptionDiffers', "Sveltos also patches the chart's hooks, and Sluice does not.");
+  const source = /^(https?|oci):/i.test(repositoryURL)
+    ? { ...chartSourceOf(chart), chartVersion: versionOf(chart, location.at('chartVersion'), resolver) }
+    : await chartInFluxSource(repositoryURL, location.at('repositoryURL'), resolver);
   return {
     releaseName,
     releaseNamespace,
-    ...chartSourceOf(chart),
-    chartVersion,
-    ...loginOf(chart, location.at('registryCredentialsConfig'), context),
-    options: optionsOf(chart.options ?? {}, location.at('options')),
-    values: chart.values ? valuesIn(chart.values, { isTemplate: true }, location.at('values')) : undefined,
-    valuesFrom: valuesFrom.length > 0 ? valuesFrom : undefined,
+    ...source,
+    ...loginOf(chart, location.at('registryCredentialsConfig'), resolver.context),
+    verify: verifyOf(chart, location),
+    options: optionsOf(options, location.at('options')),
+    patches: unlessEmpty(patches),
+    values: chart.values ? valuesIn(chart.values, true, location.at('values'), resolver) : undefined,
+    valuesFrom: unlessEmpty(sourcesOf(chart, location, resolver)),
   };
 }
 
 /** In `repo/chart`, the prefix is the name that `helm repo add` gave. Only in an OCI registry can it be a path. */
-function chartSourceOf({ repositoryURL, repositoryName, chartName }: SveltosChart) {
+function chartSourceOf({ repositoryURL, repositoryName, chartName = '' }: SveltosChart) {
   const slash = chartName.lastIndexOf('/');
   const [prefix, bare] = [chartName.slice(0, slash), chartName.slice(slash + 1)];
   if (chartName.startsWith('oci://')) return { repositoryURL: prefix, chartName: bare };
@@ -39,28 +47,54 @@ function chartSourceOf({ repositoryURL, repositoryName, chartName }: SveltosChar
   return { repositoryURL, chartName: isPath ? chartName : bare };
 }
 
-function valuesIn(text: string, how: { isTemplate: boolean }, location: FieldLocation): Mapping | undefined {
-  const layers = parseEmbeddedYaml(text, how, location);
+function versionOf({ chartVersion }: SveltosChart, location: FieldLocation, resolver: Resolver): string | undefined {
+  const pieces = chartVersion === undefined ? undefined : resolver.pieces(chartVersion, location);
+  if (!pieces || pieces.every((piece) => typeof piece === 'string')) return pieces?.join('').trim();
+  return location.refuse('a template may only choose between versions with if; an Addon pins a version with overrides');
+}
+
+function verifyOf(chart: SveltosChart, location: FieldLocation): AuthoredChart['verify'] {
+  const { signatureVerification: signature, provenanceVerification: provenance, repositoryURL } = chart;
+  // Sveltos checks a signature only in an OCI registry, and provenance only in a Helm repository.
+  const isOci = repositoryURL.startsWith('oci://');
+  const unchecked = isOci ? provenance && 'provenanceVerification' : signature && 'signatureVerification';
+  if (unchecked)
+    location
+      .at(unchecked)
+      .warn('ProfileOptionDiffers', 'Left out, since it does not apply to this kind of repository.');
+  if (isOci && signature) {
+    if (!signature.secretRef) return location.at('signatureVerification', 'secretRef').refuse('is required');
+    return { cosign: { secretRef: { name: signature.secretRef.name } } };
+  }
+  if (isOci || !provenance) return undefined;
+  const { name } = provenance.keyringSecretRef;
+  const message = `Create the Secret ${name}, with what gpg --export --armor prints for keyring.gpg under keyring.asc.`;
+  location.at('provenanceVerification').warn('SecretToCreate', message);
+  return { provenance: { secretRef: { name } } };
+}
+
+function valuesIn(text: string, isTemplate: boolean, location: FieldLocation, resolver: Resolver): Mapping | undefined {
+  const layers = resolver.yaml(text, { isTemplate }, location);
   return layers.every(isMapping) ? mergeMappings(layers) : location.refuse('must be a mapping of values');
 }
 
 /** Sveltos merges templated sources after the others, so they are sorted last. */
-function sourcesOf(
-  { valuesFrom = [] }: SveltosChart,
-  location: FieldLocation,
-  { referable, namespace }: ProfileContext,
-) {
+function sourcesOf({ valuesFrom = [] }: SveltosChart, location: FieldLocation, resolver: Resolver) {
   return valuesFrom
-    .flatMap(
-      (each, index) =>
-        referable.find({ ...each, namespace: namespace ?? each.namespace }, location.at('valuesFrom', index)) ?? [],
-    )
+    .flatMap((reference, index) => {
+      const at = location.at('valuesFrom', index);
+      const forEachCluster = resolver.secretForEachCluster(reference, at);
+      const found = forEachCluster ?? resolver.find(reference, at);
+      return found ? { ...found, optional: (forEachCluster && reference.optional) || undefined } : [];
+    })
     .sort((a, b) => Number(a.isTemplate) - Number(b.isTemplate))
     .flatMap(
       (given): NonNullable<AuthoredChart['valuesFrom']> =>
         given.kind === 'Secret'
-          ? secretRefsOf(given)
-          : given.texts.map(({ text, location }) => ({ values: valuesIn(text, given, location) ?? {} })),
+          ? secretRefsOf(given, given.optional)
+          : given.texts.map(({ text, location }) => ({
+              values: valuesIn(text, given.isTemplate, location, resolver) ?? {},
+            })),
     );
 }
 

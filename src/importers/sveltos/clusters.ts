@@ -6,18 +6,20 @@ import { type MaintenancePolicySpec, maintenancePolicyType } from '../../model/r
 import { newResource, type Resource } from '../../model/resources/resource.ts';
 import { pauseAnnotation } from '../../model/resources/switches.ts';
 import { formatDuration } from '../../model/values/duration.ts';
+import { unlessEmpty } from '../../model/values/maps.ts';
 import { weekdays } from '../../model/values/recurrence.ts';
 import type { FieldLocation } from '../report.ts';
 import { convertMetadata, joinName, namespaceLabel } from './naming.ts';
-import type { ReferableObjects } from './references.ts';
+import type { Surroundings } from './resolver.ts';
 import { clusterDocument } from './schema.ts';
 
-export function convertCluster(location: FieldLocation, referable: ReferableObjects): Resource[] {
+export function convertCluster(location: FieldLocation, { referable }: Surroundings): Resource[] {
   const valid = location.read(clusterDocument, location.document.value);
   if (!valid) return [];
-  const { metadata: given, spec: { kubeconfigName, kubeconfigKeyName, paused, activeWindow } = {} } = valid;
+  const { metadata: given, spec: { kubeconfigName, kubeconfigKeyName, paused, activeWindow, data } = {} } = valid;
   const metadata = convertMetadata(joinName(given.name), given, location);
   const { namespace } = given;
+  const { annotations } = metadata;
   if (namespace) metadata.labels = { ...metadata.labels, [namespaceLabel]: namespace };
   if (paused && activeWindow)
     location.at('spec', 'paused').note('PausedByWindow', 'Left out, since Sveltos sets it when the window closes.');
@@ -36,9 +38,11 @@ export function convertCluster(location: FieldLocation, referable: ReferableObje
     );
   }
 
+  // Templates read these as .Cluster.spec.data and .Cluster.metadata.annotations.
+  const vars = unlessEmpty({ ...(data && { data }), ...(annotations && { annotations }) });
   const windows = activeWindow && policyOf(activeWindow, location.at('spec', 'activeWindow'));
   const policy = windows && newResource(maintenancePolicyType, { name: joinName(given.name, 'window') }, windows);
-  const converted = newResource(clusterType, metadata, { connection, maintenancePolicy: policy?.metadata.name });
+  const converted = newResource(clusterType, metadata, { connection, maintenancePolicy: policy?.metadata.name, vars });
   return policy ? [policy, converted] : [converted];
 }
 

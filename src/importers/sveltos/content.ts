@@ -1,34 +1,58 @@
-import type { AuthoredManifestSource } from '../../changes/addon/spec/manifest-source.ts';
 import type { AuthoredAddonSpec } from '../../changes/addon/spec/schema.ts';
 import type { DriftExclusion } from '../../helm/objects/spec/drift-exclusion.ts';
-import { type Manifest, manifest } from '../../helm/objects/spec/manifest.ts';
-import { formatPath } from '../../model/reporting/wording.ts';
-import { check } from '../../model/validation/schema-errors.ts';
+import type { Manifest } from '../../helm/objects/spec/manifest.ts';
+import type { AuthoredChart } from '../../helm/release/spec/chart.ts';
 import type { Amount } from '../../model/values/amount.ts';
 import { formatDuration, parseDuration } from '../../model/values/duration.ts';
 import { unlessEmpty } from '../../model/values/maps.ts';
 import type { FieldLocation } from '../report.ts';
-import { convertChart, type ProfileContext, takesOwnership } from './charts.ts';
+import { convertChart, takesOwnership } from './charts.ts';
+import { healthRulesOf } from './health.ts';
+import { manifestsOf } from './manifests.ts';
 import { convertDuration, joinName } from './naming.ts';
-import { parseEmbeddedYaml, type ReferencedObject, secretRefsOf } from './references.ts';
+import { ignoreAnnotation, ignoredByPatches, patchesOf } from './patches.ts';
+import type { Resolver } from './resolver.ts';
 import type { ProfileContent } from './schema.ts';
 
+export type Content = Omit<AuthoredAddonSpec, 'clusterSelector'>;
+
+const inOrder = 'An Addon stops at the first part that it cannot deliver. Split it if its parts are independent.';
+
+const differingOptions = {
+  continueOnConflict: inOrder,
+  continueOnError: inOrder,
+  reloader: "Sluice restarts no pod when a ConfigMap or Secret changes. Put a checksum into the pods' annotations.",
+} as const;
+
+function warnOfOptions(content: ProfileContent, location: FieldLocation): void {
+  for (const [option, message] of Object.entries(differingOptions))
+    if (content[option as keyof ProfileContent])
+      location.at(option).warn('ProfileOptionDiffers', `Left out. ${message}`);
+}
+
 /** Converts what a profile delivers and how. The result is an Addon's spec without its cluster selector. */
-export function convertContent(
+export async function convertContent(
   content: ProfileContent,
   location: FieldLocation,
-  context: ProfileContext,
-): Omit<AuthoredAddonSpec, 'clusterSelector'> {
-  const { helmCharts = [], policyRefs = [], dependsOn = [], syncMode, stopMatchingBehavior } = content;
-  const { referable, namespace } = context;
-  if (helmCharts.length + policyRefs.length === 0)
-    location.refuse('has neither helmCharts nor policyRefs, so there is nothing to deliver');
-  const manifests = policyRefs
-    .flatMap(
-      (each, index) =>
-        referable.find({ ...each, namespace: namespace ?? each.namespace }, location.at('policyRefs', index)) ?? [],
-    )
-    .flatMap(manifestsOf);
+  resolver: Resolver,
+): Promise<Content> {
+  const {
+    helmCharts = [],
+    policyRefs = [],
+    kustomizationRefs = [],
+    dependsOn = [],
+    syncMode,
+    stopMatchingBehavior,
+  } = content;
+  const { namespace } = resolver.context;
+  if (helmCharts.length + policyRefs.length + kustomizationRefs.length === 0)
+    location.refuse('has no helmCharts, policyRefs or kustomizationRefs, so there is nothing to deliver');
+  warnOfOptions(content, location);
+  const patches = patchesOf(content, location, resolver);
+  const { sources: manifests, objects } = await manifestsOf(content, location, { resolver, patches });
+  const charts: AuthoredChart[] = [];
+  for (const [index, chart] of helmCharts.entries())
+    charts.push(await convertChart(chart, patches, location.at('helmCharts', index), resolver));
   const timeouts = helmCharts.flatMap(
     ({ options }, index) =>
       convertDuration(options?.timeout, location.at('helmCharts', index, 'options', 'timeout')) ?? [],
@@ -44,32 +68,18 @@ export function convertContent(
     dependsOn: unlessEmpty(dependsOn.map((name) => joinName(namespace, name))),
     mode: syncMode === 'DryRun' ? 'Observe' : undefined,
     timeout: longest > 0 ? formatDuration(longest) : undefined,
-    helmCharts: unlessEmpty(
-      helmCharts.map((chart, index) => convertChart(chart, location.at('helmCharts', index), context)),
-    ),
+    helmCharts: unlessEmpty(charts),
     manifests: unlessEmpty(manifests),
     drift: syncMode === 'ContinuousWithDriftDetection' ? 'Correct' : undefined,
     driftExclusions: unlessEmpty([
       ...exclusionsOf(content),
-      ...manifests.flatMap(({ inline }) => ignoredAsWhole(inline)),
+      ...objects.flatMap(ignoredAsWhole),
+      ...(charts.length > 0 ? ignoredByPatches(patches) : []),
     ]),
+    health: unlessEmpty(healthRulesOf(content.validateHealths ?? [], location.at('validateHealths'))),
     takeOwnership: takeOwnership || undefined,
     onWithdraw: stopMatchingBehavior && (stopMatchingBehavior === 'LeavePolicies' ? 'Leave' : 'Uninstall'),
   };
-}
-
-function manifestsOf(given: ReferencedObject): AuthoredManifestSource[] {
-  if (given.kind === 'Secret') return secretRefsOf(given);
-  return given.texts.flatMap(({ text, location }) =>
-    parseEmbeddedYaml(text, given, location)
-      .flatMap((document) => (String(Object(document).kind).endsWith('List') && Object(document).items) || [document])
-      .flatMap((document, index) => {
-        const { value, mistakes = [] } = check(manifest, document);
-        for (const { path, message } of mistakes)
-          location.refuse(`object ${index + 1}: ${formatPath(path)} ${message}`);
-        return value ? [{ inline: value }] : [];
-      }),
-  );
 }
 
 const exclusionsOf = ({ driftExclusions = [] }: ProfileContent): DriftExclusion[] =>
@@ -78,8 +88,8 @@ const exclusionsOf = ({ driftExclusions = [] }: ProfileContent): DriftExclusion[
     return { paths, target: target && kept };
   });
 
-function ignoredAsWhole(object: Manifest | undefined): DriftExclusion[] {
-  if (object?.metadata.annotations?.['projectsveltos.io/driftDetectionIgnore'] === undefined) return [];
+function ignoredAsWhole(object: Manifest): DriftExclusion[] {
+  if (object.metadata.annotations?.[ignoreAnnotation] === undefined) return [];
   const { name, namespace } = object.metadata;
   return [{ paths: [''], target: { kind: object.kind, name: name.replaceAll(/\$\{\{.*?\}\}/g, '.*'), namespace } }];
 }

@@ -1,20 +1,22 @@
-import type { Importer } from '../importer.ts';
+import { fileImporter } from '../file-importer.ts';
+import type { SveltosOptions } from './import.ts';
+import { isOfSveltos } from './recognize.ts';
 
-export const sveltosImporter: Importer<{ secrets?: boolean }> = {
+export const sveltosImporter = fileImporter<SveltosOptions>({
   name: 'sveltos',
   description: 'Convert ClusterProfiles, Profiles, ClusterPromotions and SveltosClusters',
   example: 'import sveltos -f profiles/ > addons.yaml',
   readsFiles: { recursive: true },
-  flags: [{ usage: '--secrets', description: 'also print the Secrets in the files, unencrypted' }],
+  flags: [
+    {
+      usage: '--checkout <name=folder>',
+      description: 'the folder that holds the files of a Flux source, such as a clone of a GitRepository',
+      repeats: true,
+    },
+  ],
   converter: {
-    recognizes: ({ apiVersion, kind }) =>
-      /\bprojectsveltos\.io\//.test(String(apiVersion)) ||
-      /^(ClusterProfile|ClusterPromotion|SveltosCluster)$/.test(String(kind)),
+    recognizes: isOfSveltos,
     convert: async (documents, context) => (await import('./convert.ts')).convertSveltos(documents, context),
   },
-  // Loading runs the converter, so this prints what `apply` would make of the same files.
-  async run({ kinds, loadFiles }, { secrets }) {
-    const { render } = await import('../../operations/files/render.ts');
-    return render(kinds, { bundle: await loadFiles(), secrets });
-  },
-};
+  convert: async (context, options) => (await import('./import.ts')).importSveltos(context, options),
+});

@@ -5,10 +5,11 @@ import { apiVersion, newResource, type Resource } from '../../model/resources/re
 import { type StageSpec, sequenceType } from '../../model/resources/sequence.ts';
 import type { FieldLocation } from '../report.ts';
 import { noCluster, unionOfSelectors } from '../selectors.ts';
-import { concurrencyOf, convertContent } from './content.ts';
+import { concurrencyOf } from './content.ts';
 import { convertDuration, convertMetadata, joinName, namespaceLabel } from './naming.ts';
-import type { ReferableObjects } from './references.ts';
+import type { Surroundings } from './resolver.ts';
 import { profileDocument, promotionDocument, type SveltosMetadata, type SveltosSelector } from './schema.ts';
+import { convertVariants } from './variants.ts';
 
 function selectorOf(given: SveltosSelector | undefined, location: FieldLocation): Selector {
   if (given && !selectsEverything(given)) return given;
@@ -36,7 +37,7 @@ function addonOf(
 }
 
 /** Converts a ClusterProfile, or a Profile, which is the same for the clusters of one namespace. */
-export function convertProfile(location: FieldLocation, referable: ReferableObjects): Resource[] {
+export async function convertProfile(location: FieldLocation, surroundings: Surroundings): Promise<Resource[]> {
   const valid = location.read(profileDocument, location.document.value);
   if (!valid) return [];
   const { kind, metadata, spec } = valid;
@@ -58,13 +59,13 @@ export function convertProfile(location: FieldLocation, referable: ReferableObje
   return addonOf(
     joinName(namespace, metadata.name),
     { metadata, location },
-    { clusterSelector, ...convertContent(spec, location.at('spec'), { referable, namespace }) },
+    await convertVariants(spec, clusterSelector, location.at('spec'), { ...surroundings, namespace }),
     maxConcurrency === undefined ? undefined : [{ name: 'all', maxConcurrency }],
   );
 }
 
 /** Converts a ClusterPromotion. A trigger's delay becomes the stage's soak, and `manual` the next stage's approval. */
-export function convertPromotion(location: FieldLocation, referable: ReferableObjects): Resource[] {
+export async function convertPromotion(location: FieldLocation, surroundings: Surroundings): Promise<Resource[]> {
   const valid = location.read(promotionDocument, location.document.value);
   if (!valid) return [];
   const { metadata, spec } = valid;
@@ -87,11 +88,11 @@ export function convertPromotion(location: FieldLocation, referable: ReferableOb
       allowEmpty: selectors[index] === noCluster || undefined,
     };
   });
-  const content = convertContent(spec.profileSpec, location.at('spec', 'profileSpec'), { referable });
-  return addonOf(
-    joinName(metadata.name),
-    { metadata, location },
-    { clusterSelector: unionOfSelectors(selectors), ...content },
-    stages,
+  const content = await convertVariants(
+    spec.profileSpec,
+    unionOfSelectors(selectors),
+    location.at('spec', 'profileSpec'),
+    surroundings,
   );
+  return addonOf(joinName(metadata.name), { metadata, location }, content, stages);
 }

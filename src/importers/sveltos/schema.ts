@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { driftExclusion } from '../../helm/objects/spec/drift-exclusion.ts';
+import { patchTarget } from '../../helm/spec/patch.ts';
 import { selector } from '../../model/expressions/selector.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { labels } from '../../model/values/labels.ts';
@@ -30,19 +31,60 @@ const reference = z.strictObject({
   namespace: text,
   optional: flag,
 });
-export type ObjectReference = z.infer<typeof reference>;
+
+const fluxKinds = ['GitRepository', 'OCIRepository', 'Bucket'] as const;
 
 const policyRef = reference.extend({
-  kind: z.string().refine((kind) => kind === 'ConfigMap' || kind === 'Secret', {
-    error: ({ input }) => `${input} is not supported, only ConfigMap and Secret are; ${useGit}`,
-  }),
-  path: unsupported(useGit),
+  kind: z.enum([...reference.shape.kind.options, ...fluxKinds]),
+  path: text,
   remoteURL: unsupported(useGit),
   deploymentType: unsupported('register the management cluster, and give it an Addon of its own', 'Remote'),
   force: unsupported('an object whose immutable fields change must be renamed, or deleted by hand'),
   skipNamespaceCreation: unsupported('Sluice creates a namespace that is missing'),
   tier: unsupported('two addons may not manage the same object on a cluster', 100),
 });
+
+const kustomizationRef = policyRef.extend({
+  kind: z.enum(fluxKinds, `is supported only for ${fluxKinds.join(', ')}; ${useGit}`),
+  targetNamespace: text,
+  components: unsupported("list them in the folder's kustomization.yaml"),
+  values: z.record(z.string(), z.string()).optional(),
+  valuesFrom: z.array(reference).optional(),
+});
+export type KustomizationRef = z.infer<typeof kustomizationRef>;
+
+const templateResource = z.strictObject({
+  identifier: z.string(),
+  resource: z.strictObject({ apiVersion: text, kind: z.string(), name: z.string(), namespace: text }),
+  optional: flag,
+  ignoreStatusChanges: flag,
+  watchFields: unsupported('a template reads the whole object from the files, so remove this'),
+});
+export type TemplateResource = z.infer<typeof templateResource>;
+
+export const patch = z.strictObject({ patch: z.string(), target: patchTarget.optional() });
+
+const useCel = `write the check in evaluateCEL, or ${useGates}`;
+
+const healthCheck = z.strictObject({
+  name: text,
+  featureID: text,
+  group: text,
+  version: text,
+  kind: z.string(`is required; for a check of metrics or by a Job, ${useGates}`),
+  namespace: text,
+  labelFilters: z
+    .array(
+      z.strictObject({ key: z.string(), operation: z.enum(['Equal', 'Different', 'Has', 'DoesNotHave']), value: text }),
+    )
+    .optional(),
+  evaluateCEL: z.array(z.strictObject({ name: text, rule: z.string() }), `is required; ${useCel}`).min(1),
+  script: unsupported(useCel),
+  metricSource: unsupported(useGates),
+  metricQueries: unsupported(useGates),
+  jobCheck: unsupported('use a gate with a Job'),
+});
+export type HealthCheck = z.infer<typeof healthCheck>;
 
 const wholeValues = unsupported('Sluice always passes the complete values to helm, so put them all into values');
 
@@ -61,7 +103,7 @@ const options = z.strictObject({
   skipSchemaValidation: flag,
   runTests: flag,
   passCredentialsAll: unsupported("credentials go only to the repository's own host"),
-  postRenderStrategy: unsupported('Sluice never patches hooks'),
+  postRenderStrategy: z.enum(['combined', 'separate', 'nohooks']).optional(),
   installOptions: z
     .strictObject({
       createNamespace: flag,
@@ -96,16 +138,19 @@ const options = z.strictObject({
 });
 export type SveltosHelmOptions = z.infer<typeof options>;
 
-const secretName = z.strictObject({ name: z.string(), namespace: text }).optional();
-const unverified = unsupported('Sluice pins a chart by its digest, and checks no signature');
+const objectName = z.strictObject({ name: z.string(), namespace: text });
+const secretName = objectName.optional();
 
 const helmChart = z.strictObject({
   repositoryURL: z
     .string()
-    .regex(/^(https?|oci):\/\//, 'must start with https://, http:// or oci://; Flux sources are not supported'),
+    .regex(
+      /^(https?|oci|gitrepository|ocirepository|bucket):\/\//i,
+      'must start with https://, http://, oci:// or the kind of a Flux source, such as gitrepository://',
+    ),
   repositoryName: text,
-  chartName: z.string(),
-  chartVersion: z.string(),
+  chartName: text,
+  chartVersion: text,
   releaseName: z.string(),
   releaseNamespace: z.string(),
   helmChartAction: unsupported('remove the chart, and Sluice withdraws its release stage by stage', 'Install'),
@@ -121,14 +166,19 @@ const helmChart = z.strictObject({
       insecureSkipTLSVerify: unsupported("name a Secret with the registry's ca.crt in ca"),
     })
     .optional(),
-  signatureVerification: unverified,
-  provenanceVerification: unverified,
+  signatureVerification: z
+    .strictObject({
+      provider: z.literal('PublicKey', 'is supported only as PublicKey; sign the chart with a key of your own'),
+      secretRef: secretName,
+      matchOIDCIdentity: z.unknown().optional(),
+    })
+    .optional(),
+  provenanceVerification: z.strictObject({ keyringSecretRef: objectName }).optional(),
 });
 export type SveltosChart = z.infer<typeof helmChart>;
 
 const useLabels = 'label those clusters, and select them by that';
-const useOverrides = "use the chart's values and overrides, or Kustomize in an Addon's manifests";
-const inOrder = unsupported('an Addon stops at the first chart that cannot be installed, so split the profile');
+const usePatches = 'use patches';
 
 const content = z.strictObject({
   helmCharts: z.array(helmChart).optional(),
@@ -152,20 +202,20 @@ const content = z.strictObject({
       }),
     )
     .optional(),
-  kustomizationRefs: unsupported(useGit),
-  templateResourceRefs: unsupported('put the data into a Secret for valuesFrom, or into labels of the clusters'),
-  patches: unsupported(useOverrides),
-  patchesFrom: unsupported(useOverrides),
-  extraLabels: unsupported(useOverrides),
-  extraAnnotations: unsupported(useOverrides),
-  validateHealths: unsupported(useGates),
+  kustomizationRefs: z.array(kustomizationRef).optional(),
+  templateResourceRefs: z.array(templateResource).optional(),
+  patches: z.array(patch).optional(),
+  patchesFrom: z.array(reference).optional(),
+  extraLabels: unsupported(usePatches),
+  extraAnnotations: unsupported(usePatches),
+  validateHealths: z.array(healthCheck).optional(),
   preDeployChecks: unsupported(useGates),
   preDeleteChecks: unsupported("use a chart's pre-delete hook"),
   postDeleteChecks: unsupported("use a chart's post-delete hook"),
-  reloader: unsupported("put a checksum of the configuration into the pods' annotations"),
+  reloader: flag,
   tier: unsupported('two addons may not manage the same Helm release on a cluster, so use overrides', 100),
-  continueOnConflict: inOrder,
-  continueOnError: inOrder,
+  continueOnConflict: flag,
+  continueOnError: flag,
   maxConsecutiveFailures: unsupported('use maxFailures in a Sequence'),
 });
 export type ProfileContent = z.infer<typeof content>;
@@ -236,7 +286,7 @@ export const clusterDocument = documentOf(
       kubeconfigKeyName: text,
       paused: flag,
       activeWindow: z.strictObject({ from: z.string(), to: z.string() }).optional(),
-      data: unsupported('templates can read only labels, so move it there'),
+      data: z.record(z.string(), z.string()).optional(),
       consecutiveFailureThreshold: unsupported('a cluster counts as unreachable as soon as it does not answer', 3),
       pullMode: unsupported('Sluice runs no agent, and must reach the API server'),
       workloadIdentity: unsupported("use a context with the provider's exec plugin"),

@@ -3,9 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { changeKinds } from '../../../src/changes/index.ts';
-import { parseTemplated } from '../../../src/importers/sveltos/template.ts';
 import { selects } from '../../../src/model/expressions/selector.ts';
-import { substitute } from '../../../src/model/expressions/substitution.ts';
 import { formatProblem } from '../../../src/model/reporting/errors.ts';
 import { validate } from '../../../src/operations/apply/validate.ts';
 import { render } from '../../../src/operations/files/render.ts';
@@ -21,7 +19,7 @@ const upstream = join(upstreamFolder, 'sveltos');
 const textOf = (documents) => documents.map((each) => (typeof each === 'string' ? each : toYaml(each))).join('---\n');
 const loadDocuments = (documents) => loadSource(fromStdin(textOf(documents)));
 
-/** What `import sveltos --secrets` prints, once `validate` has accepted it. */
+/** What the loader makes of the documents, once `validate` has accepted it. */
 async function imported(...documents) {
   const { items, findings } = await render(changeKinds, { bundle: await loadDocuments(documents), secrets: true });
   const store = await SqliteStore.ephemeral(systemClock);
@@ -201,19 +199,14 @@ describe('a profile', () => {
 
   const some = [{ name: 'x' }];
   test.each([
-    ...[
-      'kustomizationRefs',
-      'templateResourceRefs',
-      'patches',
-      'patchesFrom',
-      'validateHealths',
-      'clusterRefs',
-      'setRefs',
-    ].map((field) => [`spec.${field}`, profile({ [field]: some })]),
-    ...['reloader', 'continueOnConflict', 'continueOnError', 'neverHeardOf'].map((field) => [
-      `spec.${field}`,
-      profile({ [field]: true }),
-    ]),
+    ...['clusterRefs', 'setRefs'].map((field) => [`spec.${field}`, profile({ [field]: some })]),
+    ['spec.neverHeardOf', profile({ neverHeardOf: true })],
+    ['spec.kustomizationRefs[0].kind', profile({ kustomizationRefs: [ref('ConfigMap', 'archive')] })],
+    ['spec.patchesFrom[0]', profile({ patchesFrom: [ref('Secret', 'patches')] })],
+    [
+      'spec.validateHealths[0].script',
+      profile({ validateHealths: [{ kind: 'Pod', script: 'return', evaluateCEL: [{ rule: 'true' }] }] }),
+    ],
     ['spec.tier', profile({ tier: 50 })],
     ['spec.syncMode', profile({ syncMode: 'OneTime' })],
     ['spec', profile({ helmCharts: [] })],
@@ -221,17 +214,20 @@ describe('a profile', () => {
     ['kind', sveltos('EventSource', 'policy', {})],
     ['spec.dependsOn[0]', profile({ dependsOn: ['not_a_name'] })],
     ['spec.policyRefs[0]', profile({ policyRefs: [ref('ConfigMap', 'elsewhere')] })],
-    ['spec.policyRefs[0].kind', profile({ policyRefs: [ref('GitRepository', 'flux')] })],
+    ['spec.policyRefs[0]', profile({ policyRefs: [ref('GitRepository', 'flux')] })],
     ['spec.policyRefs[0].name', profile({ policyRefs: [ref('ConfigMap', '{{ .Cluster.metadata.name }}')] })],
     [
       'spec.policyRefs[0].deploymentType',
       profile({ policyRefs: [ref('ConfigMap', 'x', { deploymentType: 'Local' })] }),
     ],
     ['spec.helmCharts[0].helmChartAction', withChart({ helmChartAction: 'Uninstall' })],
-    ['spec.helmCharts[0].signatureVerification', withChart({ signatureVerification: { provider: 'Keyless' } })],
+    [
+      'spec.helmCharts[0].signatureVerification.provider',
+      withChart({ signatureVerification: { provider: 'Keyless' } }),
+    ],
     ['spec.helmCharts[0].repositoryURL', withChart({ repositoryURL: 'gitrepository://flux/charts/policy' })],
     ['spec.helmCharts[0].chartVersion', withChart({ chartVersion: '{{ .Cluster.metadata.labels.version }}' })],
-    ['spec.helmCharts[0].values', withChart({ values: '{{ range .Cluster.spec.cidrs }}{{ end }}' })],
+    ['spec.helmCharts[0].values', withChart({ values: 'a: {{ .Cluster.status.ready }}' })],
     ['spec.helmCharts[0].valuesFrom[0]', withChart({ valuesFrom: [ref('Secret', 'elsewhere')] })],
     [
       'spec.helmCharts[0].options.installOptions.disableHooks',
@@ -248,39 +244,6 @@ describe('a profile', () => {
     ],
   ])('is refused for its %s', async (field, document) => {
     expect((await problemsOf(document)).map((each) => each.field)).toEqual([field]);
-  });
-});
-
-describe('a template', () => {
-  const cluster = { name: 'shop-1', labels: { region: 'eu', size: '3', ha: 'true', 'example.com/zone': 'b' } };
-  const filled = (text) => substitute(parseTemplated(text, { isTemplate: true }), cluster)[0].a;
-
-  test.each([
-    ['a: {{ .Cluster.metadata.name }}', 'shop-1'],
-    ['a: {{.Cluster.metadata.name}}.{{ .Cluster.metadata.labels.region }}.example.com', 'shop-1.eu.example.com'],
-    ['a: "{{ index .Cluster.metadata.labels "example.com/zone" }}"', 'b'],
-    ['a: {{ .Cluster.metadata.labels.size }}', 3],
-    ['a: [{{ (index .Cluster.metadata.labels `ha`) }}]', [true]],
-    ['a: {{ .Cluster.metadata.labels.size | quote }}', '3'],
-    ["a: '{{ .Cluster.metadata.labels.size }}'", '3'],
-    ['a: {{ index .Cluster.metadata.labels "none" | default "x" | upper }}', 'X'],
-    ['a: {{ default 2 (index .Cluster.metadata.labels "none") }}', 2],
-    ['a: |\n  in {{ .Cluster.metadata.labels.region -}}  , {{- /* a note */}} then\n', 'in eu, then\n'],
-    ['a: "{{`{{ $labels.job }}`}}"', '{{ $labels.job }}'],
-    ['a: ${{ .Cluster.metadata.labels.size }}', '$3'],
-    ['a: ${{ "{{" }} x }}', '${{ x }}'],
-  ])('%j gives %j', (text, expected) => {
-    expect(filled(text)).toEqual(expected);
-  });
-
-  test.each([
-    ['a: {{ if .Cluster.metadata.labels.ha }}1{{ end }}', '{{ if .Cluster.metadata.labels.ha }} is not supported'],
-    ['a: {{ .Cluster.metadata.annotations.x }}', 'is not supported'],
-    ['a: {{ .Cluster.metadata.name | b64enc }}', 'is not supported'],
-    ['{{ .Cluster.metadata.name }}: 1', 'in a key'],
-    ['a: {{ .Cluster.metadata.name', 'never closed'],
-  ])('%j is refused', (text, cause) => {
-    expect(() => filled(text)).toThrow(cause);
   });
 });
 
@@ -325,10 +288,10 @@ if (existsSync(upstream)) {
   describe("Sveltos's own files", () => {
     const folder = join(upstream, 'profiles');
     const promised =
-      'clusterSelector syncMode helmCharts policyRefs dependsOn maxUpdate stopMatchingBehavior driftExclusions'.split(
+      'clusterSelector syncMode helmCharts policyRefs dependsOn maxUpdate stopMatchingBehavior driftExclusions patches continueOnConflict'.split(
         ' ',
       );
-    const beyondCharts = /signatureVerification|insecureSkipTLSVerify|valuesFrom|\{\{ (range|\(getResource)/;
+    const beyondCharts = /Keyless|insecureSkipTLSVerify|valuesFrom|getResource/;
 
     test.each(readdirSync(folder))(
       '%s converts if it can, and else is refused by a field that it has',

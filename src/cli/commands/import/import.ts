@@ -1,7 +1,7 @@
 import { changeKinds } from '../../../changes/index.ts';
 import type { ImportContext, Importer } from '../../../importers/importer.ts';
 import { formatProblem } from '../../../model/reporting/errors.ts';
-import { type FileOptions, loadFilesToPrint, sourceFilesOf } from '../../file-options.ts';
+import { type FileOptions, sourceFilesOf } from '../../file-options.ts';
 import { exitStatus, failsOnBlocker, type Handler, ownOptions } from '../../invocation.ts';
 import { printResources } from '../../print-resources.ts';
 import { withReadingRuntime } from '../../runtime.ts';
@@ -14,7 +14,6 @@ export const importHandler =
       env: invocation.io.env,
       signal: invocation.io.signal,
       files: sourceFilesOf(invocation),
-      loadFiles: () => loadFilesToPrint(invocation),
       withRuntime: (use) => withReadingRuntime(invocation, use),
     };
     const imported = await importer.run(context, ownOptions(invocation));
