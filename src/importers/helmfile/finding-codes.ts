@@ -15,6 +15,7 @@ export const helmfileFindings = [
       [['ContextNamespaceAssumed'], 'A release names no namespace, so it gets `default`.', 'Warning'],
       [['VersionNotPinned'], 'A release names no version, so it gets the newest at the first apply.', 'Warning'],
       [['SecretToCreate'], 'An Addon refers to a Secret whose contents are not in the files.', 'Warning'],
+      [['DependenciesNotBuilt'], 'A local chart has dependencies, and no folder `charts/`.', 'Warning'],
       [['OrderNotKept'], 'helmfile keeps an order that `dependsOn` does not express.', 'Warning'],
       [['ReleaseOptionDiffers'], 'Sluice does not do what an option of the release asks for.', 'Warning'],
     ],

@@ -32,6 +32,8 @@ export function patchesOf(content: ProfileContent, location: FieldLocation, reso
       texts.flatMap(({ text, location: at }) => {
         // The patch is YAML within YAML. Its templates are run on the inner text, so that unquoted values get a type.
         const given = at.read(patchSchema, outerYamlOf(text));
+        if (isTemplate && JSON.stringify(given?.target ?? {}).includes('{{'))
+          return at.refuse('a template is supported only in the patch, and not in its target') ?? [];
         return given ? converted(given, isTemplate, at) : [];
       }),
     );

@@ -168,7 +168,12 @@ const helmChart = z.strictObject({
     .optional(),
   signatureVerification: z
     .strictObject({
-      provider: z.literal('PublicKey', 'is supported only as PublicKey; sign the chart with a key of your own'),
+      provider: z
+        .string()
+        .refine(
+          (given) => given === 'PublicKey',
+          'is supported only as PublicKey; sign the chart with a key of your own',
+        ),
       secretRef: secretName,
       matchOIDCIdentity: z.unknown().optional(),
     })

@@ -135,6 +135,15 @@ test('charts keep their sources and logins, and no repository is contacted', asy
   expect(requests).toEqual([]);
 });
 
+test('a local chart whose dependencies helmfile would fetch gets a warning', async () => {
+  const dependencies = [{ name: 'db', version: '1.0.0', repository: 'file://../db' }];
+  const space = await helmfileWorkspace({
+    'helmfile.yaml': { releases: [localRelease()] },
+    'chart/Chart.yaml': { apiVersion: 'v2', name: 'app', version: '1.0.0', dependencies },
+  });
+  expect((await space.import()).stderr).toMatch(/release\/web: chart: .* Run helm dependency build/);
+});
+
 describe('hooks', () => {
   const touching = (name, ...events) => [{ events, command: '/bin/sh', args: ['-c', `touch "$HOME/ran-${name}"`] }];
   const ran = ({ root }) => readdirSync(root).filter((name) => name.startsWith('ran-'));

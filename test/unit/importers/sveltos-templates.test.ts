@@ -152,6 +152,13 @@ describe('a name with a template', () => {
     expect([await valuesOn(bundle, 'a'), await valuesOn(bundle, 'b')]).toEqual([{ size: 5 }, { size: 1 }]);
   });
 
+  test('serves a fleet with more names than a list in CEL can hold', async () => {
+    const valuesFrom = [named('ConfigMap', '{{ .Cluster.metadata.name }}')];
+    const configMaps = Array.from({ length: 1100 }, (_, at) => configMap(`c${at}`, { values: `odd: ${at % 2}` }));
+    const bundle = await load(withChart({ valuesFrom }), ...configMaps);
+    expect([await valuesOn(bundle, 'c1099'), await valuesOn(bundle, 'c1100')]).toEqual([{ odd: 1 }, undefined]);
+  });
+
   test('of a Secret stays a placeholder', async () => {
     const bundle = await load(
       withChart({ valuesFrom: [named('Secret', 'web-{{ .Cluster.metadata.name }}')] }),

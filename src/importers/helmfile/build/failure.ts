@@ -12,7 +12,7 @@ const causes: [pattern: RegExp, explain: (name: string) => string][] = [
   [/field defaultInherit not found in type|unknown (flag|command)/, () => 'the import needs helmfile 1.5.2 or later'],
   [/field (\w+) not found in type/, (name) => `this helmfile does not know the field ${name}`],
   [
-    /error downloading|locate: /,
+    /error downloading|locate: |pkg\/remote/,
     () => 'it needs a remote file, and an import downloads nothing; put a copy of that file beside it',
   ],
   [

@@ -34,13 +34,20 @@ export async function chartSourceOf(declared: DeclaredRelease, env: NodeJS.Proce
 
 const refused = (at: FieldLocation, message: string): ChartSource => at.refuse(message) ?? { fields: {} };
 
-function localChart(path: string, { release, location }: DeclaredRelease): ChartSource {
+async function lacksDependencies(folder: string): Promise<boolean> {
+  const text = await readFile(join(folder, 'Chart.yaml'), 'utf8').catch(() => '');
+  return /^dependencies:(?!\s*\[\])/m.test(text) && !existsSync(join(folder, 'charts'));
+}
+
+async function localChart(path: string, { release, location }: DeclaredRelease): Promise<ChartSource> {
   if (!path.endsWith('.tgz') && !existsSync(join(path, 'Chart.yaml')))
     return refused(
       location.at('chart'),
       "is a folder of manifests, of which helmfile makes a chart; give it a Chart.yaml, or list it in an Addon's manifests",
     );
   if (release.version) location.at('version').note('OptionNotNeeded', 'Left out. A local chart has its own version.');
+  const unbuilt = 'helmfile fetches its dependencies, and Sluice does not. Run helm dependency build before you apply.';
+  if (await lacksDependencies(path)) location.at('chart').warn('DependenciesNotBuilt', unbuilt);
   return { fields: { path } };
 }
 

@@ -3,7 +3,7 @@
 import type { Selector } from '../../../model/expressions/selector.ts';
 import { fitsAround } from '../../../model/expressions/substitution.ts';
 import { labelValue } from '../../../model/values/labels.ts';
-import { intersectionOfSelectors } from '../../selectors.ts';
+import { intersectionOfSelectors, isAmongInCel } from '../../selectors.ts';
 import type { Lookup, Subject } from './lookup.ts';
 
 /** The conversion cannot go on until it is assumed which of these values the subject has, if any. */
@@ -28,7 +28,7 @@ function selectorFor(subject: Subject, assumption: Assumption): Selector {
   if (subject !== 'name' && !values.includes(''))
     return { matchExpressions: [{ key, operator: isOne ? 'In' : 'NotIn', values }] };
   const cel = subject === 'name' ? 'cluster.name' : `cluster.labels[?${JSON.stringify(key)}].orValue("")`;
-  return { cel: isOne ? `${cel} == ${JSON.stringify(assumption)}` : `!(${cel} in ${JSON.stringify(values)})` };
+  return { cel: isOne ? isAmongInCel(cel, values) : `!(${isAmongInCel(cel, values)})` };
 }
 
 /** Returns each text that can follow the first of `parts`, such that `name` fits them. */
