@@ -12,8 +12,13 @@ import { declaredEnvironments } from './build/environments.ts';
 import { Helmfile } from './build/program.ts';
 import { readSources, stateFilesAt } from './build/sources.ts';
 import { convertWithSecrets } from './environment-secrets.ts';
-import type { HelmfileOptions } from './importer.ts';
 import { refuseFetching } from './releases.ts';
+
+export interface HelmfileOptions {
+  readonly environment?: readonly string[];
+  readonly stateValuesFile?: readonly string[];
+  readonly stateValuesSet?: readonly string[];
+}
 
 const defaultNames = ['helmfile.yaml', 'helmfile.yaml.gotmpl', 'helmfile.d'];
 

@@ -1,10 +1,5 @@
 import { fileImporter } from '../file-importer.ts';
-
-export interface HelmfileOptions {
-  readonly environment?: readonly string[];
-  readonly stateValuesFile?: readonly string[];
-  readonly stateValuesSet?: readonly string[];
-}
+import type { HelmfileOptions } from './convert.ts';
 
 export const helmfileImporter = fileImporter<HelmfileOptions>({
   name: 'helmfile',

@@ -67,7 +67,12 @@ const preparations = {
 /** test/long/docs follows these pages from start to end. */
 const needingSandbox = /tutorial|recover-a-halted-rollout|hotfix-production|lay-out-a-repository/;
 
-const runnable = pages.filter((page) => !needingSandbox.test(page) && examplesOf(page).some(needsNoCluster));
+/** The examples on these pages run helmfile, which a unit test cannot start. */
+const needingHelmfile = /helmfile/;
+
+const runnable = pages.filter(
+  (page) => !needingSandbox.test(page) && !needingHelmfile.test(page) && examplesOf(page).some(needsNoCluster),
+);
 
 test.each(runnable)('%s: the examples that need no cluster run, and print what is shown', async (page) => {
   const { root, write } = workspace();

@@ -291,7 +291,7 @@ if (existsSync(upstream)) {
       'clusterSelector syncMode helmCharts policyRefs dependsOn maxUpdate stopMatchingBehavior driftExclusions patches continueOnConflict'.split(
         ' ',
       );
-    const beyondCharts = /Keyless|insecureSkipTLSVerify|valuesFrom|getResource/;
+    const beyondCharts = /signatureVerification|insecureSkipTLSVerify|valuesFrom|getResource/;
 
     test.each(readdirSync(folder))(
       '%s converts if it can, and else is refused by a field that it has',
@@ -303,7 +303,12 @@ if (existsSync(upstream)) {
         );
         const isPromised = Object.keys(spec).every((key) => promised.includes(key)) && !beyondCharts.test(text);
         const problems = await problemsOf(text);
-        if (apiVersion && isSelfContained && isPromised && (spec.helmCharts || spec.policyRefs)) {
+        if (text.includes('provider: PublicKey')) {
+          const key = secret('cosign-pubkey', { 'cosign.pub': 'key' });
+          expect(Object.keys(await imported(text, key))).toContainEqual(expect.stringMatching(/^Addon\//));
+        } else if (!apiVersion) {
+          expect(problems.map(({ field }) => field)).toEqual(['apiVersion']);
+        } else if (isSelfContained && isPromised && (spec.helmCharts || spec.policyRefs)) {
           expect(problems.map(formatProblem)).toEqual([]);
           expect(Object.keys(await imported(text))).toContainEqual(expect.stringMatching(/^Addon\//));
         } else {

@@ -3,7 +3,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { importGke } from '../../../src/importers/gke/import.ts';
-import { parseTemplated } from '../../../src/importers/sveltos/template.ts';
+import { Assumptions } from '../../../src/importers/sveltos/template/assumptions.ts';
+import { documentsOf } from '../../../src/importers/sveltos/template/documents.ts';
+import { evaluateTemplate, UnsupportedAction } from '../../../src/importers/sveltos/template/evaluate.ts';
 import { formatSelector, parseSelector } from '../../../src/model/expressions/selector.ts';
 import {
   escapePlaceholders,
@@ -134,12 +136,20 @@ test.each(['${{ 9007199254740993 }}', '${{ 1.0 / 0.0 }}'])('%s is refused, not r
   expect(() => substitute(text, { name: 'a', labels: {} })).toThrow('JSON cannot hold the number');
 });
 
+function parseTemplated(text) {
+  try {
+    return documentsOf(evaluateTemplate(text, { assumptions: new Assumptions() }));
+  } catch (error) {
+    throw error instanceof UnsupportedAction ? new Error(error.message) : error;
+  }
+}
+
 test.each([
   ['{{ "\\x41" }}', 'has an escape'],
   [`{{${' '.repeat(100_000)}`, 'never closed'],
   ['{{ a '.repeat(100_000), 'never closed'],
 ])('a template that cannot be converted says why, case %#', (text, cause) => {
-  expect(() => parseTemplated(text, { isTemplate: true })).toThrow(cause);
+  expect(() => parseTemplated(text)).toThrow(cause);
 });
 
 test('templates of Sveltos', () => {
@@ -162,10 +172,7 @@ test('templates of Sveltos', () => {
     action.map((each) => `{{ ${each} }}`),
   );
   return holds(fc.array(piece, { maxLength: 3 }), async (pieces) => {
-    const documents = await valueOrRefusal(
-      () => parseTemplated(`key: ${pieces.join('')}`, { isTemplate: true }),
-      Error,
-    );
+    const documents = await valueOrRefusal(() => parseTemplated(`key: ${pieces.join('')}`), Error);
     expect(placeholderProblems(documents)).toEqual([]);
   });
 });
