@@ -17,6 +17,8 @@ export type SourceReference = ObjectName & { readonly path?: string };
 export interface Objects {
   readonly objects: readonly unknown[];
   readonly path?: string;
+  /** The namespace that the objects at `path` get if they have none. */
+  readonly namespace?: string;
 }
 
 const noObjects: Objects = { objects: [] };
@@ -124,10 +126,11 @@ export async function objectsOfKustomization(ref: KustomizationRef, location: Fi
   if (!text) return noObjects;
   const isTemplate = dot !== undefined && text.includes('{{');
   const objects = resolver.yaml(text, { isTemplate, dot, areManifests: true }, location.at('path')).map(Object);
-  const { targetNamespace: namespace } = ref;
-  const isMoved = Boolean(namespace) && objects.some(({ metadata }) => metadata?.namespace !== namespace);
+  const namespace = ref.targetNamespace || undefined;
+  const isMoved = namespace && objects.some(({ metadata }) => (metadata?.namespace ?? namespace) !== namespace);
   return {
-    objects: isMoved ? objects.map((each) => ({ ...each, metadata: { ...each.metadata, namespace } })) : objects,
+    objects: namespace ? objects.map((each) => ({ ...each, metadata: { ...each.metadata, namespace } })) : objects,
     path: isTemplate || isMoved || text.includes('${{') ? undefined : path,
+    namespace,
   };
 }

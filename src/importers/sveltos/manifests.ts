@@ -57,10 +57,10 @@ async function fromObject(
   return withPatches(objects, location, context);
 }
 
-async function fromCheckout({ objects, path }: Objects, location: FieldLocation, context: ManifestContext) {
+async function fromCheckout({ objects, path, namespace }: Objects, location: FieldLocation, context: ManifestContext) {
   const given = validManifests(objects, location.at('path'));
   const manifests = await withPatches(given, location, context);
-  if (path && sameJson(manifests.objects, given)) return { ...manifests, sources: [{ path }] };
+  if (path && sameJson(manifests.objects, given)) return { ...manifests, sources: [{ path, namespace }] };
   const message = 'The Addon has a copy of these objects, because Sveltos changes them. Edit the copy from now on.';
   if (given.length > 0) location.at('path').warn('ObjectsCopied', message);
   return manifests;

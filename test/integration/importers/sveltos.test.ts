@@ -139,6 +139,16 @@ test('a kustomization gets its values and its target namespace', async () => {
   expect(await objectsOn(result, 'a', { region: 'us' })).toEqual(expected({ region: 'us', size: 'small' }));
 });
 
+test('a kustomization that only lacks its namespace stays a path', async () => {
+  const space = await setUp([profile({ kustomizationRefs: [inGit('web', { targetNamespace: 'shop' })] })], {
+    'web/kustomization.yaml': { resources: ['a.yaml'] },
+    'web/a.yaml': settings({ a: 'b' }),
+  });
+  const result = await space.import();
+  expect(result.named('Addon', 'web').spec.manifests).toEqual([{ path: expect.any(String), namespace: 'shop' }]);
+  expect(await objectsOn(result, 'a')).toEqual([settings({ a: 'b' }, { namespace: 'shop' })]);
+});
+
 test('a chart in a GitRepository needs a tag or a checkout', async () => {
   const helmCharts = [
     { repositoryURL: 'gitrepository://flux/fleet/charts/web', releaseName: 'web', releaseNamespace: 'web' },

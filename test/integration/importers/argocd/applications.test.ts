@@ -21,9 +21,7 @@ test("a folder is referred to, and its objects go to the destination's namespace
   const result = await importArgoCD(ofPath('objects'), {
     'objects/a.yaml': [configMap('a'), configMap('b', { namespace: 'own' })],
   });
-  expect(result.addons[0].spec.manifests).toEqual([
-    { path: expect.stringMatching(/objects$/), namespace: 'apps' },
-  ]);
+  expect(result.addons[0].spec.manifests).toEqual([{ path: expect.stringMatching(/objects$/), namespace: 'apps' }]);
   expect(await placesOf(result)).toEqual(['apps/a', 'own/b']);
 });
 
@@ -100,9 +98,7 @@ const overlay = {
 
 test('a kustomization is referred to, also beside an empty directory setting', async () => {
   const result = await importArgoCD(ofPath('overlay', { directory: { recurse: false } }), overlay);
-  expect(result.addons[0].spec.manifests).toEqual([
-    { path: expect.stringMatching(/overlay$/), namespace: 'apps' },
-  ]);
+  expect(result.addons[0].spec.manifests).toEqual([{ path: expect.stringMatching(/overlay$/), namespace: 'apps' }]);
   expect(await placesOf(result)).toEqual(['apps/old-web']);
 });
 
