@@ -983,12 +983,58 @@ spec:
                               x-kubernetes-validations:
                                 - rule: "false"
                                   message: a hub cannot read local files; apply the output of sluice render instead
+                            namespace:
+                              description: Only for files. A hub refuses it.
+                              type: string
+                              pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                              x-kubernetes-validations:
+                                - rule: "false"
+                                  message: a hub cannot read local files; apply the output of sluice render instead
+                            commonMetadata:
+                              description: Only for files. A hub refuses it.
+                              type: object
+                              properties:
+                                labels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                    pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                                annotations:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                              x-kubernetes-validations:
+                                - rule: "false"
+                                  message: a hub cannot read local files; apply the output of sluice render instead
                           required:
                             - selector
                       path:
                         description: Only for files. A hub refuses it.
                         type: string
                         minLength: 1
+                        x-kubernetes-validations:
+                          - rule: "false"
+                            message: a hub cannot read local files; apply the output of sluice render instead
+                      namespace:
+                        description: Only for files. A hub refuses it.
+                        type: string
+                        pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                        x-kubernetes-validations:
+                          - rule: "false"
+                            message: a hub cannot read local files; apply the output of sluice render instead
+                      commonMetadata:
+                        description: Only for files. A hub refuses it.
+                        type: object
+                        properties:
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                              pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
                         x-kubernetes-validations:
                           - rule: "false"
                             message: a hub cannot read local files; apply the output of sluice render instead
