@@ -33,19 +33,19 @@ function warnOfVariables({ value, location }: BuiltObject): void {
 
 export class EnvironmentAddons {
   readonly #context: EnvironmentContext;
-  readonly #withFlux: boolean;
+  readonly #includeFlux: boolean;
   readonly #releases = new Map<string, BuiltObject>();
 
-  constructor(context: EnvironmentContext, { withFlux }: { withFlux: boolean }) {
+  constructor(context: EnvironmentContext, { includeFlux }: { includeFlux: boolean }) {
     this.#context = context;
-    this.#withFlux = withFlux;
+    this.#includeFlux = includeFlux;
   }
 
   async convert(sets: readonly ObjectSet[]): Promise<PlacedAddon[]> {
     const { index } = this.#context;
     const releases = new Map<ObjectSet, Draft[]>();
     for (const set of sets) releases.set(set, await this.#releasesOf(set));
-    const deliverable = new DeliverableObjects(sets, this.#context, { withFlux: this.#withFlux });
+    const deliverable = new DeliverableObjects(sets, this.#context, { includeFlux: this.#includeFlux });
     const drafts: Draft[] = [];
     for (const [set, own] of releases) drafts.push(...(await this.#addonsOf(set, own, deliverable.in(set))));
     const dependencies = new Dependencies(sets, drafts, index).resolve();
@@ -89,7 +89,7 @@ export class EnvironmentAddons {
       );
     if (first) return false;
     this.#releases.set(idOfObject(release), release);
-    if (this.#withFlux || !isFluxInstallation(release, this.#context.index)) return true;
+    if (this.#includeFlux || !isFluxInstallation(release, this.#context.index)) return true;
     release.location.note('FluxObjectLeftOut', `Left out, since ${partOfFlux}.`);
     return false;
   }

@@ -17,8 +17,8 @@ async function sourceFoldersOf(flags: readonly string[], tree: FileTree): Promis
   const folders = new Map<string, string>();
   for (const flag of flags) {
     const [, name, folder] = /^([^=]+)=(.+)$/.exec(flag) ?? [];
-    if (!name || !folder) throw new InvalidInput(`--source ${flag} must be NAME=FOLDER or NAMESPACE/NAME=FOLDER`);
-    if (!(await isFolder(tree, folder))) throw new InvalidInput(`--source ${flag}: ${folder} is not a folder`);
+    if (!name || !folder) throw new InvalidInput(`--checkout ${flag} must be NAME=FOLDER or NAMESPACE/NAME=FOLDER`);
+    if (!(await isFolder(tree, folder))) throw new InvalidInput(`--checkout ${flag}: ${folder} is not a folder`);
     folders.set(name, absolutePath(tree, folder));
   }
   return folders;
@@ -26,10 +26,10 @@ async function sourceFoldersOf(flags: readonly string[], tree: FileTree): Promis
 
 export async function convertFlux(given: ConvertContext, options: FluxOptions): Promise<Converted> {
   const { tree } = given.files;
-  const { source = [], clusterVar: clusterVars = [], namespace, withFlux = false } = options;
+  const { checkout = [], clusterVar: clusterVars = [], namespace, includeFlux = false } = options;
   if (namespace !== undefined && !dnsLabel.safeParse(namespace).success)
     throw new InvalidInput('--namespace must be at most 63 lowercase letters, digits and inner "-"');
-  const givenFolders = await sourceFoldersOf(source, tree);
+  const givenFolders = await sourceFoldersOf(checkout, tree);
   const markers = new Markers();
   const context = { ...given, builder: new Builder(tree, given.env), markers, namespace };
   const { environments, shared } = await readEntries(context);
@@ -38,9 +38,15 @@ export async function convertFlux(given: ConvertContext, options: FluxOptions): 
   const remotes = new RemoteClusters(environments.map(({ name }) => name));
   const names = new Set<string>();
   for (const { name, entry } of environments) {
-    const { sets, ...cluster } = await buildCluster(entry, { ...context, givenFolders, clusterVars, withFlux, shared });
+    const { sets, ...cluster } = await buildCluster(entry, {
+      ...context,
+      givenFolders,
+      clusterVars,
+      includeFlux,
+      shared,
+    });
     const environment = { ...cluster, environment: name, tree, markers, secrets, mentions: new Set<string>() };
-    const placed = remotes.place(await new EnvironmentAddons(environment, { withFlux }).convert(sets), name);
+    const placed = remotes.place(await new EnvironmentAddons(environment, { includeFlux }).convert(sets), name);
     for (const each of placed.length > 0 ? placed.map(({ environment }) => environment.name) : [name]) names.add(each);
     addons.push(...placed);
   }

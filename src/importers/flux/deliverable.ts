@@ -34,16 +34,16 @@ function isApplied(object: BuiltObject): boolean {
 
 export class DeliverableObjects {
   readonly #context: EnvironmentContext;
-  readonly #withFlux: boolean;
+  readonly #includeFlux: boolean;
   readonly #mentions: Set<string>;
   /** The objects that `-f` names and no Kustomization applies. */
   readonly #fromFiles: ReadonlySet<BuiltObject>;
   readonly #taken = new Map<string, BuiltObject>();
 
   /** Call this once the releases are converted, so that it is known which objects only they read. */
-  constructor(sets: readonly ObjectSet[], context: EnvironmentContext, { withFlux }: { withFlux: boolean }) {
+  constructor(sets: readonly ObjectSet[], context: EnvironmentContext, { includeFlux }: { includeFlux: boolean }) {
     this.#context = context;
-    this.#withFlux = withFlux;
+    this.#includeFlux = includeFlux;
     this.#fromFiles = new Set(sets.flatMap(({ kustomization, objects }) => (kustomization ? [] : objects)));
     const others = sets.flatMap(({ objects }) => objects).filter((each) => !fluxKindOf(each));
     this.#mentions = new Set([
@@ -72,7 +72,7 @@ export class DeliverableObjects {
   #whyLeftOut(object: BuiltObject): string | undefined {
     const { index } = this.#context;
     const { name, uid } = object.value.metadata;
-    if (!this.#withFlux && isFluxInstallation(object, index)) return partOfFlux;
+    if (!this.#includeFlux && isFluxInstallation(object, index)) return partOfFlux;
     if (index.isUsed(object) && !this.#mentions.has(name)) return 'only Flux reads it';
     return uid && this.#fromFiles.has(object) ? 'it was read from a cluster, and so is only looked up' : undefined;
   }

@@ -5,7 +5,7 @@ import { type BuiltObject, fluxKindOf, type ObjectIndex, seenFrom } from './obje
 const ownArtifact =
   /(^|\/)(flux2|flux2-sync|flux-operator|flux-instance|flux-manifests|flux-operator-manifests)(\.git)?$/;
 
-export const partOfFlux = "it is part of Flux's installation; see --with-flux";
+export const partOfFlux = "it is part of Flux's installation; see --include-flux";
 
 export function isFluxInstallation(object: BuiltObject, index: ObjectIndex): boolean {
   const { spec, metadata } = object.value;

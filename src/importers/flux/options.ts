@@ -1,7 +1,7 @@
 export interface FluxOptions {
   /** Each is `[NAMESPACE/]NAME=FOLDER`. */
-  readonly source?: readonly string[];
+  readonly checkout?: readonly string[];
   readonly clusterVar?: readonly string[];
   readonly namespace?: string;
-  readonly withFlux?: boolean;
+  readonly includeFlux?: boolean;
 }

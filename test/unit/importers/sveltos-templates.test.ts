@@ -80,7 +80,7 @@ describe('a template', () => {
     ['a:\n{{ range .Cluster.spec.cidrs }}\n- 1\n- 2\n{{ end }}', 'not exactly one item of a list'],
     ['{{ .Cluster.metadata.name }}: 1', 'in a key'],
     ['a: {{ .Cluster.metadata.name', 'never closed'],
-    ['a: {{ if true }}', 'has no {{ end }}'],
+    ['a: {{ if true }}', 'without its {{ end }}'],
   ])('%j is refused', async (text, cause) => {
     await expect(filled(text)).rejects.toThrow(cause);
   });

@@ -29,7 +29,7 @@ const token =
   /\s*(-?\}\}|\/\*[\s\S]*?(?:\*\/|$)|"(?:[^"\\]|\\.)*"|`[^`]*`|'(?:[^'\\]|\\.)*'|:=|[=(|,]|\)[\p{L}\p{N}_.]*|[\p{L}\p{N}_.$+-]+)/uy;
 
 /** Returns the tokens from `start` to the next `}}`, and where that ends. Returns undefined if it is missing. */
-export function actionAt(text: string, start: number): { tokens: string[]; end: number } | undefined {
+function actionAt(text: string, start: number): { tokens: string[]; end: number } | undefined {
   const tokens: string[] = [];
   token.lastIndex = start;
   for (let found = token.exec(text)?.[1]; found !== undefined; found = token.exec(text)?.[1]) {
@@ -74,7 +74,7 @@ function takePipeline(reversed: string[]): Pipeline {
   return { variables: left.filter((word) => word.startsWith('$')), declares: operator === ':=', commands };
 }
 
-export const pipelineOf = (tokens: readonly string[]): Pipeline => takePipeline(tokens.toReversed());
+const pipelineOf = (tokens: readonly string[]): Pipeline => takePipeline(tokens.toReversed());
 
 const printing = (tokens: readonly string[]): Statement => ({
   is: 'print',

@@ -6,6 +6,7 @@ import { absolutePath, isFolder } from '../../../load/files.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import type { FileTree } from '../../../sources/source.ts';
 import type { ConvertContext } from '../../file-importer.ts';
+import { repositoryKey } from '../../repository-url.ts';
 import { hasMarkers, lookupsIn } from '../clusters/lookup.ts';
 import type { Field } from '../field.ts';
 import { exists } from './files.ts';
@@ -22,15 +23,6 @@ export interface RepositoryRevision {
   readonly repoURL: string;
   readonly revision?: string;
 }
-
-/** Returns the same text for the HTTPS and SSH addresses of one repository. It has no login, and so may be shown. */
-export const repositoryKey = (url: string): string =>
-  url
-    .trim()
-    .toLowerCase()
-    .replace(/^([a-z+]+:\/\/)?([^/]*@)?/, '')
-    .replace(/^([^/:]+):(\d+\/)?/, '$1/')
-    .replace(/(\.git)?\/*$/, '');
 
 /** Returns the top of the Git repository that a folder is in, or an empty string. */
 async function topOf(tree: FileTree, folder: string): Promise<string> {

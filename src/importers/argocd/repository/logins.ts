@@ -1,8 +1,8 @@
 import type { Secret } from '../../../model/resources/secret.ts';
 import type { FieldLocation } from '../../report.ts';
+import { repositoryKey } from '../../repository-url.ts';
 import { readSecret, secretTypeOf, sluiceNameOf } from '../clusters/secrets.ts';
 import type { Field } from '../field.ts';
-import { repositoryKey } from './checkouts.ts';
 
 interface Login {
   readonly url: string;

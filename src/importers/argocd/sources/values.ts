@@ -1,6 +1,7 @@
 import type { AuthoredChart } from '../../../helm/release/spec/chart.ts';
 import { groupBy, unlessEmpty } from '../../../model/values/maps.ts';
 import { isMapping, type Mapping, mergeMappings } from '../../../model/values/merge.ts';
+import { parseSetList, parseValuePath, typedBySet, unescaped, type ValuePath, withValueAt } from '../../set-flag.ts';
 import { markerOf, replaceMarkers, soleLookup } from '../clusters/lookup.ts';
 import { toPlaceholders, typedMarker, withSafeMarkers, yamlWithMarkers } from '../clusters/placeholders.ts';
 import type { Field } from '../field.ts';
@@ -8,7 +9,6 @@ import { readInRepository } from '../repository/files.ts';
 import type { HelmSettings } from '../schema.ts';
 import { entryIn } from '../templates/values.ts';
 import { type SourceContext, type SourceFolder, withBuildVariables } from './context.ts';
-import { parseSetValue, parseValuePath, typedBySet, type ValuePath, withValueAt } from './set-parameter.ts';
 import { checkLastLine, locateFile, type NamedFile, readValuesFile, usageOf, valuesFilesOf } from './values-files.ts';
 
 interface Parameter {
@@ -23,6 +23,15 @@ function inlineValues({ values, valuesObject }: HelmSettings, field: Field): Map
   if (!valuesObject) checkLastLine(values ?? '', at);
   const documents = valuesObject ? [valuesObject] : yamlWithMarkers(values ?? '', at);
   return documents.every(isMapping) ? mergeMappings(documents) : at.fail('is not a mapping');
+}
+
+/**
+ * Returns a parameter's value, with `type` applied to each text. Argo CD escapes commas, except in a list such as
+ * `{a,b}`. Returns undefined for a value that helm would read as more than one.
+ */
+function parseSetValue(text: string, type: (text: string) => unknown): unknown {
+  if (text.startsWith('{')) return parseSetList(text)?.map(type);
+  return /(?<!\\)(\\\\)+,/.test(text) ? undefined : type(unescaped(text));
 }
 
 const pathAt = (name: string, field: Field): ValuePath =>

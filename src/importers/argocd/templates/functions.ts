@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { canonicalJson } from '../../../model/values/digest.ts';
 import { isMapping } from '../../../model/values/merge.ts';
 import { parseYaml, toYaml } from '../../../yaml/index.ts';
+import { TemplateError } from '../../go-template.ts';
 import { not, oneOf } from '../clusters/conditions.ts';
 import {
   hasMarkers,
@@ -15,7 +16,6 @@ import {
 } from '../clusters/lookup.ts';
 import { knownValuesOf } from '../clusters/placeholders.ts';
 import type { Field } from '../field.ts';
-import { TemplateError } from './parse.ts';
 import { entryIn, evaluated, formatValue, isTrue, sortedEntries } from './values.ts';
 
 type TemplateFunction = (args: unknown[], field: Field) => unknown;

@@ -1,8 +1,8 @@
 import { isMapping } from '../../../model/values/merge.ts';
+import { type Operand, type Pipeline, parseTemplate, TemplateError, type TemplateNode } from '../../go-template.ts';
 import { isWholeMapping, lookupsIn } from '../clusters/lookup.ts';
 import type { Field } from '../field.ts';
 import { templateFunctions } from './functions.ts';
-import { type Operand, type Pipeline, parseTemplate, TemplateError, type TemplateNode } from './parse.ts';
 import { entryIn, evaluated, formatValue, isTrue, sortedEntries } from './values.ts';
 
 /** With `missingkey=error`, the template has read a parameter that no generator gives. */

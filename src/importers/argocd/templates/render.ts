@@ -1,8 +1,8 @@
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 import { YamlError } from '../../../yaml/index.ts';
+import { TemplateError } from '../../go-template.ts';
 import type { Field } from '../field.ts';
 import { GoTemplate, MissingKey } from './go-template.ts';
-import { TemplateError } from './parse.ts';
 import { entryIn } from './values.ts';
 
 /** What a generator gives a template. Without `goTemplate`, it is flat, with keys such as `values.version`. */

@@ -2,6 +2,7 @@
 import { dirname, join } from 'node:path';
 import { readTreeText } from '../../../load/files.ts';
 import type { FileTree } from '../../../sources/source.ts';
+import { repositoryKey } from '../../repository-url.ts';
 
 export interface Checkout {
   /** The folder that `-f` names, and those above it up to the root of its checkout. The nearest is first. */
@@ -13,11 +14,9 @@ export interface Checkout {
   readonly branch?: string;
 }
 
-/** Returns the host and path of a repository, which are the same for HTTPS and SSH. A local path gives undefined. */
-export function repositoryOf(url: string): string | undefined {
-  const match = /^(?:\w+:\/\/)?(?:[^@/]+@)?([\w.-]+)(?::\d+\/|:\/?|\/)(.+?)(?:\.git)?\/?$/.exec(url);
-  return match && !/^(\.|file:)/.test(url) ? `${match[1]}/${match[2]}`.toLowerCase() : undefined;
-}
+/** A repository on this machine has no address that Flux could have too. */
+export const repositoryOf = (url: string): string | undefined =>
+  /^([./]|file:)/.test(url) ? undefined : repositoryKey(url);
 
 export async function checkoutOf(tree: FileTree, folder: string): Promise<Checkout> {
   const folders = [folder];

@@ -42,7 +42,7 @@ export interface FluxCluster {
 export interface ClusterContext extends EntryContext {
   readonly givenFolders: ReadonlyMap<string, string>;
   readonly clusterVars: readonly string[];
-  readonly withFlux: boolean;
+  readonly includeFlux: boolean;
   /** Objects that any environment may refer to. */
   readonly shared: readonly BuiltObject[];
 }
@@ -135,7 +135,7 @@ class ClusterBuilder {
     const { object, spec, at } = kustomization;
     this.#pending.delete(idOfObject(object));
     this.#started.add(idOfObject(object));
-    if (!this.#context.withFlux && isFluxInstallation(object, this.#index))
+    if (!this.#context.includeFlux && isFluxInstallation(object, this.#index))
       return object.location.note('FluxObjectLeftOut', `Left out, since ${partOfFlux}.`);
     if (spec.decryption?.secretRef) this.#index.use(seenFrom(object, { kind: 'Secret', ...spec.decryption.secretRef }));
     const artifact = await this.#sources.artifactOf(this.#useOf(pending));

@@ -11,7 +11,7 @@ export function splitAlias(text: string): { alias: string; path: string } {
 }
 
 export async function mountOf(copy: CopyOperation, source: Artifact, at: FieldLocation): Promise<Mount | undefined> {
-  const nearest = 'build that folder yourself, and name it with --source';
+  const nearest = 'build that folder yourself, and name it with --checkout';
   if (copy.strategy && copy.strategy !== 'Overwrite') return at.at('strategy').refuse(`is not supported; ${nearest}`);
   const parts = splitAlias(copy.from).path.split('/');
   const firstGlob = parts.findIndex((part) => /[*?[{]/.test(part));

@@ -24,7 +24,7 @@ interface SourceContext {
   readonly tree: FileTree;
   readonly index: ObjectIndex;
   readonly checkout: Checkout;
-  /** The absolute folders that `--source` gives, by `NAME` or `NAMESPACE/NAME`. */
+  /** The absolute folders that `--checkout` gives, by `NAME` or `NAMESPACE/NAME`. */
   readonly givenFolders: ReadonlyMap<string, string>;
 }
 
@@ -72,7 +72,7 @@ export class Sources {
     return this.#context.index.get(source) !== undefined || this.#generators.has(id) || this.#roots.has(id);
   }
 
-  /** Returns the folder that `--source` gives for a source. */
+  /** Returns the folder that `--checkout` gives for a source. */
   givenFolderOf({ name, namespace }: Reference): string | undefined {
     const { givenFolders } = this.#context;
     return givenFolders.get(`${namespace}/${name}`) ?? givenFolders.get(name);
@@ -87,7 +87,7 @@ export class Sources {
     const root = await this.rootOf(use);
     if (!root)
       return at.refuse(
-        `${titleOf(source)} does not seem to be this repository, and nothing is fetched; get its files, and add --source ${source.name}=FOLDER`,
+        `${titleOf(source)} does not seem to be this repository, and nothing is fetched; get its files, and add --checkout ${source.name}=FOLDER`,
       );
     const object = this.#context.index.use(source);
     if (!object) return folderArtifact(this.#context.tree, root);
@@ -126,7 +126,7 @@ export class Sources {
     if (!(isOwn ?? isEntry) || withinRoot(path) === '.') return undefined;
     const root = await firstWith(tree, gitRoot ? [gitRoot] : checkout.folders, withinRoot(path));
     if (!root) return undefined;
-    const message = `${titleOf(source)} is taken to be the folder ${displayPath(tree, root) || '.'}/ here. If it is not, use --source.`;
+    const message = `${titleOf(source)} is taken to be the folder ${displayPath(tree, root) || '.'}/ here. If it is not, use --checkout.`;
     at.note('FluxSourceAssumed', message, isOwn ? 'Info' : 'Warning');
     return root;
   }

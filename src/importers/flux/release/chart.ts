@@ -114,7 +114,7 @@ function fromPinnedGit(
   for (const field of unsupported)
     source.at
       .at(field)
-      .refuse('is not supported for a chart in Git; check the repository out, and name it with --source');
+      .refuse('is not supported for a chart in Git; check the repository out, and name it with --checkout');
   if (unsupported.length > 0 || !keepsDefaults(chart, join(path, 'values.yaml'))) return undefined;
   const secretRef = gitLoginOf(source, context);
   return {
@@ -138,7 +138,7 @@ async function fromFolder(
   const isChart = await artifact.file(join(folder, 'Chart.yaml'));
   const path = isChart ? artifact.folder(folder) : await artifact.file(folder);
   if (!path)
-    return use.at.refuse(`has no chart at ${folder} that is one folder of yours; name such a folder with --source`);
+    return use.at.refuse(`has no chart at ${folder} that is one folder of yours; name such a folder with --checkout`);
   if (!chart) return { path };
   const [first, ...others] = valuesFilesOf(chart.spec);
   const at = chart.at.at('valuesFiles');
@@ -166,7 +166,7 @@ async function fromHelmChart(chart: Chart, context: EnvironmentContext): Promise
   return source.at
     .at('ref')
     .refuse(
-      `Sluice reads a chart in another Git repository only at a tag or commit; set one, or add --source ${reference.name}=FOLDER`,
+      `Sluice reads a chart in another Git repository only at a tag or commit; set one, or add --checkout ${reference.name}=FOLDER`,
     );
 }
 

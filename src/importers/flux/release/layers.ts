@@ -3,7 +3,7 @@ import type { AuthoredChart, AuthoredSource } from '../../../helm/release/spec/c
 import { sameJson } from '../../../model/values/digest.ts';
 import { isMapping, type Mapping, mergeMappings } from '../../../model/values/merge.ts';
 import type { FieldLocation } from '../../report.ts';
-import type { ValuePath } from './set-value.ts';
+import type { ValuePath } from '../../set-flag.ts';
 
 export interface KnownLayer {
   readonly values: Mapping;

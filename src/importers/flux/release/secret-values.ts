@@ -2,11 +2,12 @@
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 import { resolveScalar, toYaml } from '../../../yaml/index.ts';
 import type { FieldLocation } from '../../report.ts';
+import type { ValuePath } from '../../set-flag.ts';
 import type { EnvironmentContext } from '../context.ts';
 import type { Reference } from '../objects.ts';
 import { plaintextOf } from '../secrets.ts';
 import type { SecretLayer } from './layers.ts';
-import { nestedUnder, type ValuePath } from './set-value.ts';
+import { nestedUnder } from './set-value.ts';
 
 export interface SecretValue {
   readonly reference: Reference;

@@ -5,6 +5,7 @@ import { sameJson } from '../../../model/values/digest.ts';
 import { isMapping, type Mapping, mergeMappings, textsIn } from '../../../model/values/merge.ts';
 import { parseAllYaml, YamlError } from '../../../yaml/index.ts';
 import type { FieldLocation } from '../../report.ts';
+import { parseValuePath, type ValuePath } from '../../set-flag.ts';
 import { hasMarkers } from '../build/markers.ts';
 import { valueAt } from '../build/origins.ts';
 import type { EnvironmentContext } from '../context.ts';
@@ -13,7 +14,7 @@ import type { HelmReleaseSpec, ValuesReference } from '../schema/helm-release.ts
 import { plaintextOf } from '../secrets.ts';
 import { arrangeLayers, type KnownLayer, type Layer, replaces, type ValueFields } from './layers.ts';
 import { isTargetPath, secretValueLayer, withoutSecretVariables } from './secret-values.ts';
-import { assignAt, nestedUnder, parseSetValue, parseTargetPath, type ValuePath } from './set-value.ts';
+import { assignAt, nestedUnder, parseSetValue } from './set-value.ts';
 
 /** An entry of `valuesFrom`, with its object and text as far as the files have them. */
 interface ValuesEntry extends ValuesReference {
@@ -91,7 +92,7 @@ class ValuesReader {
 
   #readValue(entry: ValuesEntry, targetPath: string): true | undefined {
     const { kind, literal, object, text = '', at } = entry;
-    const path = parseTargetPath(targetPath);
+    const path = parseValuePath(targetPath);
     if (!path) return at.at('targetPath').refuse('must be one path, as for helm --set');
     const isKnown = kind === 'ConfigMap' || plaintextOf(object);
     const value = literal ? text : parseSetValue(isKnown ? text : '');

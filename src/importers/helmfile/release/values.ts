@@ -4,9 +4,10 @@ import { parseDocuments } from '../../../load/documents.ts';
 import { encryptedPart, isSopsFile, withoutSopsMetadata } from '../../../model/secrets/sops.ts';
 import { sameJson } from '../../../model/values/digest.ts';
 import { isMapping, type Mapping, mergeMappings } from '../../../model/values/merge.ts';
+import { withValueAt } from '../../set-flag.ts';
 import type { DeclaredRelease } from './declared.ts';
 import { type Entry, isTemplate, readEntries } from './files.ts';
-import { type Assignment, assigned, assignmentsOf } from './set-values.ts';
+import { type Assignment, assignmentsOf } from './set-values.ts';
 
 /** Values in the order of Sluice. Those of an encrypted file are ciphertext, but its keys can be read. */
 export interface ReleaseValues {
@@ -71,10 +72,10 @@ function layerOfAssignment({ path, value, location }: Assignment, below: readonl
   const firstIndex = path.findIndex((step) => typeof step === 'number');
   const keys = firstIndex < 0 ? path : path.slice(0, firstIndex);
   const list = firstIndex < 0 ? undefined : keys.reduce<unknown>((inner, key) => Object(inner)[key], merged(below));
-  const whole = assigned(list, path.slice(keys.length), value);
+  const whole = withValueAt(list, path.slice(keys.length), value);
   if (encryptedPart(whole))
     return location.refuse('sets an item of a list that is encrypted; put the item into that file') ?? [];
-  return [{ values: Object(assigned({}, keys, whole)) }];
+  return [{ values: Object(withValueAt({}, keys, whole)) }];
 }
 
 export async function valuesOf(declared: DeclaredRelease): Promise<ReleaseValues> {

@@ -1,9 +1,11 @@
 // Runs a Go template as far as it is the same for all clusters, and leaves the rest as lookups.
-import type { Pipeline, Term } from '../../../helm/release/values/template-syntax.ts';
+
 import { messageOf } from '../../../model/reporting/errors.ts';
+import { type Operand, type Pipeline, parseTemplate, type TemplateNode } from '../../go-template.ts';
 import { fieldOf, isTrue, type Scope, templateFunctions, textOf } from './functions.ts';
 import { clusterObject, Lookup } from './lookup.ts';
-import { type Action, type Node, parseNodes } from './syntax.ts';
+
+type Action = Exclude<TemplateNode, { type: 'text' }>;
 
 /** A `range` over a list in the cluster's variables. In `body`, CEL knows the item by the name `item`. */
 export interface Loop {
@@ -28,11 +30,11 @@ class Evaluation {
     this.#scope = scope;
   }
 
-  block(nodes: readonly Node[], outer: Variables, own: [string, unknown][] = []): Piece[] {
+  block(nodes: readonly TemplateNode[], outer: Variables, own: [string, unknown][] = []): Piece[] {
     const variables = new Map([...outer, ...own.map(([name, value]) => [name, { value }] as const)]);
     return nodes.flatMap((node) => {
       try {
-        return typeof node === 'string' ? node : this.#action(node, variables);
+        return node.type === 'text' ? node.text : this.#action(node, variables);
       } catch (error) {
         // The subclasses of Error are signals to the caller, or have been explained already.
         if (Object(error).constructor !== Error) throw error;
@@ -42,19 +44,19 @@ class Evaluation {
   }
 
   #action(action: Action, variables: Map<string, { value: unknown }>): Piece[] {
-    const { is, pipeline, body, otherwise } = action;
+    const { type, pipeline } = action;
     const value = this.#pipeline(pipeline, variables);
     const [name] = pipeline.variables;
-    if (is === 'range') return this.#range(action, value, variables);
-    if (is === 'print' && name !== undefined) {
-      const existing = pipeline.declares ? undefined : variables.get(name);
+    if (type === 'range') return this.#range(action, value, variables);
+    if (type === 'print' && name !== undefined) {
+      const existing = pipeline.assigns ? variables.get(name) : undefined;
       variables.set(name, Object.assign(existing ?? {}, { value }));
       return [];
     }
-    if (is === 'print') return [value instanceof Lookup ? this.#used(value) : textOf(value)];
+    if (type === 'print') return [value instanceof Lookup ? this.#used(value) : textOf(value)];
     const named = pipeline.variables.map((each): [string, unknown] => [each, value]);
-    if (!isTrue(value, this.#scope)) return this.block(otherwise, variables, named);
-    return this.block(body, variables, is === 'with' ? [...named, ['.', value]] : named);
+    if (!isTrue(value, this.#scope)) return this.block(action.otherwise, variables, named);
+    return this.block(action.body, variables, type === 'with' ? [...named, ['.', value]] : named);
   }
 
   #used(lookup: Lookup): Lookup {
@@ -64,7 +66,11 @@ class Evaluation {
     return lookup;
   }
 
-  #range({ pipeline, body, otherwise }: Action, over: unknown, variables: Variables): Piece[] {
+  #range(
+    { pipeline, body, otherwise }: Exclude<Action, { type: 'print' }>,
+    over: unknown,
+    variables: Variables,
+  ): Piece[] {
     const [itemName, keyName] = pipeline.variables.toReversed();
     const bodyFor = (key: unknown, item: unknown): Piece[] =>
       this.block(body, variables, [
@@ -87,9 +93,9 @@ class Evaluation {
   }
 
   #pipeline({ commands }: Pipeline, variables: Variables): unknown {
-    const run = (piped: unknown[], [head, ...rest]: readonly Term[]): unknown[] => {
+    const run = (piped: unknown[], [head, ...rest]: readonly Operand[]): unknown[] => {
       const args = [...rest.map((term) => this.#term(term, variables)), ...piped];
-      const call = head?.is === 'word' && templateFunctions.get(head.text);
+      const call = head?.type === 'function' && templateFunctions.get(head.name);
       if (call) return [call(args, this.#scope)];
       const value = head && this.#term(head, variables);
       if (args.length > 0) throw new Error('it passes arguments to what is no function');
@@ -98,13 +104,12 @@ class Evaluation {
     return commands.reduce(run, [])[0];
   }
 
-  #term(term: Term, variables: Variables): unknown {
-    if (term.is === 'variable' || term.is === 'group') {
-      const start = term.is === 'group' ? this.#pipeline(term.pipeline, variables) : variables.get(term.name)?.value;
-      return term.fields.reduce(requiredField, start);
+  #term(term: Operand, variables: Variables): unknown {
+    if (term.type === 'fields') {
+      const start = typeof term.of === 'string' ? variables.get(term.of)?.value : this.#pipeline(term.of, variables);
+      return term.names.reduce(requiredField, start);
     }
-    if (term.is === 'text') return term.text;
-    if (/^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(term.text)) return JSON.parse(term.text);
+    if (term.type === 'literal') return typeof term.value === 'bigint' ? Number(term.value) : term.value;
     throw new Error(`the functions that can be converted are ${[...templateFunctions.keys()].join(', ')}`);
   }
 }
@@ -117,7 +122,7 @@ function requiredField(value: unknown, key: string): unknown {
 
 /** Throws Undecided, whatever the scope throws, or an error that says what cannot be converted. */
 export const evaluateTemplate = (template: string, scope: Scope, dot: unknown = { Cluster: clusterObject }): Piece[] =>
-  new Evaluation(scope).block(parseNodes(template), new Map(), [
+  new Evaluation(scope).block(parseTemplate(template), new Map(), [
     ['.', dot],
     ['$', dot],
   ]);

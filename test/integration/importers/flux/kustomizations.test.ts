@@ -99,7 +99,7 @@ test('the Kustomization that applies the entry itself patches the others, and Fl
   const { addons, chartOf, stderr } = await importRepository(files);
   expect([addons, chartOf('web').releaseNamespace]).toEqual([['web'], 'patched']);
   expect(stderr).toMatch(/Service\/source-controller: Left out, since it is part of Flux's installation/);
-  expect((await importRepository(files, { flags: ['--with-flux'] })).addons).toEqual(['flux-system', 'web']);
+  expect((await importRepository(files, { flags: ['--include-flux'] })).addons).toEqual(['flux-system', 'web']);
   const broken = kustomization('flux-system', './clusters/dev', { patches: [{ patch: 'broken' }] });
   expect(await importRepository({ ...files, 'clusters/dev/flux-system/sync.yaml': broken })).toMatchObject({
     status: 1,
@@ -173,12 +173,12 @@ describe('a source', () => {
   test('is the checkout if that has its address', async () =>
     expect(await namesIn(from('https://example.com/team/fleet'))).toEqual(['here']));
 
-  test('with another address is read only from --source, although the checkout has its path', async () => {
+  test('with another address is read only from --checkout, although the checkout has its path', async () => {
     const other = from('https://example.com/team/other');
     const { status, addons, stderr } = await importRepository(other);
     expect([status, addons]).toEqual([1, []]);
-    expect(stderr).toContain('--source git=FOLDER');
-    expect(await namesIn(other, { flags: ['--source', 'git=ROOT/elsewhere'] })).toEqual(['there']);
+    expect(stderr).toContain('--checkout git=FOLDER');
+    expect(await namesIn(other, { flags: ['--checkout', 'git=ROOT/elsewhere'] })).toEqual(['there']);
   });
 
   test('may be put together by an ArtifactGenerator', async () => {

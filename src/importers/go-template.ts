@@ -18,9 +18,11 @@ export interface Pipeline {
 
 export type TemplateNode =
   | { readonly type: 'text'; readonly text: string }
-  | { readonly type: 'print'; readonly pipeline: Pipeline }
+  | { readonly type: 'print'; readonly written: string; readonly pipeline: Pipeline }
   | {
       readonly type: 'if' | 'with' | 'range';
+      /** The action as it was written, for messages. */
+      readonly written: string;
       readonly pipeline: Pipeline;
       readonly body: readonly TemplateNode[];
       readonly otherwise: readonly TemplateNode[];
@@ -31,8 +33,12 @@ const quoted = '"(?:[^"\\\\\\n]|\\\\.)*"|`[^`]*`';
 const actions = new RegExp(`\\{\\{(?:(-\\s)?(/\\*.*?\\*/|(?:${quoted}|[^"\`])*?)(\\s-)?\\}\\})?`, 'gs');
 const words = new RegExp(`${quoted}|:=|\\)(?:\\.\\w+)*|[(|,=]|[^\\s()|,=:]+|\\S`, 'g');
 
-/** A text, or the words of an action. */
-type Piece = string | string[];
+interface Action {
+  readonly written: string;
+  readonly words: string[];
+}
+
+type Piece = string | Action;
 
 function piecesOf(template: string): Piece[] {
   const pieces: Piece[] = [];
@@ -45,7 +51,7 @@ function piecesOf(template: string): Piece[] {
   for (const { 0: whole, 1: before, 2: body, 3: after, index } of template.matchAll(actions)) {
     if (body === undefined) throw new TemplateError('has a {{ that is never closed');
     addText(template.slice(position, index), before !== undefined);
-    if (!body.startsWith('/*')) pieces.push([...(body.match(words) ?? [])]);
+    if (!body.startsWith('/*')) pieces.push({ written: whole, words: [...(body.match(words) ?? [])] });
     [position, trimsStart] = [index + whole.length, after !== undefined];
   }
   addText(template.slice(position), false);
@@ -116,30 +122,33 @@ const isBlock = (word?: string): word is 'if' | 'with' | 'range' =>
   word === 'if' || word === 'with' || word === 'range';
 
 /** Takes nodes from `pieces`, which is in reverse order, up to an `else` or an `end`. Returns that action too. */
-function takeNodes(pieces: Piece[]): { nodes: TemplateNode[]; closing?: string[] } {
+function takeNodes(pieces: Piece[]): { nodes: TemplateNode[]; closing?: Action } {
   const nodes: TemplateNode[] = [];
   for (let piece = pieces.pop(); piece !== undefined; piece = pieces.pop()) {
     if (typeof piece === 'string') nodes.push({ type: 'text', text: piece });
-    else if (piece[0] === 'else' || piece[0] === 'end') return { nodes, closing: piece };
-    else if (isBlock(piece[0])) nodes.push(takeBlock(piece[0], piece.slice(1), pieces));
-    else nodes.push({ type: 'print', pipeline: pipelineOf(piece) });
+    else if (piece.words[0] === 'else' || piece.words[0] === 'end') return { nodes, closing: piece };
+    else nodes.push(takeAction(piece, pieces));
   }
   return { nodes };
 }
 
-function takeBlock(type: 'if' | 'with' | 'range', head: string[], pieces: Piece[]): TemplateNode {
-  const { nodes: body, closing: [closing, chained, ...condition] = [] } = takeNodes(pieces);
-  const block = { type, pipeline: pipelineOf(head), body };
-  if (closing === 'end') return { ...block, otherwise: [] };
-  if (isBlock(chained)) return { ...block, otherwise: [takeBlock(chained, condition, pieces)] };
+function takeAction({ written, words }: Action, pieces: Piece[]): TemplateNode {
+  const [type, ...head] = words;
+  if (!isBlock(type)) return { type: 'print', written, pipeline: pipelineOf(words) };
+  const { nodes: body, closing } = takeNodes(pieces);
+  const block = { type, written, pipeline: pipelineOf(head), body };
+  const [keyword, ...chained] = closing?.words ?? [];
+  if (keyword === 'end') return { ...block, otherwise: [] };
+  if (closing && isBlock(chained[0]))
+    return { ...block, otherwise: [takeAction({ ...closing, words: chained }, pieces)] };
   const rest = takeNodes(pieces);
-  if (rest.closing?.[0] !== 'end') throw new TemplateError(`has an {{ ${type} }} without its {{ end }}`);
+  if (rest.closing?.words[0] !== 'end') throw new TemplateError(`has an {{ ${type} }} without its {{ end }}`);
   return { ...block, otherwise: rest.nodes };
 }
 
 /** Throws TemplateError. */
 export function parseTemplate(template: string): TemplateNode[] {
   const { nodes, closing } = takeNodes(piecesOf(template).reverse());
-  if (closing) throw new TemplateError(`has an {{ ${closing[0]} }} that closes nothing`);
+  if (closing) throw new TemplateError(`has an {{ ${closing.words[0]} }} that closes nothing`);
   return nodes;
 }
