@@ -1,6 +1,6 @@
 // Leaves releases in a sandbox cluster as Flux and Argo CD leave them. Neither controller runs: these functions make
 // the writes that their source makes, with the real helm and kubectl.
-import { chmodSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
@@ -54,7 +54,7 @@ export async function releaseByFlux(app, context, { chart, storageNamespace, fla
   chmodSync(script, 0o755);
   app.write('flux/plugins/flux/plugin.yaml', { ...plugin, runtimeConfig: { platformCommand: [{ command: script }] } });
   const program = join(folder, 'helm-controller');
-  symlinkSync(sandbox.helm4, program);
+  if (!existsSync(program)) symlinkSync(sandbox.helm4, program);
   const env = { KUBECONFIG: sandbox.kubeconfig, HELM_KUBECONTEXT: context, HELM_PLUGINS: join(folder, 'plugins') };
   const args = [
     'upgrade',

@@ -43,10 +43,10 @@ describe('the command line takes', () => {
   });
 });
 
-/** These contact something, or need what only a rollout on real clusters leaves in the state. */
+/** These contact something, start a program, or need what only a rollout on real clusters leaves in the state. */
 const needingMore = `
   run serve demo sandbox doctor discover drain notifier source helm register deregister audit describe addons
-  approve complete retry skip rollback agent`.split(/\s+/);
+  approve complete retry skip rollback agent flux helmfile handover`.split(/\s+/);
 
 function needsNoCluster({ words, isFed, shown }) {
   const { command, options } = parseCommandLine(words);
@@ -64,15 +64,10 @@ const preparations = {
   'sluice windows paris-nights -f policy.yaml': (page) => appendFileSync('policy.yaml', blocksOf(page, 'yaml')[0]),
 };
 
-/** test/long/docs follows these pages from start to end. */
-const needingSandbox = /tutorial|recover-a-halted-rollout|hotfix-production|lay-out-a-repository/;
+/** test/long/docs and test/e2e-extended follow these pages from start to end. */
+const needingSandbox = /tutorial|recover-a-halted-rollout|hotfix-production|lay-out-a-repository|move-from-/;
 
-/** The examples on these pages run helmfile, which a unit test cannot start. */
-const needingHelmfile = /helmfile/;
-
-const runnable = pages.filter(
-  (page) => !needingSandbox.test(page) && !needingHelmfile.test(page) && examplesOf(page).some(needsNoCluster),
-);
+const runnable = pages.filter((page) => !needingSandbox.test(page) && examplesOf(page).some(needsNoCluster));
 
 test.each(runnable)('%s: the examples that need no cluster run, and print what is shown', async (page) => {
   const { root, write } = workspace();

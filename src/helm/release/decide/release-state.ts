@@ -165,7 +165,7 @@ function stateOfDesired(
     action: { verb: 'upgrade', release, desired, mark },
     description: drift
       ? `Undoing a change made outside Sluice`
-      : describeUpgrade(isReleaseInstalled(release) ? latest?.chart : undefined, chartLabelOf(chart)),
+      : describeUpgrade(request, isReleaseInstalled(release) ? latest?.chart : undefined, chartLabelOf(chart)),
     ...ofDrift,
     managed: withWrite(managed, { version, mark, ...writeOf(desired) }),
   };
@@ -293,7 +293,8 @@ function uninstall({ settings }: ReleaseRequest, release: ObservedRelease, manag
   };
 }
 
-function describeUpgrade(from: string | undefined, to: string): string {
-  if (from === undefined) return `Installing ${to}`;
+function describeUpgrade({ settings }: ReleaseOwner, from: string | undefined, to: string): string {
+  if (from === undefined)
+    return `Installing ${to}${settings.takeOwnership ? ', or adopting it if it runs already' : ''}`;
   return from === to ? `Upgrading ${to} with changed values, Secrets or files` : `Upgrading from ${from} to ${to}`;
 }
