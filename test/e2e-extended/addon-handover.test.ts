@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { addonWorkspace, definition, failingJob, helmVersions } from '../support/addon/addon.ts';
+import { addonWorkspace, definition, failingJob, helmVersions, workload } from '../support/addon/addon.ts';
 import { createResources, followSteps, podsOf, releaseByFlux, syncByArgo } from '../support/addon/other-tools.ts';
 import { cluster, kubectl, kubectlJson, sandbox } from '../support/sandbox/fleet.ts';
 
@@ -214,6 +214,11 @@ test.each([
   await app.expecting(0, 'rollback addon/app');
   await app.expecting(0, 'run');
   expect(await containerOf(app)).toMatchObject({ image: 'example.com/app:1.0.0', env: [{ name: 'EXTRA' }] });
+
+  // The rollback has restored Flux's labels, which are no claim of Flux's.
+  app.writeChart('2.0.1', { files });
+  await manage(app);
+  expect(await app.tag(context)).toBe('2.0.1');
 });
 
 test('a move of the history that was interrupted is finished', async () => {
@@ -276,4 +281,48 @@ test('an adoption that an object has interrupted is finished', async () => {
     [],
     pods,
   ]);
+});
+
+test.each(['kustomize-controller', 'argocd-controller'])(
+  'a manifest that differs from what %s has applied would change',
+  async (manager) => {
+    const app = addonWorkspace();
+    await kubectl(context, ['create', 'namespace', app.namespace]);
+    const deployment = (tag) => ({
+      ...workload('Deployment', 'app', tag),
+      metadata: { name: 'app', namespace: app.namespace },
+    });
+    await app.kubectl(context, ['apply', '--server-side', `--field-manager=${manager}`, '-f', '-'], {
+      input: JSON.stringify(deployment('1')),
+    });
+    const write = (tag) =>
+      app.writeAddon({}, { helmCharts: undefined, manifests: [{ inline: deployment(tag) }], takeOwnership: true });
+    write('1');
+    await app.expecting(0, 'handover -f fleet');
+    write('2');
+    expect((await app.expecting(1, 'handover -f fleet')).stdout).toContain('This RESTARTS Deployment app');
+  },
+);
+
+test('what Flux has taken back is not written to', async () => {
+  const app = addonWorkspace();
+  const write = (data) => app.writeOther('plain', { manifests: [{ inline: app.configMap('plain', data) }] });
+  write({ a: '1' });
+  await manage(app);
+  const label = (object, group) =>
+    app.kubectl(context, [
+      'label',
+      object,
+      `--field-manager=${group}-controller`,
+      `${group}.toolkit.fluxcd.io/name=app`,
+    ]);
+  await label('deployment/app', 'helm');
+  await label('configmap/plain', 'kustomize');
+  expect(await app.planned()).toEqual(['Warning ManagedElsewhere', 'Warning ManagedElsewhere']);
+
+  write({ a: '2' });
+  app.writeChart('2.0.0');
+  expect(await app.planned()).toEqual(['Blocker ManagedElsewhere', 'Blocker ManagedElsewhere']);
+  await manage(app, 3);
+  expect([await app.tag(context), (await app.get(context, 'configmap/plain')).data]).toEqual(['1.0.0', { a: '1' }]);
 });

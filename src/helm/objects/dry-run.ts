@@ -13,7 +13,7 @@ import { embeddedApplierOf, managersAfterAdoption } from './decide/field-manager
 import { threeWayMerge } from './decide/three-way-merge.ts';
 import { compareWithExpected, type ExpectedObject, withAddress } from './read.ts';
 import type { Manifest, ObjectName } from './spec/manifest.ts';
-import { ownerMarksOf } from './spec/marks.ts';
+import { manifestManager, ownerMarksOf } from './spec/marks.ts';
 import { isRejection } from './write.ts';
 
 export interface PlannedWrite extends ExpectedObject {
@@ -81,11 +81,12 @@ function create({ manifest, object, served, manager, serverSide }: PlannedWrite,
   return kube.client.call<KubeObject>('POST', path, { body: withAddress(manifest, object), query, signal });
 }
 
-/** helm writes to an object of no release only after that has been adopted, which takes its fields from its writers. */
-const asAdopted = (live: KubeObject, { manager }: PlannedWrite): KubeObject =>
-  manager === 'helm' && !ownerMarksOf(live).release
-    ? { ...live, metadata: { ...live.metadata, managedFields: managersAfterAdoption(live) } }
-    : live;
+/** An object that is not yet its writer's is adopted first, which takes its fields from those who wrote it before. */
+function asAdopted(live: KubeObject, { manager }: PlannedWrite): KubeObject {
+  const { release, appliedBy } = ownerMarksOf(live);
+  if ((manager === manifestManager ? appliedBy : release) !== undefined) return live;
+  return { ...live, metadata: { ...live.metadata, managedFields: managersAfterAdoption(live) } };
+}
 
 async function update(write: PlannedWrite, live: KubeObject, session: KubeSession): Promise<KubeObject> {
   const { object, served, manifest, manager, previous } = write;

@@ -5,7 +5,7 @@ import { ownerMarksOf } from '../../../helm/objects/spec/marks.ts';
 import { listObjects, objectClaim } from '../../../helm/objects/spec/names.ts';
 import type { DesiredObject, ObservedObject } from '../../../helm/objects/spec/observed.ts';
 import { ownersOfData, withCluster } from '../../../helm/release/compare/check/data-loss.ts';
-import { driftWarnings, refusalFindings } from '../../../helm/release/compare/check/findings.ts';
+import { driftWarnings, refusalFindings, takenBackFindings } from '../../../helm/release/compare/check/findings.ts';
 import type { ObjectsChange, ReleaseComparison } from '../../../helm/release/compare/request.ts';
 import { manifestFindings } from '../../../helm/release/data-loss/action-findings.ts';
 import type { ClusterServices } from '../../../helm/release/services.ts';
@@ -63,6 +63,11 @@ async function compareManifests(
   const stale = staleObjects(owner, own).filter(({ found }) => !request.finished || found?.marks.digest);
   const findings = [
     ...refusalFindings(owner, (each) => ownershipOfManifests(each, wanted, Infinity).refusal),
+    ...takenBackFindings(
+      owner,
+      session ? own.filter(({ found }) => found?.marks.appliedBy) : [],
+      stale.length > 0 ? 'Blocker' : 'Warning',
+    ),
     ...(session ? withCluster(owner, await manifestFindings(owner, stale, session)) : []),
     ...driftWarnings(
       owner,

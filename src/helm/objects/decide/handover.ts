@@ -15,6 +15,10 @@ interface ManagedObject {
   readonly owner: ForeignOwner;
 }
 
+/** Returns those of Sluice's objects that another tool has marked as its own again. */
+export const takenBack = (objects: readonly ObservedObject[]): ObservedObject[] =>
+  objects.filter(({ found }) => found?.marks.foreign && !found.marks.isForeignOutdated);
+
 /** Returns the steps that make each tool give up its objects without deleting anything. */
 function handoverStepsOf({ tool, kind, name }: ForeignOwner): string {
   if (tool === 'Sveltos')

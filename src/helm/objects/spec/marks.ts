@@ -59,6 +59,8 @@ export interface OwnerMarks {
   readonly release?: ReleaseName;
   readonly isAdopted: boolean;
   readonly foreign?: ForeignOwner;
+  /** The marks of `foreign` come only from Sluice's own write, as when a rollback restores a revision of Flux's. */
+  readonly isForeignOutdated?: boolean;
   /** Argo CD has written the object. The cluster still knows that after Argo CD's marks have been removed. */
   readonly isFromArgo?: boolean;
 }
@@ -67,17 +69,27 @@ export function ownerMarksOf({ metadata }: KubeObject): OwnerMarks {
   const { labels = {}, annotations = {} } = metadata;
   const appliedBy = labels[appliedByLabel];
   const [name, namespace] = [annotations[releaseName], annotations[releaseNamespace]];
+  const foreign = byFlux(metadata) ?? byArgo(metadata) ?? bySveltos(metadata);
   return {
     appliedBy,
     digest: annotations[digestAnnotation],
     release: appliedBy === undefined && name && namespace ? { name, namespace } : undefined,
     isAdopted: annotations[adoptedAnnotation] === 'true',
-    foreign: byFlux(metadata) ?? byArgo(metadata) ?? bySveltos(metadata),
+    foreign,
+    isForeignOutdated: foreign && isWrittenBySluice(foreign, metadata),
     isFromArgo: isWrittenByArgo(metadata) || undefined,
   };
 }
 
 type Metadata = KubeObject['metadata'];
+
+function isWrittenBySluice({ labels, annotations }: ForeignOwner, { managedFields }: Metadata): boolean {
+  const writers = (Array.isArray(managedFields) ? managedFields : []).filter(({ fieldsV1 }) => {
+    const { 'f:labels': ownLabels = {}, 'f:annotations': ownAnnotations = {} } = fieldsV1?.['f:metadata'] ?? {};
+    return labels.some((key) => ownLabels[`f:${key}`]) || annotations.some((key) => ownAnnotations[`f:${key}`]);
+  });
+  return writers.length > 0 && writers.every(({ manager }) => manager === 'helm' || manager === manifestManager);
+}
 
 export const isFluxLabel = (key: string): boolean => /^(helm|kustomize)\.toolkit\.fluxcd\.io\/name(space)?$/.test(key);
 

@@ -1,11 +1,12 @@
 // Whether the action that a step needs is taken now, given the attempts so far and the data that it would lose.
 
 import { acknowledges, because } from '../../../model/reporting/reason.ts';
+import { takenBack } from '../../objects/decide/handover.ts';
 import type { ObservedObject } from '../../objects/spec/observed.ts';
 import { releaseKey } from '../../spec/release-name.ts';
 import type { StepAction } from '../spec/actions.ts';
 import { isAddon } from '../spec/advice.ts';
-import { refusalOfObstacles } from './ownership.ts';
+import { refusalOfObstacles, refusalToTakeOver } from './ownership.ts';
 import type { ReleaseStepContext, ReleaseStepResult, StateOf } from './state.ts';
 import { isInstalledWithoutRelease } from './takeover.ts';
 import { waitFor } from './waits.ts';
@@ -47,7 +48,8 @@ export function decideOnAction(
   if (hold) return hold;
 
   const obstacles = isRepeat ? context.obstacles.filter(({ found }) => found) : [];
-  const refusal = refusalOfObstacles(request, obstacles);
+  const refusal =
+    refusalToTakeOver(request, takenBack(objectsWrittenBy(action))) ?? refusalOfObstacles(request, obstacles);
   if (refusal) return { outcome: { outcome: 'stalled', why: refusal }, progress };
   const next = withAdoptions(action, obstacles, context);
   return {
@@ -55,6 +57,9 @@ export function decideOnAction(
     progress: { key: progress.key, kept: progress.kept, step, tries: tries + 1, completedTries },
   };
 }
+
+const objectsWrittenBy = (action: StepAction): readonly ObservedObject[] =>
+  'objects' in action ? action.objects : (action.release?.latest?.objects ?? []);
 
 function stallForDataLoss({ request, findings, progress, now }: ReleaseStepContext): ReleaseStepResult | undefined {
   const blocker = findings.find(

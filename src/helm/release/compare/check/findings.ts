@@ -4,7 +4,7 @@ import type { Finding, Reason } from '../../../../model/reporting/reason.ts';
 import type { PlanFinding } from '../../../../model/reporting/report.ts';
 import type { RenderedObject } from '../../../manifest.ts';
 import { describeDrift, hasDrifted } from '../../../objects/decide/drift.ts';
-import { handoverBlockerOf, type Refusal } from '../../../objects/decide/handover.ts';
+import { handoverBlockerOf, type Refusal, takenBack } from '../../../objects/decide/handover.ts';
 import { confirmReleaseMark, observeObject } from '../../../objects/read.ts';
 import { objectNameOf } from '../../../objects/spec/manifest.ts';
 import type { ObservedObject } from '../../../objects/spec/observed.ts';
@@ -43,6 +43,14 @@ export function refusalFindings<Owner extends ReleaseOwner>(
   ];
 }
 
+/** Returns a finding if another tool has taken objects back from Sluice. That blocks only a write to them. */
+export const takenBackFindings = (
+  owner: ReleaseOwner,
+  objects: readonly ObservedObject[],
+  severity: Finding['severity'],
+): Finding[] =>
+  findingsOfRefusal(owner, handoverBlockerOf(takenBack(objects), Infinity)).map((each) => ({ ...each, severity }));
+
 export function driftWarning(owner: ReleaseOwner, drift: string): Finding {
   const { cluster, settings } = owner;
   const remedy =
@@ -69,7 +77,8 @@ export async function wantedReleaseFindings(
   if (ownership.is !== 'Own')
     return findingsOfRefusal(comparison, ownership.is === 'Denied' ? ownership.why : undefined);
   const isNew = !comparison.checkpoint?.releases[releaseKey(transition)];
-  if (!isNew && !stays) return [];
+  // The workloads of a release that is to be upgraded are checked with its group.
+  if (!isNew && !stays && transition.cause !== 'Drift') return [];
   const observedObjects = await pLimit(8).map(expectedObjectsIn(transition.live, transition, comparison), (expected) =>
     observeObject(objectNameOf(expected.manifest), stays ? expected : undefined, session),
   );
@@ -78,7 +87,9 @@ export async function wantedReleaseFindings(
       comparison,
       isNew ? misplacedRecordsReason(transition, transition.live?.namespace) : undefined,
     ),
-    ...findingsOfRefusal(comparison, isNew ? handoverBlockerOf(observedObjects, Infinity) : undefined),
+    ...(isNew
+      ? findingsOfRefusal(comparison, handoverBlockerOf(observedObjects, Infinity))
+      : takenBackFindings(comparison, observedObjects, 'Warning')),
     ...(transition.fluxHistory
       ? [{ ...historyMoves(transition, transition.fluxHistory), cluster: comparison.cluster.name }]
       : []),
@@ -86,7 +97,7 @@ export async function wantedReleaseFindings(
   ];
 }
 
-/** Returns a warning if the upgrade would undo what someone has done to the release's workloads. */
+/** Returns a finding if another tool has taken the release's workloads back, or the upgrade would undo an edit of them. */
 export async function undoneEditFindings(
   comparison: ReleaseComparison,
   transition: ReleaseTransition,
@@ -96,6 +107,8 @@ export async function undoneEditFindings(
   const observed = await pLimit(8).map(expectedObjectsOf(workloads, transition, comparison), (expected) =>
     observeObject(objectNameOf(expected.manifest), expected, session),
   );
+  const isManaged = comparison.checkpoint?.releases[releaseKey(transition)] !== undefined;
+  if (isManaged && takenBack(observed).length > 0) return takenBackFindings(comparison, observed, 'Blocker');
   // A field that was added by hand stays. A workload that is not found may be named after another cluster of the group.
   const edited = observed
     .flatMap(({ object, found }) =>
