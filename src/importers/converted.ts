@@ -38,6 +38,8 @@ export interface Converted {
   readonly resources?: readonly { readonly resource: Resource; readonly location: FieldLocation }[];
   /** Secrets that the resources refer to, as far as the files have their plaintext. */
   readonly secrets?: readonly Secret[];
+  /** Texts that the importer knows to be secret, whatever key they are under. */
+  readonly secretTexts?: readonly string[];
   /** The environments from which a Sequence is proposed. By default, those of the addons. */
   readonly environments?: readonly Environment[];
 }

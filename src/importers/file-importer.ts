@@ -22,6 +22,7 @@ const outputFlags: Importer['flags'] = [
   { usage: '-l, --selector <labels>', description: 'the Addons select only these clusters, as in kubectl: a=b,c!=d' },
   { usage: '--sequence <name>', description: 'the Addons follow this Sequence of yours, and none is proposed' },
   { usage: '--output-dir <folder>', description: 'write a file for each addon into this new or empty folder' },
+  { usage: '--only-secrets', description: 'print the Secrets, unencrypted, and neither print nor write the rest' },
   { usage: '--secrets', description: 'also print the Secrets, unencrypted; they never go into --output-dir' },
 ];
 

@@ -1,4 +1,5 @@
 // Recognizes Flux's own installation, and those of its objects that Sluice has no use for.
+import { suggest } from '../../model/reporting/wording.ts';
 import { valueAt } from './build/origins.ts';
 import { type BuiltObject, fluxKindOf, type ObjectIndex, seenFrom } from './objects.ts';
 
@@ -35,6 +36,10 @@ export function reportFluxObject(object: BuiltObject, index: ObjectIndex): void 
     location.note('FluxObjectLeftOut', 'Left out, since only Flux reads it.');
   else if (ownArtifact.test(value.metadata.name))
     location.note('FluxObjectLeftOut', 'Left out, since it installs Flux.');
+  else if (value.kind !== 'ResourceSet')
+    location
+      .at('kind')
+      .refuse(`is no kind that can be converted; ${suggest(value.kind, ['HelmRelease', 'Kustomization'])}`);
   else
     location.refuse(
       'is not converted; for what it generates, import the output of kubectl get helmreleases,helmrepositories,ocirepositories -A -o yaml',

@@ -3,6 +3,7 @@ import { realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { absolutePath } from '../../load/files.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
+import { looksSecret } from '../../model/secrets/secret-values.ts';
 import { plainCause } from '../../system/files/read-text.ts';
 import type { Converted } from '../converted.ts';
 import type { ConvertContext } from '../file-importer.ts';
@@ -38,6 +39,12 @@ async function statePathOf(given: string, { files }: ConvertContext): Promise<st
 const clusterNameOf = (path: string): string =>
   basename(defaultNames.includes(basename(path)) ? dirname(path) : path).replace(/\.ya?ml(\.gotmpl)?$/, '');
 
+/** A template may put a variable such as API_TOKEN under any key. A short text or a path would match by chance. */
+const secretVariables = (env: NodeJS.ProcessEnv): string[] =>
+  Object.entries(env).flatMap(([name, text = '']) =>
+    text.length >= 8 && !text.startsWith('/') && looksSecret('text', [name]) ? text : [],
+  );
+
 export async function convertHelmfiles(context: ConvertContext, options: HelmfileOptions): Promise<Converted> {
   const { environment: askedFor, stateValuesFile = [], stateValuesSet = [] } = options;
   const flags = [
@@ -62,5 +69,5 @@ export async function convertHelmfiles(context: ConvertContext, options: Helmfil
       addons.add(name, await convertWithSecrets(build, context));
     }
   }
-  return addons.converted;
+  return { ...addons.converted, secretTexts: secretVariables(context.env) };
 }

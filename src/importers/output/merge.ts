@@ -87,7 +87,8 @@ function dependenciesOf({ name, variants }: MergedAddon, byId: ReadonlyMap<strin
     const found = candidates.find((each) =>
       environmentsOf(variants).every((environment) => environmentsOf(each.variants).includes(environment)),
     );
-    const cause = candidates.length > 0 ? 'no single Addon has it on all of the same clusters' : 'it was not imported';
+    const cause =
+      candidates.length > 0 ? 'Sluice would wait for it on clusters that do not get its Addon' : 'it was not imported';
     const { location } = variants.find(({ dependsOn }) => dependsOn?.includes(id)) ?? variants[0];
     if (!found) location.warn('DependencyLeftOut', `The dependency on ${id} is left out, because ${cause}.`);
     return found?.name ?? [];

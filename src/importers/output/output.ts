@@ -20,6 +20,7 @@ export interface OutputOptions {
   readonly sequence?: string;
   readonly outputDir?: string;
   readonly secrets?: boolean;
+  readonly onlySecrets?: boolean;
 }
 
 /** Runs an importer's conversion, and returns what is to be printed. With `outputDir`, that is only the Secrets. */
@@ -28,7 +29,8 @@ export async function importFiles(
   options: OutputOptions,
   convert: (report: ImportReport) => Promise<Converted>,
 ): Promise<Imported> {
-  const { sequence, outputDir } = options;
+  const { sequence, onlySecrets } = options;
+  const outputDir = onlySecrets ? undefined : options.outputDir;
   const selector = options.selector === undefined ? undefined : parseSelector(options.selector);
   const [badName] = sequence === undefined ? [] : (resourceName.safeParse(sequence).error?.issues ?? []);
   if (badName) throw new InvalidInput(`--sequence ${badName.message}`);
@@ -42,6 +44,7 @@ export async function importFiles(
     throw new InvalidInput(`there is nothing to import in ${context.files.paths.join(', ')}`);
 
   const secrets = [...(converted.secrets ?? []), ...made.secrets];
+  if (onlySecrets) return { items: secrets.map(secretDocument), findings: [], problems };
   const { workingDirectory } = context.files.tree;
   const { items, findings } =
     outputDir === undefined ? toPrint(made.items, workingDirectory) : await toFolder(made.items, outputDir);
@@ -64,7 +67,7 @@ function secretLeftOut(secret: Secret): Finding {
   return warning(
     'SecretLeftOut',
     `Secret/${secret.name}`,
-    `This Secret was not printed.${moved} To print it, add --secrets.`,
+    `This Secret was not printed.${moved} To store it, run this command again with: --only-secrets | sluice apply -f -`,
   );
 }
 

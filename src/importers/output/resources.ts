@@ -107,7 +107,8 @@ function environmentSelectors(environments: readonly Environment[], { report, se
 export async function resourcesOf(converted: Converted, context: ResourceContext) {
   const { addons, resources = [] } = converted;
   const specs = [...addons.map(({ spec }) => spec), ...resources.map(({ resource }) => ({ ...resource }))];
-  const checker = new Checker(converted, await detectSecrets(specs), context);
+  const known = textsIn(specs).filter((text) => converted.secretTexts?.some((secret) => text.includes(secret)));
+  const checker = new Checker(converted, new Set([...(await detectSecrets(specs)), ...known]), context);
   const names = new UniqueNames(resources.flatMap(({ resource }) => (isAddon(resource) ? resource.metadata.name : [])));
   const nameById = namesById(addons, names);
   const ofAddons = distinctEnvironments(addons.map(({ environment }) => environment));

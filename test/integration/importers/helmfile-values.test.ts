@@ -243,3 +243,17 @@ describe('secrets', () => {
     expect(result.status).toBe(1);
   });
 });
+
+test('a template with a byte-order mark gives its environments, and a secret variable stays out under any key', async () => {
+  const text = `\uFEFFenvironments: { staging: {} }
+---
+releases:
+  - { name: web, namespace: shop, chart: ./chart, values: [{ greeting: {{ requiredEnv "API_PASSWORD" }} }] }
+`;
+  const space = await helmfileWorkspace({ 'helmfile.yaml.gotmpl': text }, { API_PASSWORD: 'swordfish' });
+  const { stdout, stderr } = await space.import();
+  expect(stdout + stderr).not.toContain('swordfish');
+  expect(await deliveredValues(await space.import(['--secrets']), 'staging')).toEqual({
+    web: { greeting: 'swordfish' },
+  });
+});

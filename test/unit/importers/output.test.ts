@@ -272,5 +272,6 @@ test('--output-dir writes files that deliver the same, and never replaces a file
   const { releases, objects } = await deliveredBy(bundle, { labels: { environment: 'prod' } });
   expect(releases[0].values).toEqual(addons[1].spec.helmCharts[0].values);
   expect(objects).toEqual([configMap('x', { a: '1' }).inline]);
+  expect((await output(addons, { outputDir, onlySecrets: true }, tree)).items).toEqual(items);
   await expect(output(addons, { outputDir }, tree)).rejects.toThrow('is not empty');
 });

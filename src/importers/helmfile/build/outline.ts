@@ -11,7 +11,7 @@ export interface Block {
 }
 
 export function blockOfText(file: string, text: string): Block {
-  const lines = text.split(/\r?\n/);
+  const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/);
   return { file, lines, start: 0, end: lines.length };
 }
 
