@@ -3,6 +3,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { importGke } from '../../../src/importers/gke/import.ts';
+import { TemplateError } from '../../../src/importers/go-template.ts';
 import { Assumptions } from '../../../src/importers/sveltos/template/assumptions.ts';
 import { documentsOf } from '../../../src/importers/sveltos/template/documents.ts';
 import { evaluateTemplate, UnsupportedAction } from '../../../src/importers/sveltos/template/evaluate.ts';
@@ -140,12 +141,12 @@ function parseTemplated(text) {
   try {
     return documentsOf(evaluateTemplate(text, { assumptions: new Assumptions() }));
   } catch (error) {
-    throw error instanceof UnsupportedAction ? new Error(error.message) : error;
+    throw error instanceof UnsupportedAction || error instanceof TemplateError ? new Error(error.message) : error;
   }
 }
 
 test.each([
-  ['{{ "\\x41" }}', 'has an escape'],
+  ['{{ "\\x41" }}', 'escapes are not supported'],
   [`{{${' '.repeat(100_000)}`, 'never closed'],
   ['{{ a '.repeat(100_000), 'never closed'],
 ])('a template that cannot be converted says why, case %#', (text, cause) => {
