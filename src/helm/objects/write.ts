@@ -8,7 +8,7 @@ import { sameJson } from '../../model/values/digest.ts';
 import type { Mapping } from '../../model/values/merge.ts';
 import { withAutoscaler } from './autoscalers.ts';
 import { applyClientSide } from './client-side.ts';
-import { managersAfterAdoption, withFieldsReassigned } from './decide/field-managers.ts';
+import { inheritedFields, managersAfterAdoption, withFieldsReassigned } from './decide/field-managers.ts';
 import type { FieldComparison } from './decide/fields.ts';
 import { compareWithExpected, type ExpectedObject, locateObject, readObject, withAddress } from './read.ts';
 import type { Manifest, ObjectName } from './spec/manifest.ts';
@@ -162,17 +162,17 @@ async function disownAdditions(
 
 /**
  * Gives an object the marks of its next owner. Its fields stay, but are no longer its former writers', whose share
- * would keep them from being removed when a later revision drops them.
+ * would keep them from being removed when a later revision drops them. With `inheritsFields`, they are the next owner's.
  */
 export function transferObject(
   seen: ObservedObject,
-  tags: MetadataPatch,
+  { inheritsFields, ...tags }: MetadataPatch & { inheritsFields?: boolean },
   manager: string,
   session: KubeSession,
 ): Promise<void> {
   return writeOnLatest(seen, session, async ({ path, live }) => {
     if (!live) return;
-    const kept = managersAfterAdoption(live);
+    const kept = [...managersAfterAdoption(live), ...(inheritsFields ? inheritedFields(live, manager) : [])];
     // An empty list would leave the managers as they are, and none at all would end their tracking.
     const placeholder = {
       manager,

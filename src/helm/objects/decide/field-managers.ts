@@ -149,6 +149,21 @@ export const isFormerWriter = (manager = ''): boolean =>
 export const managersAfterAdoption = (live: KubeObject): ManagedFields[] =>
   managedFieldsOf(live).filter((each) => each.subresource === 'status' || !isFormerWriter(each.manager));
 
+/**
+ * Returns an entry that gives `manager` what has been applied to the object as a whole, so that its next apply removes
+ * a field that it does not declare. An edit by hand, such as a restart's annotation, is not among that.
+ */
+export function inheritedFields(live: KubeObject, manager: string): ManagedFields[] {
+  const isDeclaration = (each: ManagedFields): boolean =>
+    !each.subresource &&
+    (each.manager === manager
+      ? each.operation === 'Apply'
+      : /^(argocd|kubectl$|kubectl-(client-side-apply|create|replace)$)/.test(each.manager ?? ''));
+  const entries = managedFieldsOf(live).filter(isDeclaration);
+  const fieldsV1 = mergeMappings(entries.map((each) => each.fieldsV1)) as FieldSet;
+  return entries.slice(0, 1).map((first) => ({ ...first, manager, operation: 'Apply', fieldsV1 }));
+}
+
 export const isByHand = ({ manager, isWriter }: FieldOwner): boolean => !isWriter && isHandTool(manager);
 
 /**

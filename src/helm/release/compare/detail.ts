@@ -126,7 +126,10 @@ async function describeAdoption(
     },
   };
   const detail = await describe(comparison, upgrade, cluster);
-  return { ...detail, summary: `${summary}, then upgrade to ${chartLabelOf(chart)}`, rendered };
+  const objects = detail.objects?.map((each) =>
+    each.action === 'Update' && !each.hook ? { ...each, action: 'TakeOver' as const } : each,
+  );
+  return { ...detail, objects, summary: `${summary}, then upgrade to ${chartLabelOf(chart)}`, rendered };
 }
 
 function onCluster(finding: ComparisonFinding, { cluster, kubeVersion }: ReleaseTransition): ComparisonFinding {

@@ -39,12 +39,12 @@ const unknownVersion = '0.0.0-adopted';
 const manifestOf = (objects: readonly RenderedObject[]): string =>
   objects.map((each) => `---\n${toYaml(each)}`).join('');
 
-/** Gives an object helm's marks, and any `moreLabels`. */
+/** Gives an object helm's marks. */
 export function adoptObject(
   seen: ObservedObject,
   release: ReleaseName,
   session: KubeSession,
-  moreLabels: Record<string, string> = {},
+  { labels: moreLabels, inheritsFields }: { labels?: Record<string, string>; inheritsFields?: boolean } = {},
 ): Promise<void> {
   const { labels, annotations } = releaseMarks(release);
   const adopted = seen.found?.marks.appliedBy === undefined ? { [adoptedAnnotation]: 'true' } : undefined;
@@ -52,7 +52,7 @@ export function adoptObject(
     labels: { ...labels, ...moreLabels, [appliedByLabel]: null },
     annotations: { ...annotations, [digestAnnotation]: null, ...adopted },
   };
-  return transferObject(seen, tags, 'helm', session);
+  return transferObject(seen, { ...tags, inheritsFields }, 'helm', session);
 }
 
 /** Stores the objects as they were declared. That comes first, since adopting them erases who has declared what. */
@@ -61,11 +61,14 @@ async function createFirstRevision(
   services: ClusterServices,
 ) {
   const { name, namespace } = release;
+  const { serverSideApply = true, force } = desired.options ?? {};
+  const isServerSide = serverSideApply && !force && (await services.helm.majorVersion(services.signal)) >= 4;
   const now = new Date(services.context.clock.now()).toISOString();
   const record: ReleaseRecord = {
     ...{ name, namespace, version: 1 },
     info: { status: 'deployed', description: 'Adopted from running objects', first_deployed: now, last_deployed: now },
     chart: { metadata: { apiVersion: 'v2', name: desired.chart.name, version: unknownVersion } },
+    apply_method: isServerSide ? 'ssa' : undefined,
     manifest: manifestOf(await declarationsOf(takes, services)),
   };
   const labels = { status: 'deployed', version: '1', [adoptingLabel]: 'true' };
@@ -91,7 +94,8 @@ export async function adoptAsFirstRevision(
   const mark = async (object: RenderedObject, labels?: Record<string, string>): Promise<void> => {
     const seen = await observeObject({ namespace: release.namespace, ...objectNameOf(object) }, undefined, services);
     const holder = seen.found?.marks.release;
-    if (!holder || (labels && isSameRelease(holder, release))) await adoptObject(seen, release, services, labels);
+    if (!holder || (labels && isSameRelease(holder, release)))
+      await adoptObject(seen, release, services, { labels, inheritsFields: true });
   };
   for (const object of found) await mark(object);
 
