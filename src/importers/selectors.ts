@@ -1,5 +1,5 @@
 import { type Selector, selectsEverything } from '../model/expressions/selector.ts';
-import { groupsInOrder } from './output/groups.ts';
+import { distinctBy, groupsInOrder } from './output/groups.ts';
 
 export const noCluster: Selector = { cel: 'false' };
 
@@ -36,9 +36,7 @@ function namesIn({ cel = '' }: Selector): string[] | undefined {
  * Returns a selector for the clusters that any of `selectors` selects. It uses CEL only where labels are not enough.
  */
 export function unionOfSelectors(selectors: readonly Selector[]): Selector {
-  const alternatives = groupsInOrder(selectors, (each) => each)
-    .map(([each]) => each)
-    .filter((each) => each !== noCluster);
+  const alternatives = distinctBy(selectors).filter((each) => each !== noCluster);
   if (alternatives.length <= 1) return alternatives[0] ?? noCluster;
   if (alternatives.some(selectsEverything)) return {};
   const names = alternatives.map(namesIn);
@@ -61,7 +59,7 @@ export function unionOfSelectors(selectors: readonly Selector[]): Selector {
 /** Returns a selector for the clusters that all of `selectors` select. */
 export function intersectionOfSelectors(selectors: readonly (Selector | undefined)[]): Selector {
   const present = selectors.filter((each) => each !== undefined);
-  const requirements = groupsInOrder(present.flatMap(requirementsOf), (each) => each).map(([each]) => each);
+  const requirements = distinctBy(present.flatMap(requirementsOf));
   const matchLabels = new Map<string, string>();
   const matchExpressions: Requirement[] = [];
   for (const each of requirements) {

@@ -39,13 +39,23 @@ export const uninstallFlags = (options: HelmOptions = {}): string[] =>
     cascade: options.deletionPropagation,
   });
 
+interface ApplyMethod {
+  readonly serverSide: boolean;
+  readonly force?: boolean;
+}
+
+/** Only Helm 4 applies server side, and it replaces objects only client side. */
+export const appliesServerSide = (major: number, { serverSide, force }: ApplyMethod): boolean =>
+  major >= 4 && serverSide && !force;
+
 /**
  * Returns the flags that say how objects are written. A field that was edited by hand must not fail an upgrade, which
- * it never does under Helm 3. Helm 4 replaces only client side.
+ * it never does under Helm 3.
  */
-export function applyFlags(major: number, { serverSide, force }: { serverSide: boolean; force?: boolean }): string[] {
+export function applyFlags(major: number, method: ApplyMethod): string[] {
+  const { force } = method;
   if (major < 4) return flags({ force });
-  return serverSide && !force
+  return appliesServerSide(major, method)
     ? ['--server-side=true', '--force-conflicts']
     : ['--server-side=false', ...flags({ 'force-replace': force })];
 }

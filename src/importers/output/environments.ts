@@ -3,7 +3,7 @@ import type { SequenceSpec } from '../../model/resources/sequence.ts';
 import { guessEnvironment } from '../../model/values/environment.ts';
 import type { Environment } from '../converted.ts';
 import { unionOfSelectors } from '../selectors.ts';
-import { groupsInOrder } from './groups.ts';
+import { distinctBy, groupsInOrder } from './groups.ts';
 import { UniqueNames, validName } from './names.ts';
 
 /** Selects the clusters of an environment whose files do not name them. */
@@ -19,9 +19,7 @@ export const byPromotionOrder = (a: Environment, b: Environment): number => rank
 
 /** Returns each environment once, in the order in which a change should reach them. */
 export const distinctEnvironments = (environments: readonly Environment[]): Environment[] =>
-  groupsInOrder(environments, ({ name }) => name)
-    .map(([first]) => first)
-    .sort(byPromotionOrder);
+  distinctBy(environments, ({ name }) => name).sort(byPromotionOrder);
 
 /** More environments than this are most likely single clusters, which then share a stage with those of their kind. */
 const maxStages = 6;

@@ -1,7 +1,7 @@
 import type { Problem } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import type { ImportReport } from '../report.ts';
-import { groupsInOrder } from './groups.ts';
+import { distinctBy, groupsInOrder } from './groups.ts';
 
 const lineOf = ({ file, line }: Problem): string => [file, line].filter(Boolean).join(':');
 
@@ -34,5 +34,4 @@ export function groupedFindings({ findings, places }: ImportReport): Finding[] {
 }
 
 /** Returns each problem once. A file that several environments share is read for each of them. */
-export const distinctProblems = ({ problems }: ImportReport): Problem[] =>
-  groupsInOrder(problems, (problem) => problem).map(([first]) => first);
+export const distinctProblems = ({ problems }: ImportReport): Problem[] => distinctBy(problems);

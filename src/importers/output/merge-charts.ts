@@ -1,7 +1,7 @@
 // Merges the variants of one chart into a chart with overrides, such that every cluster gets what its variant had.
 import type { AuthoredChart, AuthoredSource } from '../../helm/release/spec/chart.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import type { Mapping } from '../../model/values/merge.ts';
+import { unlessEmpty } from '../../model/values/maps.ts';
 import { intersectionOfSelectors, unionOfSelectors } from '../selectors.ts';
 import { type Group, groupsInOrder, groupsOf } from './groups.ts';
 import { commonValues, remainingValues } from './values.ts';
@@ -32,13 +32,12 @@ function splitSources(lists: readonly (readonly AuthoredSource[] | undefined)[])
   const start = commonStart(lists);
   const next = lists.map((list) => list?.[start.length]?.values ?? {});
   const values = commonValues(next);
-  const hasValues = (some: Mapping): boolean => Object.keys(some).length > 0;
   const restOf = (list: readonly AuthoredSource[] = []): AuthoredSource[] => {
-    if (!hasValues(values)) return list.slice(start.length);
+    if (!unlessEmpty(values)) return list.slice(start.length);
     const own = remainingValues(list[start.length]?.values ?? {}, values);
-    return [...(hasValues(own) ? [{ values: own }] : []), ...list.slice(start.length + 1)];
+    return [...(unlessEmpty(own) ? [{ values: own }] : []), ...list.slice(start.length + 1)];
   };
-  return { shared: hasValues(values) ? [...start, { values }] : start, restOf };
+  return { shared: unlessEmpty(values) ? [...start, { values }] : start, restOf };
 }
 
 /** Returns the overrides that the variants have already. Unless all have the same, each keeps to its own clusters. */

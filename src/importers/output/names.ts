@@ -1,6 +1,6 @@
 import { generatedName } from '../../model/values/digest.ts';
 import type { ConvertedAddon } from '../converted.ts';
-import { groupsInOrder } from './groups.ts';
+import { distinctBy, groupsInOrder } from './groups.ts';
 
 /** Returns `text` as a name that is valid for a resource, a stage and a label's value. */
 export function validName(text: string): string {
@@ -31,7 +31,7 @@ export class UniqueNames {
 
 /** Returns a name for each `id`. If several want the same name, none gets it, so that no name misleads. */
 export function namesById(addons: readonly ConvertedAddon[], names: UniqueNames): Map<string, string> {
-  const distinct = groupsInOrder(addons, ({ id }) => id).map(([first]) => first);
+  const distinct = distinctBy(addons, ({ id }) => id);
   const shared = new Set(
     groupsInOrder(distinct, (each) => validName(each.names[0]))
       .filter((rivals) => rivals.length > 1)

@@ -7,6 +7,7 @@ import type { FieldPath } from '../../model/resources/resource.ts';
 import type { Secret, SecretKeyRef } from '../../model/resources/secret.ts';
 import { looksSecret, mapScalars } from '../../model/secrets/secret-values.ts';
 import { sameJson } from '../../model/values/digest.ts';
+import { unlessEmpty } from '../../model/values/maps.ts';
 import { isMapping, type Mapping, mergeMappings, textsIn } from '../../model/values/merge.ts';
 import { toYaml } from '../../yaml/index.ts';
 import type { FieldLocation } from '../report.ts';
@@ -65,13 +66,14 @@ function isSecretScalar(scalar: string | number, keys: readonly string[], { dete
 
 type ValueFields = Pick<AuthoredChart, 'values' | 'valuesFrom'>;
 
-const isEmpty = (values: Mapping): boolean => Object.keys(values).length === 0;
-
-/** `earlier` has the secret values of the layers below. These now come last, so whatever replaced them must follow. */
+/**
+ * Moves a chart's or an override's secret values into valuesFrom. `earlier` has those that were moved before. valuesFrom
+ * wins over every override's values, so a value that replaces one of `earlier` is moved too.
+ */
 function moveValues<Layer extends ValueFields>(layer: Layer, earlier: Mapping[], context: SecretContext): Layer {
   const split = (values: Mapping, below?: Mapping): { plain: Mapping; sources: AuthoredSource[] } => {
     const { plain, secret } = splitValues(values, (scalar, keys) => isSecretScalar(scalar, keys, context), below);
-    if (isEmpty(secret)) return { plain, sources: [] };
+    if (!unlessEmpty(secret)) return { plain, sources: [] };
     const withPlaceholder = leavesOf(splitValues(secret, (scalar) => expressionsIn(scalar).length > 0).secret);
     const text = secretText(secret, `the value ${withPlaceholder[0]}`);
     earlier.push(secret);
@@ -82,13 +84,13 @@ function moveValues<Layer extends ValueFields>(layer: Layer, earlier: Mapping[],
   const later = (layer.valuesFrom ?? []).flatMap((source) => {
     if (!source.values) return source;
     const { plain, sources } = split(source.values);
-    return [...(isEmpty(plain) ? [] : [{ values: plain }]), ...sources];
+    return [...(unlessEmpty(plain) ? [{ values: plain }] : []), ...sources];
   });
   const valuesFrom = [...own.sources, ...later];
   return {
     ...layer,
-    values: isEmpty(own.plain) ? undefined : own.plain,
-    valuesFrom: valuesFrom.length > 0 ? valuesFrom : undefined,
+    values: unlessEmpty(own.plain),
+    valuesFrom: unlessEmpty(valuesFrom),
   };
 }
 

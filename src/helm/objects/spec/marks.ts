@@ -47,7 +47,7 @@ export interface ForeignOwner {
   readonly name: string;
   readonly labels: readonly string[];
   readonly annotations: readonly string[];
-  /** Removing those is not enough, since the object also has `instanceLabel`. */
+  /** The object also has `instanceLabel`, which must stay, so letting go also takes `releasedAnnotation`. */
   readonly needsReleasedMark?: boolean;
 }
 

@@ -16,6 +16,7 @@ import {
 import type { ObservedObject } from '../../objects/spec/observed.ts';
 import { transferObject } from '../../objects/write.ts';
 import type { HelmOperation } from '../../program/client.ts';
+import { appliesServerSide } from '../../program/flags.ts';
 import { isSameRelease, type ReleaseName } from '../../spec/release-name.ts';
 import {
   amendRecord,
@@ -61,8 +62,8 @@ async function createFirstRevision(
   services: ClusterServices,
 ) {
   const { name, namespace } = release;
-  const { serverSideApply = true, force } = desired.options ?? {};
-  const isServerSide = serverSideApply && !force && (await services.helm.majorVersion(services.signal)) >= 4;
+  const { serverSideApply: serverSide = true, force } = desired.options ?? {};
+  const isServerSide = appliesServerSide(await services.helm.majorVersion(services.signal), { serverSide, force });
   const now = new Date(services.context.clock.now()).toISOString();
   const record: ReleaseRecord = {
     ...{ name, namespace, version: 1 },
@@ -77,7 +78,7 @@ async function createFirstRevision(
 
 /**
  * If the chart renders just these objects, the revision gets the chart and its values, and so needs no upgrade.
- * Otherwise an upgrade follows, whose rollback restores the objects. It may be repeated.
+ * Otherwise an upgrade follows, whose rollback restores the objects. Calling this again finishes an interrupted adoption.
  */
 export async function adoptAsFirstRevision(
   request: ReleaseRequest,

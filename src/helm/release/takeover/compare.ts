@@ -37,7 +37,7 @@ export interface Renderings {
   readonly random: ReadonlySet<string>;
 }
 
-/** Returns the object in the chart's spelling of what is no difference: its namespace, and Argo CD's tracking label. */
+/** Returns `found` with the namespace and the instance label of `rendered`. Argo CD sets both, so neither is a difference. */
 function spelledLike(rendered: RenderedObject, found: RenderedObject): RenderedObject {
   const { [instanceLabel]: _, ...labels } = found.metadata.labels ?? {};
   const instance = rendered.metadata.labels?.[instanceLabel];

@@ -42,8 +42,8 @@ export async function hasDesiredPatches(
 }
 
 /**
- * Returns what to store in place of an upgrade whose only purpose is to give a release that Sluice has found the
- * patches that it has already.
+ * If a release that is being adopted already has the desired patches, this returns a checkpoint that records it as up to
+ * date. The caller stores that, and does not upgrade.
  */
 export async function adoptionOfPatched(
   { checkpoint }: ReleaseRequest,

@@ -9,6 +9,7 @@ import { locateObject, readObject } from '../../../objects/read.ts';
 import { holdsData } from '../../../objects/spec/data.ts';
 import { declaredByRelease } from '../../../objects/spec/declared.ts';
 import { ownerMarksOf } from '../../../objects/spec/marks.ts';
+import { appliesServerSide } from '../../../program/flags.ts';
 import { releaseKey } from '../../../spec/release-name.ts';
 import { partitionCrdsByOwner } from '../../data-loss/crds.ts';
 import type { ClusterServices } from '../../services.ts';
@@ -36,7 +37,10 @@ export async function tryReleaseWrites(
 ): Promise<TriedPair[]> {
   const { live, wanted } = transition;
   const { force, serverSideApply = !live || live.apply_method === 'ssa' } = wanted?.options ?? {};
-  const serverSide = serverSideApply && !force && (await services.helm.majorVersion(services.signal)) >= 4;
+  const serverSide = appliesServerSide(await services.helm.majorVersion(services.signal), {
+    serverSide: serverSideApply,
+    force,
+  });
   const writeOf = (pair: ObjectPair): PairWrite | undefined => {
     const { before, after } = pair;
     const replaces = hookEventsOf(after) !== undefined;
